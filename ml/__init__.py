@@ -1,0 +1,1 @@
+"""All vision and learning. Imports neither Django nor Celery."""

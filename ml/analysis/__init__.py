@@ -1,0 +1,1 @@
+"""The streaming pipeline, its overlay and its reports."""

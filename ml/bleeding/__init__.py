@@ -1,0 +1,1 @@
+"""Camera motion, flow, descriptors and episodes."""

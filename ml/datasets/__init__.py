@@ -1,0 +1,1 @@
+"""Labelled frames in and out, and splits."""

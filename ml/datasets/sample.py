@@ -1,0 +1,26 @@
+"""One labelled frame, whatever format it came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ml.classes import ClassName
+
+Split = Literal["train", "val", "test"]
+
+IGNORE = 255
+Labels = dict[ClassName, np.ndarray]
+"""For each class that the frame labels, uint8 at the image's size: 0, 1 or IGNORE. A class left out is unknown."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str  # unique in its dataset
+    image: Path
+    read_labels: Callable[[], Labels]
+    case: str  # the operation or video that it was taken from
+    source: str = ""  # the part of a set that joins several
+    split: Split | None = None

@@ -1,0 +1,13 @@
+"""The one error that users see as it is."""
+
+from pydantic_core import ValidationError
+
+
+class BadInput(Exception):
+    """A fault that the user can mend. The message names the file and the cause, and no path of the server's."""
+
+
+def explain(source: str, error: ValidationError) -> BadInput:
+    """Words a failed validation of the file called `source` as one line."""
+    faults = (": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]])) for fault in error.errors())
+    return BadInput(f"{source}: {'; '.join(faults)}".replace("Value error, ", ""))

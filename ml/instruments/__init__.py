@@ -1,0 +1,1 @@
+"""Instrument instances, tracks and motion figures."""

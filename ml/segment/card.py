@@ -1,0 +1,59 @@
+"""What a model says of itself: all that is needed to run it, and to judge whether to trust it."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from ml.classes import ClassName
+
+SIZE_STEP = 32  # the networks halve the picture five times
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class NetworkSpec(Strict):
+    """All that the factory needs to build a network."""
+
+    kind: Literal["light", "unet", "eugnet"] = "light"
+    encoder: str = Field("mobilenetv4_conv_small.e2400_r224_in1k", pattern=r"^[\w.-]+$")  # light only: a timm name
+    width: int = Field(48, ge=4, le=256)  # channels of the decoder (light) or of the first level (unet, eugnet)
+    second_input: bool = False  # eugnet only: it also sees the previous frame
+    inside_head: bool = False  # light only: it also says whether the scope is in a body
+
+
+class InputSpec(Strict):
+    width: int = Field(448, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
+    height: int = Field(256, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
+    keep_shape: bool = True
+    mean: tuple[float, float, float] = (0.485, 0.456, 0.406)  # of RGB from 0 to 1; the ONNX graph applies both
+    std: tuple[float, float, float] = (0.229, 0.224, 0.225)
+
+    def size_for(self, width: int, height: int) -> tuple[int, int]:
+        """The size at which a picture is shown to the network: as stated, or about as many pixels in its own shape."""
+        if not self.keep_shape:
+            return self.width, self.height
+        scale = (self.width * self.height / (width * height)) ** 0.5
+        across, down = (max(1, round(side * scale / SIZE_STEP)) * SIZE_STEP for side in (width, height))
+        return across, down
+
+
+class Lineage(Strict):
+    name: str
+    sha256: str
+
+
+class Card(Strict):
+    format: Literal[1] = 1
+    name: str = Field(min_length=1, max_length=200)
+    classes: tuple[ClassName, ...] = Field(min_length=1)  # in the order of the graph's channels
+    network: NetworkSpec = NetworkSpec()
+    input: InputSpec = InputSpec()
+    parent: Lineage | None = None  # the model that it was fine-tuned from
+    recipe: dict[str, Any] = {}
+    data: tuple[str, ...] = ()  # what it was trained on, with credit
+    trained_cases: tuple[str, ...] = ()  # its ancestors' too
+    licence: str = ""
+    scores: dict[str, dict[str, float | None]] = {}  # frames scored on → class → pooled Dice
+    limits: tuple[str, ...] = ()

@@ -1,0 +1,16 @@
+"""What every network takes and gives."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+
+class Logits(NamedTuple):
+    masks: Tensor  # batch, classes, height, width: one independent logit a class
+    inside: Tensor | None = None  # batch: whether the scope is in a body
+
+
+class Network(nn.Module):
+    def forward(self, image: Tensor, previous: Tensor | None = None) -> Logits:
+        """Takes normalised RGB of any size. Only a network with a second input looks at `previous`."""
+        raise NotImplementedError

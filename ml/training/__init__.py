@@ -1,0 +1,1 @@
+"""Augmentation, losses, metrics, recipes and the loop."""
