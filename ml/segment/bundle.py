@@ -1,0 +1,79 @@
+"""A model on disk: a card, weights and an ONNX graph, in a folder or a zip."""
+
+import hashlib
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ml.errors import BadInput, explain
+from ml.segment.card import Card
+
+CARD, WEIGHTS, GRAPH = FILES = ("card.json", "weights.safetensors", "model.onnx")
+DEFAULT = Path(__file__).parent / "default"
+MOST_BYTES = {CARD: 2**22, WEIGHTS: 2**30, GRAPH: 2**30}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    path: Path
+    label: str  # what messages call it
+
+    def read(self, name: str) -> bytes:
+        """The bytes of one of FILES."""
+        try:
+            if self.path.is_dir():
+                with (self.path / name).open("rb") as file:
+                    content = file.read(MOST_BYTES[name] + 1)
+            else:
+                with zipfile.ZipFile(self.path) as archive, archive.open(_member(archive, name)) as member:
+                    content = member.read(MOST_BYTES[name] + 1)
+        except FileNotFoundError:
+            raise BadInput(f"{self.label}: not a model bundle: it has no {name}") from None
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+            raise BadInput(f"{self.label}: not a model bundle: it is not a folder or a readable zip") from None
+        if len(content) > MOST_BYTES[name]:
+            raise BadInput(f"{self.label}: {name} is larger than {MOST_BYTES[name] // 2**20} MiB")
+        return content
+
+    @cached_property
+    def card(self) -> Card:
+        try:
+            return Card.model_validate_json(self.read(CARD).decode("utf-8-sig", "replace"))
+        except ValidationError as error:
+            raise explain(f"{self.label}: {CARD}", error) from None
+
+    @cached_property
+    def sha256(self) -> str:
+        """Of the three files joined in the order of FILES, so that a folder and its zip agree."""
+        digest = hashlib.sha256()
+        for name in FILES:
+            digest.update(self.read(name))
+        return digest.hexdigest()
+
+    def write_zip(self, target: Path) -> None:
+        with zipfile.ZipFile(target, "w") as archive:
+            for name in FILES:
+                archive.writestr(zipfile.ZipInfo(name), self.read(name))
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> str:
+    """Zipping a bundle's folder puts its files one level down."""
+    for member in archive.namelist():
+        if member.rpartition("/")[2] == name:
+            return member
+    raise FileNotFoundError(name)
+
+
+def open_bundle(path: Path | str | None = None, label: str | None = None) -> Bundle:
+    """Opens a bundle and checks its card. With no path, or the word "default", it is the one that ships."""
+    if path is None or path == "default":
+        return Bundle(DEFAULT, "the default model")
+    bundle = Bundle(Path(path), label or Path(path).name)
+    if not bundle.path.exists():
+        raise BadInput(f"{bundle.label}: no such model bundle")
+    _ = bundle.card
+    return bundle
