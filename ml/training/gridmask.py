@@ -1,0 +1,28 @@
+"""GridMask (Chen et al., arXiv:2001.04086): hides evenly spaced squares of a picture, and leaves its labels whole."""
+
+import math
+
+import numpy as np
+
+
+def grid(height: int, width: int, r: float, d: float, dx: float, dy: float, degrees: float = 0) -> np.ndarray:
+    """The mask to multiply into a normalised image: float32, 1 where a pixel is kept and 0 where it is hidden.
+
+    Units of side `d` pixels tile the picture, the first whole one starting at (dx, dy). Each keeps a band of `r` × `d`
+    along its top and left and hides the square that remains, so 2r − r² of the picture is kept.
+    The grid is turned about the picture's centre.
+    """
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    x = np.arange(width, dtype=np.float32)[None, :] + 0.5 - width / 2
+    y = np.arange(height, dtype=np.float32)[:, None] + 0.5 - height / 2
+    across = (x * cos - y * sin + width / 2 - dx) % d
+    down = (x * sin + y * cos + height / 2 - dy) % d
+    return ((across < r * d) | (down < r * d)).astype(np.float32)
+
+
+def random_grid(
+    rng: np.random.Generator, height: int, width: int, r: float = 0.6, d: tuple[float, float] = (0.2, 0.6)
+) -> np.ndarray:
+    """A grid of random size, shift and angle. `d` is the range of a unit's side, as shares of the shorter side."""
+    unit = rng.uniform(*d) * min(height, width)
+    return grid(height, width, r, unit, rng.uniform(0, unit), rng.uniform(0, unit), rng.uniform(0, 360))

@@ -1,0 +1,84 @@
+"""Scores of masks against labels.
+
+A score whose denominator is 0 is None, never 0 or 1. So a frame with no foreground in either the labels or the mask
+has no foreground Dice, while false foreground on it scores 0, and always counts in the pooled score.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Pixel counts of one class. They add up: `sum(frames, Confusion()).dice` is the pooled Dice."""
+
+    tp: int = 0
+    fp: int = 0
+    fn: int = 0
+    tn: int = 0
+
+    def __add__(self, other: "Confusion") -> "Confusion":
+        return Confusion(self.tp + other.tp, self.fp + other.fp, self.fn + other.fn, self.tn + other.tn)
+
+    @property
+    def pixels(self) -> int:
+        return self.tp + self.fp + self.fn + self.tn
+
+    @property
+    def dice(self) -> float | None:
+        return _ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
+
+    @property
+    def iou(self) -> float | None:
+        return _ratio(self.tp, self.tp + self.fp + self.fn)
+
+    @property
+    def recall(self) -> float | None:
+        return _ratio(self.tp, self.tp + self.fn)
+
+    @property
+    def background(self) -> "Confusion":
+        """The same counts with the background as the class."""
+        return Confusion(tp=self.tn, fp=self.fn, fn=self.fp, tn=self.tp)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Of a set of frames. The last three are those of the EUGNet paper, which the large background flatters."""
+
+    dice: float | None  # foreground, pooled over the frames
+    iou: float | None
+    balanced_accuracy: float | None  # averaged over background and foreground, then over the frames
+    mean_iou: float | None
+    mean_dice: float | None
+
+
+def confusion(mask: np.ndarray, labels: np.ndarray) -> Confusion:
+    """Counts a bool mask against labels of the same shape. Pixels labelled IGNORE are left out."""
+    foreground, background = labels == 1, labels == 0
+    tp, fp = int(np.count_nonzero(mask & foreground)), int(np.count_nonzero(mask & background))
+    return Confusion(tp, fp, int(np.count_nonzero(foreground)) - tp, int(np.count_nonzero(background)) - fp)
+
+
+def scores(frames: Sequence[Confusion]) -> Scores:
+    """A mean leaves out what is undefined, be it one class of a frame or a whole frame."""
+    pooled = sum(frames, Confusion())
+    return Scores(
+        dice=pooled.dice,
+        iou=pooled.iou,
+        balanced_accuracy=_mean(_mean([frame.recall, frame.background.recall]) for frame in frames),
+        mean_iou=_mean(_mean([frame.iou, frame.background.iou]) for frame in frames),
+        mean_dice=_mean(_mean([frame.dice, frame.background.dice]) for frame in frames),
+    )
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return fmean(defined) if defined else None
