@@ -1,0 +1,141 @@
+"""The shape of report.json and of a row of frames.csv. The descriptions are published in the JSON Schema."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from ml.instruments.figures import InstrumentFigures, NearestInstrument, Result
+from ml.view import Status
+
+Pattern = Literal["static", "burst", "coherent", "unstable"]
+OCCUPANCY_LEVELS = ("0.01", "0.05", "0.1", "0.25")  # the keys of time_to_occupancy_s
+
+
+class FrameRow(NamedTuple):
+    """One analysed frame, in displayed pixels. None is a figure that could not be measured."""
+
+    frame: int
+    time_s: float
+    status: Status
+    instrument_px: float | None = None
+    instrument_occupancy: float | None = None
+    blood_px: float | None = None
+    blood_occupancy: float | None = None
+    blood_rate_px_s: float | None = None
+    area_change_ratio: float | None = None
+    temporal_iou: float | None = None
+    flow_mean_px: float | None = None
+    flow_p95_px: float | None = None
+    direction_consistency: float | None = None
+    source_x: float | None = None
+    source_y: float | None = None
+    instrument_count: int | None = None
+
+
+class Part(Result):
+    """One file of the case."""
+
+    name: str = Field(description="The file's name, without its folder.")
+    start_s: float = Field(description="Where it begins in the case.")
+
+
+class Video(Result):
+    width: int = Field(description="In displayed pixels.")
+    height: int = Field(description="In displayed pixels.")
+    duration_s: float = Field(description="Length of the whole case.")
+    frames: int = Field(description="Frames in the recording, analysed or not.")
+    field_px: int = Field(description="Pixels that show the scope's picture, without black borders.")
+    parts: list[Part] = Field([], description="The files, in order.")
+
+
+class Model(Result):
+    name: str = Field(description="The name on its card, or `own masks` where the user's masks replaced it.")
+    sha256: str = Field("", description="The bundle's checksum; empty for the user's own masks.")
+    licence: str = Field("", description="From its card.")
+    limits: list[str] = Field([], description="Where it is known to fail, from its card.")
+
+
+class Settings(Result):
+    interval_s: float | None = Field(None, description="The usual time between analysed frames.")
+    quick_look: bool = Field(False, description="Whether only a few frames a second were analysed.")
+    bench: bool = Field(False, description="Whether views outside a body were measured too.")
+    thresholds: dict[str, float] = Field({}, description="The values by which episodes and sightings were found.")
+
+
+class Gap(Result):
+    """A stretch that has no figures."""
+
+    start_s: float = Field(description="Its first frame.")
+    end_s: float = Field(description="The first frame after it, or the end of the case.")
+    status: Literal["no_picture", "outside"] = Field(description="Why it has none.")
+
+
+class Coverage(Result):
+    """How much of the case was measured. The three times add up to its length."""
+
+    analysed_frames: int = Field(description="Rows of frames.csv.")
+    measured_s: float = Field(description="Time with status `ok`.")
+    no_picture_s: float = Field(description="Time that was black, blown out, a test card or missing from the file.")
+    outside_s: float = Field(description="Time in which the scope was not in a body.")
+    gaps: list[Gap] = Field([], description="The stretches that were not measured.")
+
+
+class Summary(Result):
+    """All blood in the field, over the whole case."""
+
+    max_area_px: int | None = Field(None, description="The largest blood area.")
+    max_occupancy: float | None = Field(None, description="The largest share of the field under blood, 0 to 1.")
+    mean_temporal_iou: float | None = Field(None, description="Mean overlap of consecutive blood masks, 0 to 1.")
+    pattern: Pattern | None = Field(None, description="How the blood behaved; null if that could not be judged.")
+
+
+class Point(Result):
+    x: float = Field(description="Displayed pixels from the left.")
+    y: float = Field(description="Displayed pixels from the top.")
+
+
+class Descriptors(Result):
+    """How blood behaved in a stretch of time."""
+
+    start_s: float = Field(description="Its first frame.")
+    end_s: float = Field(description="Its last frame.")
+    peak_s: float | None = Field(None, description="When the area was largest.")
+    pattern: Pattern | None = Field(None, description="Null where too few frames a second were analysed.")
+    max_area_px: int | None = Field(None, description="The largest blood area.")
+    max_occupancy: float | None = Field(None, description="The largest share of the field, 0 to 1.")
+    peak_rate_px_s: float | None = Field(None, description="The fastest growth from one frame to the next.")
+    mean_change_ratio: float | None = Field(None, description="Mean of the frames' area change ratios.")
+    mean_temporal_iou: float | None = Field(None, description="Mean overlap of consecutive masks, 0 to 1.")
+    flow_mean_px: float | None = Field(None, description="Mean of the frames' mean flow, in pixels per interval.")
+    flow_p95_px: float | None = Field(None, description="Mean of the frames' 95th percentiles of flow.")
+    direction_consistency: float | None = Field(None, description="From 0, every way, to 1, all one way.")
+    time_to_occupancy_s: dict[str, float | None] = Field(
+        dict.fromkeys(OCCUPANCY_LEVELS), description="From the start to each share of the field; null if never reached."
+    )
+
+
+class Sighting(Descriptors):
+    """A stretch in which much blood was in view, whatever the cause. Its figures count all blood in the field."""
+
+
+class Episode(Descriptors):
+    """Blood that spread. Its figures count only the region that grew from its source."""
+
+    source: Point | None = Field(description="Where it began, in its first frame; null if nothing grew.")
+    nearest_instrument: NearestInstrument | None = Field(None, description="Null if none was in view.")
+
+
+class Report(Result):
+    """The result of one Trocar analysis. Times are seconds from the first frame; later releases may add keys."""
+
+    format: Literal[1] = Field(1, description="Raised only if a key changes its meaning or goes.")
+    title: str = Field("", description="The name that the user gave the case.")
+    video: Video = Field(description="The recording, as displayed.")
+    model: Model = Field(description="What made the masks.")
+    settings: Settings = Field(Settings(), description="How the case was analysed.")
+    coverage: Coverage = Field(description="How much of it was measured.")
+    summary: Summary = Field(Summary(), description="All blood in the field.")
+    episodes: list[Episode] = Field([], description="In order of start.")
+    sightings: list[Sighting] = Field([], description="In order of start.")
+    instruments: InstrumentFigures = Field(InstrumentFigures(), description="Null figures if none were looked for.")
+    notices: list[str] = Field([], description="What the reader should know, such as damage to a file.")
