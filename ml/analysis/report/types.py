@@ -32,20 +32,12 @@ class FrameRow(NamedTuple):
     instrument_count: int | None = None
 
 
-class Part(Result):
-    """One file of the case."""
-
-    name: str = Field(description="The file's name, without its folder.")
-    start_s: float = Field(description="Where it begins in the case.")
-
-
 class Video(Result):
     width: int = Field(description="In displayed pixels.")
     height: int = Field(description="In displayed pixels.")
     duration_s: float = Field(description="Length of the whole case.")
     frames: int = Field(description="Frames in the recording, analysed or not.")
     field_px: int = Field(description="Pixels that show the scope's picture, without black borders.")
-    parts: list[Part] = Field([], description="The files, in order.")
 
 
 class Model(Result):
@@ -97,9 +89,11 @@ class Point(Result):
 class Descriptors(Result):
     """How blood behaved in a stretch of time."""
 
-    start_s: float = Field(description="Its first frame.")
-    end_s: float = Field(description="Its last frame.")
+    start_s: float = Field(description="The time of its first frame.")
+    end_s: float = Field(description="The time of its last frame.")
     peak_s: float | None = Field(None, description="When the area was largest.")
+    start_frame: int | None = Field(None, description="The number of the frame at start_s.")
+    peak_frame: int | None = Field(None, description="The number of the frame at peak_s.")
     pattern: Pattern | None = Field(None, description="Null where too few frames a second were analysed.")
     max_area_px: int | None = Field(None, description="The largest blood area.")
     max_occupancy: float | None = Field(None, description="The largest share of the field, 0 to 1.")
