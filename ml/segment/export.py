@@ -1,0 +1,62 @@
+"""Turns a trained network into a bundle."""
+
+import copy
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from ml.segment.bundle import CARD, GRAPH, WEIGHTS
+from ml.segment.card import SIZE_STEP, Card, InputSpec
+from ml.segment.networks.base import Network
+
+
+def normalise(pictures: Tensor, spec: InputSpec) -> Tensor:
+    """From uint8 RGB as batch, height, width, 3 to what a network takes."""
+    mean, std = (255 * torch.tensor(values, device=pictures.device)[:, None, None] for values in (spec.mean, spec.std))
+    return (pictures.permute(0, 3, 1, 2).float() - mean) / std
+
+
+class Deployed(nn.Module):
+    """Pictures in, probabilities out, so that the graph's user has nothing to get wrong."""
+
+    def __init__(self, network: Network, spec: InputSpec) -> None:
+        super().__init__()
+        self.network, self.spec = network, spec
+
+    def forward(self, image: Tensor, previous: Tensor | None = None) -> tuple[Tensor, ...]:
+        logits = self.network(normalise(image, self.spec), None if previous is None else normalise(previous, self.spec))
+        return tuple(output.sigmoid() for output in logits if output is not None)
+
+
+def write_bundle(network: Network, card: Card, folder: Path) -> None:
+    network = copy.deepcopy(network).cpu().float().eval()
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
+    (folder / WEIGHTS).write_bytes(save({name: value.contiguous() for name, value in network.state_dict().items()}))
+    (folder / GRAPH).write_bytes(_graph(network, card))
+
+
+def _graph(network: Network, card: Card) -> bytes:
+    inputs = ["image", "previous"] if card.network.second_input else ["image"]
+    batch, rows, columns = torch.export.dims("batch", "rows", "columns")
+    shape = {0: batch, 1: SIZE_STEP * rows, 2: SIZE_STEP * columns}
+    example = (2, max(card.input.height, 2 * SIZE_STEP), max(card.input.width, 2 * SIZE_STEP), 3)  # a 1 is taken as fixed
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            Deployed(network, card.input).eval(),
+            tuple(torch.zeros(example, dtype=torch.uint8) for _ in inputs),
+            input_names=inputs,
+            output_names=["masks", "inside"] if card.network.inside_head else ["masks"],
+            dynamic_shapes=[shape] * len(inputs),
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, with this computer's paths
+    return model.SerializeToString()

@@ -1,0 +1,58 @@
+"""The default network: a pretrained timm encoder under a small feature pyramid."""
+
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ml.errors import BadInput
+from ml.segment.card import NetworkSpec
+from ml.segment.networks.base import Logits, Network
+
+FINEST_STRIDE = 4  # finer levels cost more than they add
+
+
+def block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def resized(features: Tensor, like: Tensor) -> Tensor:
+    return F.interpolate(features, like.shape[-2:], mode="bilinear")
+
+
+class Light(Network):
+    def __init__(self, spec: NetworkSpec, classes: int, pretrained: bool) -> None:
+        super().__init__()
+        self.encoder = _encoder(spec.encoder, pretrained)
+        levels = self.encoder.feature_info
+        fine, *coarse = (c for c, s in zip(levels.channels(), levels.reduction(), strict=True) if s >= FINEST_STRIDE)
+        width, half = spec.width, spec.width // 2
+        self.context = nn.Linear(coarse[-1], width)
+        self.laterals = nn.ModuleList(block(channels, width, 1) for channels in reversed(coarse))
+        self.merges = nn.ModuleList(block(width, width, 3) for _ in coarse)
+        self.narrow = nn.Conv2d(width, half, 1)
+        self.detail = block(fine, half, 1)
+        # ImageNet training teaches an encoder to discount colour, which is most of what marks blood.
+        self.colour = block(3, half, 1)
+        self.head = nn.Sequential(block(half, half, 3), nn.Conv2d(half, classes, 1))
+        self.inside = nn.Linear(coarse[-1], 1) if spec.inside_head else None
+
+    def forward(self, image: Tensor, previous: Tensor | None = None) -> Logits:
+        *coarse, fine = self.encoder(image)[::-1][: len(self.laterals) + 1]
+        pooled = coarse[0].mean((2, 3))
+        merged = self.context(pooled)[:, :, None, None]
+        for level, (features, lateral, merge) in enumerate(zip(coarse, self.laterals, self.merges, strict=True)):
+            merged = merge(lateral(features) + (resized(merged, features) if level else merged))
+        merged = resized(self.narrow(merged), fine) + self.detail(fine) + self.colour(resized(image, fine))
+        return Logits(resized(self.head(merged), image), self.inside(pooled)[:, 0] if self.inside else None)
+
+
+def _encoder(name: str, pretrained: bool) -> torch.nn.Module:
+    if not timm.is_model(name):
+        raise BadInput(f"timm has no encoder called {name}")
+    try:
+        return timm.create_model(name, pretrained=pretrained, features_only=True)
+    except Exception as error:  # the hub's client, and timm, raise many kinds
+        cause = "could not be built or downloaded from huggingface.co" if pretrained else "could not be built"
+        raise BadInput(f"the encoder {name} {cause}: {error}") from None
