@@ -23,6 +23,9 @@ class Confusion:
     def __add__(self, other: "Confusion") -> "Confusion":
         return Confusion(self.tp + other.tp, self.fp + other.fp, self.fn + other.fn, self.tn + other.tn)
 
+    def __sub__(self, other: "Confusion") -> "Confusion":
+        return Confusion(self.tp - other.tp, self.fp - other.fp, self.fn - other.fn, self.tn - other.tn)
+
     @property
     def pixels(self) -> int:
         return self.tp + self.fp + self.fn + self.tn
