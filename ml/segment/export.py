@@ -44,7 +44,12 @@ def _graph(network: Network, card: Card) -> bytes:
     inputs = ["image", "previous"] if card.network.second_input else ["image"]
     batch, rows, columns = torch.export.dims("batch", "rows", "columns")
     shape = {0: batch, 1: SIZE_STEP * rows, 2: SIZE_STEP * columns}
-    example = (2, max(card.input.height, 2 * SIZE_STEP), max(card.input.width, 2 * SIZE_STEP), 3)  # a 1 is taken as fixed
+    example = (
+        2,
+        max(card.input.height, 2 * SIZE_STEP),
+        max(card.input.width, 2 * SIZE_STEP),
+        3,
+    )  # a 1 is taken as fixed
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(

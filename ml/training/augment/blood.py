@@ -1,0 +1,113 @@
+"""Paints blood onto real tissue, with an exact mask, and paints things that only look like it.
+
+Blood is a layer that absorbs light by its thickness (Beer–Lambert) and scatters back some red of its own. Tissue shows
+through a film and vanishes under a pool.
+"""
+
+import cv2
+import numpy as np
+
+from ml.datasets.sample import IGNORE
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
+
+PLAIN, FAINT = 0.6, 0.2  # thicknesses: from PLAIN it is blood, under FAINT it is not, and between them it is ignored
+TOO_DARK = 0.09  # red level under which nobody could tell
+
+
+def paint_blood(scene: Scene, rng: Random) -> None:
+    if "blood" not in scene.labels:
+        return  # it would get examples of blood and none of its absence
+    forms = [_pool, _film, _stream, _spots, _flood]
+    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.36, 0.31, 0.17, 0.1, 0.06])
+    thickness = np.max([forms[n](scene, rng) for n in chosen], axis=0)
+    instrument = scene.instrument
+    smear = np.clip(noise(rng, scene.shape, 14, 2), 0, 1) * (rng.random() < 0.4)
+    on_instrument = smooth(instrument, 0.7)
+    thickness = np.minimum(thickness, 1.5) * smear * on_instrument + thickness * (1 - on_instrument)
+    thickness *= np.clip(smooth(scene.image[..., 0], 1.5) * 20 - 1, 0, 1)  # not on the black border
+
+    absorbed = rgb(rng.uniform(0.1, 0.4), 1, rng.uniform(0.8, 1.3))
+    green = rng.uniform(0.03, 0.24)
+    body = rgb(1, green, np.clip(green + rng.uniform(-0.1, 0.07), 0.01, 1)) * rng.uniform(0.3, 0.95)
+    clots = np.clip(1 + rng.uniform(0, 0.3) * noise(rng, scene.shape, log_uniform(rng, 6, 60), 2), 0.3, 1.4)
+    _lay(scene, thickness, absorbed, (np.maximum(scene.light(), 0.3) * clots)[..., None] * body, rng)
+
+    label = scene.labels["blood"]
+    label[(thickness > FAINT) & (label != 1)] = IGNORE
+    label[(thickness > PLAIN) & (scene.image[..., 0] > TOO_DARK)] = 1
+    label[instrument] = 0
+
+
+def paint_decoys(scene: Scene, rng: Random) -> None:
+    """Char, bile, shadow, pallor and vessels under tissue, so that a painted edge alone never means blood."""
+    light = scene.light()[..., None]
+    if rng.random() < 0.3:
+        thickness, absorbed, body = _vessels(scene, rng), rgb(0.3, 1, rng.uniform(0.5, 0.9)), light * rgb(0.6, 0.2, 0.3)
+    else:
+        thickness, absorbed = [_pool, _film, _spots][rng.integers(3)](scene, rng), rgb(1, 1, 1)
+        char, bile, pallor = rgb(0.22, 0.16, 0.12), rgb(0.7, 0.55, 0.12), rgb(1.05, 0.85, 0.75)
+        body = [light * char, light * bile, light * pallor, scene.image * rng.uniform(0.35, 0.7)][rng.integers(4)]
+    thickness *= 1 - smooth(scene.instrument, 0.7)
+    _lay(scene, thickness, absorbed, body, rng)
+    if "blood" in scene.labels:
+        scene.labels["blood"][(thickness > PLAIN) & (scene.labels["blood"] == 1)] = IGNORE
+
+
+def _lay(scene: Scene, thickness: np.ndarray, absorbed: np.ndarray, body: np.ndarray, rng: Random) -> None:
+    """Adds a wet layer. Highlights lie on its surface, so the tissue's own stay, and it gets more."""
+    white = np.ascontiguousarray(scene.image[..., 2])
+    kept = np.clip((white - smooth(white, 4)) * 4 - 0.4, 0, 1) * (rng.random() < 0.7)
+    sparkle = noise(rng, scene.shape, rng.uniform(2, 5)) + 0.8 * noise(rng, scene.shape, 30)
+    glint = np.maximum(kept, np.clip((sparkle - rng.uniform(2, 4)) * 2, 0, 1)) * np.minimum(thickness, 1)
+    passed = np.exp(thickness[..., None] * -absorbed)
+    scene.image = body + (scene.image - body) * passed
+    scene.image += (0.95 - scene.image) * glint[..., None]
+
+
+def _hollows(scene: Scene, rng: Random) -> np.ndarray:
+    """Positive in folds and creases, where liquid gathers."""
+    red = scene.image[..., 0]
+    around = smooth(red, rng.uniform(5, 16))
+    return np.clip((around - smooth(red, 1.2)) / (around + 0.05), -0.5, 0.5)
+
+
+def _pool(scene: Scene, rng: Random) -> np.ndarray:
+    shape = blob(rng, scene.shape, log_uniform(rng, 10, 85)) + rng.uniform(0, 2.5) * _hollows(scene, rng)
+    return np.clip(shape * log_uniform(rng, 2.5, 25), 0, rng.uniform(1.5, 8))
+
+
+def _film(scene: Scene, rng: Random) -> np.ndarray:
+    extent = np.clip(blob(rng, scene.shape, log_uniform(rng, 20, 110)) * rng.uniform(2, 7), 0, 1)
+    mottle = rng.uniform(1, 5) * _hollows(scene, rng) + rng.uniform(0.1, 0.45) * noise(rng, scene.shape, 14, 2)
+    return extent * np.maximum(1 + mottle, 0) * rng.uniform(0.7, 1.5)
+
+
+def _stream(scene: Scene, rng: Random) -> np.ndarray:
+    along, across = coordinates(rng, scene.shape, 0.15)
+    off_course = np.abs(across + 9 * noise(rng, scene.shape, 45, 2)) / log_uniform(rng, 3, 14)
+    shape = 1 - off_course - (along / rng.uniform(30, 110)) ** 2 + 0.3 * noise(rng, scene.shape, 16)
+    return np.clip((shape + _hollows(scene, rng)) * rng.uniform(2, 6), 0, 4)
+
+
+def _spots(scene: Scene, rng: Random) -> np.ndarray:
+    extent = np.minimum(blob(rng, scene.shape, rng.uniform(30, 100)), 0)
+    return np.clip((noise(rng, scene.shape, rng.uniform(7, 20), 2) - rng.uniform(0.6, 1.4) + 2 * extent) * 5, 0, 4)
+
+
+def _flood(scene: Scene, rng: Random) -> np.ndarray:
+    islands = blob(rng, scene.shape, log_uniform(rng, 8, 60))
+    return np.clip(-islands * rng.uniform(2, 10), 0, rng.uniform(3, 12))
+
+
+def _vessels(scene: Scene, rng: Random) -> np.ndarray:
+    tree = np.zeros(scene.shape, np.uint8)
+    root = rng.uniform(0, scene.shape[::-1])
+    branches = [(root, rng.uniform(0, 2 * np.pi), int(rng.integers(1, 5))) for _ in range(2)]
+    while branches:
+        start, heading, width = branches.pop()
+        headings = heading + np.cumsum(rng.normal(0, 0.3, 12))
+        path = start + np.cumsum(5 * np.c_[np.cos(headings), np.sin(headings)], axis=0)
+        cv2.polylines(tree, [np.vstack([start, path]).astype(np.int32)], False, 255, width, cv2.LINE_AA)
+        if width > 1:
+            branches += [(path[n], headings[n] + rng.normal(0, 0.8), width - 1) for n in (rng.integers(11), 11)]
+    return smooth(tree, rng.uniform(0.6, 1.4)) * rng.uniform(0.3, 0.8) / 255

@@ -1,0 +1,63 @@
+"""What other scopes, lights, smoke and recorders do to a picture."""
+
+import cv2
+import numpy as np
+
+from ml.datasets.sample import IGNORE
+from ml.training.augment.scene import Random, Scene, coordinates, log_uniform, noise, rgb, smooth
+
+LUMA = np.array([0.299, 0.587, 0.114])
+TO_YUV = np.array([LUMA, ([0, 0, 1] - LUMA) * 0.492, ([1, 0, 0] - LUMA) * 0.877])
+
+
+def brightness_contrast(scene: Scene, rng: Random) -> None:
+    image = np.clip(scene.image, 1e-4, 1) ** log_uniform(rng, 0.68, 1.2)
+    scene.image = image * log_uniform(rng, 0.78, 1.4)
+
+
+def colour_cast(scene: Scene, rng: Random) -> None:
+    """Makers render the same tissue from magenta to amber, so the hue turns further towards amber than back."""
+    gains = np.exp(rng.normal(0, [0.05, 0.05, 0.1]))
+    turn_hue(scene, rng.uniform(-8, 22), log_uniform(rng, 0.7, 1.25))
+    scene.image *= gains.astype(np.float32)
+
+
+def turn_hue(scene: Scene, degrees: float, saturation: float) -> None:
+    chroma = np.eye(3)
+    chroma[1:, 1:] = cv2.getRotationMatrix2D((0, 0), -degrees, saturation)[:, :2]
+    scene.image = cv2.transform(scene.image, np.linalg.inv(TO_YUV) @ chroma @ TO_YUV)
+
+
+def shading(scene: Scene, rng: Random) -> None:
+    """A bright spot, up to glare, that falls off into dark corners."""
+    reach = np.hypot(*coordinates(rng, scene.shape)) / (rng.uniform(0.5, 1.2) * max(scene.shape))
+    scene.image *= (rng.uniform(1, 1.6) / (1 + 1.5 * reach**2))[..., None]
+
+
+def haze(scene: Scene, rng: Random) -> None:
+    """Smoke or a misted lens."""
+    density = rng.uniform(0.08, 0.55) * (1 + rng.uniform(0.1, 0.6) * noise(rng, scene.shape, rng.uniform(50, 160), 2))
+    density = np.clip(density, 0, 0.9) * np.clip(smooth(scene.image[..., 0], 1) * 16 - 1, 0, 1)
+    colour = rgb(1, rng.uniform(0.88, 1), rng.uniform(0.82, 1.08)) * rng.uniform(0.4, 0.9)
+    scene.image += (colour - scene.image) * density[..., None]
+    for label in scene.labels.values():
+        label[(density > 0.7) & (label == 1)] = IGNORE
+
+
+def blur(scene: Scene, rng: Random) -> None:
+    """Lost focus or a quick move."""
+    if rng.random() < 0.6:
+        scene.image = smooth(scene.image, log_uniform(rng, 0.5, 2.2))
+        return
+    dx, dy = (int(step) for step in rng.integers(-4, 5, 2))
+    trail = cv2.line(np.zeros((9, 9), np.float32), (4 - dx, 4 - dy), (4 + dx, 4 + dy), 1)
+    scene.image = cv2.filter2D(scene.image, -1, trail / trail.sum())
+
+
+def compression(scene: Scene, rng: Random) -> None:
+    """A recorder's sharpening, noise and blocks."""
+    image = scene.image + rng.uniform(0, 1.2) * (scene.image - smooth(scene.image, 1.2))
+    image += rng.standard_normal((*scene.shape, 1), np.float32) * rng.uniform(0, 0.02)
+    pixels = cv2.cvtColor((np.clip(image, 0, 1) * 255).astype(np.uint8), cv2.COLOR_RGB2BGR)
+    _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))])
+    scene.image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), np.float32) / 255

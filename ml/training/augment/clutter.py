@@ -1,0 +1,45 @@
+"""Things in the picture that are neither tissue nor instrument: gauze, borders and burned-in text."""
+
+import string
+
+import cv2
+import numpy as np
+
+from ml.training.augment.scene import Random, Scene, blob, coordinates, noise, rgb, smooth
+
+
+def gauze(scene: Scene, rng: Random) -> None:
+    along, across = coordinates(rng, scene.shape)
+    folds, pitch = noise(rng, scene.shape, 22, 2), rng.uniform(1, 2.2)
+    weave = np.sin(along * pitch + 3 * folds) + np.sin(across * pitch - 3 * folds)
+    shade = (0.3 + 0.7 * scene.light()) * (1 + 0.1 * folds + rng.uniform(0.01, 0.08) * weave)
+    damp = np.clip(rng.uniform(-0.1, 0.35) + 0.15 * noise(rng, scene.shape, 40), 0, 0.5)
+    cloth = shade[..., None] * (1 - damp[..., None] * rgb(0, 1, rng.uniform(0.9, 1.4)))
+    opacity = np.clip(blob(rng, scene.shape, rng.uniform(18, 55)) * 20, 0, 1)
+    scene.cover(cloth, opacity * (1 - smooth(scene.instrument, 0.7)))
+
+
+def borders_and_text(scene: Scene, rng: Random) -> None:
+    height, width = scene.shape
+    if rng.random() < 0.5:
+        scene.cover(rng.uniform(0, 0.12), _border(scene.shape, rng))
+    for _ in range(rng.integers(0, 4)):
+        x, y, size = int(rng.integers(-20, width - 20)), int(rng.integers(4, height)), int(rng.integers(6, 16))
+        if rng.random() < 0.4:
+            panel = np.zeros(scene.shape, np.float32)
+            panel[max(y - size - 2, 0) : y + 3, max(x - 3, 0) : max(x + int(rng.integers(25, 220)), 0)] = 1
+            scene.cover((rng.uniform(0, 0.45) + rng.uniform(0, [0.05, 0.15, 0.3])).astype(np.float32), panel)
+        words = "".join(rng.choice(list(string.ascii_letters + string.digits + "   ::"), rng.integers(3, 18)))
+        letters = np.zeros(scene.shape, np.uint8)
+        cv2.putText(letters, words, (x, y), cv2.FONT_HERSHEY_SIMPLEX, size / 28, 255, 1, cv2.LINE_AA)
+        scene.cover(rng.uniform(0.6, 1, 3).astype(np.float32), letters.astype(np.float32) / 255)
+
+
+def _border(shape: tuple[int, int], rng: Random) -> np.ndarray:
+    """A bar along one side, or the rim of a round field."""
+    if rng.random() < 0.5:
+        radius = rng.uniform(0.5, 0.9) * max(shape)
+        return np.clip((np.hypot(*coordinates(rng, shape, 0.2)) - radius) / rng.uniform(1, 8), 0, 1)
+    bar = np.zeros(shape, np.float32)
+    np.rot90(bar, int(rng.integers(4)))[: int(rng.uniform(0.03, 0.25) * min(shape))] = 1
+    return bar

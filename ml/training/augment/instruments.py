@@ -1,0 +1,32 @@
+"""Shows instruments in other places and other finishes than they were filmed in."""
+
+import numpy as np
+
+from ml.datasets.sample import IGNORE
+from ml.training.augment.scene import Random, Scene, log_uniform, rgb, smooth
+
+
+def paste_instruments(scene: Scene, donor: Scene, rng: Random) -> None:
+    """Brings over the donor's instruments, and its black border too, so that they still enter from an edge."""
+    mask = donor.instrument
+    if not mask.any():
+        return
+    shadow = np.roll(smooth(mask, rng.uniform(2, 7)), rng.integers(-6, 7, 2), axis=(0, 1))
+    scene.image *= 1 - rng.uniform(0, 0.5) * shadow[..., None]
+    scene.cover(donor.image, np.clip(2 - 25 * smooth(donor.image[..., 0], 2), 0, 1) * ~mask)
+    exposure = float(np.clip((scene.image.mean() + 0.05) / (donor.image.mean() + 0.05), 0.6, 1.5)) ** 0.5
+    scene.image += (donor.image * exposure - scene.image) * smooth(mask, rng.uniform(0.5, 1.3))[..., None]
+    scene.labels.setdefault("instrument", np.full(scene.shape, IGNORE, np.uint8))
+    for name, label in scene.labels.items():
+        label[mask] = name == "instrument"
+
+
+def recolour_instruments(scene: Scene, rng: Random) -> None:
+    """Makes them paler or darker and tints them, as other makers' are."""
+    if not (mask := scene.instrument).any():
+        return
+    tint = np.exp(rng.normal(0, 0.1, 3)).astype(np.float32)
+    if rng.random() < 0.4:
+        tint *= rgb(1.1, 0.92, 0.82)  # steel that mirrors the tissue
+    finish = np.clip(scene.image, 1e-3, 1) ** log_uniform(rng, 0.5, 1.5) * tint
+    scene.image += (finish - scene.image) * np.clip(2 * smooth(mask, 1) - 1, 0, 1)[..., None]

@@ -1,0 +1,60 @@
+"""Views that are not of a body's inside: drapes, skin, rooms and print."""
+
+import cv2
+import numpy as np
+
+from ml.training.augment.camera import turn_hue
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
+
+
+def move_outside(scene: Scene, rng: Random) -> None:
+    """Swaps the tissue for something that a scope sees between uses. Instruments may stay, as on a bench."""
+    instruments = scene.image.copy()
+    mask = scene.instrument & (rng.random() < 0.5)
+    if rng.random() < 0.15:
+        turn_hue(scene, rng.uniform(90, 240), rng.uniform(0.3, 1))  # wet and folded, but in no colour of tissue
+    else:
+        scene.image = _cloth(scene.shape, rng)
+        _add_things(scene, rng)
+    scene.image += (instruments - scene.image) * smooth(mask, 0.8)[..., None]
+    scene.labels = {"instrument": mask.astype(np.uint8)}
+    scene.inside = False
+
+
+def _colour(rng: Random) -> np.ndarray:
+    drape, teal, white, anything = rgb(0.3, 0.5, 0.75), rgb(0.25, 0.55, 0.52), rgb(0.8, 0.8, 0.8), rng.uniform(0, 1, 3)
+    colour = [drape, teal, white, anything][rng.integers(4)] * np.exp(rng.normal(0, 0.08, 3))
+    if colour[0] > colour[1:].max():
+        colour = np.roll(colour, 1)  # a plain red or amber view may well be tissue against the lens
+    return (colour * rng.uniform(0.25, 1.2)).astype(np.float32)
+
+
+def _cloth(shape: tuple[int, int], rng: Random) -> np.ndarray:
+    along, _ = coordinates(rng, shape)
+    folds = np.abs(np.sin(along / rng.uniform(8, 50) + rng.uniform(0.3, 2) * noise(rng, shape, 70, 3)))
+    shade = 0.85 + rng.uniform(0.1, 0.7) * (folds - 0.6) + 0.15 * noise(rng, shape, 120)
+    sheen = np.clip(noise(rng, shape, 7, 2) + noise(rng, shape, 50) - rng.uniform(1, 5), 0, 1)
+    return shade[..., None] * _colour(rng) + sheen[..., None]
+
+
+def _add_things(scene: Scene, rng: Random) -> None:
+    height, width = scene.shape
+    if rng.random() < 0.4:  # a hand, or the skin around a port
+        skin = rgb(1, rng.uniform(0.62, 0.8), rng.uniform(0.45, 0.65)) * rng.uniform(0.2, 0.95)
+        shape = blob(rng, scene.shape, rng.uniform(30, 80))
+        scene.cover(np.clip(0.7 + 0.5 * shape, 0, 1.1)[..., None] * skin, np.clip(shape * 25, 0, 1))
+    for _ in range(int(log_uniform(rng, 1, 25)) - 1):
+        x, y, size = int(rng.integers(width)), int(rng.integers(height)), log_uniform(rng, 4, 70)
+        colour = (_colour(rng) if size > 20 else rng.uniform(0, 1, 3)).tolist()
+        kind = rng.integers(3)
+        if kind == 0:
+            cv2.circle(scene.image, (x, y), int(size), colour, -1)
+        elif kind == 1:
+            box = cv2.boxPoints(((x, y), (2 * size, size * rng.uniform(1, 3)), rng.uniform(0, 180)))
+            cv2.fillConvexPoly(scene.image, box.astype(np.int32), colour)
+        else:
+            ink = np.zeros(scene.shape, np.uint8)
+            word = "".join(map(chr, rng.integers(65, 91, 6)))
+            cv2.putText(ink, word, (x - 30, y), cv2.FONT_HERSHEY_DUPLEX, size / 50 + 0.3, 255, 2)
+            scene.image[ink > 127] = colour
+    scene.image = smooth(scene.image, log_uniform(rng, 0.6, 2.9))

@@ -1,0 +1,78 @@
+"""A training frame while it is being changed, and the shapes and textures that the changes share."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ml.datasets.sample import IGNORE, Labels
+
+Random = np.random.Generator
+
+
+@dataclass
+class Scene:
+    image: np.ndarray  # float32 RGB, from 0 to 1
+    labels: Labels
+    inside: bool = True
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.image.shape[0], self.image.shape[1]
+
+    @property
+    def instrument(self) -> np.ndarray:
+        return self.labels["instrument"] == 1 if "instrument" in self.labels else np.zeros(self.shape, bool)
+
+    def light(self) -> np.ndarray:
+        """About how brightly each place is lit. Tissue and blood both give back most of the red."""
+        return smooth(self.image[..., 0], 14)
+
+    def cover(self, colour: np.ndarray | float, opacity: np.ndarray) -> None:
+        """Lays something that is neither instrument nor blood over the scene."""
+        self.image += (colour - self.image) * opacity[..., None]
+        for label in self.labels.values():
+            label[(opacity > 0.2) & (label == 1)] = IGNORE
+            label[opacity > 0.7] = 0
+
+
+def smooth(values: np.ndarray, sigma: float) -> np.ndarray:
+    values = np.ascontiguousarray(values, np.float32)
+    if sigma < 3:
+        return cv2.GaussianBlur(values, (0, 0), sigma)
+    side = int(sigma * 2.45) | 1  # two box filters are as good as a wide Gaussian, and far quicker
+    return cv2.blur(cv2.blur(values, (side, side)), (side, side))
+
+
+def noise(rng: Random, shape: tuple[int, int], cell: float, octaves: int = 1) -> np.ndarray:
+    """Smooth noise of about unit spread, whose largest features are `cell` pixels wide."""
+    total = np.zeros(shape, np.float32)
+    for octave in range(octaves):
+        grid = [int(side / max(cell / 2.5**octave, 1)) + 2 for side in shape]
+        layer = cv2.resize(rng.standard_normal(grid, np.float32), shape[::-1], interpolation=cv2.INTER_CUBIC)
+        total += layer * 0.5**octave
+    return total
+
+
+def coordinates(rng: Random, shape: tuple[int, int], margin: float = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's place along and across a random direction, from a random point."""
+    y, x = (np.arange(side, dtype=np.float32) - rng.uniform(margin, 1 - margin) * side for side in shape)
+    turn = rng.uniform(0, 2 * np.pi)
+    cos, sin = float(np.cos(turn)), float(np.sin(turn))
+    return x[None] * cos + y[:, None] * sin, y[:, None] * cos - x[None] * sin
+
+
+def blob(rng: Random, shape: tuple[int, int], radius: float) -> np.ndarray:
+    """1 at the heart of a ragged patch, 0 at its edge, and negative outside."""
+    along, across = coordinates(rng, shape)
+    stretch = rng.uniform(1, 1.9)
+    distance = np.hypot(along / stretch, across * stretch) / radius
+    return 1 - distance + rng.uniform(0.08, 0.35) * noise(rng, shape, radius, 3)
+
+
+def log_uniform(rng: Random, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def rgb(*values: float) -> np.ndarray:
+    return np.array(values, np.float32)

@@ -1,0 +1,106 @@
+"""Draws augmented examples. Each depends only on the seed and its number, so a resumed run sees what it would have."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from torch.utils.data import Dataset
+
+from ml.datasets.sample import IGNORE
+from ml.segment.card import Card
+from ml.training.augment import blood, camera, clutter, geometry, instruments, outside
+from ml.training.augment.scene import Random, Scene
+from ml.training.frames import Frames
+from ml.training.gridmask import random_grid
+from ml.training.recipe import Recipe
+
+OUTSIDE_SOURCE = "outside"  # a dataset's part of this name shows no body
+NEIGHBOURLY = 12  # mean difference in grey levels up to which two frames of a case pass for consecutive ones
+
+Change = Callable[[Scene, Random], None]
+
+# In the order in which they befall a picture. Each is named as its probability is in a recipe.
+IN_THE_BODY: tuple[Change, ...] = (clutter.gauze, blood.paint_decoys, blood.paint_blood)
+IN_THE_CAMERA: tuple[Change, ...] = (
+    camera.shading,
+    camera.haze,
+    camera.colour_cast,
+    camera.brightness_contrast,
+    camera.blur,
+    clutter.borders_and_text,
+    camera.compression,
+)
+
+
+class Example(NamedTuple):
+    pictures: np.ndarray  # uint8: the frame and, for a second input, the one before it; height, width, 3
+    labels: np.ndarray  # uint8: classes, height, width; all IGNORE where a class is unknown
+    shown: np.ndarray  # float32: height, width; 0 where GridMask hides the picture
+    inside: bool
+
+
+class Examples(Dataset[Example]):
+    def __init__(self, frames: Frames, shares: np.ndarray, recipe: Recipe, card: Card) -> None:
+        self.frames, self.recipe, self.card = frames, recipe, card
+        self.bounds = np.cumsum(shares)[:-1]
+        self.size = recipe.training.crop or (card.input.width, card.input.height)
+
+    def __getitem__(self, number: int) -> Example:
+        rng = np.random.default_rng([self.recipe.seed, number])
+        index, luck = self._draw(rng), int(rng.integers(2**63))
+        scene = self._scene(index, luck)
+        images = [scene.image]
+        if self.card.network.second_input:
+            images.append(self._previous(index, luck, scene, rng))
+        unknown = np.full(scene.shape, IGNORE, np.uint8)
+        return Example(
+            (np.clip(images, 0, 1) * 255 + 0.5).astype(np.uint8),
+            np.stack([scene.labels.get(name, unknown) for name in self.card.classes]),
+            self._shown(scene, rng),
+            scene.inside,
+        )
+
+    def _draw(self, rng: Random) -> int:
+        return int(np.searchsorted(self.bounds, rng.random(), side="right"))
+
+    def _cut(self, index: int, rng: Random) -> Scene:
+        image, labels = self.frames[index]
+        whole = self.card.input.size_for(image.shape[1], image.shape[0]) if self.recipe.training.crop else self.size
+        scene = geometry.cut(image, labels, whole, self.size, self.recipe.augment, rng)
+        scene.inside = self.frames.samples[index].source != OUTSIDE_SOURCE
+        return scene
+
+    def _scene(self, index: int, luck: int) -> Scene:
+        """The same `luck` gives two frames the same changes."""
+        augment, rng = self.recipe.augment, np.random.default_rng(luck)
+        scene = self._cut(index, rng)
+
+        def maybe(probability: float, change: Callable[[Random], None]) -> None:
+            if rng.random() < probability:
+                change(rng.spawn(1)[0])
+
+        maybe(augment.paste_instruments, lambda r: instruments.paste_instruments(scene, self._cut(self._draw(r), r), r))
+        maybe(augment.recolour_instruments, partial(instruments.recolour_instruments, scene))
+        maybe(augment.outside, partial(outside.move_outside, scene))
+        for change in (IN_THE_BODY if scene.inside else ()) + IN_THE_CAMERA:
+            maybe(getattr(augment, change.__name__), partial(change, scene))
+        return scene
+
+    def _previous(self, index: int, luck: int, scene: Scene, rng: Random) -> np.ndarray:
+        """The case's frame before, where the set is that dense; else this frame under a small move of the camera."""
+        samples = self.frames.samples
+        if index and samples[index - 1].case == samples[index].case:
+            before, now = self.frames[index - 1][0], self.frames[index][0]
+            if before.shape == now.shape and cv2.absdiff(before, now).mean() < NEIGHBOURLY:
+                return self._scene(index - 1, luck).image
+        move = np.c_[np.eye(2), rng.normal(0, 0.01 * min(self.size), 2)]
+        return cv2.warpAffine(scene.image, move, self.size, borderMode=cv2.BORDER_REPLICATE)
+
+    def _shown(self, scene: Scene, rng: Random) -> np.ndarray:
+        gridmask = self.recipe.augment.gridmask
+        if gridmask is None or rng.random() >= gridmask.probability:
+            return np.ones(scene.shape, np.float32)
+        grid = random_grid(rng, *scene.shape, gridmask.r, gridmask.d)
+        return np.maximum(grid, ~scene.instrument) if gridmask.instruments_only else grid

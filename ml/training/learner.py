@@ -1,0 +1,110 @@
+"""A network with all that changes as it learns, and the one step that changes it."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from ml.datasets.sample import IGNORE
+from ml.errors import BadInput
+from ml.segment.card import Card
+from ml.segment.export import normalise
+from ml.segment.networks.base import Network
+from ml.training.checkpoint import Parts
+from ml.training.device import Device
+from ml.training.losses import LOSSES
+from ml.training.mixing import Batch, cutmix, mixup
+from ml.training.recipe import Recipe
+
+INSIDE_WEIGHT = 0.1
+
+
+class Learner:
+    def __init__(self, network: Network, card: Card, recipe: Recipe, device: Device) -> None:
+        self.card, self.recipe, self.device = card, recipe, device
+        training = recipe.training
+        self.network = network.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.teacher = copy.deepcopy(network).eval() if recipe.fine_tune else None
+        self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(training.average), use_buffers=True)
+        self.kept = copy.deepcopy(network)
+        self.scaler = device.scaler()
+        self._freeze()
+        groups: dict[tuple[float, float], list[Tensor]] = {}
+        for name, parameter in network.named_parameters():
+            if parameter.requires_grad:
+                share = training.encoder_rate_share if name.startswith("encoder.") else 1
+                groups.setdefault((share, training.weight_decay * (parameter.ndim > 1)), []).append(parameter)
+        self.optimiser = torch.optim.AdamW(
+            [{"params": group, "share": share, "weight_decay": decay} for (share, decay), group in groups.items()],
+            fused=True,
+        )
+
+    @property
+    def parts(self) -> Parts:
+        return {"network": self.network, "average": self.average, "kept": self.kept, "optimiser": self.optimiser}
+
+    @property
+    def candidate(self) -> nn.Module:
+        """The weights that are validated."""
+        return self.average.module.eval()
+
+    def keep(self) -> None:
+        self.kept.load_state_dict(self.candidate.state_dict())
+
+    def learn(self, examples: list[Tensor], step: int, rate: float) -> float:
+        """Takes a batch of `Example`s, and returns its loss."""
+        rng = np.random.default_rng([self.recipe.seed, step, 1])
+        torch.manual_seed(rng.integers(2**63))  # dropout repeats after a resume
+        pictures, labels, shown, inside = (tensor.to(self.device.kind, non_blocking=True) for tensor in examples)
+        image, *previous = (normalise(frames, self.card.input) * shown[:, None] for frames in pictures.unbind(1))
+        batch = Batch(image, previous[0] if previous else None, (labels == 1).float(), (labels != IGNORE).float())
+        self._recall_unknown(batch)
+        whole = batch
+        for probability, mix in ((self.recipe.augment.mixup, mixup), (self.recipe.augment.cutmix, cutmix)):
+            if rng.random() < probability:
+                batch = mix(batch, rng)
+
+        with self.device.autocast():
+            logits = self.network(batch.image, batch.previous)
+        loss = LOSSES[self.recipe.training.loss](logits.masks.float(), batch.targets, batch.weights)
+        if logits.inside is not None and self.recipe.augment.outside and batch is whole:
+            loss = loss + INSIDE_WEIGHT * F.binary_cross_entropy_with_logits(logits.inside.float(), inside.float())
+        if not loss.isfinite():
+            raise BadInput(f"the loss stopped being a number at step {step + 1}: try a tenth of the recipe's rate")
+
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate * group["share"]
+        self.optimiser.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.unscale_(self.optimiser)
+        nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.training.clip_norm, foreach=True)
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        self.average.update_parameters(self.network)
+        return loss.item()
+
+    def _recall_unknown(self, batch: Batch) -> None:
+        """Where a frame does not label a class, a fine-tuned model is held to what it said before, lest it forget."""
+        unknown = batch.weights.amax((2, 3)) == 0
+        if self.teacher is None or not (frames := unknown.any(1)).any():
+            return
+        with torch.no_grad(), self.device.autocast():
+            before = self.teacher(batch.image[frames], None if batch.previous is None else batch.previous[frames])
+        batch.targets[unknown] = before.masks.float().sigmoid()[unknown[frames]]
+        batch.weights[unknown] = 1
+
+    def _freeze(self) -> None:
+        training = self.recipe.training
+        modules = dict(self.network.train().named_modules())
+        for name in training.freeze:
+            if name not in modules:
+                raise BadInput(f"the recipe freezes {name}, which this network does not have")
+            modules[name].requires_grad_(False).eval()
+        if not any(parameter.requires_grad for parameter in self.network.parameters()):
+            raise BadInput("the recipe freezes the whole network")
+        for module in modules.values():
+            if training.freeze_statistics and isinstance(module, nn.BatchNorm2d):
+                module.eval()

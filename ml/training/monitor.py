@@ -1,0 +1,59 @@
+"""What can be watched while a model trains: validation scores, their curves, and sample predictions."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import nn
+
+from ml.classes import ClassName
+from ml.files import staged
+from ml.segment.card import Card
+from ml.segment.export import normalise
+from ml.training.frames import Frames
+from ml.training.metrics import Confusion, confusion
+
+CURVES, SAMPLES = "curves.csv", "samples.jpg"
+SHOWN = 6
+TILE = (320, 192)
+TINTS = {"instrument": (0, 200, 255), "blood": (255, 230, 0)}
+
+Row = dict[str, float | None]
+
+
+@torch.no_grad()
+def validate(network: nn.Module, card: Card, frames: Frames, out: Path) -> dict[ClassName, float | None]:
+    """Returns each class's pooled Dice, and draws some frames with their labels above and the prediction below."""
+    device = next(network.parameters()).device
+    totals = dict.fromkeys(card.classes, Confusion())
+    shown, columns = set(np.linspace(0, len(frames) - 1, SHOWN).astype(int)), []
+    for index in range(len(frames)):
+        image, labels = frames[index]
+        logits = network(normalise(torch.from_numpy(image)[None].to(device), card.input)).masks[0]
+        masks = dict(zip(card.classes, (logits > 0).cpu().numpy(), strict=True))
+        for name in masks.keys() & labels.keys():
+            totals[name] += confusion(masks[name], labels[name])
+        if index in shown:
+            truth = {name: label == 1 for name, label in labels.items()}
+            columns.append(np.vstack([_tile(image, truth, "labels"), _tile(image, masks, "model")]))
+    with staged(out) as scratch:
+        (scratch / SAMPLES).write_bytes(cv2.imencode(".jpg", np.hstack(columns)[..., ::-1])[1].tobytes())
+    return {name: total.dice for name, total in totals.items()}
+
+
+def write_curves(rows: Sequence[Row], out: Path) -> None:
+    with staged(out) as scratch, (scratch / CURVES).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows({key: value if value is None else f"{value:.8g}" for key, value in r.items()} for r in rows)
+
+
+def _tile(image: np.ndarray, masks: dict[ClassName, np.ndarray], title: str) -> np.ndarray:
+    tile = image.copy()
+    for name, mask in masks.items():
+        tile[mask] = 0.55 * tile[mask] + 0.45 * np.array(TINTS[name])
+    tile = cv2.resize(tile, TILE, interpolation=cv2.INTER_AREA)
+    return cv2.putText(tile, title, (6, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)

@@ -1,0 +1,157 @@
+"""A recipe: everything about a training run but its data. Reading one needs no torch."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from ml.classes import CLASSES, ClassName
+from ml.errors import BadInput, explain
+from ml.segment.card import Card, InputSpec, NetworkSpec, Strict
+
+SHIPPED = Path(__file__).parent / "recipes"
+MOST_CHARACTERS = 2**16
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(gt=0, le=1)]
+Side = Annotated[int, Field(ge=64, le=2048)]
+Zoom = Annotated[float, Field(ge=0.25, le=4)]
+
+
+class Training(Strict):
+    steps: int | None = Field(None, ge=1, le=10**7)
+    epochs: int | None = Field(None, ge=1, le=10**4)
+    batch: int = Field(8, ge=1, le=1024)
+    crop: tuple[Side, Side] | None = None  # width and height, cut from the frame at the network's input size
+    loss: Literal["bce-dice", "class-balanced"] = "bce-dice"
+    schedule: Literal["decay", "constant", "cyclical"] = "decay"
+    rate: Rate = 1e-3
+    lowest_rate: Rate = 1e-4  # of a cycle
+    cycles: int = Field(4, ge=1)
+    encoder_rate_share: Rate = 1
+    weight_decay: Share = 0.01
+    clip_norm: float = Field(1, gt=0)
+    average: float = Field(0, ge=0, lt=1)  # the decay of a moving average of the weights, which is what is kept
+    freeze: tuple[str, ...] = ()  # modules of the network, by name
+    freeze_statistics: bool = False  # of batch norm
+    case_balance: Share = 0  # 0 draws every frame equally often, 1 every case
+    source_weights: dict[str, Annotated[float, Field(gt=0)]] = {}
+    earlier_share: float = Field(0.3, ge=0, lt=1)
+    checks: int = Field(10, ge=1, le=1000)  # how often it validates
+    keep: Literal["best", "last"] = "best"
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if (self.steps is None) == (self.epochs is None):
+            raise ValueError("give either steps or epochs")
+        if self.schedule == "cyclical" and self.lowest_rate >= self.rate:
+            raise ValueError("a cyclical schedule needs a lowest_rate below its rate")
+        return self
+
+
+class GridMask(Strict):
+    probability: Share = 0.7
+    r: float = Field(0.6, gt=0, lt=1)
+    d: tuple[Rate, Rate] = (0.2, 0.6)
+    instruments_only: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.d[0] > self.d[1]:
+            raise ValueError("d is [least, most]")
+        return self
+
+
+class Augment(Strict):
+    """Each share is the probability that a frame gets that change. All are off unless named."""
+
+    flip: Share = 0
+    upend: Share = 0
+    rotation: float = Field(0, ge=0, le=180)  # degrees, either way
+    zoom: tuple[Zoom, Zoom] = (1, 1)
+    paste_instruments: Share = 0
+    recolour_instruments: Share = 0
+    gauze: Share = 0
+    paint_blood: Share = 0
+    paint_decoys: Share = 0
+    brightness_contrast: Share = 0
+    colour_cast: Share = 0
+    shading: Share = 0
+    haze: Share = 0
+    blur: Share = 0
+    compression: Share = 0
+    borders_and_text: Share = 0
+    outside: float = Field(0, ge=0, le=0.5)
+    gridmask: GridMask | None = None
+    mixup: Share = 0
+    cutmix: Share = 0
+
+
+class Credit(Strict):
+    data: tuple[str, ...] = ()
+    licence: str = ""
+    limits: tuple[str, ...] = ()
+
+
+class Recipe(Strict):
+    name: str = Field(min_length=1, max_length=200)
+    fine_tune: bool = False  # goes on from a model, whose network, input and classes it takes
+    classes: tuple[ClassName, ...] = Field(CLASSES, min_length=1)
+    pretrained: bool = True  # the light network's encoder
+    seed: int = Field(0, ge=0, lt=2**32)
+    network: NetworkSpec = NetworkSpec()
+    input: InputSpec = InputSpec()
+    training: Training
+    augment: Augment = Augment()
+    card: Credit = Credit()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("classes names a class twice")
+        if self.training.batch == 1 and (self.augment.mixup or self.augment.cutmix):
+            raise ValueError("mixup and cutmix need a batch of 2 or more")
+        if self.network.inside_head and not self.augment.outside:
+            raise ValueError("network.inside_head learns from views outside a body: set augment.outside")
+        return self
+
+    def check_start(self, start: Card | None) -> None:
+        """Refuses a model to start from that is not the one which the recipe describes."""
+        if start is None:
+            if self.fine_tune:
+                raise BadInput(f"the recipe {self.name} fine-tunes a model: name the model to start from")
+            return
+        if "network" in self.model_fields_set and self.network != start.network:
+            raise BadInput(f"the recipe {self.name} describes another network than {start.name}, which it starts from")
+        if "classes" in self.model_fields_set and set(self.classes) != set(start.classes):
+            raise BadInput(f"the recipe {self.name} has other classes than {start.name}, which it starts from")
+
+
+def parse_recipe(text: str, label: str) -> Recipe:
+    if len(text) > MOST_CHARACTERS:
+        raise BadInput(f"{label}: a recipe is at most {MOST_CHARACTERS} characters long")
+    try:
+        return Recipe.model_validate(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{label}: not valid TOML: {error}") from None
+    except ValidationError as error:
+        raise explain(label, error) from None
+
+
+def shipped_recipes() -> dict[str, str]:
+    """The text of each recipe that comes with Trocar, by name."""
+    return {path.stem: path.read_text("utf-8") for path in sorted(SHIPPED.glob("*.toml"))}
+
+
+def load_recipe(name_or_path: str | Path) -> Recipe:
+    shipped, path = shipped_recipes(), Path(name_or_path)
+    if str(name_or_path) in shipped:
+        return parse_recipe(shipped[str(name_or_path)], path.name)
+    if not path.is_file():
+        raise BadInput(f"{name_or_path}: no such file, nor one of the recipes {', '.join(shipped)}")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return parse_recipe(file.read(MOST_CHARACTERS + 1), path.name)
+    except UnicodeDecodeError:
+        raise BadInput(f"{path.name}: a recipe is saved as UTF-8 text, and this is not") from None

@@ -1,0 +1,121 @@
+"""The one training loop."""
+
+import os
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import chain
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from torch.utils.data import DataLoader
+
+from ml.datasets.sample import Sample
+from ml.errors import BadInput
+from ml.files import staged
+from ml.progress import Progress, no_progress
+from ml.segment import networks
+from ml.segment.bundle import Bundle, open_bundle
+from ml.segment.export import write_bundle
+from ml.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
+from ml.training.device import choose_device, memory_advice
+from ml.training.examples import Examples
+from ml.training.frames import Frames
+from ml.training.learner import Learner
+from ml.training.monitor import Row, validate, write_curves
+from ml.training.plan import Plan, plan_run
+from ml.training.recipe import Recipe
+from ml.training.schedule import rate_at
+
+CHECKPOINT, MODEL = "checkpoint.safetensors", "model.zip"
+SAVE_EVERY_S = 60
+MOST_DETAIL = 1.4
+MOST_LOADERS = 8
+
+
+@dataclass
+class History:
+    fingerprint: str
+    step: int = 0
+    losses: list[float] = field(default_factory=list)  # since the last check
+    rows: list[Row] = field(default_factory=list)
+    kept_scores: dict[str, float | None] | None = None
+
+
+def train(
+    recipe: Recipe,
+    datasets: Sequence[Sequence[Sample]],
+    out: Path,
+    start: Bundle | None = None,
+    earlier: Sequence[Sample] = (),
+    progress: Progress = no_progress,
+) -> Bundle:
+    """Trains into `out`, going on from the checkpoint there if there is one, and returns `out/model.zip`."""
+    plan = plan_run(recipe, list(chain(*datasets)), start, earlier)
+    checkpoint = out / CHECKPOINT
+    history = History(**read_notes(checkpoint)) if checkpoint.exists() else History(plan.fingerprint)
+    if history.fingerprint != plan.fingerprint:
+        raise BadInput(f"{out.name}: holds a run of another recipe, model or dataset: choose a new folder")
+    with memory_advice():
+        torch.manual_seed(recipe.seed)
+        card, pretrained = plan.card, recipe.pretrained and not history.step
+        network = networks.restore(start) if start else networks.build(card.network, len(card.classes), pretrained)
+        learner = Learner(network, card, recipe, choose_device())
+        if history.step:
+            load_checkpoint(checkpoint, learner.parts)
+        _loop(learner, plan, history, out, progress)
+    card = card.model_copy(update={"scores": {"validation": history.kept_scores}})
+    with tempfile.TemporaryDirectory() as folder, staged(out) as scratch:
+        write_bundle(learner.kept, card, Path(folder))
+        open_bundle(folder).write_zip(scratch / MODEL)
+    progress(1)
+    return open_bundle(out / MODEL, recipe.name)
+
+
+def _loop(learner: Learner, plan: Plan, history: History, out: Path, progress: Progress) -> None:
+    training = learner.recipe.training
+    checks = {-(-plan.steps * n // training.checks) for n in range(1, training.checks + 1)}
+    val, saved = Frames(plan.val, plan.card.input), time.monotonic()
+    for examples in _batches(learner, plan, history.step):
+        progress(history.step / (plan.steps + 1))
+        rate = rate_at(history.step, plan.steps, training)
+        history.losses.append(learner.learn(examples, history.step, rate))
+        history.step += 1
+        if history.step in checks:
+            _check(learner, val, history, rate, out)
+        if history.step in checks or time.monotonic() - saved > SAVE_EVERY_S:
+            save_checkpoint(out / CHECKPOINT, learner.parts, asdict(history))
+            saved = time.monotonic()
+
+
+def _batches(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
+    recipe, batch = learner.recipe, learner.recipe.training.batch
+    frames = Frames(plan.train, plan.card.input, min(max(*recipe.augment.zoom, 1), MOST_DETAIL))
+    # A CPU is best spent on the network; a GPU has to be fed.
+    loaders = min(os.cpu_count() or 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
+    frames.room //= max(loaders, 1)
+    return DataLoader(
+        Examples(frames, plan.shares, recipe, plan.card),
+        batch,
+        sampler=range(first_step * batch, plan.steps * batch),
+        num_workers=loaders,
+        pin_memory=loaders > 0,
+    )
+
+
+def _check(learner: Learner, val: Frames, history: History, rate: float, out: Path) -> None:
+    """Validates, and keeps these weights if they are the best so far."""
+    scores = {str(name): dice for name, dice in validate(learner.candidate, learner.card, val, out).items()}
+    row: Row = {"step": history.step, "rate": rate, "loss": fmean(history.losses)}
+    history.rows.append(row | {f"{name}_dice": dice for name, dice in scores.items()})
+    history.losses.clear()
+    write_curves(history.rows, out)
+    if learner.recipe.training.keep == "last" or _merit(scores) >= _merit(history.kept_scores or {}):
+        learner.keep()
+        history.kept_scores = scores
+
+
+def _merit(scores: dict[str, float | None]) -> float:
+    return fmean([dice for dice in scores.values() if dice is not None] or [0])

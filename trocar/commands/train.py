@@ -1,0 +1,52 @@
+"""`trocar train`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from trocar.dataset_options import dataset_options
+
+if TYPE_CHECKING:
+    from ml.datasets.options import DatasetOptions
+
+DATASET = click.Path(exists=True, path_type=Path)
+
+
+@click.command("train")
+@click.argument("datasets", metavar="DATASET...", nargs=-1, required=True, type=DATASET)
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run's folder.")
+@click.option("--recipe", default="fine-tune", show_default=True, help="A TOML file, or a shipped recipe's name.")
+@click.option("--start", metavar="MODEL", help="The model to go on from. A fine-tune starts from the default one.")
+@click.option("--earlier", multiple=True, type=DATASET, help="A dataset that the model learned from, to mix in.")
+@dataset_options
+def command(
+    datasets: tuple[Path, ...],
+    out: Path,
+    recipe: str,
+    start: str | None,
+    earlier: tuple[Path, ...],
+    dataset_options: "DatasetOptions",
+) -> None:
+    """Train or fine-tune a model on labelled frames.
+
+    Curves and sample predictions appear in the run's folder as it goes. The same command resumes a stopped run.
+    """
+    from ml.datasets.reading import open_dataset
+    from ml.segment.bundle import open_bundle
+    from ml.training.recipe import load_recipe
+    from trocar.progress import progress_bar
+
+    chosen = load_recipe(recipe)
+    parent = open_bundle(start) if start or chosen.fine_tune else None
+    with ExitStack() as stack:
+        new = [stack.enter_context(open_dataset(path, dataset_options)) for path in datasets]
+        old = [sample for path in earlier for sample in stack.enter_context(open_dataset(path, dataset_options))]
+
+        from ml.training.run import train  # torch loads only once the input is known to be good
+
+        model = train(chosen, new, out, parent, old, stack.enter_context(progress_bar("Training")))
+    for name, dice in model.card.scores["validation"].items():
+        click.echo(f"{name}: " + ("not in the validation frames" if dice is None else f"validation Dice {dice:.3f}"))
+    click.echo(model.path)
