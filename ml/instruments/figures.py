@@ -13,13 +13,13 @@ class Motion(Result):
     path_px: float | None = Field(None, description="Length of the tips' paths over the tissue, in pixels.")
     mean_speed_px_s: float | None = Field(None, description="path_px ÷ followed_s.")
     idle_s: float | None = Field(None, description="The part of followed_s in which the tip was at rest.")
-    followed_s: float = Field(0, description="Time in which the tip was seen and the camera's motion was known.")
+    followed_s: float = Field(0, description="Time in which the tip was tracked and the camera's motion known.")
 
 
 class Track(Motion):
     """One instrument, from coming into view until it left."""
 
-    id: int = Field(description="From 1, in order of appearance.")
+    id: int = Field(description="From 1.")
     start_s: float = Field(description="When it was first seen.")
     end_s: float = Field(description="When it was last seen.")
     in_view_s: float = Field(description="Time in which it was seen, so without occlusions.")
@@ -31,7 +31,7 @@ class InstrumentFigures(Motion):
 
     in_view_s: float | None = Field(None, description="Time with one instrument or more in view.")
     mean_count: float | None = Field(None, description="Mean number in view, over the measured time.")
-    max_count: int | None = Field(None, description="The most in view at once.")
+    max_count: int | None = Field(None, description="The most in view at once, flickers aside.")
     time_by_count_s: list[float] = Field([], description="Time with 0, 1, 2, … instruments in view.")
     tracks: list[Track] = Field([], description="In order of appearance.")
 

@@ -1,13 +1,14 @@
 """The shape of report.json and of a row of frames.csv. The descriptions are published in the JSON Schema."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ml.instruments.figures import InstrumentFigures, NearestInstrument, Result
 from ml.view import Status
 
 Pattern = Literal["static", "burst", "coherent", "unstable"]
+Pixels = Annotated[int, BeforeValidator(round)]
 OCCUPANCY_LEVELS = ("0.01", "0.05", "0.1", "0.25")  # the keys of time_to_occupancy_s
 
 
@@ -72,30 +73,22 @@ class Coverage(Result):
     gaps: list[Gap] = Field([], description="The stretches that were not measured.")
 
 
-class Summary(Result):
-    """All blood in the field, over the whole case."""
-
-    max_area_px: int | None = Field(None, description="The largest blood area.")
-    max_occupancy: float | None = Field(None, description="The largest share of the field under blood, 0 to 1.")
-    mean_temporal_iou: float | None = Field(None, description="Mean overlap of consecutive blood masks, 0 to 1.")
-    pattern: Pattern | None = Field(None, description="How the blood behaved; null if that could not be judged.")
-
-
 class Point(Result):
     x: float = Field(description="Displayed pixels from the left.")
     y: float = Field(description="Displayed pixels from the top.")
 
 
-class Descriptors(Result):
-    """How blood behaved in a stretch of time."""
+class Box(Result):
+    left: float = Field(description="In displayed pixels.")
+    top: float = Field(description="In displayed pixels.")
+    width: float = Field(description="In displayed pixels.")
+    height: float = Field(description="In displayed pixels.")
 
-    start_s: float = Field(description="The time of its first frame.")
-    end_s: float = Field(description="The time of its last frame.")
+
+class Descriptors(Result):
     peak_s: float | None = Field(None, description="When the area was largest.")
-    start_frame: int | None = Field(None, description="The number of the frame at start_s.")
-    peak_frame: int | None = Field(None, description="The number of the frame at peak_s.")
     pattern: Pattern | None = Field(None, description="Null where too few frames a second were analysed.")
-    max_area_px: int | None = Field(None, description="The largest blood area.")
+    max_area_px: Pixels | None = Field(None, description="The largest blood area.")
     max_occupancy: float | None = Field(None, description="The largest share of the field, 0 to 1.")
     peak_rate_px_s: float | None = Field(None, description="The fastest growth from one frame to the next.")
     mean_change_ratio: float | None = Field(None, description="Mean of the frames' area change ratios.")
@@ -108,14 +101,25 @@ class Descriptors(Result):
     )
 
 
-class Sighting(Descriptors):
+class Summary(Descriptors):
+    """All blood in the field, over the whole case."""
+
+
+class Span(Result):
+    start_s: float = Field(description="The time of its first frame.")
+    end_s: float = Field(description="The time of its last frame.")
+
+
+class Sighting(Descriptors, Span):
     """A stretch in which much blood was in view, whatever the cause. Its figures count all blood in the field."""
 
 
-class Episode(Descriptors):
+class Episode(Descriptors, Span):
     """Blood that spread. Its figures count only the region that grew from its source."""
 
     source: Point | None = Field(description="Where it began, in its first frame; null if nothing grew.")
+    roi: Box | None = Field(None, description="The box round its blood, with a margin.")
+    growth_px: float | None = Field(None, description="The area that became blood.")
     nearest_instrument: NearestInstrument | None = Field(None, description="Null if none was in view.")
 
 
@@ -131,5 +135,6 @@ class Report(Result):
     summary: Summary = Field(Summary(), description="All blood in the field.")
     episodes: list[Episode] = Field([], description="In order of start.")
     sightings: list[Sighting] = Field([], description="In order of start.")
+    stretches: list[Episode] = Field([], description="Stretches that the user chose, described like episodes.")
     instruments: InstrumentFigures = Field(InstrumentFigures(), description="Null figures if none were looked for.")
     notices: list[str] = Field([], description="What the reader should know, such as damage to a file.")

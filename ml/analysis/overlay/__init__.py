@@ -1,0 +1,1 @@
+"""Draws the findings on the frames of overlay.mp4."""

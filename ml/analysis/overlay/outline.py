@@ -1,0 +1,27 @@
+"""The edge of a small mask as curves that stay smooth when they are enlarged."""
+
+import cv2
+import numpy as np
+
+SMOOTHING = {-3: 1, -2: 3, -1: 5, 0: 6, 1: 5, 2: 3, 3: 1}  # a neighbour's place along the edge → its weight
+
+
+def outline(mask: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """Returns the points (x, y) of all closed edges, those of holes too, and the index at which each edge ends."""
+    contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    if not contours:
+        return np.empty((0, 2), np.float32), []
+    steps = np.concatenate(contours).reshape(-1, 2).astype(np.float32).view(np.complex64).ravel()
+    lengths = np.array([len(contour) for contour in contours])
+
+    # Every other step is enough for a smooth curve, and halves the cost of drawing it.
+    kept = (lengths + 1) // 2
+    first, length = np.repeat(lengths.cumsum() - lengths, kept), np.repeat(lengths, kept)
+    place = 2 * (np.arange(kept.sum()) - np.repeat(kept.cumsum() - kept, kept))
+    around = {offset: steps[first + (place + offset) % length] for offset in SMOOTHING}
+    points = np.sum([around[offset] * weight for offset, weight in SMOOTHING.items()], 0) / sum(SMOOTHING.values())
+
+    # OpenCV walks the centres of the outermost pixels, half a pixel within the true edge.
+    heading = around[2] - around[-2]
+    points += 0.5j * heading / np.maximum(abs(heading), 1e-6)
+    return np.column_stack([points.real, points.imag]), kept.cumsum().tolist()

@@ -1,0 +1,91 @@
+"""Takes a case frame by frame: writes frames.csv, and keeps the little that the report needs of it."""
+
+import csv
+from collections import Counter
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from ml.analysis.report.curves import Curves
+from ml.analysis.report.tables import cells
+from ml.analysis.report.types import Coverage, FrameRow, Gap
+from ml.instruments.pace import LEAST_HOLE_S, Pace
+from ml.view import Geometry, Status
+
+TIMELINE_POINTS = 1024
+
+
+class CaseLog:
+    def __init__(self, folder: Path, geometry: Geometry) -> None:
+        self.geometry = geometry
+        self.timeline = Curves(TIMELINE_POINTS)
+        self._file = (folder / "frames.csv").open("w", encoding="utf-8", newline="")
+        self._table = csv.writer(self._file)
+        self._table.writerow(FrameRow._fields)
+        self._frames = 0
+        self._pace = Pace()
+        self._intervals: Counter[float] = Counter()
+        self._changes: list[tuple[float, Status]] = []  # when each run of one status began
+        self._blood_frames = np.zeros(geometry.field.shape, np.float32)
+        self._measured_frames = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add(self, row: FrameRow, blood: np.ndarray | None) -> None:
+        """Takes every analysed frame in order, with its blood mask at the working size."""
+        self._table.writerow(cells(row))
+        self._frames += 1
+        before = self._pace.time_s
+        held_s = self._pace.advance(row.time_s)
+        if before is not None:
+            self._intervals[round(row.time_s - before, 4)] += 1
+            if held_s < row.time_s - before:
+                self._mark(before + held_s, "no_picture")
+        self._mark(row.time_s, row.status)
+        self.timeline.add(row)
+        if blood is not None:
+            self._measured_frames += 1
+            if row.blood_px:
+                cv2.accumulate(blood.view(np.uint8), self._blood_frames)
+
+    @property
+    def interval_s(self) -> float | None:
+        """The median time between analysed frames."""
+        intervals = sorted(self._intervals)
+        counts = np.cumsum([self._intervals[interval] for interval in intervals])
+        return intervals[np.searchsorted(counts, counts[-1] / 2)] if intervals else None
+
+    @property
+    def blood_map(self) -> np.ndarray:
+        """For each working pixel, the share of the measured frames in which it was blood."""
+        return self._blood_frames / max(1, self._measured_frames)
+
+    def coverage(self, duration_s: float) -> Coverage:
+        changes = self._changes or [(0.0, "no_picture")]
+        frames_end = (self._pace.time_s or 0) + self._pace.last_s
+        if duration_s - frames_end > LEAST_HOLE_S and changes[-1][1] != "no_picture":
+            changes = [*changes, (frames_end, "no_picture")]
+        seconds: dict[Status, float] = {"ok": 0, "no_picture": 0, "outside": 0}
+        gaps = []
+        ends = [*(start for start, _ in changes[1:]), max(duration_s, changes[-1][0])]
+        for (start, status), end in zip(changes, ends, strict=True):
+            seconds[status] += end - start
+            if status != "ok":
+                gaps.append(Gap(start_s=start, end_s=end, status=status))
+        return Coverage(
+            analysed_frames=self._frames,
+            measured_s=seconds["ok"],
+            no_picture_s=seconds["no_picture"],
+            outside_s=seconds["outside"],
+            gaps=gaps,
+        )
+
+    def _mark(self, time_s: float, status: Status) -> None:
+        if not self._changes or self._changes[-1][1] != status:
+            self._changes.append((time_s, status))

@@ -1,0 +1,1 @@
+"""report.pdf: one page for a busy surgeon, and then the details."""

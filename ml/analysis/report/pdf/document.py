@@ -1,0 +1,56 @@
+"""Puts the pages together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from reportlab.lib.pagesizes import A4
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import BaseDocTemplate, Frame, PageBreak, PageTemplate
+
+from ml.analysis.report.curves import Curves
+from ml.analysis.report.log import CaseLog
+from ml.analysis.report.pdf.appendix import appendix
+from ml.analysis.report.pdf.bleeding import bleeding_pages, map_section
+from ml.analysis.report.pdf.first_page import first_page
+from ml.analysis.report.pdf.instruments import instrument_section
+from ml.analysis.report.pdf.pictures import KeyFrames, Pictures
+from ml.analysis.report.pdf.plot import label
+from ml.analysis.report.pdf.theme import FOOT, HEIGHT, MARGIN, REGULAR, WIDTH, plain
+from ml.analysis.report.types import Report
+
+FOOTER = (
+    "Made by Trocar, for research and review. Not a medical device; not clinically validated. Areas are not volumes."
+)
+
+
+def write_pdf(path: Path, report: Report, log: CaseLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
+    def finish_page(canvas: Canvas, document: BaseDocTemplate) -> None:
+        label(canvas, MARGIN, FOOT - 24, FOOTER)
+        label(canvas, MARGIN + WIDTH, FOOT - 24, str(document.page), "right")
+        if document.page > 1:
+            label(canvas, MARGIN, A4[1] - MARGIN + 14, plain(report.title, 70))
+
+    pictures = Pictures(log.geometry, key_frame)
+    frame = Frame(MARGIN, FOOT, WIDTH, HEIGHT, 0, 0, 0, 0)
+    document = BaseDocTemplate(
+        str(path),
+        pagesize=A4,
+        pageTemplates=[PageTemplate(frames=[frame], onPageEnd=finish_page)],
+        title=plain(report.title, 150) or "Case report",
+        author="",
+        subject="",
+        creator="Trocar",
+        lang="en",
+        initialFontName=REGULAR,
+        invariant=True,  # no date in the file, so the same analysis gives the same bytes
+    )
+    document.build(
+        [
+            first_page(report, log.timeline, pictures, log.geometry),
+            PageBreak(),
+            *bleeding_pages(report, curves, pictures),
+            *map_section(report, log.blood_map, pictures),
+            *instrument_section(report, log.timeline),
+            *appendix(report),
+        ]
+    )

@@ -1,0 +1,134 @@
+"""The page that a busy surgeon reads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reportlab.platypus import Flowable, KeepInFrame, Spacer
+
+from ml.analysis.report.curves import Curves
+from ml.analysis.report.pdf import theme, words
+from ml.analysis.report.pdf.charts import timeline
+from ml.analysis.report.pdf.pictures import Pictures
+from ml.analysis.report.pdf.theme import HEIGHT, NOTE, SMALL, STRONG, WIDTH, grid, padding, plain, text
+from ml.analysis.report.style import clock, percent
+from ml.analysis.report.types import Episode, Report, Sighting
+from ml.view import Geometry
+
+COLUMNS, MOST_CARDS = 3, 6
+MOST_NOTICES = 2
+GAP = 12
+CAPTION = 62  # the height of the words under a picture
+
+
+class Card(NamedTuple):
+    time_s: float
+    title: str
+    story: str
+    episode: Episode | None = None
+
+
+def first_page(report: Report, curves: Curves, pictures: Pictures, geometry: Geometry) -> Flowable:
+    largest = _largest(report.episodes, MOST_CARDS)
+    page = [*_opening(report), Spacer(0, 14), timeline(report, curves, largest)]
+    if cards := _cards(report, largest, geometry):
+        note = "Blood is outlined in blue."
+        if len(report.episodes) > len(largest):
+            note += (
+                f" These are the {len(largest)} largest of {len(report.episodes)} episodes; the next page lists all."
+            )
+        page += [text("Moments to look at", theme.HEADING), text(note, theme.INTRO)]
+        used = sum(part.wrap(WIDTH, HEIGHT)[1] + part.getSpaceBefore() + part.getSpaceAfter() for part in page)
+        page.append((_rows if len(cards) < COLUMNS else _columns)(cards, pictures, HEIGHT - used))
+    return KeepInFrame(WIDTH, HEIGHT, page, mode="shrink")
+
+
+def _opening(report: Report) -> list[Flowable]:
+    video, summary = report.video, report.summary
+    about = (
+        f"{words.length(video.duration_s)}  ·  {video.width} × {video.height}  ·  model: {plain(report.model.name, 80)}"
+    )
+    measured = summary.max_occupancy is not None
+    peak = f", at {clock(summary.peak_s)}" if summary.peak_s is not None and summary.max_occupancy else ""
+    figures = [
+        (str(len(report.episodes)) if measured else words.MISSING, "episodes of spreading"),
+        (str(len(report.sightings)) if measured else words.MISSING, "sightings of blood"),
+        (words.shown(summary.max_occupancy, percent), f"most blood in view{peak}"),
+        (words.measured_share(report), "of the case measured"),
+    ]
+    return [
+        grid(
+            [[[text(plain(report.title, 150) or "Case report", theme.TITLE), text(about, NOTE)]]],
+            [WIDTH],
+            ("LINEBELOW", (0, 0), (-1, -1), 1, theme.INK),
+            *padding(bottom=7),
+        ),
+        text(words.headline(report), theme.HEADLINE),
+        text(words.findings(report), theme.LEAD),
+        *_cautions(report),
+        Spacer(0, 10),
+        theme.tiles(figures),
+    ]
+
+
+def _cautions(report: Report) -> list[Flowable]:
+    lines = [text(rest, SMALL, lead_in) for lead_in, rest in words.cautions(report)]
+    lines += [text(plain(notice, 250), SMALL, "Note.") for notice in report.notices[:MOST_NOTICES]]
+    if (more := len(report.notices) - MOST_NOTICES) > 0:
+        lines.append(text(f"See “This analysis” for {words.counted(more, 'more note')}.", SMALL))
+    if not lines:
+        return []
+    style = [("BACKGROUND", (0, 0), (-1, -1), theme.CAUTION), ("LINEBEFORE", (0, 0), (0, -1), 2, theme.SIGHTING)]
+    return [Spacer(0, 8), grid([[lines]], [WIDTH], *style, *padding(left=10, right=8, top=5, bottom=6))]
+
+
+def _largest(marks: Sequence[Episode | Sighting], most: int) -> list[int]:
+    """Their numbers, from 1, the largest first."""
+    return sorted(range(1, len(marks) + 1), key=lambda number: -words.size_of(marks[number - 1]))[:most]
+
+
+def _cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]:
+    """The largest episodes; where there is room, the sightings that they do not show; else the bloodiest moment."""
+    cards = []
+    for number in largest:
+        episode = report.episodes[number - 1]
+        title = f"Episode {number}  ·  {words.when(episode)}"
+        cards.append(Card(episode.peak_s or episode.start_s, title, words.tell_episode(episode, geometry), episode))
+    for number in _largest(report.sightings, len(report.sightings)):
+        if len(cards) == MOST_CARDS:
+            break
+        sighting = report.sightings[number - 1]
+        time_s = sighting.peak_s or sighting.start_s
+        if not any(episode.start_s - 2 <= time_s <= episode.end_s + 2 for episode in report.episodes):
+            cards.append(Card(time_s, f"Sighting  ·  {words.when(sighting)}", words.tell_sighting(sighting)))
+    summary = report.summary
+    if not cards and summary.peak_s is not None and summary.max_occupancy:
+        story = f"What was taken for blood covered {percent(summary.max_occupancy)} of the view, and did not spread."
+        cards.append(Card(summary.peak_s, f"The most blood in view  ·  {clock(summary.peak_s)}", story))
+    return sorted(cards, key=lambda card: card.episode.start_s if card.episode else card.time_s)
+
+
+def _rows(cards: list[Card], pictures: Pictures, room: float) -> Flowable:
+    """One or two cards have room for the start of an episode beside its peak."""
+    size = pictures.fit(0.35 * WIDTH, max(60, min(150, room / len(cards) - GAP)))
+    rows = []
+    for card in cards:
+        row = [pictures.key_frame(card.time_s, size, "Peak" if card.episode else "")]
+        if card.episode:
+            row.insert(0, pictures.key_frame(card.episode.start_s, size, "Start", card.episode))
+        widths = [size[0] + 4] * len(row)
+        caption = [text(card.title, STRONG), text(card.story, SMALL)]
+        indent = ("LEFTPADDING", (-1, 0), (-1, 0), 6)
+        rows.append([grid([[*row, caption]], [*widths, WIDTH - sum(widths)], indent, *padding(bottom=GAP - 2))])
+    return grid(rows, [WIDTH])
+
+
+def _columns(cards: list[Card], pictures: Pictures, room: float) -> Flowable:
+    width = (WIDTH + GAP) / COLUMNS
+    size = pictures.fit(width - GAP, max(60, room / -(-len(cards) // COLUMNS) - CAPTION))
+    cells = [
+        [pictures.key_frame(card.time_s, size), Spacer(0, 3), text(card.title, STRONG), text(card.story, SMALL)]
+        for card in cards
+    ]
+    rows = [(cells[first:] + [[]] * COLUMNS)[:COLUMNS] for first in range(0, len(cells), COLUMNS)]
+    gaps = [("RIGHTPADDING", (0, 0), (-2, -1), GAP), *padding(bottom=8)]
+    return grid(rows, [width] * (COLUMNS - 1) + [width - GAP], *gaps)

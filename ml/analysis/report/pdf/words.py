@@ -1,0 +1,140 @@
+"""The findings in plain words."""
+
+from collections.abc import Callable
+
+from ml.analysis.report.style import clock, percent
+from ml.analysis.report.types import Descriptors, Episode, Pattern, Point, Report, Sighting, Span
+from ml.view import Geometry
+
+MISSING = "–"
+MUCH_UNMEASURED = 0.1  # of the case
+PATTERNS: dict[Pattern | None, str] = {
+    "burst": "Came in a burst",
+    "coherent": "Spread steadily",
+    "unstable": "Spread unevenly",
+    "static": "Lay still",
+    None: "Spread",
+}
+PLACES = (
+    ("at the upper left", "at the top", "at the upper right"),
+    ("on the left", "in the middle", "on the right"),
+    ("at the lower left", "at the bottom", "at the lower right"),
+)
+
+
+def shown(figure: float | None, form: str | Callable[[float], str]) -> str:
+    """A figure in the given form, or a dash if it was not measured."""
+    if figure is None:
+        return MISSING
+    return form.format(figure).replace(",", "\u00a0") if isinstance(form, str) else form(figure)
+
+
+def length(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if seconds < 9.95:
+        parts = [(round(seconds, 1), "s")]
+    elif minutes < 10:
+        parts = [(minutes, "min"), (rest, "s")]
+    else:
+        parts = list(zip(divmod(round(seconds / 60), 60), ("h", "min"), strict=True))
+    return " ".join(f"{number:g}\u00a0{unit}" for number, unit in parts if number) or "0\u00a0s"
+
+
+def short_number(number: float) -> str:
+    size, suffix = next((pair for pair in ((1e6, "M"), (1e3, "k")) if abs(number) >= pair[0]), (1, ""))
+    return f"{number / size:g}{suffix}".replace("-", "−")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def when(span: Span) -> str:
+    brief = span.end_s - span.start_s < 3
+    return f"{clock(span.start_s, brief)}–{clock(span.end_s, brief)}"
+
+
+def measured_share(report: Report) -> str:
+    """Rounded down, so that it is never 100 % when something was left out."""
+    if not report.coverage.gaps:
+        return percent(1)
+    return percent(min(report.coverage.measured_s / max(report.video.duration_s, 1e-6), 0.99))
+
+
+def size_of(mark: Descriptors) -> float:
+    return mark.max_occupancy or 0
+
+
+def headline(report: Report) -> str:
+    if not report.coverage.measured_s:
+        return "Nothing could be measured"
+    if report.summary.max_occupancy is None:
+        return "Blood was not looked for"
+    if report.episodes:
+        return f"{counted(len(report.episodes), 'bleeding episode')} found"
+    return "Blood in view, but not seen to spread" if report.sightings else "No bleeding episode found"
+
+
+def findings(report: Report) -> str:
+    if not report.coverage.measured_s:
+        return "No frame showed the inside of a body, so this report says nothing about bleeding."
+    if report.summary.max_occupancy is None:
+        return "This analysis had no masks of blood, so this report says nothing about bleeding."
+    sentences = []
+    if episodes := report.episodes:
+        largest = max(episodes, key=size_of)
+        which = "It" if len(episodes) == 1 else f"The largest, episode {episodes.index(largest) + 1},"
+        sentences.append(
+            f"An episode is blood that was seen to spread. {which} began at {clock(largest.start_s)}, lasted "
+            f"{length(largest.end_s - largest.start_s)} and covered up to {percent(size_of(largest))} of the view."
+        )
+    if sightings := report.sightings:
+        seconds = sum(sighting.end_s - sighting.start_s for sighting in sightings)
+        sentences.append(
+            f"A marked amount of blood, spreading or not, was in view for {length(seconds)}, "
+            f"{'from' if len(sightings) == 1 else 'first at'} {clock(sightings[0].start_s)} "
+            f"({counted(len(sightings), 'sighting')})."
+        )
+        if not episodes:
+            sentences.append("It may be old blood, or a bleed that began out of sight.")
+    elif not episodes:
+        most = report.summary.max_occupancy
+        amount = f"what was taken for blood never covered more than {percent(most)} of the view"
+        sentences.append(f"No blood was seen to spread, and {amount}." if most >= 0.0005 else "No blood was seen.")
+        sentences.append("A bleed out of the camera's sight cannot be found.")
+    return " ".join(sentences)
+
+
+def cautions(report: Report) -> list[tuple[str, str]]:
+    """What limits this very result: a lead-in and the rest."""
+    coverage, much = report.coverage, MUCH_UNMEASURED * report.video.duration_s
+    found = []
+    if report.settings.quick_look:
+        advice = "Short bleeds can be missed, and rates and flow do not compare with a full analysis."
+        found.append(("Quick look.", f"Only a few frames a second were analysed. {advice}"))
+    if coverage.outside_s > much:
+        advice = "If this is a bench or ex vivo recording, analyse it again with the bench box ticked, or with --bench."
+        found.append((f"The scope seemed to be outside the body for {length(coverage.outside_s)}.", advice))
+    if coverage.no_picture_s > much:
+        found.append((f"There was no picture for {length(coverage.no_picture_s)}.", "That time has no figures."))
+    return found
+
+
+def tell_episode(episode: Episode, geometry: Geometry) -> str:
+    story = f"{PATTERNS[episode.pattern]}, covering up to {shown(episode.max_occupancy, percent)} of the view."
+    if episode.source:
+        story += f" Began {_place(episode.source, geometry)}."
+    if nearest := episode.nearest_instrument:
+        story += f" The nearest instrument came from the {nearest.entry}."
+    return story
+
+
+def tell_sighting(sighting: Sighting) -> str:
+    story = f"Blood covered up to {shown(sighting.max_occupancy, percent)} of the view"
+    return story + (", and lay still." if sighting.pattern == "static" else ".")
+
+
+def _place(point: Point, geometry: Geometry) -> str:
+    left, top, width, height = geometry.box
+    row, column = (min(max(int(3 * share), 0), 2) for share in ((point.y - top) / height, (point.x - left) / width))
+    return PLACES[row][column]

@@ -1,0 +1,50 @@
+"""How figures are written to the two CSV files."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ml.analysis.report.types import OCCUPANCY_LEVELS, Descriptors, Episode
+
+_DESCRIPTORS = [name for name in Descriptors.model_fields if name != "time_to_occupancy_s"]
+_TIMES_TO = {f"time_to_{float(level) * 100:.0f}pct_s": level for level in OCCUPANCY_LEVELS}
+EPISODE_COLUMNS = (
+    *("episode", "start_s", "end_s", "duration_s", "source_x", "source_y"),
+    *_DESCRIPTORS,
+    *_TIMES_TO,
+    *("growth_px", "nearest_instrument", "nearest_instrument_px"),
+)
+
+
+def rounded(figure: float) -> float:
+    """Drops digits that mean nothing, and the sign of a zero."""
+    return round(float(figure), 6 if abs(figure) < 1 else 3) + 0.0
+
+
+def cells(values: Iterable[Any]) -> list[Any]:
+    """Numbers never take an exponent, and what is missing stays empty."""
+    return [value if value is None or isinstance(value, str | int) else _decimal(value) for value in values]
+
+
+def _decimal(figure: float) -> str:
+    return f"{rounded(figure):f}".rstrip("0").removesuffix(".")
+
+
+def write_episodes(path: Path, episodes: Sequence[Episode]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(EPISODE_COLUMNS)
+        for number, episode in enumerate(episodes, 1):
+            row = _flat(number, episode)
+            table.writerow(cells(row.get(column) for column in EPISODE_COLUMNS))
+
+
+def _flat(number: int, episode: Episode) -> dict[str, Any]:
+    row = {**dict(episode), "episode": number, "duration_s": episode.end_s - episode.start_s}
+    row |= {column: episode.time_to_occupancy_s.get(level) for column, level in _TIMES_TO.items()}
+    if source := episode.source:
+        row |= {"source_x": source.x, "source_y": source.y}
+    if nearest := episode.nearest_instrument:
+        row |= {"nearest_instrument": nearest.track, "nearest_instrument_px": nearest.distance_px}
+    return row

@@ -1,0 +1,29 @@
+"""Writes the results that follow frames.csv."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ml.analysis.report.curves import Curves
+from ml.analysis.report.log import CaseLog
+from ml.analysis.report.pdf.document import write_pdf
+from ml.analysis.report.pdf.pictures import KeyFrames
+from ml.analysis.report.tables import rounded, write_episodes
+from ml.analysis.report.types import Report
+
+
+def write_results(folder: Path, report: Report, log: CaseLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
+    """`curves` holds those of each episode's own blood, and then those of each chosen stretch."""
+    write_episodes(folder / "episodes.csv", report.episodes)
+    # Escaping all but ASCII lets a script read the file without naming an encoding.
+    (folder / "report.json").write_text(json.dumps(_tidy(report.model_dump()), indent=2) + "\n", "ascii")
+    write_pdf(folder / "report.pdf", report, log, curves, key_frame)
+
+
+def _tidy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tidy(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_tidy(item) for item in value]
+    return rounded(value) if isinstance(value, float) else value
