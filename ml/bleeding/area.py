@@ -1,0 +1,25 @@
+"""The figures that come from two consecutive masks."""
+
+import numpy as np
+
+from ml.view import Geometry
+
+LEAST_BASE = 0.001  # of the field: a ratio to a smaller area explodes
+
+
+def area_figures(
+    mask: np.ndarray, before: np.ndarray | None, interval_s: float, geometry: Geometry
+) -> dict[str, float]:
+    """Keyed by the names of FrameFigures; what cannot be measured is left out."""
+    field, area = int(np.count_nonzero(geometry.field)), int(np.count_nonzero(mask))
+    figures = {"blood_px": area * geometry.pixel_area, "blood_occupancy": area / field}
+    if before is None:
+        return figures
+    earlier, both = int(np.count_nonzero(before)), int(np.count_nonzero(mask & before))
+    if interval_s > 0:
+        figures["blood_rate_px_s"] = (area - earlier) * geometry.pixel_area / interval_s
+    if earlier >= LEAST_BASE * field:
+        figures["area_change_ratio"] = abs(area - earlier) / earlier
+    if area or earlier:
+        figures["temporal_iou"] = both / (area + earlier - both)
+    return figures

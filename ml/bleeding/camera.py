@@ -1,0 +1,90 @@
+"""How the camera moved between two frames, judged on tissue."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ml.bleeding.grid import Grid, points_of, widen
+from ml.view import View
+
+WINDOW = 11  # pixels of the fine grid around a tracked point
+MOST_POINTS = 100
+LEAST_POINTS = 8
+LEAST_TISSUE = 0.1  # of the field; with less in sight, the blood's own surface has to serve
+LEAST_LIKENESS = 0.5  # correlation of the aligned pictures; below it they show different scenes
+PLAIN = 2.0  # grey levels: a picture that varies less shows no motion
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A view on the fine grid."""
+
+    grey: np.ndarray
+    blood: np.ndarray  # share of each pixel
+    in_sight: np.ndarray
+    tissue: np.ndarray  # where nothing but the camera should move the picture
+
+    @classmethod
+    def of(cls, view: View, grid: Grid) -> "Scene":
+        blood = np.zeros(grid.field.shape, np.float32) if view.blood is None else grid.share(view.blood)
+        in_sight = grid.in_sight(view.instrument, 1)
+        tissue = ~widen(~in_sight | (blood > 0), WINDOW // 2)
+        if np.count_nonzero(tissue) < LEAST_TISSUE * grid.field_area:
+            tissue = ~widen(~in_sight, WINDOW // 2)
+        return cls(grid.shrink(cv2.cvtColor(view.rgb, cv2.COLOR_RGB2GRAY)), blood, in_sight, tissue)
+
+
+def similarity(before: Scene, after: Scene) -> np.ndarray | None:
+    """Shift, roll and zoom as a 3×3 matrix; None at a cut, or where the tissue cannot be followed.
+
+    Points are tracked and most of them outvote the rest, so tissue that an instrument drags does not pull it along.
+    """
+    if not (before.tissue.any() and after.tissue.any()):
+        return None
+    if all(cv2.meanStdDev(scene.grey, mask=scene.tissue.view(np.uint8))[1] < PLAIN for scene in (before, after)):
+        return np.eye(3)
+    starts, ends = _track(before, after)
+    if len(starts) < LEAST_POINTS:
+        return None
+    matrix, _ = cv2.estimateAffinePartial2D(starts, ends, method=cv2.LMEDS)
+    if matrix is None or not 0.5 < np.linalg.det(matrix[:, :2]) < 2:
+        return None
+    return np.vstack([matrix, (0, 0, 1)]) if _likeness(before, after, matrix) >= LEAST_LIKENESS else None
+
+
+def euclidean(before: Scene, after: Scene, guess: np.ndarray) -> np.ndarray | None:
+    """Shift and roll by ECC, as a 2×3 matrix, begun from the similarity; None where it does not converge."""
+    centre = np.divide(before.grey.shape[::-1], 2)
+    roll = guess[:2, :2] / np.linalg.det(guess[:2, :2]) ** 0.5
+    start = np.c_[roll, guess[:2] @ (*centre, 1) - roll @ centre].astype(np.float32)
+    criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 1e-3)
+    try:
+        likeness, matrix = cv2.findTransformECC(
+            before.grey, after.grey, start, cv2.MOTION_EUCLIDEAN, criteria, after.tissue.view(np.uint8), 3
+        )
+    except cv2.error:  # its only way to say that it did not converge
+        return None
+    return matrix if likeness >= LEAST_LIKENESS else None
+
+
+def _track(before: Scene, after: Scene) -> tuple[np.ndarray, np.ndarray]:
+    """Evenly spread points of tissue, and where they went."""
+    step = max(2, round((np.count_nonzero(before.tissue) / MOST_POINTS) ** 0.5))
+    starts = (points_of(before.tissue[step // 2 :: step, step // 2 :: step]) * step + step // 2).astype(np.float32)
+    if not len(starts):
+        return starts, starts
+    ends, found, _ = cv2.calcOpticalFlowPyrLK(
+        before.grey, after.grey, starts, starts.copy(), winSize=(WINDOW, WINDOW), maxLevel=3
+    )
+    x, y = np.clip(ends.round(), 0, np.subtract(after.grey.shape[::-1], 1)).astype(int).T
+    kept = found.ravel().astype(bool) & after.tissue[y, x]
+    return starts[kept], ends[kept]
+
+
+def _likeness(before: Scene, after: Scene, matrix: np.ndarray) -> float:
+    size = after.grey.shape[::-1]
+    shared = after.tissue & (cv2.warpAffine(before.tissue * np.uint8(255), matrix, size) == 255)
+    if not shared.any():
+        return 0
+    return cv2.computeECC(after.grey, cv2.warpAffine(before.grey, matrix, size), shared.view(np.uint8))

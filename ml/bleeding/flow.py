@@ -1,0 +1,60 @@
+"""How the blood's surface moves once the camera's motion is removed."""
+
+import cv2
+import numpy as np
+
+from ml.bleeding.camera import Scene
+from ml.bleeding.grid import Box, Grid, points_of, widen
+
+WINDOW = 9  # Farnebäck's, in pixels of the fine grid
+MOST_ARROWS = 24
+
+
+def blood_flow(before: Scene, after: Scene, camera: np.ndarray, fine: Grid, cells: Grid) -> np.ndarray:
+    """The mean flow of the blood in each cell, in displayed pixels. Only the box around the blood is computed."""
+    left, top, width, height = cv2.boundingRect(widen(after.blood > 0, WINDOW).view(np.uint8))
+    box = np.s_[top : top + height, left : left + width]
+    aligned = cv2.warpAffine(before.grey, camera, fine.size, borderMode=cv2.BORDER_REPLICATE)
+    # Backwards, so that the vectors stand on this frame's blood.
+    back = cv2.calcOpticalFlowFarneback(
+        after.grey[box], aligned[box], np.empty((height, width, 2), np.float32), 0.5, 2, WINDOW, 2, 5, 1.1, 0
+    )
+    weighted = np.zeros((*after.blood.shape, 2), np.float32)
+    weighted[box] = back * cv2.merge([after.blood[box]] * 2)
+    flow = cells.shrink(weighted) / np.maximum(cells.shrink(after.blood), 1e-6)[..., None] * -fine.scale
+    return flow.astype(np.float16)
+
+
+def flow_figures(flow: np.ndarray | None, weights: np.ndarray) -> dict[str, float]:
+    """Mean, 95th percentile and direction consistency, where each cell counts by its blood."""
+    if flow is None or not (counted := weights > 0).any():
+        return {}
+    vectors, weights = flow[counted].astype(float), weights[counted] / weights.sum()
+    lengths = np.hypot(*vectors.T)
+    order = lengths.argsort()
+    directions = vectors / np.maximum(lengths, 1e-9)[:, None]
+    return {
+        "flow_mean_px": float(weights @ lengths),
+        "flow_p95_px": float(lengths[order[weights[order].cumsum().searchsorted(0.95)]]),
+        "direction_consistency": min(1.0, float(np.hypot(*(weights @ directions)))),
+    }
+
+
+def within(weights: np.ndarray, roi: Box, cells: Grid) -> np.ndarray:
+    """The weights of the cells that the ROI touches; 0 elsewhere."""
+    corner = np.subtract(roi[:2], cells.geometry.box[:2])
+    (left, top), (right, bottom) = (corner // cells.scale).astype(int), np.ceil((corner + roi[2:]) / cells.scale)
+    kept = np.zeros_like(weights)
+    box = np.s_[top : int(bottom), left : int(right)]
+    kept[box] = weights[box]
+    return kept
+
+
+def arrows(flow: np.ndarray | None, weights: np.ndarray, cells: Grid) -> np.ndarray:
+    """An even sample of the flow, as rows of x, y, dx, dy."""
+    if flow is None:
+        return np.empty((0, 4), np.float32)
+    bloody = weights > 0.5
+    step = max(2, int(np.ceil((np.count_nonzero(bloody) / MOST_ARROWS) ** 0.5)))
+    rows = [(*cells.to_display(point), *flow[point[1], point[0]]) for point in points_of(bloody[::step, ::step]) * step]
+    return np.array(rows, np.float32).reshape(-1, 4)

@@ -1,0 +1,118 @@
+"""Smaller copies of the working picture, on which motion and growth are cheap to measure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from ml.view import Geometry
+
+FINE, COARSE, CELLS = 224 * 128, 112 * 64, 56 * 32  # about so many pixels, whatever the recording's size
+
+Box = tuple[int, int, int, int]  # left, top, width, height
+
+
+@dataclass(frozen=True)
+class Grid:
+    geometry: Geometry
+    pixels: int
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """Its pixels are about square as displayed, and a whole number of working ones, which shrinks fastest."""
+        side = (self.geometry.box[2] * self.geometry.box[3] / self.pixels) ** 0.5
+        across, down = (
+            length // max(1, round(side / scale))
+            for length, scale in zip(self.geometry.size, self.geometry.scale, strict=True)
+        )
+        return max(1, across), max(1, down)
+
+    @cached_property
+    def from_working(self) -> np.ndarray:
+        x, y = np.divide(self.size, self.geometry.size)
+        return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+    @cached_property
+    def to_working(self) -> np.ndarray:
+        return np.linalg.inv(self.from_working)
+
+    @cached_property
+    def scale(self) -> np.ndarray:
+        """Displayed pixels to one of its own, across and down."""
+        return np.divide(self.geometry.box[2:], self.size)
+
+    @cached_property
+    def field(self) -> np.ndarray:
+        return self.share(self.geometry.field) > 0.99
+
+    @cached_property
+    def field_area(self) -> int:
+        return max(1, np.count_nonzero(self.field))
+
+    def shrink(self, image: np.ndarray) -> np.ndarray:
+        return cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)
+
+    def share(self, mask: np.ndarray) -> np.ndarray:
+        """How much of each pixel a working mask covers, from 0 to 1."""
+        return self.shrink(mask * np.uint8(255)) * np.float32(1 / 255)
+
+    def enlarge(self, mask: np.ndarray) -> np.ndarray:
+        return cv2.resize(mask.view(np.uint8), self.geometry.size, interpolation=cv2.INTER_NEAREST).view(bool)
+
+    def motion(self, camera: np.ndarray) -> np.ndarray:
+        """A 2×3 motion in working pixels as a 3×3 one in its own."""
+        return self.from_working @ np.vstack([camera, (0, 0, 1)]) @ self.to_working
+
+    def warp(self, image: np.ndarray, motion: np.ndarray) -> np.ndarray:
+        """What comes in from beyond the edge is 0."""
+        return cv2.warpAffine(image, motion[:2], self.size)
+
+    def carry(self, mask: np.ndarray, motion: np.ndarray) -> np.ndarray:
+        return self.warp(mask * np.uint8(255), motion) > 127
+
+    def in_sight(self, instrument: np.ndarray | None, margin: int) -> np.ndarray:
+        """The field, less the instruments and a margin for their blurred edges."""
+        if instrument is None or not instrument.any():
+            return self.field
+        return self.field & ~widen(self.share(instrument) > 0, margin)
+
+    def to_display(self, point: np.ndarray) -> tuple[float, float]:
+        x, y = self.geometry.box[:2] + (point + 0.5) * self.scale - 0.5
+        return float(x), float(y)
+
+    def roi(self, region: np.ndarray) -> Box:
+        """The box of a region with a margin, in displayed pixels."""
+        corner, size = np.reshape(cv2.boundingRect(region.view(np.uint8)), (2, 2))
+        margin = 0.04 * min(self.size)
+        low = np.maximum(corner - margin, 0) * self.scale
+        high = np.minimum(corner + size + margin, self.size) * self.scale
+        left, top, width, height = (round(value) for value in (*(low + self.geometry.box[:2]), *(high - low)))
+        return left, top, width, height
+
+
+def widen(mask: np.ndarray, by: int) -> np.ndarray:
+    return cv2.dilate(mask.view(np.uint8), np.ones((2 * by + 1, 2 * by + 1), np.uint8)).view(bool)
+
+
+def distance_to(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
+
+
+def parts(mask: np.ndarray) -> tuple[int, np.ndarray]:
+    """The number of labels, and the connected parts labelled from 1."""
+    return cv2.connectedComponents(mask.view(np.uint8))
+
+
+def largest_part(mask: np.ndarray) -> np.ndarray:
+    count, labels = parts(mask)
+    return labels == np.bincount(labels[mask]).argmax() if count > 2 else mask
+
+
+def points_of(mask: np.ndarray) -> np.ndarray:
+    """Rows of x, y."""
+    return np.argwhere(mask)[:, ::-1]
+
+
+def move(points: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    return points @ motion[:2, :2].T + motion[:2, 2]

@@ -1,0 +1,49 @@
+"""What is known of one analysed frame once it has been compared with those before it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ml.bleeding.grid import Box
+from ml.view import Status
+
+
+class FrameFigures(NamedTuple):
+    """Named as the columns of frames.csv, in displayed pixels. None could not be measured."""
+
+    instrument_px: float | None = None
+    instrument_occupancy: float | None = None
+    blood_px: float | None = None
+    blood_occupancy: float | None = None
+    blood_rate_px_s: float | None = None
+    area_change_ratio: float | None = None
+    temporal_iou: float | None = None
+    flow_mean_px: float | None = None
+    flow_p95_px: float | None = None
+    direction_consistency: float | None = None
+    source_x: float | None = None
+    source_y: float | None = None
+
+
+@dataclass(frozen=True)
+class Mark:
+    """Blood that is spreading now, in displayed pixels."""
+
+    source: tuple[float, float]
+    roi: Box
+    arrows: np.ndarray  # rows of x, y, dx, dy: the flow in one interval
+
+
+@dataclass(frozen=True)
+class Observation:
+    frame: int
+    time_s: float
+    status: Status
+    blood: np.ndarray | None = None  # as the view's
+    instrument: np.ndarray | None = None
+    camera: np.ndarray | None = None  # 2×3, from the previous frame's working pixels to this one's; None at a cut
+    flow: np.ndarray | None = None  # dx, dy of the blood in each cell, in displayed pixels; 0 in cells with none
+    colour: np.ndarray | None = None  # mean red and green of each cell, a few times a second
+    figures: FrameFigures = FrameFigures()
+    marks: tuple[Mark, ...] = ()  # for the overlay; not stored

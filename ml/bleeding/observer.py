@@ -1,0 +1,99 @@
+"""The first pass: compares each view with those just before it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ml.bleeding.area import area_figures
+from ml.bleeding.camera import Scene, euclidean, similarity
+from ml.bleeding.flow import arrows, blood_flow, flow_figures, within
+from ml.bleeding.grid import CELLS, COARSE, FINE, Grid, move, points_of
+from ml.bleeding.history import SNAPSHOT_S
+from ml.bleeding.observation import FrameFigures, Mark, Observation
+from ml.bleeding.source import NewBlood
+from ml.bleeding.spread import SpreadFinder
+from ml.bleeding.thresholds import DEFAULTS
+from ml.view import Geometry, View
+
+WARM_UP_S = 6.0  # nothing older bears on an observation, so a stretch begun this early equals an unbroken run
+LONGEST_INTERVAL_S = 1.1  # across a longer one, the camera is not followed
+MARK_MEMORY_S = 5.3
+MARK_LINGERS_S = 2.0
+
+
+class Observer:
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        self._fine, self._coarse, self._cells = (Grid(geometry, pixels) for pixels in (FINE, COARSE, CELLS))
+        self._new_blood = NewBlood(self._fine)
+        self._finder = SpreadFinder(self._coarse, DEFAULTS, MARK_MEMORY_S)
+        self._last: tuple[View, Scene] | None = None
+        self._spreading: list[tuple[np.ndarray, np.ndarray]] = []  # source and place, on the coarse grid
+
+    def observe(self, view: View) -> Observation:
+        """Takes every analysed view, in order."""
+        last, self._last = self._last, None
+        if view.status != "ok":
+            return Observation(view.frame, view.time_s, view.status)
+        scene = Scene.of(view, self._fine)
+        self._last = view, scene
+        previous, before = last or (None, None)
+        interval_s = view.time_s - previous.time_s if previous else np.inf
+
+        figures: dict[str, float] = {}
+        if view.instrument is not None:
+            figures["instrument_px"] = int(np.count_nonzero(view.instrument)) * self._geometry.pixel_area
+            figures["instrument_occupancy"] = float(view.instrument[self._geometry.field].mean())
+        if view.blood is not None:
+            figures |= area_figures(view.blood, previous.blood if previous else None, interval_s, self._geometry)
+
+        camera = flow = colour = None
+        if before and interval_s <= LONGEST_INTERVAL_S and (motion := similarity(before, scene)) is not None:
+            camera = (self._fine.to_working @ motion @ self._fine.from_working)[:2].astype(np.float32)
+            if scene.blood.any() and (rigid := euclidean(before, scene, motion)) is not None:
+                flow = blood_flow(before, scene, rigid, self._fine, self._cells)
+            figures |= self._growth_figures(self._new_blood.source_region(before, scene, motion), scene, flow)
+        else:
+            self._new_blood.forget()
+        if view.blood is not None and (previous is None or _slot(previous.time_s) != _slot(view.time_s)):
+            colour = np.ascontiguousarray(self._cells.shrink(view.rgb)[..., :2])
+
+        seen = Observation(
+            view.frame, view.time_s, "ok", view.blood, view.instrument, camera, flow, colour, FrameFigures(**figures)
+        )
+        return replace(seen, marks=self._marks(seen, scene))
+
+    def _growth_figures(self, region: np.ndarray | None, scene: Scene, flow: np.ndarray | None) -> dict[str, float]:
+        """Source and flow of the dominant growth; where nothing grew, the flow of all blood."""
+        weights = self._cells.shrink(scene.blood)
+        if region is None:
+            return flow_figures(flow, weights)
+        x, y = self._fine.to_display(points_of(region).mean(axis=0))
+        return {"source_x": x, "source_y": y} | flow_figures(flow, within(weights, self._fine.roi(region), self._cells))
+
+    def _marks(self, seen: Observation, scene: Scene) -> tuple[Mark, ...]:
+        if (spreads := self._finder.add(seen)) is not None:
+            self._spreading = []
+            for spread in reversed(spreads):  # the longest lag knows the source best
+                recent = seen.time_s - spread.end_s <= MARK_LINGERS_S
+                if recent and not any((spread.place & place).any() for _, place in self._spreading):
+                    self._spreading.append((spread.origin.mean(axis=0), spread.place))
+        elif seen.camera is None:
+            self._spreading = []
+        else:
+            motion = self._coarse.motion(seen.camera)
+            self._spreading = [
+                (move(source, motion), self._coarse.carry(place, motion)) for source, place in self._spreading
+            ]
+        marks = []
+        for source, place in self._spreading:
+            if place.any():
+                roi = self._coarse.roi(place)
+                weights = within(self._cells.shrink(scene.blood), roi, self._cells)
+                marks.append(Mark(self._coarse.to_display(source), roi, arrows(seen.flow, weights, self._cells)))
+        return tuple(marks)
+
+
+def _slot(time_s: float) -> int:
+    """Snapshots fall at the same frames wherever a stretch begins."""
+    return int(time_s / SNAPSHOT_S + 1e-6)

@@ -1,0 +1,36 @@
+"""The rule that names how blood behaved."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Pattern = Literal["static", "burst", "coherent", "unstable"]
+
+LONGEST_INTERVAL_S = 0.105  # with fewer than ten frames a second, any growth looks unsteady
+BURST_SHARE = 2 / 3
+# Between the paper's coherent examples (IoU from 0.856, ratio to 0.055) and its unstable ones (to 0.789, from 0.179).
+UNSTABLE_IOU, UNSTABLE_RATIO = 0.85, 0.11
+UNSTABLE_SETBACK = 1 / 3
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    spreads: bool
+    interval_s: float | None
+    temporal_iou: float | None
+    change_ratio: float | None
+    fastest_second: float = 0  # the share of all growth that came within one second
+    setback: float = 1  # the area's falls ÷ its rises: 0 is steady growth, however fast
+
+    @property
+    def pattern(self) -> Pattern | None:
+        if self.interval_s is None or self.interval_s > LONGEST_INTERVAL_S:
+            return None
+        if self.spreads and self.fastest_second >= BURST_SHARE:
+            return "burst"
+        if (
+            (self.temporal_iou or 0) < UNSTABLE_IOU
+            and (self.change_ratio or 0) > UNSTABLE_RATIO
+            and self.setback > UNSTABLE_SETBACK
+        ):
+            return "unstable"
+        return "coherent" if self.spreads else "static"

@@ -1,0 +1,34 @@
+"""Stretches in which much blood is in view, whatever the cause."""
+
+from ml.bleeding.observation import FrameFigures, Observation
+from ml.bleeding.tally import Tally
+from ml.bleeding.thresholds import Thresholds
+
+SHORTEST_S = 0.3  # of blood in view; less is a flash of the mask
+
+
+class SightingFinder:
+    def __init__(self, thresholds: Thresholds) -> None:
+        self.sightings: list[Tally] = []
+        self._thresholds = thresholds
+        self._tally: Tally | None = None
+        self._pause: list[tuple[float, FrameFigures]] = []  # these frames count only if the blood comes back
+        self._last_s = self._bloody_s = self._in_view_s = 0.0
+
+    def add(self, seen: Observation) -> None:
+        """Takes every observation of a case, in order."""
+        interval_s, self._last_s = seen.time_s - self._last_s, seen.time_s
+        bloody = (seen.figures.blood_occupancy or 0) >= self._thresholds.sighting
+        if (self._pause or not bloody) and seen.time_s - self._bloody_s > self._thresholds.pause_s:
+            self._tally, self._pause = None, []
+        if bloody and not self._tally:
+            self._tally, self._in_view_s = Tally(), 0
+        if not self._tally:
+            return
+        self._pause.append((seen.time_s, seen.figures))
+        if bloody:
+            for frame in self._pause:
+                self._tally.add(*frame)
+            if self._in_view_s < SHORTEST_S <= self._in_view_s + interval_s:
+                self.sightings.append(self._tally)
+            self._pause, self._bloody_s, self._in_view_s = [], seen.time_s, self._in_view_s + interval_s

@@ -1,0 +1,61 @@
+"""`trocar describe`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ml.errors import BadInput
+
+CLOCK = r"(?:\d+:){0,2}\d+(?:\.\d+)?"
+
+
+class Stretch(click.ParamType):
+    name = "START-END"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[float, float]:
+        if not (match := re.fullmatch(rf"\s*({CLOCK})\s*[-–]\s*({CLOCK})\s*", value)):
+            self.fail(f"{value!r} is not a start and an end, such as 80-95.5 or 1:20-1:35", param, ctx)
+        start, end = (
+            sum(float(part) * 60**power for power, part in enumerate(reversed(clock.split(":"))))
+            for clock in match.groups()
+        )
+        if end <= start:
+            self.fail(f"{value!r} does not end after it starts", param, ctx)
+        return start, end
+
+
+@click.command()
+@click.argument("results", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Where to write.  [default: RESULTS]")
+@click.option(
+    "--stretch", "stretches", type=Stretch(), multiple=True, help="Also describe this stretch as a whole. Repeatable."
+)
+@click.option("--growth", type=float, metavar="SHARE", help="Share of the field that blood must newly cover.")
+@click.option("--relative-growth", type=float, metavar="SHARE", help="The same, of the blood already in that place.")
+@click.option("--reddening", type=float, metavar="SHARE", help="How much redder new blood must make the picture.")
+@click.option("--pause", "pause_s", type=float, metavar="SECONDS", help="A longer pause ends an episode or a sighting.")
+@click.option("--sighting", type=float, metavar="SHARE", help="Share of the field under blood that makes a sighting.")
+def command(results: Path, out: Path | None, stretches: tuple[tuple[float, float], ...], **given: float | None) -> None:
+    """Describe an analysed case again, from its stored masks.
+
+    No model is run and the recording is not needed. Shares run from 0 to 1; a threshold that is not given has its
+    default. The tables, report.json and report.pdf are written anew.
+    """
+    from pydantic import ValidationError
+
+    from ml.analysis.describe import describe
+    from ml.bleeding.thresholds import Thresholds
+    from ml.files import staged
+    from trocar.progress import progress_bar
+
+    try:
+        thresholds = Thresholds(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        option = str(fault["loc"][0]).removesuffix("_s").replace("_", "-")
+        raise BadInput(f"--{option}: {fault['msg']}") from None
+    with staged(out or results) as scratch, progress_bar("Describing") as progress:
+        report = describe(results, scratch, thresholds, progress, stretches)
+    click.echo(f"Episodes: {len(report.episodes)}. Sightings: {len(report.sightings)}. Written to {out or results}")
