@@ -38,11 +38,31 @@ def dataset_options(command: Callable[..., None]) -> Callable[..., None]:
         callback=_parse_labels,
         help=f"Map a label name, mask value or #rrggbb colour to one of: {', '.join(TARGETS)}. Repeatable.",
     )
+    @click.option("--format", metavar="NAME", help="Read only labels of this format, where the set has several.")
+    @click.option(
+        "--unmarked",
+        type=click.Choice(["unknown", "empty"]),
+        help="What a frame with no mask or no shape means.  [default: what its format says]",
+    )
+    @click.option(
+        "--cases",
+        type=click.Choice(["name", "folder", "frame"]),
+        help="What tells one operation's frames from another's.  [default: worked out from the paths]",
+    )
+    @click.option("--resplit", is_flag=True, help="Disregard the set's own train, val and test splits.")
+    @click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out these files or folders. Repeatable.")
     @wraps(command)
     def with_options(**arguments: Any) -> None:
+        from pydantic import ValidationError
+
         from ml.datasets.options import DatasetOptions
+        from ml.errors import explain
 
         chosen = {name: arguments.pop(name) for name in DatasetOptions.model_fields}
-        command(**arguments, dataset_options=DatasetOptions(**chosen))
+        try:
+            options = DatasetOptions(**chosen)
+        except ValidationError as error:
+            raise explain("the dataset options", error) from None
+        command(**arguments, dataset_options=options)
 
     return with_options

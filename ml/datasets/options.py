@@ -1,12 +1,13 @@
 """The choices that a dataset's files cannot make for themselves."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from ml.classes import ClassName
 
 Target = Literal["instrument", "blood", "background", "ignore"]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=500)]
 
 
 class DatasetOptions(BaseModel):
@@ -14,7 +15,20 @@ class DatasetOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    mask_class: ClassName | None = Field(None, description="What the masks show, where the set does not say.")
-    labels: dict[str, Target] = Field(
-        default_factory=dict, description="What the set's label names, mask values or #rrggbb colours mean."
+    format: Text | None = Field(default=None, description="Read only labels of this format.")
+    mask_class: ClassName | None = Field(default=None, description="What the masks show, where the set does not say.")
+    labels: dict[Text, Target] = Field(
+        default_factory=dict,
+        max_length=1000,
+        description="What the set's label names, mask values or #rrggbb colours mean. * stands for all unknown ones.",
+    )
+    unmarked: Literal["unknown", "empty"] | None = Field(
+        default=None, description="What a frame with no mask or no shape means. By default, what its format says."
+    )
+    cases: Literal["name", "folder", "frame"] | None = Field(
+        default=None, description="What tells one operation's frames from another's. By default it is worked out."
+    )
+    resplit: bool = Field(default=False, description="Disregard the set's own train, val and test splits.")
+    exclude: tuple[Text, ...] = Field(
+        default=(), max_length=100, description="Files and folders to leave out, by name or path. * is a wildcard."
     )

@@ -24,3 +24,18 @@ class Sample:
     case: str  # the operation or video that it was taken from
     source: str = ""  # the part of a set that joins several
     split: Split | None = None
+
+    @property
+    def synthetic(self) -> bool:
+        """Rendered frames carry the mark in their names, so that it survives an export."""
+        return self.case.startswith("synthetic-") or self.image.name.startswith("synthetic-")
+
+
+@dataclass(frozen=True)
+class Exported:
+    """A sample as a format's writer takes it."""
+
+    name: str  # a relative path with no suffix, unique in the export
+    image: Path
+    labels: Labels
+    subset: str

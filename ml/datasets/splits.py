@@ -13,30 +13,39 @@ def split_by_case(samples: Sequence[Sample], val_share: float = 0.2, seed: int =
     """Gives every sample a split, such that neither `train` nor `val` is empty.
 
     The set's own splits stay. Where it has no `val`, whole cases move there from the training frames.
+    Synthetic frames are only ever trained on.
     """
-    split = [sample if sample.split else replace(sample, split="train") for sample in samples]
-    sizes = Counter(sample.case for sample in split if sample.split == "train")
-    if not sizes:
-        raise BadInput("the dataset has only validation or test frames: add frames to train on")
+    split = [sample if sample.split and not sample.synthetic else replace(sample, split="train") for sample in samples]
+    if not any(sample.split == "train" for sample in split):
+        raise BadInput("the dataset has only validation or test frames. Add frames to train on, or give --resplit")
     if any(sample.split == "val" for sample in split):
         return split
-    if len(sizes) == 1:
+    sizes = Counter(sample.case for sample in split if sample.split == "train" and not sample.synthetic)
+    if not sizes:
+        raise BadInput("all training frames are synthetic, so none is left to validate on. Add real, labelled frames")
+    if len(sizes) == 1 and not any(sample.synthetic for sample in split):
         raise BadInput(
             f"all training frames come from one case, {next(iter(sizes))}, so none is left to validate on. Add frames "
-            "of a second operation or, if these come from several, name them CASE__FRAME or give each case a folder"
+            "of a second operation or, if these come from several, name them CASE__FRAME or give each case a folder. "
+            "If no two frames share an operation, give --cases frame"
         )
     held_out = _hold_out(sizes, val_share * sizes.total(), seed)
-    return [replace(s, split="val") if s.split == "train" and s.case in held_out else s for s in split]
+    return [
+        replace(sample, split="val")
+        if sample.split == "train" and sample.case in held_out and not sample.synthetic
+        else sample
+        for sample in split
+    ]
 
 
 def _hold_out(sizes: Counter[str], wanted: float, seed: int) -> set[str]:
-    """Cases whose frames add up to about `wanted`. The largest always stays to train on."""
-    cases = sorted(sizes, key=lambda case: (sizes[case], case))[:-1]
-    smallest = cases[0]
+    """Cases whose frames add up to about `wanted`. Of several, the largest always stays to train on."""
+    by_size = sorted(sizes, key=lambda case: (sizes[case], case))
+    cases = by_size[:-1]
     random.Random(seed).shuffle(cases)
     chosen = set()
     for case in cases:
         if sizes[case] < 2 * wanted:  # taking it comes closer to the aim than leaving it
             chosen.add(case)
             wanted -= sizes[case]
-    return chosen or {smallest}
+    return chosen or {by_size[0]}

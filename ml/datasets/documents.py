@@ -1,0 +1,46 @@
+"""Reads JSON and YAML, with faults worded for whoever wrote the file."""
+
+import json
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import TypeAdapter, ValidationError
+
+from ml.datasets.tree import File
+from ml.errors import BadInput
+
+T = TypeVar("T")
+
+
+def load_json(file: File, most_mib: int) -> Any:
+    try:
+        return json.loads(file.read_bytes(most_mib))
+    except UnicodeDecodeError:
+        raise BadInput(f"{file}: not UTF-8 text: save it as UTF-8") from None
+    except ValueError as error:
+        raise BadInput(f"{file}: not valid JSON: {error}") from None
+    except RecursionError:
+        raise BadInput(f"{file}: nested too deeply") from None
+
+
+def load_yaml(file: File) -> Any:
+    """Every value stays text, so that a label called `no` or `1` keeps its name."""
+    try:
+        return yaml.load(file.read_bytes(1), yaml.BaseLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise BadInput(f"{file}{line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise BadInput(f"{file}: not UTF-8 text: save it as UTF-8") from None
+    except RecursionError:
+        raise BadInput(f"{file}: nested too deeply") from None
+
+
+def validated(shape: TypeAdapter[T], content: Any, file: File) -> T:
+    """Names the first fault only, since a large file tends to repeat it in every entry."""
+    try:
+        return shape.validate_python(content)
+    except ValidationError as error:
+        fault = error.errors(include_input=False)[0]
+        place = ".".join(str(step) for step in fault["loc"] if "[" not in str(step))
+        raise BadInput(": ".join(filter(None, [file.name, place, fault["msg"]]))) from None

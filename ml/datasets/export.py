@@ -1,0 +1,74 @@
+"""Writes samples in the formats of labelling tools."""
+
+import re
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+
+from ml.classes import ClassName
+from ml.datasets.formats import coco, cvat_masks
+from ml.datasets.meanings import classes_among
+from ml.datasets.sample import Exported, Sample
+from ml.datasets.tree import fold
+from ml.errors import BadInput
+from ml.progress import Progress, no_progress, portion
+
+Writer = Callable[[Iterable[Exported], tuple[ClassName, ...], Path], None]
+WRITERS: dict[str, Writer] = {"coco": coco.write, "cvat-masks": cvat_masks.write}
+
+
+def export_dataset(samples: Sequence[Sample], format: str, out: Path, progress: Progress = no_progress) -> None:
+    """Writes a new folder, or a zip if `out` ends so, whole or not at all.
+
+    Neither format can say that a frame leaves a class unknown. So where frames label different classes, each kind
+    becomes a dataset of its own, in a subfolder.
+    """
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise BadInput(f"{out.name}: exists already: choose a new name")
+    groups = defaultdict(list)
+    for done, (name, sample) in enumerate(zip(_names(samples), samples, strict=True), 1):
+        groups[classes_among(sample.read_labels())].append((name, sample))
+        progress(0.3 * done / len(samples))
+    out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
+        result, start = Path(scratch, "set"), 0.3
+        for classes, group in groups.items():
+            end = start + 0.7 * len(group) / len(samples)
+            folder = result / "-and-".join(classes) if len(groups) > 1 else result
+            WRITERS[format](_exported(group, portion(progress, start, end)), classes, folder)
+            start = end
+        if out.suffix.lower() == ".zip":
+            result = Path(shutil.make_archive(str(result), "zip", result))
+        if out.is_dir():
+            out.rmdir()
+        result.replace(out)
+
+
+def _exported(group: Sequence[tuple[str, Sample]], progress: Progress) -> Iterator[Exported]:
+    for done, (name, sample) in enumerate(group, 1):
+        yield Exported(name, sample.image, sample.read_labels(), sample.split or "default")
+        progress(done / len(group))
+
+
+def _names(samples: Sequence[Sample]) -> Iterator[str]:
+    """SOURCE/CASE__FRAME, which reads back as the same source and case."""
+    several = len({sample.source for sample in samples}) > 1
+    taken: dict[str, int] = {}
+    for sample in samples:
+        stem = PurePosixPath(sample.name).stem.removeprefix(f"{sample.case}__")
+        name = base = (
+            f"{_safe(sample.source)}/" * (several and bool(sample.source)) + f"{_safe(sample.case)}__{_safe(stem)}"
+        )
+        while fold(name) in taken:
+            taken[fold(base)] += 1
+            name = f"{base}-{taken[fold(base)]}"
+        taken[fold(name)] = 1
+        yield name
+
+
+def _safe(text: str) -> str:
+    """A name that any file system takes, and that CVAT's lists can hold: it cuts them at a space."""
+    return re.sub(r"_*[^\w-][^\w-]*_*|__+", "_", text).strip("_").encode()[:100].decode(errors="ignore") or "x"

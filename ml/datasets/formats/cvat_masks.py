@@ -1,0 +1,102 @@
+"""CVAT's "Segmentation mask 1.1", which is Pascal VOC's layout with a `labelmap.txt`."""
+
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ml.classes import ClassName
+from ml.datasets.frames import Frame, Intake
+from ml.datasets.masks import BLACK, Legend, Shade, grey
+from ml.datasets.naming import split_named
+from ml.datasets.options import Target
+from ml.datasets.pairing import pair_folders
+from ml.datasets.sample import IGNORE, Exported, Split
+from ml.datasets.tree import File, Key, Tree, key_of
+from ml.errors import BadInput
+
+LINE = re.compile(r"([^:]+):\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
+COLOURS: dict[Target, Shade] = {  # each covers those before it
+    "background": BLACK,
+    "ignore": (224, 224, 192),
+    "blood": (250, 50, 83),
+    "instrument": (51, 221, 255),
+}
+
+
+def read(intake: Intake) -> Iterator[Frame]:
+    tree = intake.tree
+    for masks in (folder for folder in tree.picture_folders if folder[-1] == "segmentationclass"):
+        root = masks[:-1]
+        images = next((key for name in ("jpegimages", "images") if tree.pictures_under(key := (*root, name))), ())
+        if not images or not (pairs := pair_folders(intake, images, masks)):
+            intake.missing_images.update(file.name for file in tree.pictures_under(masks))
+            continue
+        legend, splits = _legend(intake, root), _splits(tree, root)
+        for image, mask in pairs.items():
+            yield from intake.masked(image, [(mask, legend)], splits.get((*image.folder[len(images) :], image.stem)))
+
+
+def _legend(intake: Intake, root: Key) -> Legend:
+    shades: dict[Shade, Target] = {BLACK: "background"}
+    indices: dict[int, Target] = {}
+    if file := intake.tree.get((*root, "labelmap.txt")):
+        names = _names(file)
+        targets = intake.meanings.resolve(names.values(), file)
+        # A mask with one channel holds each label's place in the list, where the background comes first.
+        listed = [targets[name] for name in names.values() if name.casefold() != "background"]
+        indices = dict(enumerate(["background", *listed]))
+        shades = {grey(255): "ignore"} | {grey(place): target for place, target in indices.items()}
+        shades |= {colour: targets[name] for colour, name in names.items()}
+    elif not intake.options.labels:
+        raise BadInput("SegmentationClass has no labelmap.txt beside it: add it, or give --label '#rrggbb=MEANING'")
+    return Legend(shades, indices | {255: "ignore"}).with_rules(intake.options.labels)
+
+
+def _names(file: File) -> dict[Shade, str]:
+    names: dict[Shade, str] = {}
+    for number, line in file.read_lines():
+        if not (match := LINE.fullmatch(line)):
+            raise BadInput(f"{file}, line {number}: expected a label and its colour, such as blood:250,50,83::")
+        name, colour = match[1].strip(), (int(match[2]), int(match[3]), int(match[4]))
+        if names.setdefault(colour, name) != name:
+            raise BadInput(
+                f"{file}, line {number}: {name} has the colour of {names[colour]}, so masks cannot tell them apart"
+            )
+    return names
+
+
+def _splits(tree: Tree, root: Key) -> dict[Key, Split]:
+    folder = (*root, "imagesets", "segmentation")
+    lists = ((file, split_named([file.stem])) for file in tree.files_in(folder))
+    return {key_of(line): split for file, split in lists if split for _, line in file.read_lines()}
+
+
+def write(frames: Iterable[Exported], classes: tuple[ClassName, ...], folder: Path) -> None:
+    colours = {name: colour for name, colour in COLOURS.items() if name in (*classes, "background", "ignore")}
+    lists, ignores = defaultdict(list), False
+    for frame in frames:
+        ignored = np.any([plane == IGNORE for plane in frame.labels.values()], axis=0)
+        ignores |= ignored.any()
+        places = ignored.astype(np.uint8)
+        for place, name in enumerate(colours):
+            if name in classes:
+                places[frame.labels[name] == 1] = place
+        image = folder / "JPEGImages" / f"{frame.name}{frame.image.suffix}"
+        mask = folder / "SegmentationClass" / f"{frame.name}.png"
+        for path in (image, mask):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(frame.image, image)
+        Image.fromarray(np.array(list(colours.values()), np.uint8)[places]).save(mask)
+        lists[frame.subset].append(frame.name)
+    if not ignores:  # CVAT asks for every listed label to exist in the task
+        del colours["ignore"]
+    labelmap = ["# label:color_rgb:parts:actions", *("{}:{},{},{}::".format(n, *rgb) for n, rgb in colours.items())]
+    texts = {"labelmap.txt": labelmap} | {f"ImageSets/Segmentation/{name}.txt": lines for name, lines in lists.items()}
+    (folder / "ImageSets" / "Segmentation").mkdir(parents=True)
+    for path_name, lines in texts.items():
+        (folder / path_name).write_text("\n".join(lines) + "\n", "utf-8", newline="\n")

@@ -1,0 +1,35 @@
+"""Roboflow's semantic masks: `NAME_mask.png` beside each image, and `_classes.csv` to name the values."""
+
+import csv
+from collections.abc import Iterator
+
+from ml.datasets.formats.plain_masks import side_by_side
+from ml.datasets.frames import Frame, Intake
+from ml.datasets.masks import BLACK, Legend, grey
+from ml.datasets.tree import File
+from ml.errors import BadInput
+
+
+def read(intake: Intake) -> Iterator[Frame]:
+    for folder, matched in side_by_side(intake.tree):
+        if table := intake.tree.nearest(folder, "_classes.csv"):
+            names = _names(table)
+            targets = intake.meanings.resolve(names.values(), table)
+            values = {value: targets[name] for value, name in names.items()}
+            legend = Legend({BLACK: "background"} | {grey(value): target for value, target in values.items()}, values)
+            legend = legend.with_rules(intake.options.labels)
+            for image, mask in matched.items():
+                yield from intake.masked(image, [(mask, legend)])
+
+
+def _names(table: File) -> dict[int, str]:
+    names = {}
+    for place, (number, line) in enumerate(table.read_lines()):
+        # Spreadsheets save with semicolons or tabs in much of the world.
+        row = next(csv.reader([line[:1000].replace(";", ",").replace("\t", ",")], skipinitialspace=True))
+        cells = [cell.strip() for cell in row if cell.strip()]
+        if len(cells) == 2 and cells[0].isdecimal():
+            names[int(cells[0])] = cells[1]
+        elif cells and place:
+            raise BadInput(f"{table}, line {number}: expected a pixel value and a class, such as 1,blood")
+    return names

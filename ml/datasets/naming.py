@@ -1,0 +1,65 @@
+"""Works out each frame's split, case and source from its path."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+
+from ml.datasets.frames import Frame
+from ml.datasets.options import DatasetOptions
+from ml.datasets.sample import Split
+
+SPLIT_WORDS: dict[Split, str] = {"train": "train(ing)?", "val": "val(id(ation)?)?", "test": "test(ing)?"}
+LAYOUT_WORD = re.compile(r"(jpeg)?images?|imgs?|frames?|data(set)?|set|default|left|raw", re.IGNORECASE)
+ROBOFLOW_TAIL = re.compile(r"(_[a-z]{3,4})?\.rf\.\w+$", re.IGNORECASE)
+FRAME_NUMBER = re.compile(r"(^|[ ._-])(frame|image|img)[ ._-]?\d.*|(^|[ ._-])f?\d+$", re.IGNORECASE)
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[ ._-]+", name)
+
+
+def _split_word(word: str) -> Split | None:
+    return next((split for split, rule in SPLIT_WORDS.items() if re.fullmatch(rf"{rule}(20\d\d)?", word.lower())), None)
+
+
+def split_named(names: Iterable[str]) -> Split | None:
+    """The split that the last such name gives, as `valid`, `train2017` and `instances_test` do."""
+    for name in reversed(list(names)):
+        if len(splits := set(filter(None, map(_split_word, _words(name))))) == 1:
+            return splits.pop()
+    return None
+
+
+def _is_layout(folder: str) -> bool:
+    return all(LAYOUT_WORD.fullmatch(word) or _split_word(word) for word in _words(folder))
+
+
+def _case_in_name(stem: str) -> str:
+    """What stands before the frame's number: `video12` in `video12_frame_0340`."""
+    stem = ROBOFLOW_TAIL.sub("", stem)
+    number = FRAME_NUMBER.search(stem)
+    prefix = stem[: number.start()].rstrip(" ._-") if number else ""
+    return "" if _is_layout(prefix) else prefix
+
+
+def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> list[tuple[str, str, Split | None]]:
+    """The case, source and split of each frame."""
+    folders = {frame.image.name.rpartition("/")[0] for frame in frames}
+    own = {path: [name for name in path.split("/") if name and not _is_layout(name)] for path in folders}
+    splits = {path: split_named(path.split("/")) or _split_word(set_name) for path in folders}
+    several = len({tuple(names) for names in own.values() if names}) > 1
+    rule = options.cases or ("folder" if several else "name")
+    placed = []
+    for frame in frames:
+        path, _, name = frame.image.name.rpartition("/")
+        stem, split = PurePosixPath(name).stem, frame.split or splits[path]
+        stated = stem.partition("__")[0] if "__" in stem else ""
+        folder = own[path][-1] if own[path] else ""
+        case = {"frame": f"{path}/{stem}".lstrip("/"), "folder": folder, "name": stated or _case_in_name(stem)}[rule]
+        if not options.cases:
+            case = stated or frame.case or case or folder or _case_in_name(stem)
+        # With nothing to go by, a split's frames count as one case: more would let near copies cross a split.
+        case = case or (f"{set_name} {split}" if split and not _split_word(set_name) else set_name)
+        source = next((name for name in reversed(own[path]) if not name.startswith(case)), "")
+        placed.append((case, source, None if options.resplit else split))
+    return placed

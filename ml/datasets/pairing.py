@@ -1,0 +1,64 @@
+"""Finds folders of images, and matches masks to them by name."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ml.datasets.frames import Intake
+from ml.datasets.tree import File, Key, Tree
+from ml.errors import BadInput
+
+IMAGE_WORD = r"images?|imgs?|frames?"
+MASK_WORD = r"masks?|labels?|annotations?|segmentations?|segs?|ground[ _-]?truths?|gt"
+GAP = r"[ ._-]"
+
+IMAGE_FOLDER = re.compile(rf"(.*{GAP})?(?:{IMAGE_WORD})({GAP}.*)?")
+_ROLE = rf"(?:{IMAGE_WORD}|{MASK_WORD}|raw|class|blood|instrument|jpe?g|png|bmp|tiff?)"
+_ROLE_AFFIXES = re.compile(rf"^{_ROLE}(?:{GAP}|(?=\d))|(?:{GAP}{_ROLE}){{1,3}}$")
+
+
+def image_folders(tree: Tree) -> Iterator[tuple[Key, list[Key]]]:
+    """Folders such as `images` or `train_images`, each with the folders beside it such as `masks` or `train_masks`."""
+    for folder in tree.picture_folders:
+        if match := IMAGE_FOLDER.fullmatch(folder[-1]):
+            mask_name = re.compile(f"(?:{MASK_WORD})".join(map(re.escape, match.groups(""))))
+            yield folder, [other for other in tree.subfolders(folder[:-1]) if mask_name.fullmatch(other[-1])]
+
+
+def match_masks(
+    images: Sequence[File], masks: Sequence[File], image_depth: int, mask_depth: int
+) -> dict[File, File | None]:
+    """Each image's mask. Their paths agree below the given depths, but for words such as `_mask` or `img_`."""
+    exact: dict[Key, list[File]] = {}
+    loose: dict[Key, list[File]] = {}
+    stems = {(*image.folder[image_depth:], image.stem) for image in images}
+    for mask in masks:
+        key = (*mask.folder[mask_depth:], mask.stem)
+        if key in stems:
+            exact.setdefault(key, []).append(mask)
+        else:
+            loose.setdefault(_bare(key), []).append(mask)
+    matched: dict[File, File | None] = {}
+    owners: dict[File, File] = {}
+    for image in images:
+        key = (*image.folder[image_depth:], image.stem)
+        found = exact.get(key) or loose.get(_bare(key), [])
+        if len(found) > 1:
+            raise BadInput(f"{image}: its mask could be {found[0]} or {found[1]}: leave one out with --exclude")
+        if found and (owner := owners.setdefault(found[0], image)) != image:
+            raise BadInput(f"{found[0]}: its image could be {owner} or {image}: leave one out with --exclude")
+        matched[image] = found[0] if found else None
+    return matched
+
+
+def _bare(key: Key) -> Key:
+    return (*key[:-1], _ROLE_AFFIXES.sub("", key[-1]))
+
+
+def pair_folders(intake: Intake, images: Key, masks: Key, ending: str = "") -> dict[File, File | None]:
+    """Matches two folders, and notes masks that have no image. Empty where they have no name in common."""
+    files = [file for file in intake.tree.pictures_under(masks) if file.stem.endswith(ending)]
+    matched = match_masks(intake.tree.pictures_under(images), files, len(images), len(masks))
+    if not any(matched.values()):
+        return {}
+    intake.missing_images.update(file.name for file in set(files) - set(matched.values()))
+    return matched
