@@ -1,13 +1,18 @@
 """Runs a bundle on pictures."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
+import cv2
 import numpy as np
 import onnxruntime
 
 from ml.classes import ClassName
 from ml.errors import BadInput
 from ml.segment.bundle import GRAPH, Bundle
+from ml.segment.card import Card
+
+Size = tuple[int, int]  # width, height
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,16 @@ class Prediction:
     inside: np.ndarray | None  # batch: the probability that the scope is in a body, if the model says
 
 
+class Engine(Protocol):
+    card: Card
+
+    def predict(self, pictures: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
+        """Shows the network a batch of uint8 RGB at `size`, and gives its probabilities at the pictures' own."""
+
+
 class Segmenter:
+    """The engine for a CPU."""
+
     def __init__(self, bundle: Bundle, threads: int = 0) -> None:
         self.card = bundle.card
         onnxruntime.disable_telemetry_events()
@@ -35,4 +49,17 @@ class Segmenter:
         if self.card.network.second_input:
             feed["previous"] = images if previous is None else previous
         masks, *inside = self._session.run(None, feed)
-        return Prediction({name: masks[:, n] for n, name in enumerate(self.card.classes)}, inside[0] if inside else None)
+        probabilities = {name: masks[:, channel] for channel, name in enumerate(self.card.classes)}
+        return Prediction(probabilities, inside[0] if inside else None)
+
+    def predict(self, pictures: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
+        found = self(_resized(pictures, size), None if previous is None else _resized(previous, size))
+        own = pictures.shape[2], pictures.shape[1]
+        return Prediction({name: _resized(maps, own) for name, maps in found.probabilities.items()}, found.inside)
+
+
+def _resized(batch: np.ndarray, size: Size) -> np.ndarray:
+    if batch.shape[2:0:-1] == size:
+        return batch
+    method = cv2.INTER_AREA if size[0] < batch.shape[2] else cv2.INTER_LINEAR
+    return np.stack([cv2.resize(each, size, interpolation=method) for each in batch])

@@ -1,0 +1,79 @@
+"""Masks from one model, or from a pair."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+import numpy as np
+
+from ml.analysis.flicker import Maps, Steadier
+from ml.analysis.labelled import Labelled
+from ml.analysis.machine import Machine
+from ml.analysis.plan import Plan
+from ml.analysis.threads import mapped
+from ml.classes import ClassName
+from ml.segment.bundle import open_bundle
+from ml.segment.choice import open_engine, share_classes
+from ml.segment.engine import Engine
+from ml.video.blank import has_picture
+from ml.video.pictures import Picture
+
+WATCH_EVERY_S = 0.2
+
+
+@dataclass
+class _Frame:
+    picture: Picture
+    time_s: float
+    blank: bool
+    previous: np.ndarray
+    watched: bool  # its turn for a model that only says whether the scope is in a body
+    maps: Maps = field(default_factory=dict)
+    inside: float | None = None
+
+
+class ModelMasks:
+    def __init__(self, plan: Plan, machine: Machine) -> None:
+        self._plan, self._batch = plan, machine.batch
+        shares = share_classes(plan.options.models)
+        if not plan.options.bench and not any(bundle.card.network.inside_head for bundle, _ in shares):
+            # Otherwise choosing such a model would leave faces and the room unblurred.
+            shares += [(default, []) for default in [open_bundle()] if default.card.network.inside_head]
+        # A light network is quickest with a core to each frame. A large one would then hold too much memory.
+        is_light = all(bundle.card.network.kind == "light" for bundle, _ in shares)
+        self._threads = machine.threads if is_light and not machine.device else 1
+        self._engines = [(open_engine(bundle, machine.device, int(is_light)), classes) for bundle, classes in shares]
+
+    def label(self, pictures: Iterator[Picture]) -> Iterator[Labelled]:
+        frames, steady, within = self._frames(pictures), Steadier(), self._plan.geometry.field
+        batches = iter(lambda: list(islice(frames, self._batch)), [])
+        for frame in chain.from_iterable(mapped(self._segment, batches, self._threads)):
+            masks = None
+            if not frame.blank:
+                maps = steady(frame.time_s, frame.picture.rgb, frame.maps)
+                masks = {name: (probability > 0.5) & within for name, probability in maps.items()}
+            yield Labelled(frame.picture, frame.time_s, masks, frame.inside)
+
+    def _frames(self, pictures: Iterator[Picture]) -> Iterator[_Frame]:
+        last = None
+        for picture in pictures:
+            time_s = float(self._plan.recording.times[picture.number])
+            before = None if last is None or last.blank else last
+            watched = before is None or before.time_s // WATCH_EVERY_S != time_s // WATCH_EVERY_S
+            blank = not has_picture(picture.rgb, self._plan.geometry.field)
+            yield (last := _Frame(picture, time_s, blank, (before.picture if before else picture).rgb, watched))
+
+    def _segment(self, batch: list[_Frame]) -> list[_Frame]:
+        for engine, classes in self._engines:
+            if frames := [frame for frame in batch if not frame.blank and (classes or frame.watched)]:
+                self._run(engine, classes, frames)
+        return batch
+
+    def _run(self, engine: Engine, classes: list[ClassName], frames: list[_Frame]) -> None:
+        pictures = np.stack([frame.picture.rgb for frame in frames])
+        previous = np.stack([frame.previous for frame in frames]) if engine.card.network.second_input else None
+        found = engine.predict(pictures, previous, engine.card.input.size_for(*self._plan.framing.crop[2:]))
+        for place, frame in enumerate(frames):
+            frame.maps |= {name: found.probabilities[name][place] for name in classes}
+            if found.inside is not None and frame.inside is None and not self._plan.options.bench:
+                frame.inside = float(found.inside[place])

@@ -1,0 +1,24 @@
+"""What a user may choose about an analysis."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ml.segment.bundle import Bundle
+
+
+@dataclass(frozen=True)
+class Options:
+    models: tuple[Bundle, ...] = ()  # the first that knows a class gives it; none means the default model
+    masks: Path | None = None  # the user's own masks, in place of any model
+    bench: bool = False  # measure views outside a body too
+    overlay: bool = True
+    quick: bool = False  # a few frames a second, and no overlay
+    title: str = ""
+
+    @property
+    def draws_overlay(self) -> bool:
+        return self.overlay and not self.quick
+
+    @property
+    def measures_outside(self) -> bool:
+        return self.bench or self.masks is not None

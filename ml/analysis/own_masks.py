@@ -1,0 +1,80 @@
+"""The user's own masks: a folder for each class, and a PNG for each frame."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ml.analysis.labelled import Labelled
+from ml.analysis.plan import Plan
+from ml.classes import CLASSES, ClassName
+from ml.errors import BadInput
+from ml.video.blank import has_picture
+from ml.video.pictures import Picture
+
+MOST_STRETCH = 0.02
+
+
+def list_masks(folder: Path) -> dict[ClassName, dict[int, str]]:
+    """The file's name for each frame's number, for each class that has a folder."""
+    found: dict[ClassName, dict[int, str]] = {}
+    for name in (name for name in CLASSES if (folder / name).is_dir()):
+        found[name] = {}
+        for file in sorted(os.listdir(folder / name)):  # noqa: PTH208 (a Path for each of a million files is slow)
+            stem, _, suffix = file.rpartition(".")
+            if suffix.lower() == "png" and stem.isdecimal():
+                found[name][int(stem)] = file
+        if not found[name]:
+            raise BadInput(f"{folder / name}: no masks numbered by frame, such as 000000.png")
+    if not found:
+        raise BadInput(f"{folder}: it has neither a blood/ nor an instrument/ folder of masks")
+    return found
+
+
+class OwnMasks:
+    """A frame with no file has no figures for that class."""
+
+    def __init__(self, folder: Path, plan: Plan) -> None:
+        self._folder, self._plan, self._files = folder, plan, list_masks(folder)
+        self.classes, frames = list(self._files), len(plan.recording.times)
+        for name, files in self._files.items():
+            if max(files) >= frames:
+                raise BadInput(
+                    f"{folder / name / files[max(files)]}: the recording's frames are numbered 0 to {frames - 1}, "
+                    "so the masks are numbered from 1 or belong to another recording"
+                )
+
+    def label(self, pictures: Iterator[Picture]) -> Iterator[Labelled]:
+        for picture in pictures:
+            masks = None
+            if has_picture(picture.rgb, self._plan.geometry.field):
+                names = {name: files[picture.number] for name, files in self._files.items() if picture.number in files}
+                masks = {name: self._read(self._folder / name / file) for name, file in names.items()}
+            yield Labelled(picture, float(self._plan.recording.times[picture.number]), masks)
+
+    def notices(self) -> Iterator[str]:
+        analysed = self._plan.analysed
+        for name, files in self._files.items():
+            if lacking := len(np.setdiff1d(analysed, list(files))):
+                yield f"{lacking} of the {len(analysed)} analysed frames have no {name} mask, and so no {name} figures."
+
+    def _read(self, path: Path) -> np.ndarray:
+        """Any pixel that is not black is marked."""
+        content = np.fromfile(path, np.uint8)
+        image = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) if len(content) else None
+        if image is None:
+            raise BadInput(f"{path}: not a readable PNG")
+        geometry, (height, width) = self._plan.geometry, image.shape[:2]
+        across, down = width / geometry.display_size[0], height / geometry.display_size[1]
+        if abs(across / down - 1) > MOST_STRETCH:
+            shown = "{}×{}".format(*geometry.display_size)
+            raise BadInput(f"{path}: the mask is {width}×{height}, but the recording is displayed at {shown}")
+        left, top, box_width, box_height = geometry.box
+        crop = image[
+            round(top * down) : round((top + box_height) * down),
+            round(left * across) : round((left + box_width) * across),
+        ]
+        marked = (np.maximum.reduce(cv2.split(crop)) > 0) * np.uint8(255)
+        return (cv2.resize(marked, geometry.size, interpolation=cv2.INTER_AREA) > 127) & geometry.field

@@ -1,0 +1,47 @@
+"""Chooses which model gives which class, and where it runs."""
+
+import ctypes
+import logging
+import sys
+from collections.abc import Sequence
+
+from ml.classes import ClassName
+from ml.segment.bundle import Bundle, open_bundle
+from ml.segment.engine import Engine, Segmenter
+
+log = logging.getLogger(__name__)
+
+CUDA_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+
+
+def share_classes(bundles: Sequence[Bundle]) -> list[tuple[Bundle, list[ClassName]]]:
+    """The first model that knows a class gives it, and a model with nothing to give is left out."""
+    shares: list[tuple[Bundle, list[ClassName]]] = []
+    for bundle in bundles or [open_bundle()]:
+        if classes := [name for name in bundle.card.classes if not any(name in given for _, given in shares)]:
+            shares.append((bundle, classes))
+    return shares
+
+
+def find_gpu() -> str | None:
+    """The torch device to use, or None for ONNX Runtime on the CPU. Without a driver, torch is never imported."""
+    try:
+        ctypes.CDLL(CUDA_DRIVER)
+    except OSError:
+        log.info("working on the CPU, since no NVIDIA driver is installed")
+        return None
+    import torch
+
+    if not torch.cuda.is_available():
+        log.info("working on the CPU, since torch %s finds no CUDA device", torch.__version__)
+        return None
+    log.info("segmenting on %s in half precision, since CUDA is available", torch.cuda.get_device_name())
+    return "cuda"
+
+
+def open_engine(bundle: Bundle, device: str | None, threads: int = 0) -> Engine:
+    if device is None:
+        return Segmenter(bundle, threads)
+    from ml.segment.device_engine import DeviceSegmenter
+
+    return DeviceSegmenter(bundle, device)

@@ -1,0 +1,74 @@
+"""Encodes H.264 in pieces, and joins them into one MP4 that browsers play."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from av.container import OutputContainer
+from av.video.frame import PictureType
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
+
+from ml.video.filters import BT709
+from ml.video.shape import Size
+from ml.video.source import read_packets
+
+TICKS = 90_000  # a second
+KEY_FRAME_EVERY_S = 2
+SOFTWARE, NVENC = "libx264", "h264_nvenc"
+SETTINGS = {
+    SOFTWARE: {"preset": "superfast", "crf": "24"},
+    NVENC: {"preset": "p4", "rc": "vbr", "cq": "26", "b": "0"},
+}
+
+
+@contextmanager
+def write_piece(
+    path: Path, size: Size, rate: float, encoder: str, threads: int
+) -> Iterator[Callable[[av.VideoFrame, float], None]]:
+    """Yields a function that takes a canvas and its time in the case.
+
+    A piece is MPEG-TS, which repeats the codec's headers in the stream, so that pieces from unlike encoders join.
+    """
+    with av.open(f"file:{path}", "w", format="mpegts") as container:
+        stream = container.add_stream(encoder, Fraction(rate).limit_denominator(1001), dict(SETTINGS[encoder]))
+        assert isinstance(stream, av.VideoStream)
+        context = stream.codec_context
+        context.width, context.height, context.pix_fmt = *size, "yuv420p"
+        context.time_base, context.sample_aspect_ratio = Fraction(1, TICKS), Fraction(1)
+        context.colorspace, context.color_range = BT709, ColorRange.MPEG
+        context.color_primaries, context.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        context.gop_size = max(1, round(KEY_FRAME_EVERY_S * rate))
+        context.max_b_frames = 0  # frames stay in order, so pieces meet cleanly at any frame rate
+        context.thread_type, context.thread_count = "FRAME", threads  # type: ignore[assignment]
+
+        def add(canvas: av.VideoFrame, time_s: float) -> None:
+            canvas.pts, canvas.time_base, canvas.pict_type = round(time_s * TICKS), context.time_base, PictureType.NONE
+            container.mux(stream.encode(canvas))
+
+        yield add
+        container.mux(stream.encode())
+
+
+def join(pieces: Sequence[Path], target: Path, duration_s: float) -> None:
+    """Copies the pieces' packets. Each frame lasts until the next, and the first starts at 0 even if it came late."""
+    with av.open(f"file:{target}", "w", format="mp4", options={"movflags": "+faststart"}) as joined:
+        held = None
+        for piece in pieces:
+            with av.open(f"file:{piece}", format="mpegts") as source:
+                if not joined.streams:
+                    joined.add_stream_from_template(source.streams[0]).time_base = Fraction(1, TICKS)
+                for packet in read_packets(source):
+                    packet.stream = joined.streams[0]
+                    packet.pts = packet.dts = packet.pts if held else 0
+                    if held:
+                        _mux_until(joined, held, packet.pts or 0)
+                    held = packet
+        assert held
+        _mux_until(joined, held, round(duration_s * TICKS))
+
+
+def _mux_until(container: OutputContainer, packet: av.Packet, end: int) -> None:
+    packet.duration = max(1, end - (packet.pts or 0))
+    container.mux(packet)

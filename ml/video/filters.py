@@ -1,0 +1,93 @@
+"""The FFmpeg filters that bring any frame to one form: upright, square pixels, 8-bit 4:2:0 in limited-range BT.709."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import av
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
+
+from ml.video.shape import Shape, Size
+
+Stereo = Literal["side_by_side", "top_and_bottom"]
+Filter = tuple[str, str]  # name, arguments
+
+RGB, BT709, BT601, BT2020 = 0, 1, 6, 9  # FFmpeg's numbers for colour matrices
+KNOWN_MATRICES = {BT709, 4, 5, BT601, 7, BT2020}
+STANDARD_DEFINITION = 576  # lines
+MOST_STRETCH = 0.02  # shapes that differ by less are the same
+HIGH_DYNAMIC_RANGE = {ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a case shows. It holds for all its frames."""
+
+    display_size: Size
+    stereo: Stereo | None = None
+
+    def scaled_to(self, lines: int) -> Size:
+        """Even sides, in the displayed shape, of at most so many lines."""
+        scale = min(1, lines / self.display_size[1])
+        width, height = (max(2, round(side * scale) // 2 * 2) for side in self.display_size)
+        return width, height
+
+
+def eye_size(size: Size, stereo: Stereo | None) -> Size:
+    """The displayed size of one eye. Two eyes squeezed into one ordinary frame are stretched out again."""
+    width, height = size
+    if stereo == "side_by_side" and width / 2 >= height:
+        return width // 2, height
+    if stereo == "top_and_bottom" and width / (height / 2) <= 2.2:
+        return width, height // 2
+    return size
+
+
+def label_colours(frame: av.VideoFrame, shape: Shape, stereo: Stereo | None) -> None:
+    """Fills in what the file leaves unsaid, as players do: BT.709 above standard definition, else BT.601."""
+    if frame.format.is_rgb or frame.format.has_palette:
+        frame.colorspace, frame.color_range = RGB, ColorRange.JPEG
+    elif frame.colorspace not in KNOWN_MATRICES:
+        frame.colorspace = BT709 if min(eye_size(shape.displayed, stereo)) > STANDARD_DEFINITION else BT601
+    if frame.color_range != ColorRange.JPEG:
+        frame.color_range = ColorRange.JPEG if frame.format.name.startswith("yuvj") else ColorRange.MPEG
+    if frame.color_trc in HIGH_DYNAMIC_RANGE or frame.color_primaries == ColorPrimaries.BT2020:
+        frame.color_primaries = ColorPrimaries.BT2020
+    else:
+        frame.color_primaries = ColorPrimaries.BT709  # the others are too near it to be worth converting
+    if frame.color_trc not in HIGH_DYNAMIC_RANGE:
+        frame.color_trc = ColorTrc.BT709
+
+
+def normalising(frame: av.VideoFrame, shape: Shape, layout: Layout, size: Size, interlaced: bool) -> list[Filter]:
+    """For frames like this one, whose colours are labelled."""
+    filters = [("bwdif", "mode=send_frame:deint=interlaced")] * interlaced
+    filters += [("transpose", "cclock_flip")] * shape.transposed
+    filters += [("hflip", "")] * shape.flipped_across + [("vflip", "")] * shape.flipped_down
+    if layout.stereo:
+        filters.append(("crop", "iw/2:ih:0:0" if layout.stereo == "side_by_side" else "iw:ih/2:0:0"))
+    width, height = _fitted(eye_size(shape.displayed, layout.stereo), layout.display_size, size)
+    scale, to_420 = f"{width}:{height}:flags=area:out_range=tv", ("format", "yuv420p")
+    if frame.color_trc in HIGH_DYNAMIC_RANGE:  # mapping tones is costly, so scale first
+        filters += [
+            ("scale", scale),
+            ("scale", "out_color_matrix=bt709:out_primaries=bt709:out_transfer=bt709"),
+            to_420,
+        ]
+    elif frame.colorspace == RGB:
+        filters += [("scale", f"{scale}:out_color_matrix=bt709"), to_420]
+    elif frame.colorspace == BT709 and frame.color_primaries == ColorPrimaries.BT709:
+        filters += [("scale", scale), to_420]
+    else:  # scale would change the matrix by way of RGB, at forty times the cost
+        filters += [("scale", scale), to_420, ("colorspace", "all=bt709:range=tv:format=yuv420p")]
+    if (width, height) != size:
+        filters.append(("pad", f"{size[0]}:{size[1]}:-1:-1"))
+    return filters
+
+
+def _fitted(own: Size, display: Size, size: Size) -> Size:
+    """A frame of another shape than the case's first keeps its shape, between black bars."""
+    wider = (own[0] / own[1]) / (display[0] / display[1])
+    if abs(wider - 1) <= MOST_STRETCH:
+        return size
+    width, height = (size[0], size[1] / wider) if wider > 1 else (size[0] * wider, size[1])
+    return max(2, round(width / 2) * 2), max(2, round(height / 2) * 2)

@@ -1,0 +1,38 @@
+"""Finds out whether NVIDIA's video engines open. FFmpeg lists them whether or not they are there."""
+
+import logging
+from fractions import Fraction
+
+import av
+from av.codec.hwaccel import HWAccel
+
+from ml.video.encode import NVENC, SETTINGS, SOFTWARE
+from ml.video.shape import Size
+
+log = logging.getLogger(__name__)
+
+
+def find_decoder() -> HWAccel | None:
+    """NVDEC, which leaves to the CPU any stream that it cannot take."""
+    decoder = HWAccel("cuda", allow_software_fallback=True)
+    try:
+        av.CodecContext.create("h264", "r", decoder)
+    except (av.FFmpegError, ValueError) as error:
+        log.info("decoding on the CPU, since NVDEC did not open: %s", error)
+        return None
+    log.info("decoding with NVDEC, since it opened")
+    return decoder
+
+
+def find_encoder(size: Size) -> str:
+    try:
+        context = av.CodecContext.create(NVENC, "w")
+        assert isinstance(context, av.VideoCodecContext)
+        context.width, context.height, context.pix_fmt, context.time_base = *size, "yuv420p", Fraction(1, 25)
+        context.options = dict(SETTINGS[NVENC])
+        context.open()
+    except (av.FFmpegError, ValueError) as error:
+        log.info("encoding with x264, since NVENC did not open: %s", error)
+        return SOFTWARE
+    log.info("encoding with NVENC, since it opened")
+    return NVENC

@@ -1,0 +1,127 @@
+"""Numbers every frame of a file by reading its packets, without decoding them.
+
+Headers miscount frames and clocks jump, so this is what lets a stretch start anywhere and agree with an unbroken run.
+"""
+
+from array import array
+from dataclasses import dataclass
+from math import nan
+
+import av
+import numpy as np
+
+from ml.errors import BadInput
+from ml.video.clock import lay_out
+from ml.video.limits import MOST_FRAMES
+from ml.video.probe import check_length, stated_seconds
+from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets
+
+NO_FRAME = -1
+ENTRY = np.dtype([("packet", "i8"), ("position", "i8"), ("size", "i8"), ("stamp", "i8")])
+LONGEST_GAP_S, LONGEST_BROADCAST_GAP_S = 3600, 10  # a longer one is a clock that was set, not a pause
+LEAST_LOSS_S = 0.5
+USUAL_RATE = 25
+
+
+@dataclass(frozen=True)
+class Index:
+    numbers: np.ndarray  # for each packet, its frame's number or NO_FRAME
+    entries: np.ndarray  # of ENTRY: the key frames at which decoding can start
+    times: np.ndarray  # for each frame, from 0
+    jumps: np.ndarray  # the times at which a leap of the clock was closed
+    duration_s: float
+    lost_start_s: float  # before the first key frame
+    lost_end_s: float  # promised by the header, but not there
+
+
+def has_no_display_clock(stream: av.VideoStream) -> bool:
+    """Whether packets are stamped only in decoding order, though the codec may show them in another."""
+    return stream.container.format.name in {"avi", "asf", "h264", "hevc"} and stream.name in {"h264", "hevc"}
+
+
+def scan(part: Part) -> Index:
+    with open_video(part) as stream:
+        packets = _Packets(stream)
+        for packet in read_packets(container_of(stream)):
+            packets.add(packet)
+            if len(packets.visible) > MOST_FRAMES:
+                raise BadInput(f"{part.name}: it has more frames than the limit of {MOST_FRAMES:,}")
+        longest_gap_s = LONGEST_BROADCAST_GAP_S if has_loose_clock(stream) else LONGEST_GAP_S
+        lost_end_s = (stated_seconds(stream) or 0) - packets.end_s
+
+    shown, decoded, visible = np.array(packets.shown), np.array(packets.decoded), np.array(packets.visible, bool)
+    if not visible.any():
+        raise BadInput(f"{part.name}: its video has no frames")
+    lead_in = visible & _before_first_key(shown, packets.first_key)
+    if (visible & ~lead_in).any():
+        visible &= ~lead_in
+    timeline = lay_out(shown[visible], decoded[visible], packets.step_s, longest_gap_s)
+    numbers = np.full(len(visible), NO_FRAME, np.int32)
+    numbers[visible] = timeline.numbers
+    last_step_s = float(np.median(np.diff(timeline.times[-6:]))) if len(timeline.times) > 1 else packets.step_s
+    duration_s = round(float(timeline.times[-1]) + last_step_s, 6)
+    check_length(part, duration_s)
+    entries = np.frombuffer(packets.entries, ENTRY)
+    lost_start_s = np.count_nonzero(lead_in) * packets.step_s
+    return Index(
+        numbers,
+        entries[visible[entries["packet"]]],
+        timeline.times,
+        timeline.jumps,
+        duration_s,
+        lost_start_s if lost_start_s > LEAST_LOSS_S else 0,
+        lost_end_s if lost_end_s > max(LEAST_LOSS_S, 2 * last_step_s) else 0,
+    )
+
+
+def _before_first_key(shown: np.ndarray, first_key: int | None) -> np.ndarray:
+    """Packets that lean on frames from before the file's start, as when a stream is cut anywhere."""
+    if first_key is None:
+        return np.zeros(len(shown), bool)
+    early = np.arange(len(shown)) < first_key
+    for later in range(first_key + 1, len(shown)):
+        if not shown[later] < shown[first_key]:
+            break
+        early[later] = True
+    return early
+
+
+class _Packets:
+    """What is kept of each packet, compactly: a day of video has millions."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        context = stream.codec_context
+        self._stream, self._tick_s = stream, float(stream.time_base or 0)
+        self._unstamped, self._is_vp8 = has_no_display_clock(stream), context.name == "vp8"
+        self._may_split_fields = context.name == "h264" and context.field_order > 1 and bool(context.framerate)
+        self._awaits_second_field = False
+        rate = context.framerate if self._may_split_fields else stream.average_rate or stream.guessed_rate
+        self.step_s = 1 / float(rate or USUAL_RATE)
+        self.shown, self.decoded, self.visible, self.entries = array("d"), array("d"), array("b"), array("q")
+        self.first_key: int | None = None
+        self.end_s = 0.0  # of any track, since a header's length covers sound too
+
+    def add(self, packet: av.Packet) -> None:
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is not None:
+            self.end_s = max(self.end_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
+        if packet.stream_index != self._stream.index:
+            return
+        place = len(self.visible)
+        if packet.is_keyframe:
+            self.first_key = place if self.first_key is None else self.first_key
+            if packet.pos is not None:
+                self.entries.extend((place, packet.pos, packet.size, stamp or 0))
+        self.shown.append(nan if packet.pts is None or self._unstamped else packet.pts * self._tick_s)
+        self.decoded.append(nan if packet.dts is None else packet.dts * self._tick_s)
+        hidden = packet.is_discard or (self._is_vp8 and not memoryview(packet)[0] & 0x10)  # VP8's show_frame bit
+        self.visible.append(not self._is_second_field(packet) and not hidden)
+
+    def _is_second_field(self, packet: av.Packet) -> bool:
+        """Interlaced H.264 may come as two packets a frame, each of half its length."""
+        if not self._may_split_fields:
+            return False
+        is_field = 0 < (packet.duration or 0) * self._tick_s < 0.6 * self.step_s
+        is_second = is_field and self._awaits_second_field
+        self._awaits_second_field = is_field and not is_second
+        return is_second

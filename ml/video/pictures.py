@@ -1,0 +1,102 @@
+"""Scales each decoded frame once for showing, and takes the part that is measured from that."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+
+import av
+import numpy as np
+from av.filter import Graph
+from av.filter.context import FilterContext
+
+from ml.video.decode import Decoded
+from ml.video.filters import Filter, Layout, label_colours, normalising
+from ml.video.shape import Size
+
+Box = tuple[int, int, int, int]  # left, top, width, height
+
+
+@dataclass(frozen=True)
+class Framing:
+    layout: Layout
+    canvas_size: Size
+    crop: Box  # of the canvas, in even numbers
+    rgb_size: Size
+
+
+@dataclass(frozen=True)
+class Picture:
+    number: int
+    canvas: av.VideoFrame  # the whole displayed picture: yuv420p in limited-range BT.709
+    rgb: np.ndarray  # the crop
+    damaged: bool  # the decoder patched over a fault
+
+
+def to_pictures(frames: Iterable[Decoded], framing: Framing) -> Iterator[Picture]:
+    scaler, kind, interlaced = None, None, False
+    for decoded in frames:
+        frame = decoded.frame
+        label_colours(frame, decoded.shape, framing.layout.stereo)
+        interlaced |= frame.interlaced_frame
+        own_kind = decoded.shape, frame.format.name, frame.colorspace, frame.color_range, frame.color_trc, interlaced
+        if scaler is None or own_kind != kind:
+            yield from scaler.finish() if scaler else ()
+            scaler, kind = _Scaler(decoded, framing, interlaced), own_kind
+        yield from scaler.push(decoded)
+    yield from scaler.finish() if scaler else ()
+
+
+def planes_of(canvas: av.VideoFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Y, U and V, to be painted on in place."""
+    canvas.make_writable()  # a frame that needed no scaling is still the decoder's reference
+    y, u, v = (np.frombuffer(p, np.uint8).reshape(p.height, p.line_size)[:, : p.width] for p in canvas.planes)
+    return y, u, v
+
+
+class _Scaler:
+    """A filter graph for frames of one size and format. Deinterlacing holds each frame back until the next."""
+
+    def __init__(self, first: Decoded, framing: Framing, interlaced: bool) -> None:
+        frame, (left, top, width, height) = first.frame, framing.crop
+        self._graph = Graph()
+        self._graph.threads = 1
+        self._source = self._graph.add(
+            "buffer",
+            f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1:pixel_aspect=1/1"
+            f":colorspace={frame.colorspace}:range={frame.color_range}",
+        )
+        filters = normalising(frame, first.shape, framing.layout, framing.canvas_size, interlaced)
+        split = self._chain(self._source, [*filters, ("split", "2")])
+        self._canvases = self._graph.add("buffersink")
+        crop = self._graph.add("crop", f"{width}:{height}:{left}:{top}")
+        split.link_to(self._canvases, 0)
+        split.link_to(crop, 1)
+        scale = "{}:{}:flags=area+full_chroma_int".format(*framing.rgb_size)  # the quicker way is two levels too dark
+        self._crops = self._chain(crop, [("scale", scale), ("format", "rgb24"), ("buffersink", "")])
+        self._waiting: deque[tuple[int, bool]] = deque()
+
+    def push(self, decoded: Decoded) -> Iterator[Picture]:
+        self._waiting.append((decoded.number, decoded.frame.is_corrupt))
+        decoded.frame.pts = decoded.number
+        self._source.push(decoded.frame)
+        return self._ready()
+
+    def finish(self) -> Iterator[Picture]:
+        self._source.push(None)
+        return self._ready()
+
+    def _ready(self) -> Iterator[Picture]:
+        with suppress(av.BlockingIOError, av.EOFError):
+            while self._waiting:
+                canvas, crop = self._canvases.pull(), self._crops.pull()
+                assert isinstance(canvas, av.VideoFrame) and isinstance(crop, av.VideoFrame)
+                number, damaged = self._waiting.popleft()
+                yield Picture(number, canvas, np.ascontiguousarray(crop.to_ndarray()), damaged)
+
+    def _chain(self, start: FilterContext, filters: list[Filter]) -> FilterContext:
+        nodes = [start, *(self._graph.add(name, arguments or None) for name, arguments in filters)]
+        for node, following in pairwise(nodes):
+            node.link_to(following)
+        return nodes[-1]

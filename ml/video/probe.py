@@ -1,0 +1,64 @@
+"""The quick check that a file can be analysed."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import av
+
+from ml.errors import BadInput
+from ml.video.limits import LEAST_SIDE, MOST_HEIGHT, MOST_SECONDS, MOST_WIDTH
+from ml.video.shape import Shape
+from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets
+
+MOST_PACKETS_TO_FIRST_FRAME = 3000
+
+
+@dataclass(frozen=True)
+class Probe:
+    width: int  # as displayed, with both eyes of a stereo pair
+    height: int
+    duration_s: float | None  # by the file's header, where that can be trusted
+
+
+def probe(part: Part) -> Probe:
+    """Reads the header and one frame, and raises BadInput if the file is unreadable or past a limit."""
+    with open_video(part) as stream:
+        if stream.width:
+            _check_size(part, stream.width, stream.height)
+        duration_s = stated_seconds(stream)
+        check_length(part, duration_s or 0)
+        frame = _first_frame(stream)
+        if frame is None:
+            raise BadInput(f"{part.name}: no frame of its video could be decoded: it is damaged or encrypted")
+        _check_size(part, frame.width, frame.height)
+        return Probe(*Shape.of(frame, stream).displayed, duration_s)
+
+
+def stated_seconds(stream: av.VideoStream) -> float | None:
+    container = container_of(stream)
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)  # FFmpeg shrinks a cut file's duration to hide the loss
+    return container.duration / av.time_base if container.duration and not has_loose_clock(stream) else None
+
+
+def check_length(part: Part, seconds: float) -> None:
+    if seconds > MOST_SECONDS:
+        raise BadInput(f"{part.name}: it makes the case longer than the limit of {MOST_SECONDS // 3600} hours")
+
+
+def _check_size(part: Part, width: int, height: int) -> None:
+    short, long = sorted((width, height))
+    if long > MOST_WIDTH or short > MOST_HEIGHT:
+        raise BadInput(f"{part.name}: {width}×{height} is larger than the limit of {MOST_WIDTH}×{MOST_HEIGHT}")
+    if short < LEAST_SIDE:
+        raise BadInput(f"{part.name}: {width}×{height} is too small: each side needs {LEAST_SIDE} pixels")
+
+
+def _first_frame(stream: av.VideoStream) -> av.VideoFrame | None:
+    packets = islice(read_packets(container_of(stream), stream), MOST_PACKETS_TO_FIRST_FRAME)
+    for packet in chain(packets, [None]):
+        with suppress(av.FFmpegError):
+            for frame in stream.codec_context.decode(packet):
+                return frame
+    return None

@@ -1,0 +1,114 @@
+"""Opens a user's file as a video, and never anything that the file points to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.codec.hwaccel import HWAccel
+from av.container import InputContainer
+from av.format import Flags
+from av.stream import Disposition
+
+from ml.errors import BadInput
+from ml.video.limits import MOST_BYTES, MOST_HEIGHT, MOST_WIDTH
+from ml.video.spans import Spans
+
+CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mxf,asf,flv,dv,ogg"  # FFmpeg's names; none leads to another file
+BARE_STREAMS = "mpegvideo,h264,hevc,mjpeg"  # only inside DICOM
+KNOWN = "MP4, MOV, MKV, WebM, AVI, MPEG-PS, MPEG-TS, MXF, WMV, FLV, DV, Ogg and DICOM"
+NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+READ_BYTES = 2**17
+MOST_FAULTS_IN_A_ROW = 100
+
+
+@dataclass(frozen=True)
+class Part:
+    """One file of a case."""
+
+    path: Path
+    name: str  # what messages call it; never written into a result
+
+
+@contextmanager
+def open_video(part: Part, hardware: HWAccel | None = None) -> Iterator[av.VideoStream]:
+    """Yields the file's main video stream."""
+    if not part.path.is_file():
+        cause = "it is a folder, not a video file" if part.path.is_dir() else "no such file"
+        raise BadInput(f"{part.name}: {cause}")
+    size = part.path.stat().st_size
+    if not size:
+        raise BadInput(f"{part.name}: the file is empty")
+    if size > MOST_BYTES:
+        raise BadInput(f"{part.name}: the file is larger than the limit of {MOST_BYTES // 2**40} TiB")
+    with part.path.open("rb") as file, _open_container(file, size, part.name, hardware) as container:
+        stream = _main_stream(container, part.name)
+        stream.codec_context.options["max_pixels"] = str(2 * MOST_WIDTH * MOST_HEIGHT)  # the size may change midway
+        yield stream
+
+
+def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
+    """The packets of `streams`, or of all, stepping over what cannot be read."""
+    faults = 0
+    while faults < MOST_FAULTS_IN_A_ROW:
+        try:
+            for packet in container.demux(*streams):
+                if packet.size:
+                    faults = 0
+                    yield packet
+            return
+        except av.FFmpegError:
+            faults += 1
+
+
+def container_of(stream: av.VideoStream) -> InputContainer:
+    assert isinstance(stream.container, InputContainer)
+    return stream.container
+
+
+def has_loose_clock(stream: av.VideoStream) -> bool:
+    """Whether the container is a broadcast one, whose clock may jump and whose header gives no length."""
+    return bool(stream.container.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value))
+
+
+def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | None) -> InputContainer:
+    head = file.read(132)
+    spans, forced = [(0, size)], None
+    options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
+    if head[128:] == b"DICM":
+        from ml.video.dicom import unwrap  # pydicom is slow to import
+
+        wrapped = unwrap(file, name)
+        spans, forced = wrapped.spans, wrapped.format
+        options["format_whitelist"] += f",{BARE_STREAMS}"
+        if wrapped.rate:
+            options["framerate"] = f"{wrapped.rate:.6f}"
+    try:
+        return av.open(
+            Spans(file, spans),
+            "r",
+            format=forced,
+            container_options=options,
+            metadata_errors="ignore",
+            buffer_size=READ_BYTES,
+            hwaccel=hardware,
+        )
+    except av.FFmpegError:
+        if head[4:8] == b"ftyp":
+            cause = "its index is missing or damaged, as when a recorder is switched off or a copy is cut short"
+        else:
+            cause = f"it is not a video file, or its start is damaged. Trocar reads {KNOWN}, and follows no playlist"
+        raise BadInput(f"{name}: {cause}") from None
+
+
+def _main_stream(container: InputContainer, name: str) -> av.VideoStream:
+    """The largest moving picture: not cover art, a thumbnail or a small copy."""
+    videos = [stream for stream in container.streams.video if not stream.disposition & NOT_FOOTAGE]
+    if not videos:
+        raise BadInput(f"{name}: it holds {'sound but ' if container.streams.audio else ''}no video")
+    readable = [stream for stream in videos if stream.codec_context]
+    if not readable:
+        raise BadInput(f"{name}: its video is in a codec that Trocar cannot decode")
+    return max(readable, key=lambda s: (s.frames != 1, s.width * s.height, bool(s.disposition & Disposition.default)))

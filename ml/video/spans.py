@@ -1,0 +1,37 @@
+"""A file-like view of chosen byte ranges."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import BinaryIO
+
+Span = tuple[int, int]  # offset, length
+
+
+class Spans:
+    """Reads spans of a file as if they were one file. It has no name, so FFmpeg judges it by content alone."""
+
+    def __init__(self, file: BinaryIO, spans: Sequence[Span]) -> None:
+        self._file, self._spans, self._position = file, spans, 0
+        self._starts = list(accumulate((length for _, length in spans), initial=0))
+
+    def read(self, size: int) -> bytes:
+        number = bisect_right(self._starts, self._position) - 1
+        if number == len(self._spans):
+            return b""
+        (offset, length), into = self._spans[number], self._position - self._starts[number]
+        self._file.seek(offset + into)
+        content = self._file.read(min(size, length - into))
+        self._position += len(content)
+        return content
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        target = offset + {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: self._starts[-1]}[whence]
+        if target < 0:
+            return -1  # as FFmpeg expects of a failed seek
+        self._position = target
+        return target
+
+    def tell(self) -> int:
+        return self._position
