@@ -1,0 +1,1 @@
+"""Synthetic training frames: rendered instruments, and a CycleGAN that makes them look real."""

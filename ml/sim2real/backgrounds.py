@@ -1,0 +1,89 @@
+"""Cuts instrument-free backgrounds out of real frames.
+
+Few frames of an operation show no instrument, but most have a large part that does not.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ml.errors import BadInput
+from ml.sim2real.real import RealFrame, field_of
+
+CELL = 4  # pixels; free space is searched on this grid
+MARGIN = 3  # cells kept clear around an instrument, for its blur, its shadow and the mask's error
+SUSPECT = 0.15  # a model is unsure of an instrument that is new to it
+MOST_ENLARGED = 2.0
+DARKEST = 45  # mean of the red channel
+
+
+@dataclass(frozen=True)
+class Window:
+    frame: RealFrame
+    left: int
+    top: int
+    width: int
+    height: int
+    upright: bool  # cut on end, to be turned
+
+
+class Backgrounds:
+    def __init__(self, frames: Sequence[RealFrame], width: int, height: int) -> None:
+        self.size = (width, height)
+        by_case = defaultdict(list)
+        for frame in frames:
+            if window := _largest_window(frame, width, height):
+                by_case[frame.case].append(window)
+        if not by_case:
+            least = "×".join(str(round(side / MOST_ENLARGED)) for side in self.size)
+            raise BadInput(
+                f"none of the {len(frames)} real frames has a lit part of {least} pixels that is free of instruments. "
+                "Add larger frames or frames without instruments, or render smaller"
+            )
+        self.cases = sorted(by_case)
+        self._windows = [window for case in self.cases for window in by_case[case]]
+        # A case's frames are alike, so one with many counts for less than their number; large windows are sharper.
+        odds = np.array([w.width * w.height / len(by_case[w.frame.case]) ** 0.5 for w in self._windows])
+        self._odds = odds / odds.sum()
+
+    def pick(self, rng: Generator) -> tuple[np.ndarray, float]:
+        """A background, and how many times it was enlarged."""
+        window = self._windows[rng.choice(len(self._windows), p=self._odds)]
+        rgb = window.frame.rgb()[window.top :, window.left :][: window.height, : window.width]
+        if window.upright:
+            rgb = rgb.swapaxes(0, 1)
+        rows, columns, _ = rgb.shape
+        share = rng.uniform(min(1.0, max(0.6, self.size[0] / columns)), 1)
+        height, width = round(rows * share), round(columns * share)
+        rgb = rgb[rng.integers(rows - height + 1) :, rng.integers(columns - width + 1) :][:height, :width]
+        rgb = np.ascontiguousarray(rgb[:: rng.choice([1, 1, -1]), :: rng.choice([1, -1])])
+        enlarged = self.size[0] / width
+        return cv2.resize(rgb, self.size, interpolation=cv2.INTER_CUBIC if enlarged > 1 else cv2.INTER_AREA), enlarged
+
+
+def _largest_window(frame: RealFrame, width: int, height: int) -> Window | None:
+    rgb, instrument = frame.rgb()[::CELL, ::CELL], frame.instrument(above=SUSPECT)
+    near = cv2.dilate(instrument, np.ones((2 * MARGIN * CELL + 1,) * 2, np.uint8))[::CELL, ::CELL]
+    inside = cv2.erode(field_of(rgb), np.ones((3, 3), np.uint8), borderValue=0)
+    taken = cv2.integral(near | (1 - inside))
+    largest = max(near.shape) * CELL / min(width, height)
+    for scale in largest * 0.94 ** np.arange(100):
+        if scale < 1 / MOST_ENLARGED:
+            break
+        for upright in (False, True):
+            rows, columns = (max(1, round(side * scale / CELL)) for side in (height, width)[:: -1 if upright else 1])
+            if rows > near.shape[0] or columns > near.shape[1]:
+                continue
+            counts = (
+                taken[rows:, columns:] - taken[rows:, :-columns] - taken[:-rows, columns:] + taken[:-rows, :-columns]
+            )
+            if len(free := np.argwhere(counts == 0)):
+                top, left = map(int, free[len(free) // 2])
+                if rgb[top : top + rows, left : left + columns, 0].mean() < DARKEST:
+                    return None
+                return Window(frame, left * CELL, top * CELL, columns * CELL, rows * CELL, upright)
+    return None

@@ -1,0 +1,132 @@
+"""A short made-up operation: two instruments at work, a drifting scope, and a bleed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace
+from numpy.random import Generator
+
+from ml.classes import CLASSES, ClassName
+from ml.files import staged
+from ml.progress import Progress, no_progress
+from ml.sim2real.render.instruments import built_in
+from ml.sim2real.render.look import random_look
+from ml.sim2real.render.noise import clouds
+from ml.sim2real.render.pose import Camera, Pose
+from ml.sim2real.render.scene import Actor, Optics, draw
+from ml.sim2real.render.tissue import Tissue, random_tissue, under_scope
+from ml.sim2real.settings import FilmSettings
+from ml.video.encode import SOFTWARE, join, write_piece
+
+VIDEO, MASKS = "operation.mp4", "masks"
+RATE = 25
+BLEED_START, BLEED_END = 0.3, 0.75  # as shares of the length
+SOURCE = (0.5, 0.56)  # as shares of the tissue's width and height
+POOL_SHARE = 0.085  # of the tissue, when the bleed has stopped
+SPARE = 1.2  # the tissue is this much wider than the view
+BLOOD = np.array([0.17, 0.004, 0.006], np.float32)  # linear RGB
+ABSORPTION = np.array([1.3, 5, 4.5], np.float32)
+
+
+@dataclass(frozen=True)
+class Shot:
+    rgb: np.ndarray
+    masks: dict[ClassName, np.ndarray]
+
+
+def render_film(settings: FilmSettings, out: Path, progress: Progress = no_progress) -> Path:
+    """Writes the video and, as `trocar analyze --masks` reads them, its true masks."""
+    count, size = round(settings.seconds * RATE), (settings.width, settings.height)
+    with staged(out) as scratch:
+        piece = scratch / "piece.ts"
+        for name in CLASSES:
+            (scratch / MASKS / name).mkdir(parents=True)
+        with write_piece(piece, size, RATE, SOFTWARE, threads=1) as add:
+            for number, shot in enumerate(shots(settings)):
+                progress(number / count)
+                frame = av.VideoFrame.from_ndarray(shot.rgb, "rgb24")
+                canvas = frame.reformat(
+                    format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+                )
+                add(canvas, number / RATE)
+                for name, mask in shot.masks.items():
+                    png = cv2.imencode(".png", mask.astype(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1]
+                    (scratch / MASKS / name / f"{number:06d}.png").write_bytes(png.tobytes())
+        join([piece], scratch / VIDEO, count / RATE)
+        piece.unlink()
+    return out / VIDEO
+
+
+def shots(settings: FilmSettings) -> Iterator[Shot]:
+    rng, width, height = np.random.default_rng(settings.seed), settings.width, settings.height
+    tissue = random_tissue(rng, round(SPARE * width), round(SPARE * height))
+    arrival = _arrival(rng, tissue)
+    camera = Camera(width, height, 1.15 * (width * height) ** 0.5)
+    cast = [built_in("robotic-forceps", 4), built_in("robotic-scissors", 1)]
+    looks = [replace(random_look(rng, instrument), blood=0.3, char=0.2, blush=0.15) for instrument in cast]
+    optics = Optics(softness=max(0.5, height / 700), defocus=height / 400, haze=0)
+    for number in range(round(settings.seconds * RATE)):
+        time_s = number / RATE
+        story = time_s / settings.seconds
+        colour, sheen, depth = _bleeding(tissue, arrival, (story - BLEED_START) / (BLEED_END - BLEED_START))
+        view = _drift(time_s, tissue.sheen.shape, camera)
+        colour, sheen, depth = (
+            cv2.warpAffine(layer, view, (width, height), borderMode=cv2.BORDER_REFLECT)
+            for layer in (colour, sheen, depth)
+        )
+        actors = map(Actor, cast, looks, _poses(time_s, story, camera))
+        rgb, instrument = draw(under_scope(colour, sheen), list(actors), camera, optics)
+        yield Shot(rgb, {"instrument": instrument, "blood": (depth > 0.15) & ~instrument})
+
+
+def _arrival(rng: Generator, tissue: Tissue) -> np.ndarray:
+    """When blood reaches each place, from 0 as the bleed starts to 1 as it stops. It favours hollows and runs down."""
+    height, width = tissue.relief.shape
+    unit = (width * height) ** 0.5
+    rows, columns = np.ogrid[:height, :width]
+    across, down = (columns - SOURCE[0] * width) / unit, (rows - SOURCE[1] * height) / unit
+    ridges = (tissue.relief - cv2.GaussianBlur(tissue.relief, (0, 0), unit / 25)) / unit
+    way = np.hypot(0.8 * across, down) - 0.45 * down
+    effort = np.square(way * np.exp(np.clip(22 * ridges + 0.13 * clouds(rng, (height, width), unit / 6, 3), -0.6, 0.6)))
+    return (effort / np.quantile(effort, POOL_SHARE)).astype(np.float32)
+
+
+def _bleeding(tissue: Tissue, arrival: np.ndarray, phase: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The tissue's colour and sheen under the blood, and the blood's depth."""
+    if phase <= 0:
+        return tissue.colour, tissue.sheen, np.zeros_like(arrival)
+    depth = np.clip(
+        2.6 * (np.float32(min(phase, 1) ** 0.5) - np.sqrt(arrival)) / np.float32(min(phase, 1) ** 0.25), 0, 1.6
+    )
+    wet = depth > 0
+    passed = np.exp(-(0.25 + depth[wet])[:, None] * ABSORPTION * np.minimum(8 * depth[wet], 1)[:, None])
+    colour = tissue.colour.copy()
+    colour[wet] = colour[wet] * passed + BLOOD * (1 - passed[:, :1]) * (0.55 + 0.6 * colour[wet][:, :1])
+    return colour, tissue.sheen * np.where(tissue.sheen > 0.05, 1, 1 - depth / 2), depth
+
+
+def _drift(time_s: float, shape: tuple[int, ...], camera: Camera) -> np.ndarray:
+    """The scope's sway, with the patient's breathing."""
+    centre = np.array(shape[::-1]) / 2
+    view = cv2.getRotationMatrix2D(centre, 1.5 * np.sin(0.5 * time_s), 1 + 0.012 * np.sin(1.6 * time_s))
+    view[:, 2] += (
+        np.array([camera.width, camera.height]) * (0.5 + 0.03 * np.sin([0.45 * time_s, 0.7 * time_s])) - centre
+    )
+    return view
+
+
+def _poses(time_s: float, story: float, camera: Camera) -> tuple[Pose, Pose]:
+    """Forceps hold from the left. Scissors come in from the right, cut where the bleed then starts, and draw back."""
+    sway = np.sin(np.array([0.9, 1.3, 0.7]) * time_s + [0, 1, 2])
+    holding = camera.point(0.36 + 0.03 * sway[0], 0.42 + 0.04 * sway[1], 88 + 3 * sway[2])
+    forceps = Pose(np.array([-135, 45, 10]), holding, 0.9 + 0.3 * sway[2], 0.3, 0.25 * sway[0], 0.18 + 0.15 * sway[1])
+    away = 1 - np.exp(-np.square((story - BLEED_START) / 0.13))
+    cutting = camera.point(
+        SOURCE[0] + away * (0.17 + 0.02 * sway[1]), SOURCE[1] - away * (0.2 + 0.04 * sway[0]), 92 - 8 * away
+    )
+    opening = 0.15 * (1 + np.sin(5 * time_s))
+    return forceps, Pose(np.array([140, 25, 15]), cutting, 1.3 + 0.3 * sway[0], 0.2 * sway[2], 0.15 * away, opening)

@@ -1,0 +1,1 @@
+"""Draws instruments on a CPU, with NumPy and OpenCV alone. Lengths are millimetres."""

@@ -1,0 +1,103 @@
+"""Lights an instrument from the scope, and by what the tissue throws back. Colours are linear, as channel, fragment."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ml.sim2real.render.look import PRINT_LENGTH, PRINT_SHAPE, Look
+from ml.sim2real.render.mesh import Surface
+from ml.sim2real.render.noise import clouds
+from ml.sim2real.render.raster import Fragments
+
+GRAIN_SIZE = 512
+GRAIN_PER_MM = 8
+BLOOD_ABSORPTION = np.array([[0.9], [3.2], [3.6]], np.float32)
+
+
+@dataclass(frozen=True)
+class Light:
+    colour: np.ndarray  # the lamp's, as it reaches something at the depth of the tip
+    falloff: float  # the power of the distance; under 2, since scopes even out their pictures
+    surroundings: np.ndarray  # a small blurred copy of the tissue: height, width, RGB
+
+
+@cache
+def _grain() -> np.ndarray:
+    """Stains, two slopes of the surface, and droplets."""
+    rng, shape = np.random.default_rng(0), (GRAIN_SIZE, GRAIN_SIZE)
+    fields = [clouds(rng, shape, 48, 4), clouds(rng, shape, 14, 2), clouds(rng, shape, 14, 2), clouds(rng, shape, 5, 2)]
+    return np.stack(fields).reshape(4, -1)
+
+
+def shade(
+    fragments: Fragments, surfaces: np.ndarray, look: Look, light: Light, *, tip: float, axis: np.ndarray, reach: float
+) -> np.ndarray:
+    """The fragments' values are the normal, then the position at rest. `reach` is the tip's distance from the scope."""
+    normal, (x, y, z) = fragments.values[:3], fragments.values[3:]
+    from_tip, around = tip - z, np.arctan2(y, x) / np.float32(2 * np.pi) + 0.5
+    row = (around * (25 * GRAIN_PER_MM)).astype(np.int32) + look.grain_offset[0]
+    column = ((from_tip + 0.5 * x) * GRAIN_PER_MM / look.streakiness).astype(np.int32) + look.grain_offset[1]
+    stain, *slopes, droplets = _grain().take(row % GRAIN_SIZE * GRAIN_SIZE + column % GRAIN_SIZE, axis=1)
+    finish = look.finishes.take(surfaces, axis=1)
+    metal, shininess, gloss = finish[3:]
+    colour = _printed(finish[:3], surfaces, from_tip, around, look) * (1 + 0.06 * stain)
+    film = _soiling(stain, droplets, from_tip, look)
+
+    normal[:2] += np.stack(slopes) * (0.012 + 0.045 * metal * (surfaces != Surface.SHAFT))
+    normal /= np.sqrt(_dot(normal, normal)) + 1e-6
+    length = np.sqrt(_dot(fragments.rays, fragments.rays))
+    view = fragments.rays / length
+    facing = np.clip(-_dot(normal, view), 1e-3, 1)
+    lamp = np.minimum((reach / (fragments.depth * length)) ** light.falloff, 1.7) / length
+    mirrored = _tissue_towards(view + 2 * facing * normal, light)
+    bounce = light.surroundings.mean(axis=(0, 1))[:, None]
+
+    # Drawn tubes and brushed steel stretch a highlight along the shaft.
+    along = axis.astype(np.float32) @ view
+    streak = np.minimum(facing / np.sqrt(1.001 - along * along), 1)
+    highlight = 0.45 * streak ** (3 * shininess) * facing + facing**shininess
+    glints = look.wetness * 3 * streak**120 * np.clip(droplets + 0.6 * stain - 1.5, 0, 1)
+    grazing = (1 - facing) ** 3
+    direct = (light.colour[:, None] + look.blush * bounce) * lamp
+    matte = colour * (direct * (0.15 + 0.85 * facing) + bounce * (0.7 - 0.6 * facing))
+    polished = colour * (mirrored * 1.25 + direct * (0.16 * facing * facing + gloss * highlight))
+    coat = direct * ((1 - metal) * gloss * highlight) + mirrored * (0.015 + 0.4 * grazing)
+    return (matte + metal * (polished - matte) + coat) * film + direct * glints
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def _printed(
+    colour: np.ndarray, surfaces: np.ndarray, from_tip: np.ndarray, around: np.ndarray, look: Look
+) -> np.ndarray:
+    """Adds the shaft's print and the jaws' teeth."""
+    rows, columns = PRINT_SHAPE
+    row = (around * (rows - 1)).astype(np.int32)
+    column = ((1 - from_tip / PRINT_LENGTH) * (columns - 1)).astype(np.int32)
+    ink = look.markings.take(row * columns + column, mode="clip") * ((surfaces == Surface.SHAFT) & (column >= 0))
+    teeth = (
+        (surfaces == Surface.JAW)
+        * (0.25 * np.sin(from_tip * 7))
+        * np.clip(1 - np.abs(np.cos(2 * np.pi * around)), 0, 1)
+    )
+    return (colour + ink * (np.float32(look.ink) - colour)) * (1 + teeth)
+
+
+def _soiling(stain: np.ndarray, droplets: np.ndarray, from_tip: np.ndarray, look: Look) -> np.ndarray:
+    """The share of light that passes blood and char, which gather near the tip."""
+    near_tip = 1 / (1 + np.square(from_tip / 22))
+    blood = np.clip(0.45 * stain + 0.12 * droplets + look.blood * (0.55 + 0.8 * near_tip) - 0.95, 0, 1.2)
+    char = look.char * np.clip(1.2 - from_tip / 10 + 0.3 * stain, 0, 1)
+    return np.exp(-BLOOD_ABSORPTION * (blood + 0.25 * char) - 1.3 * char)
+
+
+def _tissue_towards(direction: np.ndarray, light: Light) -> np.ndarray:
+    """What a mirror shows: lit tissue ahead, and the dark abdominal wall behind the scope."""
+    height, width, _ = light.surroundings.shape
+    row = ((0.5 + 0.49 * direction[1]) * height).astype(np.int32)
+    column = ((0.5 + 0.49 * direction[0]) * width).astype(np.int32)
+    seen = light.surroundings.reshape(-1, 3).T.take(row * width + column, axis=1, mode="clip")
+    return seen * np.clip(0.7 + 0.65 * direction[2], 0.15, 1)

@@ -1,0 +1,21 @@
+"""What to render. Shared by the command line and the API."""
+
+from pydantic import Field
+
+from ml.segment.card import Strict
+from ml.sim2real.kinds import KINDS, Kind
+
+
+class RenderSettings(Strict):
+    count: int = Field(2500, ge=1, le=100_000)
+    width: int = Field(448, ge=128, le=1920)
+    height: int = Field(256, ge=128, le=1080)
+    seed: int = Field(0, ge=0, lt=2**32)
+    instruments: tuple[Kind, ...] = Field(KINDS, description="Which of the built-in instruments to draw.")
+
+
+class FilmSettings(Strict):
+    seconds: float = Field(12, ge=1, le=120)
+    width: int = Field(960, ge=128, le=1920, multiple_of=2)
+    height: int = Field(540, ge=128, le=1080, multiple_of=2)
+    seed: int = Field(0, ge=0, lt=2**32)

@@ -1,0 +1,126 @@
+"""Where real frames come from: datasets, folders of stills, and recordings."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ml.datasets.images import image_size, read_image
+from ml.datasets.sample import IGNORE, Sample
+from ml.errors import BadInput
+from ml.progress import Progress
+from ml.segment.bundle import Bundle, open_bundle
+from ml.segment.engine import Segmenter
+from ml.sim2real.real import RealFrame
+from ml.video.blank import has_picture
+from ml.video.pictures import Framing, to_pictures
+from ml.video.probe import probe
+from ml.video.recording import read_recording
+from ml.video.source import Part
+from ml.video.survey import survey
+
+MOST_FRAMES = 2000
+MOST_FRAMES_OF_A_VIDEO = 300
+FRAMES_A_SECOND = 2
+LINES = 540
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+SIZES_CHECKED = 20
+UNSURE = 0.3  # the probability given to pixels whose label is to be ignored
+
+
+@dataclass(frozen=True)
+class Sources:
+    samples: Sequence[Sample] = ()  # with or without labels
+    videos: Sequence[Part] = ()
+    model: Bundle | None = None  # makes the rough masks; the default one if None
+    bench: bool = False  # keeps frames that the model takes to be outside a body
+
+    def __bool__(self) -> bool:
+        return bool(self.samples or self.videos)
+
+    @cached_property
+    def stills(self) -> list[Sample]:
+        """Never validation or test frames: a model would meet their tissue in training."""
+        usable = [s for s in self.samples if s.split in ("train", None) and not s.synthetic and s.source != "outside"]
+        return _spread(usable, MOST_FRAMES // 2 if self.videos else MOST_FRAMES)
+
+    @property
+    def fingerprint(self) -> str:
+        files = [(s.name, s.image.stat().st_size) for s in self.stills] + [v.path.stat().st_size for v in self.videos]
+        return hashlib.sha256(repr((files, self.model and self.model.sha256, self.bench)).encode()).hexdigest()
+
+    def check(self, width: int, height: int) -> None:
+        """Refuses, in a moment, sources that have no frames or none of this size, upright or on end."""
+        if not self.stills and not self.videos:
+            cause = "only validation, test or synthetic frames were given" if self.samples else "none were given"
+            raise BadInput(f"there are no real frames: {cause}")
+        if self.model and "instrument" not in self.model.card.classes:
+            raise BadInput(f"{self.model.label}: this model does not find instruments")
+        sizes = {video.name: (found.width, found.height) for video in self.videos if (found := probe(video))}
+        sizes |= {s.name: image_size(s.image, s.name) for s in _spread(self.stills, SIZES_CHECKED)}
+        if not any(min(size) >= min(width, height) and max(size) >= max(width, height) for size in sizes.values()):
+            name, (across, down) = max(sizes.items(), key=lambda item: min(item[1]))
+            raise BadInput(f"the real frames are too small: {name} is {across}×{down}, and {width}×{height} is needed")
+
+    def gather(self, progress: Progress, *, use_labels: bool) -> list[RealFrame]:
+        """Reads the frames. Their masks are the labels, where those exist and are wanted, or else the model's."""
+        frames = []
+        for case, rgb, labels in self._pictures(progress):
+            if use_labels and labels is not None:
+                frames.append(RealFrame.of(case, rgb, np.where(labels == IGNORE, UNSURE, labels)))
+            elif has_picture(rgb) and (mask := self._rough_mask(rgb)) is not None:
+                frames.append(RealFrame.of(case, rgb, mask))
+        if not frames:
+            raise BadInput("no real frame shows the inside of a body. If they are from a bench, say so (--bench)")
+        return frames
+
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter(self.model or open_bundle())
+
+    def _rough_mask(self, rgb: np.ndarray) -> np.ndarray | None:
+        """None outside a body, where a frame may show a face."""
+        size = self._segmenter.card.input.size_for(rgb.shape[1], rgb.shape[0])
+        found = self._segmenter(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)[None])
+        if not self.bench and found.inside is not None and found.inside[0] < 0.5:
+            return None
+        return cv2.resize(found.probabilities["instrument"][0], rgb.shape[1::-1])
+
+    def _pictures(self, progress: Progress) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
+        each = min(MOST_FRAMES_OF_A_VIDEO, -(-(MOST_FRAMES - len(self.stills)) // max(1, len(self.videos))))
+        total = len(self.stills) + each * len(self.videos)
+        for done, sample in enumerate(self.stills):
+            progress(done / total)
+            yield sample.case, read_image(sample.image), sample.read_labels().get("instrument")
+        for number, video in enumerate(self.videos):
+            for done, rgb in enumerate(_frames_of(video, each), len(self.stills) + number * each):
+                progress(done / total)
+                yield f"recording {number + 1}", rgb, None  # a file's name may hold a patient's
+
+
+def unlabelled(folder: Path) -> list[Sample]:
+    """The pictures in a folder and below. Each subfolder counts as a case."""
+    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    shown = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    if not shown:
+        raise BadInput(f"{folder.name}: it holds no pictures. A video is named by its own path, not by its folder's")
+    cases = {parent: f"stills {n}" for n, parent in enumerate(dict.fromkeys(name.parent for name in shown), 1)}
+    return [Sample(name.as_posix(), folder / name, dict, cases[name.parent]) for name in shown]
+
+
+def _frames_of(video: Part, most: int) -> Iterator[np.ndarray]:
+    recording = read_recording([video])
+    layout, _ = survey(recording, threads=1)
+    count = min(most, 1 + int(recording.duration_s * FRAMES_A_SECOND))
+    numbers = recording.key_frames if len(recording.key_frames) >= count else np.arange(len(recording.times))
+    size = layout.scaled_to(LINES)
+    frames = recording.frames(np.array(_spread(list(numbers), count)))
+    return (picture.rgb for picture in to_pictures(frames, Framing(layout, size, (0, 0, *size), size)))
+
+
+def _spread(items: list, most: int) -> list:
+    return items if len(items) <= most else [items[n * len(items) // most] for n in range(most)]

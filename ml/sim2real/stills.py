@@ -1,0 +1,103 @@
+"""Draws one random labelled frame."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from ml.sim2real.kinds import Kind
+from ml.sim2real.render.instruments import VARIANTS, Instrument, built_in
+from ml.sim2real.render.look import random_look
+from ml.sim2real.render.pose import Camera, random_pose
+from ml.sim2real.render.scene import Actor, Optics, draw
+
+# How often each kind is in view. Robotic ones add up to half.
+ODDS: dict[Kind, float] = {
+    "grasper": 5,
+    "scissors": 1,
+    "hook": 1.5,
+    "suction": 2,
+    "clip-applier": 1.5,
+    "sealer": 3,
+    "stapler": 1,
+    "robotic-needle-driver": 3,
+    "robotic-forceps": 8,
+    "robotic-scissors": 4,
+}
+OWN_ODDS = 10.0  # of each instrument that a team brings
+LEAST_COVER, MOST_COVER = 0.004, 0.45
+
+
+class Scenery(Protocol):
+    def pick(self, rng: Generator) -> tuple[np.ndarray, float]:
+        """A background, and how many times it was enlarged."""
+
+
+def random_still(
+    rng: Generator, scenery: Scenery, kinds: Sequence[Kind], own: Sequence[Instrument] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """uint8 RGB and its instrument mask."""
+    tissue, enlarged = scenery.pick(rng)
+    tissue = _regrade(rng, tissue)
+    height, width, _ = tissue.shape
+    for _ in range(10):  # a team's mesh may be too thin or too bulky ever to fit
+        camera = Camera(width, height, (width * height) ** 0.5 * rng.uniform(0.85, 1.35))
+        rgb, mask = draw(tissue, _cast(rng, kinds, own, camera), camera, _optics(rng, enlarged, height))
+        if LEAST_COVER < mask.mean() < MOST_COVER:
+            break
+    return _record(rng, rgb, mask)
+
+
+def _cast(rng: Generator, kinds: Sequence[Kind], own: Sequence[Instrument], camera: Camera) -> list[Actor]:
+    odds = np.array([ODDS[kind] for kind in kinds] + [OWN_ODDS] * len(own))
+    # The working ports are to the left and right of the scope; an assistant's may be anywhere.
+    bearings = [*rng.permutation([rng.normal(0.25, 0.55), rng.normal(np.pi - 0.25, 0.55)]), rng.uniform(0, 2 * np.pi)]
+    actors = []
+    for bearing in bearings[: rng.choice([1, 2, 3], p=[0.3, 0.47, 0.23])]:
+        choice = rng.choice(len(odds), p=odds / odds.sum())
+        variant = int(rng.integers(VARIANTS))
+        instrument = built_in(kinds[choice], variant) if choice < len(kinds) else own[choice - len(kinds)]
+        pose = random_pose(rng, instrument, camera, bearing if rng.random() < 0.8 else rng.uniform(0, 2 * np.pi))
+        across, down = rng.normal(0, 0.018 * camera.height, 2) * (rng.random() < 0.25)
+        buried = rng.uniform(2, 14) * (rng.random() < 0.25)
+        actors.append(Actor(instrument, random_look(rng, instrument), pose, (across, down), buried))
+    return actors
+
+
+def _optics(rng: Generator, enlarged: float, height: int) -> Optics:
+    red, green, blue = np.exp(rng.normal(0, 0.28) + rng.normal(0, [0.06, 0.03, 0.08]))
+    return Optics(
+        lamp=(red, green, blue),
+        falloff=rng.uniform(0.2, 1.3),
+        softness=rng.uniform(0.42, 0.62)
+        * max(1.0, enlarged) ** 0.6,  # a sharper instrument than tissue would give it away
+        defocus=height / 256 * (0.1 + 2 * rng.random() ** 2),
+        shadow=rng.uniform(0.1, 0.65),
+        shadow_offset=(rng.normal(0, 0.015), rng.normal(0.012, 0.018)),
+        haze=rng.uniform(0.1, 0.9),
+    )
+
+
+def _regrade(rng: Generator, tissue: np.ndarray) -> np.ndarray:
+    """Another camera's exposure, contrast and colours."""
+    gains = np.exp(rng.normal(0.05, 0.1) + rng.normal([0, 0.02, -0.05], [0.02, 0.05, 0.1]))
+    levels = (np.arange(256)[:, None] / 255) ** np.exp(rng.normal(0, 0.13)) * gains * 255
+    return cv2.LUT(tissue, np.clip(levels, 0, 255).astype(np.uint8)[:, None])
+
+
+def _record(rng: Generator, rgb: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What the camera adds to instruments and tissue alike: a round field, edge enhancement and noise."""
+    height, width = mask.shape
+    picture = rgb.astype(np.float32)
+    if rng.random() < 0.2:
+        rows, columns = np.ogrid[:height, :width]
+        distance = np.hypot(rows - height * rng.normal(0.5, 0.03), columns - width * rng.normal(0.5, 0.03))
+        field = np.clip((max(width, height) * rng.uniform(0.42, 0.55) - distance) / 3 + 0.5, 0, 1).astype(np.float32)
+        if (mask & (field >= 0.5)).mean() > LEAST_COVER:
+            picture, mask = picture * field[..., None], mask & (field >= 0.5)
+    amount = rng.uniform(0, 0.9)
+    picture = cv2.addWeighted(picture, 1 + amount, cv2.GaussianBlur(picture, (0, 0), 1.2), -amount, 0)
+    picture += cv2.merge([rng.standard_normal((height, width), np.float32) * rng.uniform(0.3, 2.2)] * 3)
+    return np.clip(picture + 0.5, 0, 255).astype(np.uint8), mask
