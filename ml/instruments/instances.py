@@ -19,9 +19,11 @@ LEAST_ADRIFT = 0.006  # with no shaft that leads to the rim
 LEAST_ENTRY = 0.02  # a shorter touch of the rim is a tip or a corner that grazes it
 SIDE = 0.12  # how much of a shaft's two sides gives its heading
 LONGEST_HIDDEN = 0.25  # of a shaft, between two of its pieces
+JAW_SPAN = 0.07
 TIP_LENGTH = 0.03  # the tip lies midway across this last stretch, so between open jaws
 ELONGATED = 1.8  # length ÷ width from which a blob's own axis can be trusted
-CONVEX = 0.85
+CONVEX = 0.85  # a blob that fills this much of its hull is one shaft
+PARALLEL = 0.25  # the sine of the angle between two headings
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,10 @@ class InstanceFinder:
         if len(entries) > 1 and area < CONVEX * cv2.contourArea(cv2.convexHull(contour)):
             shafts: list[Instance] = []
             for shaft in sorted((self._shaft(edge, entry) for entry in entries), key=lambda shaft: -shaft.width):
-                if shaft.area and not any(_same(shaft, other) for other in shafts):
+                if shaft.area >= LEAST_INSTRUMENT * self._area and not any(_same(shaft, other) for other in shafts):
                     shafts.append(shaft)
-            if len(shafts) > 1:
-                return shafts
+            if len(shafts) > 1 and sum(shaft.area for shaft in shafts) >= area / 2:
+                return [_stopped(shaft, shafts) for shaft in shafts]
         widest = max(entries, key=lambda entry: entry[1] - entry[0], default=None)
         return [self._single(edge, cv2.moments(contour), widest)]
 
@@ -95,28 +97,20 @@ class InstanceFinder:
         return [(first, first + length) for first, length in runs if length >= least]
 
     def _single(self, edge: np.ndarray, moments: dict[str, float], entry: tuple[int, int] | None) -> Instance:
-        area = moments["m00"]
+        area, spread = moments["m00"], moments["mu20"] + moments["mu02"]
         centre = complex(moments["m10"], moments["m01"]) / area
-        skew, spread = (
-            complex(moments["mu20"] - moments["mu02"], 2 * moments["mu11"]),
-            moments["mu20"] + moments["mu02"],
-        )
-        axis = _unit(skew**0.5)
-        along = ((edge - centre) / axis).real
-        ends = centre + axis * along.min(), centre + axis * along.max()
-        elongated = spread + abs(skew) >= ELONGATED**2 * (spread - abs(skew))
-        if entry is None:
-            base = min(ends, key=self._depth_at)
+        stretch = complex(moments["mu20"] - moments["mu02"], 2 * moments["mu11"])
+        if entry is None or spread + abs(stretch) >= ELONGATED**2 * (spread - abs(stretch)):
+            axis = _unit(stretch**0.5)
+            along = ((edge - centre) / axis).real
+            ends = (centre + axis * float(along.min()), centre + axis * float(along.max()))
+            # The base is the end nearer the rim. Of two on the rim it is the thicker, and so the nearer the centre.
+            base = min(ends, key=lambda end: (max(self._depth_at(end), self._rim), abs(end - centre)))
         else:
             base = complex(edge[entry[0]] + edge[entry[1] % len(edge)]) / 2
         heading = _unit(centre - base)
-        if elongated and entry is not None:
-            # A shaft that lies along the rim has a long entry, whose middle says little. It is thickest at its base.
-            lying = abs((heading / axis).real) < 0.8
-            forward = along.max() > -along.min() if lying else (heading / axis).real > 0
-            heading = axis if forward else -axis
-        tip = self._tip(edge, base, heading)
-        return Instance(base, tip, area / max(1.0, float(np.ptp((edge / heading).real))), area)
+        length = float(np.ptp((edge / heading).real))
+        return Instance(base, self._tip(edge, base, heading), area / max(1.0, length), area)
 
     def _shaft(self, edge: np.ndarray, entry: tuple[int, int]) -> Instance:
         """Follows the two sides that leave one entry, and takes the part of the blob that lies between them."""
@@ -138,7 +132,9 @@ class InstanceFinder:
 
     def _continues(self, shaft: Instance, piece: Instance) -> bool:
         if self._enters(piece):
-            return False
+            # Open jaws whose hinge is out of view come in side by side.
+            close = abs(piece.base - shaft.base) <= JAW_SPAN * self._diagonal
+            return close and (piece.heading / shaft.heading).real > 0.75
         gap = min(abs(end - shaft.tip) for end in (piece.base, piece.tip))
         if gap > LONGEST_HIDDEN * self._diagonal:
             return False
@@ -162,9 +158,21 @@ def _joined(shaft: Instance, piece: Instance) -> Instance:
     return Instance(shaft.base, tip, max(shaft.width, piece.width), shaft.area + piece.area)
 
 
+def _stopped(shaft: Instance, others: list[Instance]) -> Instance:
+    """A shaft that ends within another seems to reach its far side. Its tip is put on the other's axis."""
+    for other in others:
+        turn = shaft.heading / other.heading
+        if abs(turn.imag) > PARALLEL:
+            beyond = ((shaft.tip - other.base) / other.heading).imag / turn.imag
+            most = (other.width + shaft.width * abs(turn.real)) / 2 / abs(turn.imag) + 2
+            if 0 < beyond <= min(most, abs(shaft.tip - shaft.base) / 2):
+                return replace(shaft, tip=shaft.tip - beyond * shaft.heading)
+    return shaft
+
+
 def _same(one: Instance, other: Instance) -> bool:
     """Whether two entries are the two ends of one shaft, or the two halves of one end."""
-    return other.in_line(one.base) and abs((one.heading / other.heading).imag) < 0.25
+    return other.in_line(one.base) and abs((one.heading / other.heading).imag) <= PARALLEL
 
 
 def _unit(vector: complex) -> complex:

@@ -17,7 +17,7 @@ from ml.analysis.report.types import OCCUPANCY_LEVELS, Descriptors, Episode, Rep
 MOST_DETAILED = 100  # episodes with pictures and curves
 MOST_LISTED = 500
 DESCRIPTORS = (  # name, key, form
-    ("Most of the view", "max_occupancy", percent),
+    ("Peak share of view", "max_occupancy", percent),
     ("Largest area, px", "max_area_px", "{:,.0f}"),
     ("Peak rate, px/s", "peak_rate_px_s", "{:,.0f}"),
     ("Overlap", "mean_temporal_iou", "{:.2f}"),
@@ -35,7 +35,7 @@ def bleeding_pages(report: Report, curves: Sequence[Curves], pictures: Pictures)
     yield from _details("Episodes in detail", "Episode", report.episodes, curves[:episodes], pictures)
     yield from _details("Chosen stretches", "Stretch", report.stretches, curves[episodes:], pictures)
     if report.sightings:
-        intro = "Stretches with a marked amount of blood in view, whatever the cause. Their figures count all of it."
+        intro = "Stretches with much blood in view, spreading or not. Their figures count all of it."
         yield from _list("Sightings", intro, report.sightings)
 
 

@@ -31,7 +31,9 @@ def first_page(report: Report, curves: Curves, pictures: Pictures, geometry: Geo
     largest = _largest(report.episodes, MOST_CARDS)
     page = [*_opening(report), Spacer(0, 14), timeline(report, curves, largest)]
     if cards := _cards(report, largest, geometry):
-        note = "Blood is outlined in blue."
+        note = "What was taken for blood is outlined in blue."
+        if largest and len(cards) < COLUMNS:
+            note += " The white ring marks where it began."
         if len(report.episodes) > len(largest):
             note += (
                 f" These are the {len(largest)} largest of {len(report.episodes)} episodes; the next page lists all."
@@ -47,11 +49,12 @@ def _opening(report: Report) -> list[Flowable]:
     about = (
         f"{words.length(video.duration_s)}  ·  {video.width} × {video.height}  ·  model: {plain(report.model.name, 80)}"
     )
+    episodes, sightings = len(report.episodes), len(report.sightings)
     measured = summary.max_occupancy is not None
     peak = f", at {clock(summary.peak_s)}" if summary.peak_s is not None and summary.max_occupancy else ""
     figures = [
-        (str(len(report.episodes)) if measured else words.MISSING, "episodes of spreading"),
-        (str(len(report.sightings)) if measured else words.MISSING, "sightings of blood"),
+        (str(episodes) if measured else words.MISSING, f"{words.plural(episodes, 'episode')} of spreading"),
+        (str(sightings) if measured else words.MISSING, f"{words.plural(sightings, 'sighting')} of blood"),
         (words.shown(summary.max_occupancy, percent), f"most blood in view{peak}"),
         (words.measured_share(report), "of the case measured"),
     ]
@@ -102,7 +105,7 @@ def _cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]
             cards.append(Card(time_s, f"Sighting  ·  {words.when(sighting)}", words.tell_sighting(sighting)))
     summary = report.summary
     if not cards and summary.peak_s is not None and summary.max_occupancy:
-        story = f"What was taken for blood covered {percent(summary.max_occupancy)} of the view, and did not spread."
+        story = f"It covered {percent(summary.max_occupancy)} of the view."
         cards.append(Card(summary.peak_s, f"The most blood in view  ·  {clock(summary.peak_s)}", story))
     return sorted(cards, key=lambda card: card.episode.start_s if card.episode else card.time_s)
 

@@ -45,8 +45,12 @@ def short_number(number: float) -> str:
     return f"{number / size:g}{suffix}".replace("-", "−")
 
 
+def plural(number: int, noun: str) -> str:
+    return noun if number == 1 else f"{noun}s"
+
+
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+    return f"{number} {plural(number, noun)}"
 
 
 def when(span: Span) -> str:
@@ -77,7 +81,7 @@ def headline(report: Report) -> str:
 
 def findings(report: Report) -> str:
     if not report.coverage.measured_s:
-        return "No frame showed the inside of a body, so this report says nothing about bleeding."
+        return "No frame was taken to show the inside of a body, so this report says nothing about bleeding."
     if report.summary.max_occupancy is None:
         return "This analysis had no masks of blood, so this report says nothing about bleeding."
     sentences = []
@@ -90,8 +94,10 @@ def findings(report: Report) -> str:
         )
     if sightings := report.sightings:
         seconds = sum(sighting.end_s - sighting.start_s for sighting in sightings)
+        least = report.settings.thresholds.get("sighting")
+        amount = f"{least * 100:g}\u00a0% of the view or more" if least else "part of the view"
         sentences.append(
-            f"A marked amount of blood, spreading or not, was in view for {length(seconds)}, "
+            f"Blood, spreading or not, covered {amount} for {length(seconds)}, "
             f"{'from' if len(sightings) == 1 else 'first at'} {clock(sightings[0].start_s)} "
             f"({counted(len(sightings), 'sighting')})."
         )

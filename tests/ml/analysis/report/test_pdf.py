@@ -1,0 +1,111 @@
+import re
+import unicodedata
+
+import pytest
+from pypdf import PdfReader
+
+from ml.analysis.report.pdf import words
+from ml.analysis.report.style import clock, percent
+from ml.analysis.report.types import Episode, Model, Settings, Sighting, Summary
+from ml.instruments.figures import InstrumentFigures
+from tests.ml.analysis.report.made_up import key_frame, write_case
+
+
+@pytest.fixture
+def pages(tmp_path):
+    """Writes a case, and returns the words on each page of its PDF."""
+
+    def read(**case):
+        write_case(tmp_path, **case)
+        return [" ".join(page.extract_text().split()) for page in PdfReader(tmp_path / "report.pdf").pages]
+
+    return read
+
+
+def test_with_no_episode(pages):
+    first, *rest = pages()
+    for phrase in ("No bleeding episode found", "100 % of the case measured", "test model", "not clinically validated"):
+        assert phrase in first
+    assert len(rest) == 1
+    assert "Quick look" not in first and "--bench" not in first
+
+
+def test_a_few_episodes_are_all_on_the_first_page(pages):
+    first, *rest = pages(episodes=3)
+    assert "3 bleeding episodes found" in first
+    assert "The largest, episode 3, began at 6:45, lasted 1 min and covered up to 30 % of the view." in first
+    assert re.findall(r"Episode (\d+) ·", first) == ["1", "2", "3"]
+    for phrase in ("Where blood lay", "52 000", "ab" * 32, "It misses thin films."):
+        assert phrase in " ".join(rest)
+    assert not re.search(r"\bm[lL]\b|millilit", " ".join([first, *rest]))
+
+
+def test_of_sixty_the_first_page_shows_the_largest_and_the_details_all(pages):
+    first, second, *rest = pages(episodes=60, seconds=4 * 3600)
+    assert "6 largest of 60" in first and "Episode 3 ·" in first
+    assert "All episodes" in second
+    assert re.findall(r"Episode (\d+) ·", " ".join(rest)) == [str(number) for number in range(1, 61)]
+
+
+@pytest.mark.parametrize(
+    "name", ["Łódź Şişli Ångström Őrs Țară", "Χολοκυστεκτομή", "Їжак Ђорђе Щукин", "<b>A & B</i> <img src='x'/> &amp;"]
+)
+def test_users_text_is_printed_as_typed(pages, name):
+    typed = unicodedata.normalize("NFD", name)
+    first, second = pages(title=typed, notices=[typed + "\0"], model=Model(name=typed, limits=[typed]))[:2]
+    assert first.count(name) == 3
+    assert name in second
+
+
+def test_long_text_does_not_push_anything_off_the_first_page(pages):
+    long = "W" * 5000
+    case = {"title": long, "notices": [long] * 50, "model": Model(name=long, licence=long, limits=[long])}
+    first = pages(episodes=6, outside=(0, 70), settings=Settings(quick_look=True), **case)[0]
+    assert "Episode 6 ·" in first and "48 more notes" in first
+
+
+def test_it_says_what_was_not_measured(pages):
+    first = pages(outside=(0, 240), settings=Settings(quick_look=True))[0]
+    for phrase in ("Quick look", "60 % of the case measured", "outside the body for 4 min", "--bench", "box"):
+        assert phrase in first
+    assert "99 % of the case measured" in pages(outside=(0, 0.5))[0]
+
+
+@pytest.mark.parametrize(
+    ("outside", "headline"), [((0, 600), "Nothing could be measured"), ((0, 0), "Blood was not looked for")]
+)
+def test_no_figures_never_reads_as_no_bleeding(pages, outside, headline):
+    first = pages(outside=outside, summary=Summary(), instruments=InstrumentFigures())[0]
+    assert headline in first
+    assert "says nothing about bleeding" in first and "– episodes" in first
+
+
+def test_a_sighting_alone_is_shown(pages):
+    first = pages(sightings=[Sighting(start_s=60, end_s=90, max_occupancy=0.1, pattern="static")])[0]
+    assert "Blood in view, but not seen to spread" in first and "Sighting · 1:00–1:30" in first
+
+
+def test_a_chosen_stretch_with_no_figures_and_no_picture_is_shown(pages):
+    second = pages(stretches=[Episode(start_s=5, end_s=5, source=None)], key_frame=lambda time_s: None)[1]
+    assert "Stretch 1" in second and "no picture kept" in second and "not measured" in second
+
+
+def test_a_picture_of_another_moment_is_not_passed_off_as_the_episodes(pages):
+    assert "no picture kept" in pages(episodes=1, key_frame=lambda time_s: key_frame(time_s + 60))[0]
+
+
+@pytest.mark.parametrize(
+    ("say", "number", "said"),
+    [
+        (clock, 59.99, "0:59"),
+        (clock, 3725, "1:02:05"),
+        (percent, 0.00001, "< 0.1 %"),
+        (percent, 0.0999, "10 %"),
+        (words.length, 0.44, "0.4 s"),
+        (words.length, 59.7, "1 min"),
+        (words.length, 165, "2 min 45 s"),
+        (words.length, 7190, "2 h"),
+    ],
+)
+def test_numbers_in_words(say, number, said):
+    assert say(number).replace("\u00a0", " ") == said
