@@ -10,10 +10,10 @@ class Result(BaseModel):
 
 
 class Motion(Result):
-    path_px: float | None = Field(None, description="Length of the tips' paths over the tissue, in pixels.")
-    mean_speed_px_s: float | None = Field(None, description="path_px ÷ followed_s.")
-    idle_s: float | None = Field(None, description="The part of followed_s in which the tip was at rest.")
-    followed_s: float = Field(0, description="Time in which the tip was tracked and the camera's motion known.")
+    path_px: float | None = Field(default=None, description="Length of the tips' paths over the tissue, in pixels.")
+    mean_speed_px_s: float | None = Field(default=None, description="path_px ÷ followed_s.")
+    idle_s: float | None = Field(default=None, description="The part of followed_s in which the tip was at rest.")
+    followed_s: float = Field(default=0, description="Time in which the tip was tracked and the camera's motion known.")
 
 
 class Track(Motion):
@@ -29,11 +29,11 @@ class Track(Motion):
 class InstrumentFigures(Motion):
     """Motion figures are summed over all tracks, so two instruments at rest for 1 s are idle for 2 s."""
 
-    in_view_s: float | None = Field(None, description="Time with one instrument or more in view.")
-    mean_count: float | None = Field(None, description="Mean number in view, over the measured time.")
-    max_count: int | None = Field(None, description="The most in view at once, flickers aside.")
-    time_by_count_s: list[float] = Field([], description="Time with 0, 1, 2, … instruments in view.")
-    tracks: list[Track] = Field([], description="In order of appearance.")
+    in_view_s: float | None = Field(default=None, description="Time with one instrument or more in view.")
+    mean_count: float | None = Field(default=None, description="Mean number in view, over the measured time.")
+    max_count: int | None = Field(default=None, description="The most in view at once, flickers aside.")
+    time_by_count_s: list[float] = Field(default=[], description="Time with 0, 1, 2, … instruments in view.")
+    tracks: list[Track] = Field(default=[], description="In order of appearance.")
 
 
 class NearestInstrument(Result):

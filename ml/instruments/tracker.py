@@ -1,7 +1,5 @@
 """Follows each instrument from frame to frame, and sums up what they did."""
 
-from array import array
-from bisect import bisect_left
 from cmath import phase
 from dataclasses import dataclass
 from math import pi
@@ -12,12 +10,12 @@ from ml.instruments.figures import InstrumentFigures, NearestInstrument, Track
 from ml.instruments.instances import Instance, InstanceFinder
 from ml.instruments.pace import Pace
 from ml.instruments.path import TipPath
+from ml.instruments.tips import TipRecord
 from ml.view import Geometry
 
 LEAST_SEEN_S = 0.4  # what is seen for less is a flicker of the mask
 LONGEST_HIDDEN_S = 2.0
 MATCH, MATCH_A_SECOND = 0.15, 0.15  # how far an instrument may move between sightings, in diagonals of the field
-TIP_RECORD_S = 0.2  # how often tips are recorded for `nearest`
 SIDES = ("right", "lower right", "bottom", "lower left", "left", "upper left", "top", "upper right")
 
 
@@ -48,7 +46,7 @@ class Tracker:
         self._time_by_count: list[float] = []
         self._held_s: list[float] = []  # for how long now 1, 2, … instruments or more have been in view
         self._max_count = 0
-        self._record_times, self._record_ends, self._records = array("d"), array("I"), array("f")
+        self._tips = TipRecord()
 
     def update(self, time_s: float, mask: np.ndarray | None, camera: np.ndarray | None) -> int | None:
         """Takes every analysed frame in order, and returns the number of instruments in it.
@@ -67,19 +65,15 @@ class Tracker:
             for followed in self._open:
                 followed.path.carry(shift)
         self._seen = None if mask is None else self._follow(time_s, self._find(mask))
-        self._record_tips(time_s)
+        self._tips.add(time_s, ((one.serial, self._displayed(one.instance.tip)) for one in self._seen or []))
         return None if self._seen is None else len(self._seen)
 
     def nearest(self, time_s: float, x: float, y: float) -> NearestInstrument | None:
         """The instrument whose tip was nearest a displayed point, at a time that has been fed."""
-        if not self._record_times:
-            return None
-        index = min(bisect_left(self._record_times, time_s - TIP_RECORD_S / 2), len(self._record_times) - 1)
-        records = self._records[self._record_ends[index - 1] if index else 0 : self._record_ends[index]]
         tips = [
-            (abs(complex(tip_x - x, tip_y - y)), *self._ids[int(serial)])
-            for serial, tip_x, tip_y in zip(records[::3], records[1::3], records[2::3], strict=True)
-            if int(serial) in self._ids
+            (abs(tip - complex(x, y)), *self._ids[serial])
+            for serial, tip in self._tips.at(time_s)
+            if serial in self._ids
         ]
         if not tips:
             return None
@@ -172,15 +166,6 @@ class Tracker:
                     **_motion(path.path_px, path.idle_s, path.followed_s),
                 )
             )
-
-    def _record_tips(self, time_s: float) -> None:
-        if self._record_times and time_s - self._record_times[-1] < TIP_RECORD_S - 1e-6:
-            return
-        for followed in self._seen or []:
-            tip = self._displayed(followed.instance.tip)
-            self._records.extend((followed.serial, tip.real, tip.imag))
-        self._record_times.append(time_s)
-        self._record_ends.append(len(self._records))
 
     def _displayed(self, point: complex) -> complex:
         return complex(*self._geometry.to_display(point.real, point.imag))

@@ -43,16 +43,18 @@ class Video(Result):
 
 class Model(Result):
     name: str = Field(description="The name on its card, or `own masks` where the user's masks replaced it.")
-    sha256: str = Field("", description="The bundle's checksum; empty for the user's own masks.")
-    licence: str = Field("", description="From its card.")
-    limits: list[str] = Field([], description="Where it is known to fail, from its card.")
+    sha256: str = Field(default="", description="The bundle's checksum; empty for the user's own masks.")
+    licence: str = Field(default="", description="From its card.")
+    limits: list[str] = Field(default=[], description="Where it is known to fail, from its card.")
 
 
 class Settings(Result):
-    interval_s: float | None = Field(None, description="The usual time between analysed frames.")
-    quick_look: bool = Field(False, description="Whether only a few frames a second were analysed.")
-    bench: bool = Field(False, description="Whether views outside a body were measured too.")
-    thresholds: dict[str, float] = Field({}, description="The values by which episodes and sightings were found.")
+    interval_s: float | None = Field(default=None, description="The usual time between analysed frames.")
+    quick_look: bool = Field(default=False, description="Whether only a few frames a second were analysed.")
+    bench: bool = Field(default=False, description="Whether views outside a body were measured too.")
+    thresholds: dict[str, float] = Field(
+        default={}, description="The values by which episodes and sightings were found."
+    )
 
 
 class Gap(Result):
@@ -70,7 +72,7 @@ class Coverage(Result):
     measured_s: float = Field(description="Time with status `ok`.")
     no_picture_s: float = Field(description="Time that was black, blown out, a test card or missing from the file.")
     outside_s: float = Field(description="Time in which the scope was not in a body.")
-    gaps: list[Gap] = Field([], description="The stretches that were not measured.")
+    gaps: list[Gap] = Field(default=[], description="The stretches that were not measured.")
 
 
 class Point(Result):
@@ -86,18 +88,21 @@ class Box(Result):
 
 
 class Descriptors(Result):
-    peak_s: float | None = Field(None, description="When the area was largest.")
-    pattern: Pattern | None = Field(None, description="Null where too few frames a second were analysed.")
-    max_area_px: Pixels | None = Field(None, description="The largest blood area.")
-    max_occupancy: float | None = Field(None, description="The largest share of the field, 0 to 1.")
-    peak_rate_px_s: float | None = Field(None, description="The fastest growth from one frame to the next.")
-    mean_change_ratio: float | None = Field(None, description="Mean of the frames' area change ratios.")
-    mean_temporal_iou: float | None = Field(None, description="Mean overlap of consecutive masks, 0 to 1.")
-    flow_mean_px: float | None = Field(None, description="Mean of the frames' mean flow, in pixels per interval.")
-    flow_p95_px: float | None = Field(None, description="Mean of the frames' 95th percentiles of flow.")
-    direction_consistency: float | None = Field(None, description="From 0, every way, to 1, all one way.")
+    peak_s: float | None = Field(default=None, description="When the area was largest.")
+    pattern: Pattern | None = Field(default=None, description="Null where too few frames a second were analysed.")
+    max_area_px: Pixels | None = Field(default=None, description="The largest blood area.")
+    max_occupancy: float | None = Field(default=None, description="The largest share of the field, 0 to 1.")
+    peak_rate_px_s: float | None = Field(default=None, description="The fastest growth from one frame to the next.")
+    mean_change_ratio: float | None = Field(default=None, description="Mean of the frames' area change ratios.")
+    mean_temporal_iou: float | None = Field(default=None, description="Mean overlap of consecutive masks, 0 to 1.")
+    flow_mean_px: float | None = Field(
+        default=None, description="Mean of the frames' mean flow, in pixels per interval."
+    )
+    flow_p95_px: float | None = Field(default=None, description="Mean of the frames' 95th percentiles of flow.")
+    direction_consistency: float | None = Field(default=None, description="From 0, every way, to 1, all one way.")
     time_to_occupancy_s: dict[str, float | None] = Field(
-        dict.fromkeys(OCCUPANCY_LEVELS), description="From the start to each share of the field; null if never reached."
+        default=dict.fromkeys(OCCUPANCY_LEVELS),
+        description="From the start to each share of the field; null if never reached.",
     )
 
 
@@ -118,23 +123,25 @@ class Episode(Descriptors, Span):
     """Blood that spread. Its figures count only the region that grew from its source."""
 
     source: Point | None = Field(description="Where it began, in its first frame; null if nothing grew.")
-    roi: Box | None = Field(None, description="The box round its blood, with a margin.")
-    growth_px: float | None = Field(None, description="The area that became blood.")
-    nearest_instrument: NearestInstrument | None = Field(None, description="Null if none was in view.")
+    roi: Box | None = Field(default=None, description="The box round its blood, with a margin.")
+    growth_px: float | None = Field(default=None, description="The area that became blood.")
+    nearest_instrument: NearestInstrument | None = Field(default=None, description="Null if none was in view.")
 
 
 class Report(Result):
     """The result of one Trocar analysis. Times are seconds from the first frame; later releases may add keys."""
 
-    format: Literal[1] = Field(1, description="Raised only if a key changes its meaning or goes.")
-    title: str = Field("", description="The name that the user gave the case.")
+    format: Literal[1] = Field(default=1, description="Raised only if a key changes its meaning or goes.")
+    title: str = Field(default="", description="The name that the user gave the case.")
     video: Video = Field(description="The recording, as displayed.")
     model: Model = Field(description="What made the masks.")
-    settings: Settings = Field(Settings(), description="How the case was analysed.")
+    settings: Settings = Field(default=Settings(), description="How the case was analysed.")
     coverage: Coverage = Field(description="How much of it was measured.")
-    summary: Summary = Field(Summary(), description="All blood in the field.")
-    episodes: list[Episode] = Field([], description="In order of start.")
-    sightings: list[Sighting] = Field([], description="In order of start.")
-    stretches: list[Episode] = Field([], description="Stretches that the user chose, described like episodes.")
-    instruments: InstrumentFigures = Field(InstrumentFigures(), description="Null figures if none were looked for.")
-    notices: list[str] = Field([], description="What the reader should know, such as damage to a file.")
+    summary: Summary = Field(default=Summary(), description="All blood in the field.")
+    episodes: list[Episode] = Field(default=[], description="In order of start.")
+    sightings: list[Sighting] = Field(default=[], description="In order of start.")
+    stretches: list[Episode] = Field(default=[], description="Stretches that the user chose, described like episodes.")
+    instruments: InstrumentFigures = Field(
+        default=InstrumentFigures(), description="Null figures if none were looked for."
+    )
+    notices: list[str] = Field(default=[], description="What the reader should know, such as damage to a file.")
