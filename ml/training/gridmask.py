@@ -1,4 +1,4 @@
-"""GridMask (Chen et al., arXiv:2001.04086): hides evenly spaced squares of a picture, and leaves its labels whole."""
+"""GridMask (Chen et al., 2020): hides evenly spaced squares of a picture, and leaves its labels whole."""
 
 import math
 

@@ -1,0 +1,96 @@
+"""Scores models on the same labelled frames, and says whether one is better. On a CPU it needs no torch."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ml.classes import CLASSES
+from ml.datasets.images import read_image
+from ml.datasets.sample import Sample
+from ml.errors import BadInput
+from ml.files import staged
+from ml.progress import Progress, no_progress
+from ml.segment.bundle import Bundle
+from ml.segment.choice import find_gpu
+from ml.training.evaluation.comparison import compare
+from ml.training.evaluation.result import Evaluation
+from ml.training.evaluation.sheet import write_sheet
+from ml.training.evaluation.trial import Trial
+
+RESULT, SHEET = "evaluation.json", "worst.jpg"
+MOST_CASES_NAMED = 5
+
+
+def held_out(samples: Sequence[Sample]) -> list[Sample]:
+    """Of the real frames, those for testing; failing those, those for validation; failing those, all."""
+    if not (real := [sample for sample in samples if not sample.synthetic]):
+        raise BadInput("the dataset has only synthetic frames, and scores on those say nothing of real ones")
+    for split in ("test", "val"):
+        if chosen := [sample for sample in real if sample.split == split]:
+            return chosen
+    return real
+
+
+def evaluate(
+    bundles: Sequence[Bundle], samples: Sequence[Sample], out: Path, progress: Progress = no_progress, threads: int = 0
+) -> Evaluation:
+    """Writes RESULT and SHEET into `out`. For each class, the first model that knows it is the baseline."""
+    device = find_gpu()
+    trials = [Trial(name, bundle, device, threads) for name, bundle in zip(_names(bundles), bundles, strict=True)]
+    with staged(out) as folder:
+        for done, sample in enumerate(samples):
+            progress(done / len(samples))
+            rgb, labels = read_image(sample.image), sample.read_labels()
+            for trial in trials:  # in turn, so that a busy moment slows all alike
+                trial.add(sample, rgb, labels)
+        if not any(trial.frames for trial in trials):
+            raise BadInput("; ".join(map(_nothing_to_score, trials)))
+        evaluation = _conclude(trials, samples, device)
+        (folder / RESULT).write_text(evaluation.model_dump_json(indent=2) + "\n", "utf-8")
+        write_sheet(trials, folder / SHEET)
+        progress(1.0)
+    return evaluation
+
+
+def _names(bundles: Sequence[Bundle]) -> Iterator[str]:
+    uses: Counter[str] = Counter()
+    for bundle in bundles:
+        uses[bundle.label] += 1
+        yield bundle.label if uses[bundle.label] == 1 else f"{bundle.label} ({uses[bundle.label]})"
+
+
+def _conclude(trials: Sequence[Trial], samples: Sequence[Sample], device: str | None) -> Evaluation:
+    comparisons = []
+    for name in CLASSES:
+        rivals = [trial for trial in trials if name in trial.frames]
+        comparisons += [compare(trial, rivals[0], name) for trial in rivals[1:]]
+    return Evaluation(
+        frames=len(samples),
+        cases=len({sample.case for sample in samples}),
+        device=device or "cpu",
+        models=[trial.scores() for trial in trials],
+        comparisons=comparisons,
+        warnings=list(_warnings(trials, samples)),
+    )
+
+
+def _warnings(trials: Sequence[Trial], samples: Sequence[Sample]) -> Iterator[str]:
+    for trial in trials:
+        if not trial.frames:
+            yield f"{_nothing_to_score(trial)}."
+        elif seen := sorted(trial.seen_cases()):
+            named = ", ".join(seen[:MOST_CASES_NAMED]) + (", …" if len(seen) > MOST_CASES_NAMED else "")
+            yield (
+                f"{trial.name} was trained on {len(seen)} of the cases that it is scored on ({named}), "
+                "so its scores here are higher than new cases would give."
+            )
+        elif not trial.bundle.card.trained_cases:
+            yield f"The card of {trial.name} lists no training cases, so it may have been trained on these."
+    if any(sample.synthetic for sample in samples):
+        yield "Synthetic frames are among those scored, and say nothing of real ones."
+    if any(sample.split == "val" for sample in samples):
+        yield "Validation frames are among those scored. A model that was chosen on them scores somewhat too high."
+
+
+def _nothing_to_score(trial: Trial) -> str:
+    return f"{trial.name} finds only {' and '.join(trial.bundle.card.classes)}, which none of these frames labels"

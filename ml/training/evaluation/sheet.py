@@ -1,0 +1,95 @@
+"""The sheet of worst frames: each picture beside what every model made of it."""
+
+import math
+from collections.abc import Sequence
+from itertools import zip_longest
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from ml.classes import CLASSES, ClassName
+from ml.datasets.images import read_image
+from ml.datasets.sample import Sample
+from ml.segment.stills import segment_still
+from ml.training.evaluation.trial import WORST_FRAMES, Trial, worst
+from ml.training.metrics import confusion
+
+PICTURE = (320, 180)
+CAPTION, HEADING, GAP = 24, 48, 8
+TILES_ACROSS = 6
+PAPER, INK = (20, 20, 20), (235, 235, 235)
+FOUND, MISSED, FALSE = (86, 180, 233), (240, 228, 66), (213, 60, 0)  # distinct with any colour blindness
+
+
+def write_sheet(trials: Sequence[Trial], path: Path) -> None:
+    sections = []
+    for name in CLASSES:
+        if scored := [trial for trial in trials if name in trial.frames]:
+            strips = [_strip(sample, name, scored) for sample in _worst_samples(name, scored)]
+            title = f"{name.capitalize()}: {'the worst frames' if strips else 'no pixel is wrong'}"
+            sections.append(_heading(title))
+            if strips:
+                sections.append(_grid(strips, max(1, TILES_ACROSS // (1 + len(scored))), 2 * GAP))
+    ImageOps.expand(_grid(sections, 1, 0), 2 * GAP, PAPER).save(path, quality=88, subsampling=0)
+
+
+def _worst_samples(name: ClassName, trials: Sequence[Trial]) -> list[Sample]:
+    """The models take turns to name a frame."""
+    ranks = zip_longest(*(worst(trial.frames[name]) for trial in trials))
+    samples = {frame.sample.name: frame.sample for rank in ranks for frame in rank if frame}
+    return list(samples.values())[:WORST_FRAMES]
+
+
+def _strip(sample: Sample, name: ClassName, trials: Sequence[Trial]) -> Image.Image:
+    rgb, labels = read_image(sample.image), sample.read_labels()[name]
+    tiles = [_tile(rgb, sample.name)]
+    for trial in trials:
+        mask = segment_still(trial.engine, rgb)[name]
+        dice = confusion(mask, labels).dice
+        caption = f"{trial.name}: " + ("none, rightly" if dice is None else f"Dice {dice:.2f}")
+        tiles.append(_tile(_errors(rgb, mask, labels), caption))
+    return _grid(tiles, len(tiles), 2)
+
+
+def _errors(rgb: np.ndarray, mask: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    drawn = np.array(Image.fromarray(rgb).convert("L").convert("RGB")) // 2
+    foreground = labels == 1
+    for colour, where in ((FOUND, mask & foreground), (MISSED, ~mask & foreground), (FALSE, mask & (labels == 0))):
+        drawn[where] = drawn[where] * 0.6 + np.array(colour) * 0.7
+    return drawn
+
+
+def _tile(rgb: np.ndarray, caption: str) -> Image.Image:
+    width, height = PICTURE
+    tile = Image.new("RGB", (width, height + CAPTION), PAPER)
+    tile.paste(ImageOps.pad(Image.fromarray(rgb), PICTURE))
+    font = ImageFont.load_default(13)
+    caption = " ".join(caption[-100:].split())
+    while font.getlength(caption) > width - GAP:  # the end of a path says most
+        caption = "…" + caption[2:]
+    ImageDraw.Draw(tile).text((0, height + 4), caption, INK, font)
+    return tile
+
+
+def _heading(title: str) -> Image.Image:
+    heading = Image.new("RGB", (2 * PICTURE[0], HEADING), PAPER)
+    draw, middle = ImageDraw.Draw(heading), HEADING // 2
+    draw.text((0, middle), title, INK, ImageFont.load_default(20), "lm")
+    for place, (word, colour) in enumerate((("found", FOUND), ("missed", MISSED), ("false", FALSE))):
+        left = PICTURE[0] + 2 + 90 * place
+        draw.rectangle((left, middle - 7, left + 14, middle + 7), colour)
+        draw.text((left + 20, middle), word, INK, ImageFont.load_default(15), "lm")
+    return heading
+
+
+def _grid(parts: Sequence[Image.Image], across: int, gap: int) -> Image.Image:
+    width = max(part.width for part in parts) + gap
+    rows = [parts[row * across :][:across] for row in range(math.ceil(len(parts) / across))]
+    sheet = Image.new("RGB", (width * len(rows[0]) - gap, sum(row[0].height for row in rows)), PAPER)
+    top = 0
+    for row in rows:
+        for column, part in enumerate(row):
+            sheet.paste(part, (column * width, top))
+        top += row[0].height
+    return sheet

@@ -1,0 +1,60 @@
+"""An evaluation as text for a terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ml.classes import CLASSES
+from ml.training.evaluation.result import ClassScores, Evaluation, GroupScores
+
+MOST_CASES_LISTED = 20
+COLUMNS = ("Frames", "Dice", "95 % interval", "IoU", "Bal. acc.*", "Mean IoU*", "Mean Dice*")
+FOOTNOTE = "* Averaged over background and foreground, then over frames, as in the EUGNet paper. This flatters a model."
+
+
+def describe(evaluation: Evaluation) -> str:
+    blocks = []
+    for name in CLASSES:
+        if models := {model.name: model.classes[name] for model in evaluation.models if name in model.classes}:
+            blocks += [_table([(name.capitalize(), *COLUMNS), *_score_rows(models)]), _cases(models)]
+    speeds = [(m.name, f"{m.ms_per_frame:.1f}", f"{m.cpu_ms_per_frame:.1f}") for m in evaluation.models]
+    blocks += [
+        FOOTNOTE,
+        _table([(f"Speed on {evaluation.device.upper()}", "ms a frame", "CPU ms a frame"), *speeds]),
+        "\n".join(comparison.sentence for comparison in evaluation.comparisons),
+        "\n".join(f"Warning: {warning}" for warning in evaluation.warnings),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def _score_rows(models: Mapping[str, ClassScores]) -> Iterator[Sequence[str]]:
+    for name, scores in models.items():
+        yield _row(name, scores)
+        if len(scores.sources) > 1:
+            yield from (_row(f"  {source}", group) for source, group in scores.sources.items())
+
+
+def _row(name: str, group: GroupScores) -> Sequence[str]:
+    interval = " to ".join(map(_figure, group.interval)) if group.interval else "-"
+    others = map(_figure, (group.iou, group.balanced_accuracy, group.mean_iou, group.mean_dice))
+    return name, str(group.frames), _figure(group.dice), interval, *others
+
+
+def _cases(models: Mapping[str, ClassScores]) -> str:
+    """Worst first, by the lowest Dice of any model; then the cases that have nothing to find."""
+    cases = {case: [scores.cases[case] for scores in models.values()] for case in next(iter(models.values())).cases}
+    order = sorted(cases, key=lambda case: min((not g.foreground_px, g.dice or 0, -g.false_share) for g in cases[case]))
+    rows = [(f"  {case}", *map(_case_cell, cases[case])) for case in order[:MOST_CASES_LISTED]]
+    title = "Dice by case" if len(rows) == len(cases) else f"Dice, worst {len(rows)} of {len(cases)} cases"
+    return _table([(title, *models), *rows])
+
+
+def _case_cell(group: GroupScores) -> str:
+    return _figure(group.dice) if group.foreground_px else f"none labelled, {100 * group.false_share:.2f} % false"
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)
