@@ -57,15 +57,21 @@ def euclidean(before: Scene, after: Scene, guess: np.ndarray) -> np.ndarray | No
     """Shift and roll by ECC, as a 2×3 matrix, begun from the similarity; None where it does not converge."""
     centre = np.divide(before.grey.shape[::-1], 2)
     roll = guess[:2, :2] / np.linalg.det(guess[:2, :2]) ** 0.5
-    start = np.c_[roll, guess[:2] @ (*centre, 1) - roll @ centre].astype(np.float32)
+    start = np.c_[roll, (guess[:2] @ (*centre, 1) - roll @ centre) / 2].astype(np.float32)
+    template, picture = _detail(before), _detail(after)
+    tissue = after.tissue[::2, ::2].astype(np.uint8)
     criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 5, 1e-3)
     try:
-        likeness, matrix = cv2.findTransformECC(
-            before.grey, after.grey, start, cv2.MOTION_EUCLIDEAN, criteria, after.tissue.view(np.uint8), 3
-        )
+        likeness, matrix = cv2.findTransformECC(template, picture, start, cv2.MOTION_EUCLIDEAN, criteria, tissue, 1)
     except cv2.error:  # its only way to say that it did not converge
         return None
-    return matrix if likeness >= LEAST_LIKENESS else None
+    return matrix * (1, 1, 2) if likeness >= LEAST_LIKENESS else None
+
+
+def _detail(scene: Scene) -> np.ndarray:
+    """Half the size, for a quarter of the cost, and without the fall of the light, which moves with the scope."""
+    grey = cv2.pyrDown(scene.grey.astype(np.float32))
+    return (grey - cv2.blur(grey, (5, 5))) * scene.tissue[::2, ::2]
 
 
 def _track(before: Scene, after: Scene) -> tuple[np.ndarray, np.ndarray]:

@@ -52,7 +52,7 @@ class EpisodeFinder:
             (one, place)
             for one in self._open
             if spread.start_s <= one.bleed.end_s + self._pause_s and one.bleed.start_s <= spread.end_s + self._pause_s
-            if ((place := widen(self._grid.carry(one.place, one.to_now), REACH)) & spread.place).any()
+            if (widen(place := self._grid.carry(one.place, one.to_now), REACH) & spread.place).any()
         ]
         if not near:
             self._found.append(Bleed(spread.start_s, spread.end_s, spread.first_origin))

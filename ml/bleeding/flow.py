@@ -6,7 +6,8 @@ import numpy as np
 from ml.bleeding.camera import Scene
 from ml.bleeding.grid import Box, Grid, points_of, widen
 
-WINDOW = 9  # Farnebäck's, in pixels of the fine grid
+WINDOW = 7  # Farnebäck's, in pixels of the fine grid
+NOISE = 1.0  # grey levels; fainter detail is not raised
 MOST_ARROWS = 24
 
 
@@ -17,12 +18,27 @@ def blood_flow(before: Scene, after: Scene, camera: np.ndarray, fine: Grid, cell
     aligned = cv2.warpAffine(before.grey, camera, fine.size, borderMode=cv2.BORDER_REPLICATE)
     # Backwards, so that the vectors stand on this frame's blood.
     back = cv2.calcOpticalFlowFarneback(
-        after.grey[box], aligned[box], np.empty((height, width, 2), np.float32), 0.5, 2, WINDOW, 2, 5, 1.1, 0
+        _even(after.grey[box]),
+        _even(aligned[box]),
+        np.empty((height, width, 2), np.float32),
+        0.5,
+        2,
+        WINDOW,
+        2,
+        5,
+        1.1,
+        0,
     )
     weighted = np.zeros((*after.blood.shape, 2), np.float32)
     weighted[box] = back * cv2.merge([after.blood[box]] * 2)
     flow = cells.shrink(weighted) / np.maximum(cells.shrink(after.blood), 1e-6)[..., None] * -fine.scale
     return flow.astype(np.float16)
+
+
+def _even(grey: np.ndarray) -> np.ndarray:
+    """Evens out contrast. Else the pool's outline, its strongest edge, would lend its motion to the surface inside."""
+    detail = grey - cv2.blur(grey.astype(np.float32), (5, 5))
+    return detail / (cv2.blur(np.abs(detail), (3, 3)) + NOISE) * 64
 
 
 def flow_figures(flow: np.ndarray | None, weights: np.ndarray) -> dict[str, float]:

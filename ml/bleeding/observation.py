@@ -1,6 +1,6 @@
 """What is known of one analysed frame once it has been compared with those before it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -45,5 +45,5 @@ class Observation:
     camera: np.ndarray | None = None  # 2×3, from the previous frame's working pixels to this one's; None at a cut
     flow: np.ndarray | None = None  # dx, dy of the blood in each cell, in displayed pixels; 0 in cells with none
     colour: np.ndarray | None = None  # mean red and green of each cell, a few times a second
-    figures: FrameFigures = FrameFigures()
+    figures: FrameFigures = field(default_factory=FrameFigures)
     marks: tuple[Mark, ...] = ()  # for the overlay; not stored

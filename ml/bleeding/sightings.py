@@ -19,7 +19,7 @@ class SightingFinder:
         """Takes every observation of a case, in order."""
         interval_s, self._last_s = seen.time_s - self._last_s, seen.time_s
         bloody = (seen.figures.blood_occupancy or 0) >= self._thresholds.sighting
-        if (self._pause or not bloody) and seen.time_s - self._bloody_s > self._thresholds.pause_s:
+        if seen.time_s - self._bloody_s > self._thresholds.pause_s + min(interval_s, 1):
             self._tally, self._pause = None, []
         if bloody and not self._tally:
             self._tally, self._in_view_s = Tally(), 0
