@@ -10,6 +10,7 @@ from ml.datasets.tree import MOST_FILES, MOST_LEVELS, is_clutter
 from ml.errors import BadInput
 
 MOST_BYTES = 100 * 2**30
+MOST_FOLDERS = 100_000
 MOST_GROWTH = 200  # pictures hardly shrink in a zip, so a set that does by more than this is not one
 SMALL = 2**28  # below this, growth does no harm
 UTF8_NAME, ENCRYPTED = 0x800, 0x1
@@ -32,7 +33,7 @@ def unpack(archive: Path, folder: Path, label: str | None = None) -> None:
 def _members(zipped: zipfile.ZipFile, label: str) -> list[tuple[PurePosixPath, zipfile.ZipInfo]]:
     if len(zipped.infolist()) > MOST_FILES:
         raise BadInput(f"{label}: holds more than {MOST_FILES:,} files")
-    members = []
+    members, folders = [], set[PurePosixPath]()
     for member in zipped.infolist():
         text = _name(member).replace("\\", "/")
         name = PurePosixPath(text)
@@ -42,10 +43,16 @@ def _members(zipped: zipfile.ZipFile, label: str) -> list[tuple[PurePosixPath, z
             raise BadInput(f"{label}: {text} is a link: zip the file itself")
         if len(name.parts) > MOST_LEVELS or len(text) > 1000 or any(len(part.encode()) > 255 for part in name.parts):
             raise BadInput(f"{label}: the path {text[:80]}… is too long, or over {MOST_LEVELS} folders deep")
+        if member.header_offset < 0:
+            raise zipfile.BadZipFile
         if text.endswith("/") or not name.parts or any(map(is_clutter, name.parts)):
             continue
         if member.flag_bits & ENCRYPTED:
             raise BadInput(f"{label}: it is encrypted: zip it again with no password")
+        if name.parent not in folders:
+            folders.update(name.parents)
+        if len(folders) > MOST_FOLDERS:
+            raise BadInput(f"{label}: holds more than {MOST_FOLDERS:,} folders")
         members.append((name, member))
     return members
 

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 SIDE = 16
-ALIKE = 0.9
+ALIKE = 0.8  # frames of different operations were seen to reach 0.74, and copies saved again no less than 0.95
+BLANK = 0.5  # grey levels
 BLOCK = 256
 
 
@@ -19,8 +20,11 @@ def fingerprint(rgb: np.ndarray) -> np.ndarray:
     middle = rgb[height // 5 : height - height // 5, width // 4 : width - width // 4]
     small = cv2.resize(middle, (SIDE, SIDE), interpolation=cv2.INTER_AREA).mean(axis=2, dtype=np.float32)
     detail = (small - cv2.GaussianBlur(small, (0, 0), 1.5)).ravel()
-    length = np.linalg.norm(detail)
-    return detail / length if length > SIDE / 2 else np.zeros_like(detail)
+    if detail.std() < BLANK:
+        return np.zeros_like(detail)
+    detail = np.sign(detail) * np.sqrt(np.abs(detail))  # or one strong edge would outweigh all else
+    detail -= detail.mean()
+    return detail / np.linalg.norm(detail)
 
 
 def near_copies(fingerprints: np.ndarray, sides: Sequence[str]) -> Iterator[tuple[int, int]]:

@@ -59,9 +59,8 @@ def _names(samples: Sequence[Sample]) -> Iterator[str]:
     taken: dict[str, int] = {}
     for sample in samples:
         stem = PurePosixPath(sample.name).stem.removeprefix(f"{sample.case}__")
-        name = base = (
-            f"{_safe(sample.source)}/" * (several and bool(sample.source)) + f"{_safe(sample.case)}__{_safe(stem)}"
-        )
+        folder = f"{_safe(sample.source)}/" if several and sample.source else ""
+        name = base = f"{folder}{_safe(sample.case)}__{_safe(stem)}"
         while fold(name) in taken:
             taken[fold(base)] += 1
             name = f"{base}-{taken[fold(base)]}"
@@ -70,5 +69,6 @@ def _names(samples: Sequence[Sample]) -> Iterator[str]:
 
 
 def _safe(text: str) -> str:
-    """A name that any file system takes, and that CVAT's lists can hold: it cuts them at a space."""
-    return re.sub(r"_*[^\w-][^\w-]*_*|__+", "_", text).strip("_").encode()[:100].decode(errors="ignore") or "x"
+    """Short and plain enough for any file system, and free of the `__` that ends a case's name."""
+    short = text.encode()[:100].decode(errors="ignore")
+    return re.sub(r"(_|[^\w .-])+", "_", short).strip("_ .") or "x"

@@ -19,6 +19,7 @@ Shade = tuple[int, int, int]
 
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 JPEG_DRIFT = 32  # how far compression moves a shade, away from edges
+ONCE_A_JPEG = (1, 2, 3, 252, 253, 254)  # the noise that a mask keeps when it is saved again as PNG
 MOST_SHADES = 64
 SURVEYED = 16
 
@@ -49,7 +50,7 @@ class Mask:
     index: np.ndarray  # for each pixel, its row in `shades`
     shades: np.ndarray  # rows of red, green and blue
     used: np.ndarray  # the rows that occur
-    paletted: bool
+    numbered: bool  # its rows are the numbers in the file: palette indices, or grey values
     lossy: bool
 
     def shade(self, row: int) -> Shade:
@@ -61,14 +62,14 @@ def read_mask(file: File) -> Mask:
     with opened(file.path, file.name) as stored:
         lossy = stored.format == "JPEG"
         picture = upright(stored)
-        paletted = picture.mode == "P"
-        index, shades = _palette(picture) if paletted else _indexed(_values(picture))
+        index, shades = _palette(picture) if picture.mode == "P" else _indexed(_values(picture))
     used = np.arange(len(shades))
     if index.dtype == np.uint8:
         used = np.flatnonzero(Image.fromarray(index).histogram())
     if lossy and 0 < shades[used].max() < JPEG_DRIFT:
         raise BadInput(f"{file}: its values are too small to survive JPEG: save the masks as PNG")
-    return Mask(file, index, shades, used, paletted, lossy)
+    lossy = lossy or bool(np.isin(ONCE_A_JPEG, shades[used]).all())
+    return Mask(file, index, shades, used, index.dtype == np.uint8 and not lossy, lossy)
 
 
 def _palette(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +114,7 @@ class Legend:
     """What each shade of a set's masks means."""
 
     shades: dict[Shade, Target]
-    indices: dict[int, Target] = field(default_factory=dict)  # for palette entries whose colour is not in `shades`
+    indices: dict[int, Target] = field(default_factory=dict)  # by the number in the file, where `shades` does not say
     rest: Target | None = None
 
     @property
@@ -159,7 +160,7 @@ class Legend:
         return found
 
     def _exact(self, mask: Mask, row: int) -> Target | None:
-        return self.shades.get(mask.shade(row)) or (self.indices.get(row) if mask.paletted else None)
+        return self.shades.get(mask.shade(row)) or (self.indices.get(row) if mask.numbered else None)
 
     def _meanings(self, mask: Mask) -> dict[int, Target]:
         fallback = None if mask.lossy else self.rest

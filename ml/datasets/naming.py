@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from ml.datasets.frames import Frame
 from ml.datasets.options import DatasetOptions
 from ml.datasets.sample import Split
+from ml.datasets.tree import fold
 
 SPLIT_WORDS: dict[Split, str] = {"train": "train(ing)?", "val": "val(id(ation)?)?", "test": "test(ing)?"}
 LAYOUT_WORD = re.compile(r"(jpeg)?images?|imgs?|frames?|data(set)?|set|default|left|raw", re.IGNORECASE)
@@ -43,23 +45,28 @@ def _case_in_name(stem: str) -> str:
 
 
 def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> list[tuple[str, str, Split | None]]:
-    """The case, source and split of each frame."""
-    folders = {frame.image.name.rpartition("/")[0] for frame in frames}
-    own = {path: [name for name in path.split("/") if name and not _is_layout(name)] for path in folders}
-    splits = {path: split_named(path.split("/")) or _split_word(set_name) for path in folders}
-    several = len({tuple(names) for names in own.values() if names}) > 1
-    rule = options.cases or ("folder" if several else "name")
+    """The case, source and split of each frame. In doubt, cases err on the large side, which keeps splits honest."""
+    paths = {frame.image.name.rpartition("/")[0] for frame in frames}
+    own = {path: [name for name in path.split("/") if name and not _is_layout(name)] for path in paths}
+    splits = {path: split_named(path.split("/")) or _split_word(set_name) for path in paths}
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*own.values(), strict=False))))
     placed = []
     for frame in frames:
         path, _, name = frame.image.name.rpartition("/")
-        stem, split = PurePosixPath(name).stem, frame.split or splits[path]
+        stem, folders, split = PurePosixPath(name).stem, own[path], frame.split or splits[path]
         stated = stem.partition("__")[0] if "__" in stem else ""
-        folder = own[path][-1] if own[path] else ""
-        case = {"frame": f"{path}/{stem}".lstrip("/"), "folder": folder, "name": stated or _case_in_name(stem)}[rule]
-        if not options.cases:
-            case = stated or frame.case or case or folder or _case_in_name(stem)
-        # With nothing to go by, a split's frames count as one case: more would let near copies cross a split.
+        innermost, first_to_differ = "".join(folders[-1:]), "".join(folders[shared : shared + 1])
+        case = {
+            None: stated or frame.case or first_to_differ or _case_in_name(stem) or innermost,
+            "name": stated or _case_in_name(stem),
+            "folder": innermost,
+            "frame": f"{path}/{stem}".lstrip("/"),
+        }[options.cases]
         case = case or (f"{set_name} {split}" if split and not _split_word(set_name) else set_name)
-        source = next((name for name in reversed(own[path]) if not name.startswith(case)), "")
-        placed.append((case, source, None if options.resplit else split))
+        placed.append((case, _source(folders, case), None if options.resplit else split))
     return placed
+
+
+def _source(folders: list[str], case: str) -> str:
+    """The innermost folder above the case's own."""
+    return "".join(list(takewhile(lambda folder: fold(folder) != fold(case), folders))[-1:])

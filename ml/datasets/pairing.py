@@ -1,6 +1,7 @@
 """Finds folders of images, and matches masks to them by name."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ml.datasets.frames import Intake
@@ -12,16 +13,20 @@ MASK_WORD = r"masks?|labels?|annotations?|segmentations?|segs?|ground[ _-]?truth
 GAP = r"[ ._-]"
 
 IMAGE_FOLDER = re.compile(rf"(.*{GAP})?(?:{IMAGE_WORD})({GAP}.*)?")
+MASK_FOLDER = re.compile(rf"(.*{GAP})?(?:{MASK_WORD})({GAP}.*)?")
 _ROLE = rf"(?:{IMAGE_WORD}|{MASK_WORD}|raw|class|blood|instrument|jpe?g|png|bmp|tiff?)"
 _ROLE_AFFIXES = re.compile(rf"^{_ROLE}(?:{GAP}|(?=\d))|(?:{GAP}{_ROLE}){{1,3}}$")
 
 
 def image_folders(tree: Tree) -> Iterator[tuple[Key, list[Key]]]:
     """Folders such as `images` or `train_images`, each with the folders beside it such as `masks` or `train_masks`."""
+    masks = defaultdict(list)
+    for folder in tree.picture_folders:
+        if match := MASK_FOLDER.fullmatch(folder[-1]):
+            masks[folder[:-1], match.groups()].append(folder)
     for folder in tree.picture_folders:
         if match := IMAGE_FOLDER.fullmatch(folder[-1]):
-            mask_name = re.compile(f"(?:{MASK_WORD})".join(map(re.escape, match.groups(""))))
-            yield folder, [other for other in tree.subfolders(folder[:-1]) if mask_name.fullmatch(other[-1])]
+            yield folder, masks[folder[:-1], match.groups()]
 
 
 def match_masks(

@@ -114,6 +114,10 @@ class Tree:
     def pictures_under(self, folder: Key) -> list[File]:
         return self._under.get(folder, [])
 
+    def spelling(self, folder: Key) -> str:
+        """The name of a folder of pictures as it is on disk."""
+        return self._under[folder][0].folder_name(len(folder) - 1)
+
     def find_picture(self, name: str, homes: Iterable[Key], source: File) -> File | None:
         """The picture that `source` calls `name`, which may lack its suffix or be a path on another machine."""
         wanted, homes = key_of(name)[-MOST_LEVELS:], list(homes)
@@ -140,8 +144,8 @@ class Tree:
         if prefix.count("/") > MOST_LEVELS:
             raise BadInput(f"{prefix[:80]}…: over {MOST_LEVELS} folders deep")
         for entry in self._entries(folder, prefix):
-            path, name = folder / entry.name, prefix + entry.name
-            if entry.is_symlink() and not (entry.is_file() and path.resolve().is_relative_to(self._root)):
+            path, name = folder / entry.name, prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
+            if entry.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(self._root)):
                 raise BadInput(f"{name}: a link to a folder, or to outside the set: copy it in, or --exclude it")
             if entry.is_dir():
                 self._walk(path, f"{name}/")

@@ -1,12 +1,13 @@
 """`images/` beside a folder of masks for each label: `blood/`, `blood_masks/` or `masks/blood/`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ml.datasets.frames import Frame, Intake
 from ml.datasets.masks import BLACK, WHITE, Legend, grey, shade_rules, survey, unexplained
 from ml.datasets.options import Target
-from ml.datasets.pairing import GAP, IMAGE_FOLDER, MASK_WORD, image_folders, pair_folders
+from ml.datasets.pairing import GAP, MASK_WORD, image_folders, pair_folders
 from ml.datasets.tree import File, Key
 
 MASK_AFFIX = re.compile(rf"^({MASK_WORD}){GAP}|{GAP}({MASK_WORD})$", re.IGNORECASE)
@@ -14,10 +15,16 @@ MASK_AFFIX = re.compile(rf"^({MASK_WORD}){GAP}|{GAP}({MASK_WORD})$", re.IGNORECA
 
 def read(intake: Intake) -> Iterator[Frame]:
     tree = intake.tree
-    for images, mask_folders in image_folders(tree):
-        beside = [folder for folder in tree.subfolders(images[:-1]) if folder not in mask_folders]
+    found = dict(image_folders(tree))
+    siblings = Counter(images[:-1] for images in found)
+    for images, mask_folders in found.items():
+        # Beside both `train_images` and `val_images`, nothing says whose masks a folder holds.
+        owns_its_level = siblings[images[:-1]] == 1 or images[-1] == "images"
+        beside = (
+            [folder for folder in tree.subfolders(images[:-1]) if folder not in mask_folders] if owns_its_level else []
+        )
         nested = [folder for masks in mask_folders for folder in tree.subfolders(masks)]
-        names = {folder: _label(intake, folder) for folder in beside + nested if not IMAGE_FOLDER.fullmatch(folder[-1])}
+        names = {folder: _label(intake, folder) for folder in beside + nested if folder not in found}
         if not any(map(intake.meanings.of, names.values())):
             continue
         paired = {folder: pairs for folder in names if (pairs := pair_folders(intake, images, folder))}
@@ -34,7 +41,9 @@ def read(intake: Intake) -> Iterator[Frame]:
 
 
 def _label(intake: Intake, folder: Key) -> str:
-    return MASK_AFFIX.sub("", intake.tree.pictures_under(folder)[0].folder_name(len(folder) - 1))
+    name = intake.tree.spelling(folder)
+    bare = MASK_AFFIX.sub("", name)
+    return bare if not intake.meanings.of(name) and intake.meanings.of(bare) else name
 
 
 def _legend(intake: Intake, masks: Sequence[File], target: Target) -> Legend:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ml.classes import ClassName
 from ml.datasets.frames import Frame, Intake
-from ml.datasets.masks import BLACK, Legend, Shade, grey
+from ml.datasets.masks import BLACK, Legend, Shade
 from ml.datasets.naming import split_named
 from ml.datasets.options import Target
 from ml.datasets.pairing import pair_folders
@@ -50,7 +50,6 @@ def _legend(intake: Intake, root: Key) -> Legend:
         # A mask with one channel holds each label's place in the list, where the background comes first.
         listed = [targets[name] for name in names.values() if name.casefold() != "background"]
         indices = dict(enumerate(["background", *listed]))
-        shades = {grey(255): "ignore"} | {grey(place): target for place, target in indices.items()}
         shades |= {colour: targets[name] for colour, name in names.items()}
     elif not intake.options.labels:
         raise BadInput("SegmentationClass has no labelmap.txt beside it: add it, or give --label '#rrggbb=MEANING'")

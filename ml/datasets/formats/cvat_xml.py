@@ -15,6 +15,8 @@ from ml.datasets.shapes import Shape, corners, outline, runs
 from ml.datasets.tree import File, key_of
 from ml.errors import BadInput
 
+OUTLINES = ("polygon", "mask", "ellipse")
+
 
 def read(intake: Intake) -> Iterator[Frame]:
     for file in intake.tree.files:
@@ -25,8 +27,16 @@ def read(intake: Intake) -> Iterator[Frame]:
                 raise BadInput(f"{file}: an image or shape lacks its {error} attribute") from None
             except (ValueError, OverflowError) as error:
                 raise BadInput(f"{file}: an image or shape has a bad number: {error}") from None
-            declared = [name.text or "" for name in root.iterfind("meta/*/labels/label/name")]
-            yield from intake.drawn(drawings, declared, file)
+            yield from intake.drawn(drawings, _declared(root), file)
+
+
+def _declared(root: Element) -> set[str]:
+    """The labels that are there to be outlined: a tag called `bleeding` says nothing of where blood is."""
+    labels = root.iterfind("meta/*/labels/label")
+    names = {label.findtext("name", "") for label in labels if label.findtext("type", "any") in (*OUTLINES, "any")}
+    others = [element for element in root.iterfind("image/*") if element.tag not in OUTLINES]
+    others += [track for track in root.iterfind("track") if not any(shape.tag in OUTLINES for shape in track)]
+    return names - {element.get("label") for element in others}
 
 
 def _parse(file: File) -> Element | None:
@@ -76,7 +86,7 @@ def _tracked_frames(root: Element) -> Iterator[tuple[dict[str, str], list[Shape]
 
 def _shape(element: Element, owner: dict[str, str]) -> list[Shape]:
     """Nothing for points, lines and tags, which have no area."""
-    if element.tag not in ("polygon", "mask", "ellipse", "box"):
+    if element.tag not in (*OUTLINES, "box"):
         return []
     label, layer, values = owner["label"], int(element.get("z_order", 0)), element.attrib
     if element.tag == "mask":

@@ -35,6 +35,6 @@ def _sequence(folder: Key) -> Key:
 
 def _meaning(intake: Intake, folder: Key) -> Target:
     """`Other` is mostly an ultrasound probe, which is not one of the robot's instruments."""
-    name = intake.tree.pictures_under(folder)[0].folder_name(len(folder) - 1).removesuffix("_labels")
+    name = intake.tree.spelling(folder).removesuffix("_labels")
     default: Target = "ignore" if folder[-1].startswith("other") else "instrument"
     return intake.meanings.resolve([name], name, {name: default})[name]

@@ -12,7 +12,7 @@ from ml.datasets.frames import Drawing, Frame, Intake
 from ml.datasets.images import Size
 from ml.datasets.sample import Split
 from ml.datasets.shapes import Shape, corners, polygon
-from ml.datasets.tree import File, Key, Tree, key_of
+from ml.datasets.tree import MOST_LEVELS, File, Key, Tree, key_of
 from ml.errors import BadInput
 
 
@@ -33,9 +33,10 @@ def read(intake: Intake) -> Iterator[Frame]:
         if (folder := _label_folder(image.folder)) in label_folders:
             if folder not in described:
                 described[folder] = _description(tree, folder)
-            groups[described[folder]].append((image, texts.pop((*folder, f"{image.stem}.txt"), None)))
+            groups[described[folder]].append((image, texts.get((*folder, f"{image.stem}.txt"))))
     if groups or any(_description(tree, folder) for folder in label_folders):
-        intake.missing_images.update(file.name for file in texts.values() if file.stem != "classes")
+        unused = set(texts.values()) - {text for pairs in groups.values() for _, text in pairs}
+        intake.missing_images.update(file.name for file in unused if file.stem != "classes")
     for description, pairs in groups.items():
         if not (first := next((text for _, text in pairs if text), None)):
             continue
@@ -82,18 +83,20 @@ def _settings(file: File | None) -> Settings:
 
 def _splits(tree: Tree, description: File, settings: Settings) -> dict[File, Split]:
     """An entry is a folder or a list of images, and often starts with folders of another machine."""
-    splits: dict[File, Split] = {}
     entries: dict[Split, str | list[str]] = {"test": settings.test, "val": settings.val, "train": settings.train}
+    named: dict[Key, Split] = {}  # what is given for both training and validation is for training
     for split, listed in entries.items():
-        for entry in map(key_of, [listed] if isinstance(listed, str) else set(listed)):
-            endings = ((*description.folder, *entry[start:]) for start in range(len(entry)))
-            if not (key := next((key for key in endings if tree.get(key) or tree.pictures_under(key)), None)):
-                continue
-            if text := tree.get(key):
-                found = (tree.find_picture(line, [description.folder], text) for _, line in text.read_lines())
-                splits |= dict.fromkeys(filter(None, found), split)
-            else:
-                splits |= dict.fromkeys(tree.pictures_under(key), split)
+        for entry in map(key_of, [listed] if isinstance(listed, str) else listed):
+            endings = ((*description.folder, *entry[start:]) for start in range(len(entry))[-MOST_LEVELS:])
+            if key := next((key for key in endings if tree.get(key) or tree.pictures_under(key)), None):
+                named[key] = split
+    splits: dict[File, Split] = {}
+    for key in sorted(named, key=len):
+        images = tree.pictures_under(key)
+        if text := tree.get(key):
+            found = (tree.find_picture(line, [description.folder], text) for _, line in text.read_lines())
+            images = list(filter(None, found))
+        splits |= dict.fromkeys(images, named[key])
     return splits
 
 

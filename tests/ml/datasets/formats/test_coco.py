@@ -1,0 +1,121 @@
+import json
+from itertools import groupby
+
+import numpy as np
+import pytest
+from pycocotools import mask as coco_mask
+
+from ml.datasets.shapes import column_runs
+from ml.errors import BadInput
+from tests.ml.datasets.sets import BLOOD, BOTH, BOXES, assert_labels, check, corners, places, refusal, write
+
+POLYGON = [np.ravel(corners(*BOXES["instrument"])).tolist()]
+RUNS = {"size": [64, 96], "counts": [len(list(run)) for _, run in groupby(BLOOD.ravel("F"))]}
+PACKED = {"size": [64, 96], "counts": coco_mask.encode(np.asfortranarray(BLOOD))["counts"].decode()}
+
+
+def document(name="a.jpg", blood=RUNS, **changes):
+    return {
+        "images": [{"id": 1, "file_name": name, "width": 96, "height": 64}],
+        "categories": [{"id": 3, "name": "Blood"}, {"id": 7, "name": "Maryland Bipolar Forceps"}],
+        "annotations": [
+            {"image_id": 1, "category_id": 7, "segmentation": POLYGON},
+            {"image_id": "1", "category_id": 3, "segmentation": blood, "bbox": [1, 1, 9, 9]},
+        ],
+    } | changes
+
+
+def coco_set(root, content):
+    return write(root, {"images/a.jpg": None, "annotations.json": content})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("blood", [RUNS, PACKED])
+def test_polygons_and_run_lengths(tmp_path, blood, encoding):
+    assert_labels(coco_set(tmp_path, json.dumps(document(blood=blood)).encode(encoding)), BOTH)
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.999, 1])
+def test_packed_counts_agree_with_pycocotools(share):
+    mask = np.random.default_rng(0).random((300, 200)) < share
+    counts = coco_mask.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
+    np.testing.assert_equal(column_runs(counts, (200, 300)), mask)
+
+
+@pytest.mark.parametrize(
+    ("file", "image", "name", "split"),
+    [
+        ("annotations/instances_val2017.json", "val2017/a.jpg", "a.jpg", "val"),
+        ("annotations/instances_Test.json", "images/Test/a.jpg", "a.jpg", "test"),
+        ("valid/_annotations.coco.json", "valid/a.jpg", "a.jpg", "val"),
+        ("result.json", "images/a.jpg", "images/1/a.jpg", None),
+        ("export.json", "images/a.jpg", "C:\\Users\\me\\images\\A.JPG", None),
+        ("json/train.json", "pictures/op1/a.jpg", "op1/a.jpg", "train"),
+    ],
+)
+def test_layouts_of_the_tools(tmp_path, file, image, name, split):
+    write(tmp_path, {image: None, file: document(name), "notes.json": {"images": 1}})
+    assert [found for _, found in places(tmp_path)] == [split]
+
+
+def test_roboflows_project_category_is_not_a_label(tmp_path):
+    categories = [
+        {"id": 0, "name": "bleeding", "supercategory": "none"},
+        {"id": 7, "name": "grasper", "supercategory": "bleeding"},
+    ]
+    content = document(categories=categories, annotations=document()["annotations"][:1])
+    assert list(check(coco_set(tmp_path, content)).pixels) == ["instrument"]
+
+
+def test_a_class_with_only_boxes_is_unknown(tmp_path):
+    assert list(check(coco_set(tmp_path, document(blood=[]))).pixels) == ["instrument"]
+
+
+def test_a_single_strange_label_is_named_by_class(tmp_path):
+    content = document(categories=[{"id": 3, "name": "object"}], annotations=document()["annotations"][1:])
+    assert "--class" in refusal(coco_set(tmp_path, content))
+    assert_labels(tmp_path, {"blood": BLOOD}, mask_class="blood")
+
+
+def test_an_image_with_no_shapes_is_empty_unless_the_user_says_unknown(tmp_path):
+    content = document(images=[*document()["images"], {"id": 2, "file_name": "b.jpg"}])
+    write(coco_set(tmp_path, content), {"images/b.jpg": None})
+    assert_labels(tmp_path, BOTH, dict.fromkeys(BOTH, BLOOD * 0))
+    assert_labels(tmp_path, BOTH, unmarked="unknown")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps(document())[:-9], "not valid JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        (document(images=[{"id": 1}]), "images.0.file_name"),
+        (document(images=document()["images"] * 2), "same id"),
+        (document(categories=[]), "annotations.0 refers to"),
+        (document(images=[{"id": 1, "file_name": "a.jpg", "width": 64, "height": 96}]), "labelled at 64×96"),
+        (document(blood=[[1, 2, 3]]), "annotations.1 has the wrong number"),
+        (document(blood=[[0, 0, 1e9, 0, 5, 5]]), "far outside"),
+        (document(blood=[[0, 0, 90, 60] * 10_000]), "outline is longer"),
+        (document(blood=RUNS | {"counts": [5, 2**70]}), "cannot be drawn"),
+        (document(blood=PACKED | {"counts": PACKED["counts"][:-3]}), "do not add up"),
+        (document(blood=RUNS | {"size": [96, 64]}), "its mask is 64×96"),
+        (document(annotations=[{"image_id": 1, "category_id": 3, "bbox": [1, 1, 9, 9]}]), "only boxes"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_faults_are_named(tmp_path, content, cause):
+    message = refusal(coco_set(tmp_path, content))
+    assert cause in message and "annotations.json" in message
+
+
+def test_a_name_cannot_lead_outside_the_set(tmp_path):
+    write(tmp_path, {"secret.jpg": None})
+    for name in ("../secret.jpg", "../../secret.jpg", str(tmp_path / "secret.jpg")):
+        with pytest.raises(BadInput, match="without their images"):
+            check(coco_set(tmp_path / "set", document(name)))
+
+
+def test_an_image_in_two_files_is_asked_about(tmp_path):
+    write(coco_set(tmp_path, document()), {"old.json": document()})
+    assert "labelled twice, in annotations.json and old.json" in refusal(tmp_path)
+    assert_labels(tmp_path, BOTH, exclude=["old.json"])

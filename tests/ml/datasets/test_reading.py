@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from ml.datasets.images import read_image
+from ml.datasets.meanings import usual_meaning
+from tests.ml.datasets.sets import BLOOD, assert_labels, places, read, refusal, scene, write
+
+
+def named(root, *names):
+    for name in names:
+        write(root, {f"{name}.jpg": None, f"{name.replace('images', 'blood')}.png": BLOOD})
+    return root
+
+
+@pytest.mark.parametrize(
+    ("names", "cases"),
+    [
+        (["a/images/op1__x_2", "b/images/op2__7"], ["op1", "op2"]),
+        (
+            ["images/10_16600", "images/video01_frame_0012_1", "images/x 2024-03-01-7"],
+            ["10", "video01", "x 2024-03-01"],
+        ),
+        (["images/op1/frame_001", "images/op2/frame_001"], ["op1", "op2"]),
+        (["op1/clip1/images/1", "op1/clip2/images/1", "op2/clip1/images/1"], ["op1", "op1", "op2"]),
+        (["export/images/op1_1", "export/images/op2_1"], ["op1", "op2"]),
+        (["images/0001", "images/IMG_0002", "images/cju0qkwl35", "images/frame3"], ["set"] * 4),
+        (["train/images/1", "valid/images/2"], ["set train", "set val"]),
+    ],
+)
+def test_cases_come_from_the_paths(tmp_path, names, cases):
+    assert [case for case, _ in places(named(tmp_path / "set", *names))] == cases
+
+
+@pytest.mark.parametrize(("rule", "count"), [(None, 2), ("folder", 3), ("name", 4), ("frame", 5)])
+def test_the_user_can_say_what_a_case_is(tmp_path, rule, count):
+    named(tmp_path, "a/x/images/p_1", "a/x/images/p_2", "a/x/images/q_1", "a/y/images/r_1", "b/z/images/s_1")
+    assert len(set(places(tmp_path, cases=rule))) == count
+
+
+def test_splits_and_sources_come_only_from_the_set_itself(tmp_path):
+    named(tmp_path, "test/site/images/op1__1")
+    found = [read(tmp_path / part)[0][0] for part in ("", "test", "test/site")]
+    assert [(sample.split, sample.source) for sample in found] == [("test", "site"), ("test", "site"), (None, "")]
+    assert places(tmp_path, resplit=True) == [("op1", None)]
+
+
+@pytest.mark.parametrize(
+    ("meaning", "names"),
+    [
+        ("instrument", ["Instruments", "L-hook Electrocautery", "Left_Prograsp_Forceps", "scissors", "tool 2"]),
+        ("blood", ["BLOOD", "active_bleeding", "Blood clots"]),
+        ("background", ["_background_", "Cystic Artery", "blood vessel", "Uterus"]),
+        (None, ["no tool", "no_bleeding", "bleeding artery", "tool shadow", "needle", "gauze", "1", ""]),
+    ],
+)
+def test_only_plain_names_have_a_usual_meaning(meaning, names):
+    assert [usual_meaning(name) for name in names] == [meaning] * len(names)
+
+
+def test_labels_in_two_formats_are_asked_about(tmp_path):
+    write(named(tmp_path, "images/a"), {"masks/a.png": 1 - BLOOD})
+    assert "--format class-folders" in refusal(tmp_path)
+    assert "--format class-folders or --format masks" in refusal(tmp_path, mask_class="blood")
+    assert_labels(tmp_path, {"blood": 1 - BLOOD}, mask_class="blood", format="masks")
+    assert "choose from" in refusal(tmp_path, format="voc")
+
+
+def test_a_set_may_join_formats(tmp_path):
+    write(named(tmp_path, "a/images/1"), {"b/images/1.jpg": None, "b/masks/1.png": BLOOD})
+    assert_labels(tmp_path, {"blood": BLOOD}, {"instrument": BLOOD}, mask_class="instrument")
+
+
+def test_a_folder_with_no_labels_says_what_is_expected(tmp_path):
+    assert "images/ beside instrument/ or blood/" in refusal(write(tmp_path, {"images/a.jpg": None}))
+
+
+@pytest.mark.parametrize(("link", "target"), [("images/b.jpg", "secret.jpg"), ("more", "."), ("loop", "set/loop")])
+def test_links_cannot_lead_outside(tmp_path, link, target):
+    root = named(write(tmp_path, {"secret.jpg": None}) / "set", "images/a")
+    (root / link).symlink_to(tmp_path / target)
+    assert f"{link}: a link" in refusal(root)
+    assert len(read(root, exclude=[link])) == 1
+
+
+def test_images_are_turned_as_labelling_tools_show_them(tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    named(tmp_path, "images/a")
+    Image.fromarray(np.rot90(BLOOD * 255)).save(tmp_path / "images/a.jpg", exif=exif)
+    assert_labels(tmp_path, {"blood": BLOOD})
+    np.testing.assert_equal(read_image(tmp_path / "images/a.jpg")[..., 0] > 127, BLOOD)
+
+
+def test_sixteen_bit_images_keep_their_shades(tmp_path):
+    write(tmp_path, {"a.png": scene()[..., 0] * np.uint16(257)})
+    np.testing.assert_equal(read_image(tmp_path / "a.png")[..., 1], scene()[..., 0])
