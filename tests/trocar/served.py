@@ -1,0 +1,92 @@
+"""A real `trocar serve`, on loopback and a data folder of its own."""
+
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import requests
+
+TROCAR = [sys.executable, "-m", "trocar"]
+PATIENCE_S = 300
+
+
+def until(check):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (found := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.2)
+    return found
+
+
+def gone(processes):
+    def lives(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+    return not any(map(lives, processes))
+
+
+class Served:
+    def __init__(self, folder):
+        with socket.socket() as spare:
+            spare.bind(("127.0.0.1", 0))
+            self.port = spare.getsockname()[1]
+        self.data, self.log, self.url = folder / "data", folder / "log", f"http://127.0.0.1:{self.port}"
+        self.http = requests.Session()
+        self.http.trust_env = False
+
+    def __enter__(self):
+        with self.log.open("a") as log:
+            command = [*TROCAR, "serve", "--port", str(self.port), "--data", self.data]
+            self.process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        until(self._answers)
+        return self
+
+    def __exit__(self, *error):
+        self.stop(signal.SIGINT)
+
+    def _answers(self):
+        assert self.process.poll() is None, self.log.read_text()
+        with suppress(requests.ConnectionError):
+            return self.http.get(f"{self.url}/healthz").ok
+
+    def stop(self, how):
+        """Signals the first process alone, and waits for all that it started."""
+        if self.process.poll() is None:
+            family = self.process.children(recursive=True)
+            self.process.send_signal(how)
+            self.process.wait(PATIENCE_S)
+            until(lambda: gone(family))
+
+    def run(self, *args, **options):
+        return subprocess.run(
+            [*TROCAR, *map(str, args), "--data", self.data], capture_output=True, text=True, **options
+        )
+
+    def add_admin(self):
+        self.token = self.run("user", "add", "ada", "--admin", "--token", check=True).stdout.splitlines()[-1]
+        self.http.headers["Authorization"] = f"Token {self.token}"
+
+    def get(self, path):
+        return self.http.get(f"{self.url}/api/v1/{path}/").json()
+
+    def post(self, path, **files_or_json):
+        answer = self.http.post(f"{self.url}/api/v1/{path}/", **files_or_json)
+        assert answer.ok, answer.text
+        return answer.json()
+
+    def upload(self, path, field, file, **data):
+        return self.post(path, files={field: (file.name, file.read_bytes())}, data=data)
+
+    def succeeded(self, job):
+        until(lambda: self.get(f"jobs/{job['id']}")["finished_at"])
+        job = self.get(f"jobs/{job['id']}")
+        assert job["state"] == "succeeded", f"{job['error']}\n{self.log.read_text()}"
+        return job
+
+    def file(self, job, name):
+        return self.http.get(self.succeeded(job)["files"][name])

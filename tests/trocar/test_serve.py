@@ -1,0 +1,99 @@
+"""The site as it is really run: granian, Celery on the embedded broker, and a process for each job."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import pytest
+
+from ml.segment.bundle import open_bundle
+from tests.ml.segment.toy_model import toy_model
+from tests.trocar.served import Served, until
+from tests.webapp.material import labelled_zip, recording, tissue
+
+FEW_STEPS = """
+name = "ours"
+fine_tune = true
+[training]
+steps = 2
+batch = 2
+crop = [64, 64]
+checks = 1
+"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    site = Served(tmp_path_factory.mktemp("served"))
+    site.add_admin()
+    with site:
+        yield site
+    assert site.process.returncode == 0 and "Traceback" not in site.log.read_text()
+
+
+def test_from_a_zip_to_a_promoted_model_and_back(site, tmp_path):
+    def model_of_an_analysis():
+        case = site.upload("cases", "video", recording(tmp_path / "case.mp4"), quick=True)
+        return site.file(case["job"], "report.json").json()["model"]
+
+    dataset = site.upload("datasets", "archive", labelled_zip(tmp_path / "frames.zip"))
+    site.succeeded(dataset["job"])
+    training = site.succeeded(site.post("trainings", json={"datasets": [dataset["id"]], "recipe": FEW_STEPS}))
+    assert site.file(training, "curves.csv").text.startswith("step,") and "samples.jpg" in training["files"]
+    model = site.get(f"models/{training['result']['model']}")
+    assert site.get(f"models/{model['parent']}")["sha256"] == open_bundle().sha256
+    assert (model["name"], model["datasets"], model["promoted"]) == ("ours", [dataset["id"]], False)
+
+    scores = site.succeeded(site.post("evaluations", json={"datasets": [dataset["id"]], "models": [model["id"]]}))
+    assert [scored["sha256"] for scored in scores["result"]["models"]] == [open_bundle().sha256, model["sha256"]]
+    assert scores["result"]["comparisons"][0]["class_name"] == "instrument"
+
+    site.post(f"models/{model['id']}/promote")
+    assert model_of_an_analysis().items() >= {"name": "ours", "sha256": model["sha256"]}.items()
+    site.post("models/rollback")
+    assert model_of_an_analysis()["sha256"] == open_bundle().sha256
+
+
+def test_the_examples_in_the_docs_run(site, tmp_path):
+    recording(tmp_path / "operation.mp4")
+    default = site.get("models")["results"][-1]
+    (tmp_path / "model.zip").write_bytes(site.http.get(default["bundle"]).content)
+    cv2.imwrite(tmp_path / "frame.png", tissue(0))
+    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text("utf-8")
+    analysis, plain_onnx = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert len(plain_onnx.strip().splitlines()) <= 10
+
+    environment = os.environ | {"TROCAR_TOKEN": site.token, "NO_PROXY": "127.0.0.1"}
+    for script in (analysis.replace("http://127.0.0.1:8000", site.url), plain_onnx):
+        subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
+    assert cv2.imread(tmp_path / "instrument.png").shape == tissue(0).shape
+
+
+def test_a_taken_port_or_data_folder_is_explained(site, tmp_path):
+    other = Served(tmp_path)
+    assert "Address already in use" in other.run("serve", "--port", site.port, timeout=60).stderr
+    assert "is using this data folder" in site.run("serve", "--port", other.port, timeout=60).stderr
+
+
+def test_a_killed_site_leaves_no_process_and_its_analysis_resumes(tmp_path):
+    site = Served(tmp_path)
+    site.add_admin()
+    toy_model(tmp_path / "toy").write_zip(tmp_path / "toy.zip")
+    with site:
+        model = site.upload("models", "bundle", tmp_path / "toy.zip")
+        case = site.upload("cases", "video", recording(tmp_path / "long.mp4", 540, rate=1), model=model["id"])
+        until(lambda: site.get(f"jobs/{case['job']['id']}")["state"] == "running")
+        site.stop(signal.SIGKILL)
+    with site:
+        assert len(site.file(case["job"], "frames.csv").text.splitlines()) == 1 + 540
+        assert site.succeeded(case["job"])["attempt"] == 2
+
+
+def test_neither_the_site_nor_the_worker_nor_an_analysis_imports_torch():
+    modules = "webapp.wsgi, webapp.urls, workers.app, workers.runner, workers.attempt, workers.kinds.analysis"
+    subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)

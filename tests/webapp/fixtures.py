@@ -1,0 +1,89 @@
+"""A site in this process, whose shipped model is the toy one."""
+
+from contextlib import ExitStack
+
+import pytest
+from rest_framework.test import APIClient
+
+from tests.ml.segment.toy_model import toy_model
+from tests.webapp.material import labelled_zip, recording
+from webapp.accounts.services import add_user, new_token
+from webapp.jobs.models import QUEUES
+from webapp.registry import services as registry
+from workers import attempt, lifecycle
+
+__all__ = ["admin", "clip", "dataset", "member", "outsider", "site"]
+PASSWORD = "correct horse battery"
+
+
+class Script(APIClient):
+    """A user of the API, with a token."""
+
+    def __init__(self, name, team, admin=False):
+        super().__init__()
+        self.user = add_user(name, team, admin=admin, password=PASSWORD)
+        self.credentials(HTTP_AUTHORIZATION=f"Token {new_token(self.user)}")
+
+    def call(self, path, **body):
+        return self.post(f"/api/v1/{path}/", body, format="json")
+
+    def read(self, path):
+        return self.get(f"/api/v1/{path}/").json()
+
+    def upload(self, path, field, *files, **fields):
+        with ExitStack() as stack:
+            return self.post(f"/api/v1/{path}/", {field: [stack.enter_context(f.open("rb")) for f in files], **fields})
+
+    def case(self, *files, **fields):
+        answer = self.upload("cases", "video", *files, **fields)
+        assert answer.status_code == 201, answer.content
+        return answer.json()
+
+    def finished(self, job):
+        work()
+        return self.read(f"jobs/{job['id']}")
+
+
+def work():
+    """Runs all that is queued, here and now."""
+    for queue in QUEUES:
+        while job := lifecycle.claim(queue, "test"):
+            attempt.run(job)
+            lifecycle.tidy(job)
+
+
+@pytest.fixture(autouse=True)
+def site(transactional_db, settings, tmp_path, monkeypatch):
+    settings.FILES_DIR = tmp_path / "files"
+    settings.FILE_UPLOAD_TEMP_DIR = tmp_path / "files" / "incoming"
+    settings.FILE_UPLOAD_TEMP_DIR.mkdir(parents=True)
+    shipped = toy_model(tmp_path / "shipped")
+    monkeypatch.setattr(registry, "_default_bundle", lambda: shipped)
+
+
+@pytest.fixture
+def admin():
+    return Script("ada", "theatre", admin=True)
+
+
+@pytest.fixture
+def member():
+    return Script("max", "theatre")
+
+
+@pytest.fixture
+def outsider():
+    return Script("olga", "elsewhere", admin=True)
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    return recording(tmp_path_factory.mktemp("clip") / "Jane Doe.mp4")
+
+
+@pytest.fixture
+def dataset(admin, tmp_path):
+    """One that has passed its check."""
+    made = admin.upload("datasets", "archive", labelled_zip(tmp_path / "frames.zip")).json()
+    assert admin.finished(made["job"])["error"] is None
+    return admin.read(f"datasets/{made['id']}")

@@ -1,0 +1,120 @@
+import io
+import json
+import shutil
+
+import pytest
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+
+from tests.webapp.material import recording
+from webapp import uploads
+from webapp.cases.models import Case
+
+
+def report_of(client, job):
+    return json.loads(client.get(client.finished(job)["files"]["report.json"]).getvalue())
+
+
+def stored(settings):
+    return [path for path in settings.FILES_DIR.rglob("*") if path.is_file() and "models" not in path.parts]
+
+
+def test_three_calls_give_the_results(member, clip):
+    case = member.case(clip)
+    assert (case["name"], case["job"]["state"], case["job"]["files"]) == ("Jane Doe", "queued", {})
+    job = member.finished(case["job"])
+    assert (job["state"], job["progress"], job["error"]) == ("succeeded", 1, None)
+    assert job["files"].keys() >= {"overlay.mp4", "frames.csv", "episodes.csv", "report.json", "report.pdf"}
+    for url in job["files"].values():
+        answer = member.get(url, headers={"Accept": "video/*"})
+        assert answer.status_code == 200
+        assert b"Jane" not in answer.getvalue()
+
+
+def test_parts_are_joined_in_the_order_given_with_the_options(member, clip, tmp_path):
+    case = member.case(recording(tmp_path / "z.mp4", 2), clip, name="Case 7", bench="true", quick="true")
+    assert [part["name"] for part in case["parts"]] == ["z.mp4", "Jane Doe.mp4"]
+    report = report_of(member, case["job"])
+    assert (report["title"], report["video"]["duration_s"]) == ("Case 7", pytest.approx(3))
+    assert report["settings"]["bench"] and report["settings"]["quick_look"]
+
+
+def test_a_new_analysis_keeps_the_old_one(member, clip):
+    case = member.case(clip, quick="true")
+    again = member.call(f"cases/{case['id']}/analyses").json()
+    assert "overlay.mp4" in member.finished(again)["files"]
+    assert member.read(f"cases/{case['id']}")["job"]["id"] == again["id"]
+    assert report_of(member, case["job"])["settings"]["quick_look"]
+
+
+@pytest.mark.parametrize("content", [b"", b"minutes of the meeting\n" * 99])
+def test_a_bad_part_is_named_and_nothing_is_kept(member, clip, tmp_path, settings, content):
+    (tmp_path / "part 2.mp4").write_bytes(content)
+    answer = member.upload("cases", "video", clip, tmp_path / "part 2.mp4")
+    assert answer.status_code == 400
+    assert answer.json()["detail"].startswith("part 2.mp4: ")
+    assert str(tmp_path) not in answer.text
+    assert not Case.objects.exists() and not stored(settings)
+
+
+def test_a_fault_that_only_the_worker_finds_fails_that_job_alone(member, clip, tmp_path):
+    broken, sound = member.case(clip), member.case(clip)
+    Case.objects.get(pk=broken["id"]).parts.get().path.write_bytes(b"rot")
+    job = member.finished(broken["job"])
+    assert (job["state"], job["files"], job["attempt"]) == ("failed", {}, 1)
+    assert job["error"].startswith("Jane Doe.mp4: ") and str(tmp_path) not in job["error"]
+    assert member.finished(sound["job"])["state"] == "succeeded"
+
+
+@pytest.mark.parametrize(("fields", "cause"), [({"quik": "true"}, "quik: "), ({"model": "9"}, "9: the team has no")])
+def test_a_wrong_option_is_refused(member, clip, fields, cause):
+    assert member.upload("cases", "video", clip, **fields).json()["detail"].startswith(cause)
+
+
+def test_an_upload_that_is_cut_after_its_first_part_makes_no_case(member, clip, settings):
+    with clip.open("rb") as first, clip.open("rb") as second:
+        body = encode_multipart(BOUNDARY, {"video": [first, second]})
+    answer = member.generic(
+        "POST", "/api/v1/cases/", body, MULTIPART_CONTENT, **{"wsgi.input": io.BytesIO(body[:-999])}
+    )
+    assert "cut short" in answer.json()["detail"]
+    assert not Case.objects.exists() and not stored(settings)
+
+
+def test_too_little_disk_is_said(member, clip, settings, monkeypatch):
+    monkeypatch.setattr(uploads, "SPARE_BYTES", 2 * shutil.disk_usage(settings.FILES_DIR).total)
+    answer = member.upload("cases", "video", clip)
+    assert answer.status_code == 507 and "room for 0" in answer.json()["detail"]
+
+
+def test_a_page_takes_no_upload(client):
+    assert client.post("/login/", {"file": io.BytesIO(bytes(2**21))}).status_code == 413
+
+
+def test_deleting_a_case_removes_its_files(member, clip, settings):
+    case = member.case(clip)
+    member.finished(case["job"])
+    assert member.delete(f"/api/v1/cases/{case['id']}/").status_code == 204
+    assert not stored(settings) and not member.read("jobs")["results"]
+
+
+def test_names_stay_text_on_every_page(member, clip):
+    case = member.case(clip, name="<i>Case</i>")
+    member.finished(case["job"])
+    member.force_login(member.user)
+    for url in ("/", f"/cases/{case['id']}/"):
+        page = member.get(url)
+        assert "&lt;i&gt;Case" in page.text and "<i>" not in page.text
+        assert "default-src 'none'" in page["Content-Security-Policy"] and "no-store" in page["Cache-Control"]
+
+
+@pytest.mark.parametrize("url", ["/", "/api/v1/cases/", "/api/v1/jobs/"])
+def test_a_list_costs_the_same_queries_whatever_its_length(member, clip, url, django_assert_max_num_queries):
+    for _ in range(12):
+        member.case(clip)
+    member.force_login(member.user)
+    with django_assert_max_num_queries(9):
+        assert member.get(url).status_code == 200
+
+
+def test_a_body_in_chunks_is_not_taken_for_an_empty_one(member):
+    assert member.generic("POST", "/api/v1/cases/", headers={"Transfer-Encoding": "chunked"}).status_code == 411

@@ -1,0 +1,63 @@
+import json
+import zipfile
+
+import pytest
+
+from tests.webapp.material import labelled_zip
+
+
+def test_the_check_says_what_a_set_holds(dataset):
+    assert dataset["is_ready"] and dataset["name"] == "frames"
+    assert dataset["job"]["result"]["frames"] == 10
+
+
+def test_an_ambiguous_set_is_mended_by_options_without_a_second_upload(admin, tmp_path):
+    dataset = admin.upload("datasets", "archive", labelled_zip(tmp_path / "mine.zip", masks="masks")).json()
+    error = admin.finished(dataset["job"])["error"]
+    assert "mine.zip" in error and str(tmp_path) not in error
+    assert admin.call("trainings", datasets=dataset["id"]).status_code == 409
+
+    again = admin.call(f"datasets/{dataset['id']}/check", options={"mask_class": "blood"}).json()
+    assert admin.finished(again["job"])["result"]["pixels"]["blood"] > 0
+
+
+def test_options_come_with_the_upload(admin, tmp_path):
+    archive = labelled_zip(tmp_path / "mine.zip", masks="masks")
+    dataset = admin.upload("datasets", "archive", archive, options=json.dumps({"mask_class": "instrument"})).json()
+    assert admin.finished(dataset["job"])["result"]["pixels"]["instrument"] > 0
+
+
+@pytest.mark.parametrize("options", ['{"mask_class": "liver"}', '{"colour": 1}', "[", "[]"])
+def test_wrong_options_are_refused_at_once(admin, tmp_path, options):
+    answer = admin.upload("datasets", "archive", labelled_zip(tmp_path / "mine.zip"), options=options)
+    assert answer.status_code == 400 and answer.json()["detail"].startswith("options: ")
+
+
+def test_what_is_not_a_zip_is_refused_by_name(admin, clip):
+    assert admin.upload("datasets", "archive", clip).json()["detail"].startswith("Jane Doe.mp4: not a zip")
+
+
+def test_an_archive_with_an_outside_path_leaves_nothing_unpacked(admin, tmp_path, settings):
+    with zipfile.ZipFile(labelled_zip(tmp_path / "mine.zip"), "a") as archive:
+        archive.writestr("../outside.png", b"")
+    dataset = admin.upload("datasets", "archive", tmp_path / "mine.zip").json()
+    assert "mine.zip" in admin.finished(dataset["job"])["error"]
+    assert not list(settings.FILES_DIR.rglob("*.png"))
+
+
+@pytest.mark.parametrize("format", ["coco", "cvat-masks"])
+def test_an_export_reads_back_the_same(admin, dataset, tmp_path, format):
+    job = admin.finished(admin.call(f"datasets/{dataset['id']}/exports", format=format).json())
+    (tmp_path / "back.zip").write_bytes(admin.get(job["files"][f"{format}.zip"]).getvalue())
+    back = admin.finished(admin.upload("datasets", "archive", tmp_path / "back.zip").json()["job"])
+    assert back["result"]["pixels"] == dataset["job"]["result"]["pixels"]
+
+
+def test_a_set_is_not_deleted_from_under_a_job(admin, dataset, settings):
+    job, url = admin.call("evaluations", datasets=dataset["id"]).json(), f"/api/v1/datasets/{dataset['id']}/"
+    assert admin.delete(url).status_code == 409
+    admin.call(f"jobs/{job['id']}/cancel")
+    assert admin.delete(url).status_code == 204
+    assert not list((settings.FILES_DIR / "datasets").iterdir())
+    admin.call(f"jobs/{job['id']}/resume")
+    assert "has been deleted" in admin.finished(job)["error"]

@@ -1,0 +1,126 @@
+import json
+
+import pytest
+
+from ml.segment.bundle import CARD, GRAPH, open_bundle
+from ml.segment.card import Lineage
+from tests.ml.segment.toy_model import toy_model
+from tests.webapp.material import labelled_zip
+from webapp.jobs.models import Job
+from webapp.registry import services
+from webapp.registry.models import ModelVersion
+
+
+@pytest.fixture
+def add(admin, tmp_path):
+    def add(name, classes=("instrument", "blood"), graph=None, **card):
+        bundle = toy_model(tmp_path / name, classes)
+        (bundle.path / CARD).write_text(bundle.card.model_copy(update=card).model_dump_json())
+        if graph:
+            (bundle.path / GRAPH).write_bytes(graph)
+        bundle.write_zip(tmp_path / f"{name}.zip")
+        return admin.upload("models", "bundle", tmp_path / f"{name}.zip").json()
+
+    return add
+
+
+def in_use(client):
+    [name] = [model["name"] for model in client.read("models")["results"] if model["promoted"]]
+    return name
+
+
+def model_of(client, case):
+    return json.loads(client.get(client.finished(case["job"])["files"]["report.json"]).getvalue())["model"]
+
+
+def test_a_bundle_comes_back_as_it_went_in_with_its_lineage(admin, add, tmp_path):
+    [default] = admin.read("models")["results"]
+    model = add("child", parent=Lineage(name="shipped", sha256=default["sha256"]))
+    assert (model["version"], model["parent"], model["origin"]) == (2, default["id"], "uploaded")
+    (tmp_path / "back.zip").write_bytes(admin.get(model["bundle"]).getvalue())
+    assert open_bundle(tmp_path / "back.zip").sha256 == model["sha256"] == open_bundle(tmp_path / "child").sha256
+    assert admin.upload("models", "bundle", tmp_path / "back.zip").json() == model
+
+
+def test_a_version_cannot_be_changed(admin, add):
+    url = f"/api/v1/models/{add('fixed')['id']}/"
+    assert {method(url).status_code for method in (admin.put, admin.patch, admin.delete)} == {405}
+
+
+def test_a_bundle_that_would_not_run_is_refused(admin, add, clip, tmp_path):
+    one_class = toy_model(tmp_path / "one", ["blood"]).read(GRAPH)
+    assert add("short", graph=one_class)["detail"].startswith("short.zip: model.onnx does not give the masks")
+    assert add("noise", graph=b"noise")["detail"].startswith("noise.zip: model.onnx is not a graph")
+    assert admin.upload("models", "bundle", clip).json()["detail"].startswith("Jane Doe.mp4: not a model bundle")
+    assert admin.read("models")["count"] == 1
+
+
+def test_promotions_roll_back_one_by_one_and_for_one_team(admin, outsider, add):
+    first, second = add("first"), add("second")
+    for model in (first, second, second):
+        assert admin.call(f"models/{model['id']}/promote").json()["promoted"]
+    assert (in_use(admin), in_use(outsider)) == ("second", "shipped")
+    assert [admin.call("models/rollback").json().get("name") for _ in range(3)] == ["first", "shipped", None]
+
+
+def test_an_analysis_uses_its_pin_or_what_was_promoted_when_it_was_queued(admin, add, clip):
+    model = add("new")
+    before = admin.case(clip, quick="true")
+    pins = [admin.case(clip, model=model[key], quick="true") for key in ("id", "version", "sha256")]
+    admin.call(f"models/{model['id']}/promote")
+    after, pinned_back = admin.case(clip, quick="true"), admin.case(clip, model="default", quick="true")
+    assert [model_of(admin, case)["name"] for case in (before, after, pinned_back)] == ["shipped", "new", "shipped"]
+    assert {model_of(admin, case)["sha256"] for case in pins} == {model["sha256"]}
+
+
+def test_a_model_of_one_class_is_paired(admin, add, clip):
+    tools, blood = add("tools", ["instrument"]), add("blood", ["blood"])
+    for model in (tools, blood):
+        admin.call(f"models/{model['id']}/promote")
+    assert model_of(admin, admin.case(clip, quick="true"))["name"] == "blood + tools"
+    assert model_of(admin, admin.case(clip, quick="true", model=blood["id"]))["name"] == "blood + shipped"
+
+
+def test_a_pin_on_the_shipped_model_outlasts_an_upgrade(admin, clip, tmp_path, monkeypatch):
+    assert in_use(admin) == "shipped"
+    newer = toy_model(tmp_path / "newer")
+    monkeypatch.setattr(services, "_default_bundle", lambda: newer)
+    assert in_use(admin) == "newer"
+    assert model_of(admin, admin.case(clip, model=1, quick="true"))["name"] == "shipped"
+
+
+@pytest.mark.parametrize(
+    ("recipe", "cause"),
+    [
+        ("finetune", "or one of "),
+        ("name = ", "not valid TOML"),
+        ('name = "x"\n[training]\nsteps = 0', "training.steps"),
+        ('name = "x"\nfine_tune = true\nclasses = ["blood"]\n[training]\nsteps = 1', "other classes"),
+    ],
+)
+def test_a_bad_recipe_is_never_queued(admin, dataset, recipe, cause):
+    assert cause in admin.call("trainings", datasets=[dataset["id"]], recipe=recipe).json()["detail"]
+    assert not admin.read("trainings")["results"]
+
+
+def test_every_shipped_recipe_is_listed(member):
+    assert {"default", "fine-tune"} <= {recipe["name"] for recipe in member.read("recipes")}
+
+
+def test_a_fine_tune_starts_from_the_promoted_model_and_mixes_in_what_that_learned_from(admin, dataset, add, tmp_path):
+    model = add("ours")
+    ModelVersion.objects.get(pk=model["id"]).datasets.add(dataset["id"])
+    admin.call(f"models/{model['id']}/promote")
+    newer = admin.upload("datasets", "archive", labelled_zip(tmp_path / "newer.zip")).json()
+    admin.finished(newer["job"])
+    params = admin.call("trainings", datasets=[newer["id"]]).json()["params"]
+    assert (params["start"], [used["id"] for used in params["earlier"]]) == (model["id"], [dataset["id"]])
+
+
+def test_curves_can_be_fetched_while_training_but_not_its_checkpoint(admin, dataset):
+    job = Job.objects.get(pk=admin.call("trainings", datasets=[dataset["id"]]).json()["id"])
+    job.work_folder.mkdir(parents=True)
+    for name in ("curves.csv", "checkpoint.safetensors"):
+        (job.work_folder / name).write_text("step,loss")
+    [(name, url)] = admin.read(f"jobs/{job.pk}")["files"].items()
+    assert (name, admin.get(url).getvalue()) == ("curves.csv", b"step,loss")

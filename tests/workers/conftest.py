@@ -1,0 +1,1 @@
+from tests.webapp.fixtures import *  # noqa: F403

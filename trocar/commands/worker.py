@@ -1,0 +1,26 @@
+"""`trocar worker`."""
+
+import os
+import socket
+from pathlib import Path
+
+import click
+
+from trocar.data_folder import data_option, open_site
+
+
+@click.command("worker")
+@click.option("--queue", "queues", multiple=True, help="analysis, datasets or training.  [default: all three]")
+@data_option
+def command(queues: tuple[str, ...], data: Path | None) -> None:
+    """Run one more worker for a site.
+
+    It needs the site's data folder and, in a cluster, its DATABASE_URL and REDIS_URL.
+    """
+    open_site(data)
+    from webapp.jobs.models import QUEUES
+    from workers.app import work
+
+    if unknown := set(queues) - set(QUEUES):
+        raise click.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(QUEUES)}", param_hint="--queue")
+    raise SystemExit(work(f"{os.getpid()}@{socket.gethostname()}", queues))

@@ -1,0 +1,1 @@
+"""Teams, users, and the gate between teams."""

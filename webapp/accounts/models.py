@@ -1,0 +1,62 @@
+import uuid
+from typing import Any, ClassVar, Self, TypeVar
+
+from django.contrib.auth import models as auth
+from django.db import models
+
+DEFAULT_TEAM = "default"
+Row = TypeVar("Row", bound=models.Model)
+
+
+class Team(models.Model):
+    name = models.CharField(max_length=100, unique=True)
+    last_turn = models.DateTimeField(null=True, blank=True)  # when a worker last took one of its jobs
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class UserManager(auth.UserManager["User"]):
+    def create_superuser(
+        self, username: str, email: str | None = None, password: str | None = None, **fields: Any
+    ) -> "User":
+        """For `manage.py createsuperuser`, which knows nothing of teams."""
+        team, _ = Team.objects.get_or_create(name=DEFAULT_TEAM)
+        return super().create_superuser(username, email, password, team=team, role=User.Role.ADMIN, **fields)
+
+
+class User(auth.AbstractUser):
+    """`is_superuser` marks an admin of the site, who still sees only the cases of their own team."""
+
+    class Role(models.TextChoices):
+        MEMBER = "member"
+        ADMIN = "admin"
+
+    team = models.ForeignKey(Team, models.PROTECT, related_name="users")
+    role = models.CharField(max_length=16, choices=Role, default=Role.MEMBER)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == self.Role.ADMIN
+
+
+class TeamQuerySet(models.QuerySet[Row]):
+    def restrict(self, user: User | auth.AnonymousUser) -> Self:
+        """The one gate: all that a request reads, changes or downloads is found through it."""
+        return self.filter(team=user.team_id) if isinstance(user, User) and user.is_active else self.none()
+
+
+class TeamOwned(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    team = models.ForeignKey(Team, models.PROTECT)
+    created_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = TeamQuerySet.as_manager()
+
+    class Meta:
+        abstract = True
+        ordering = ["-created_at"]
+        indexes = [models.Index(fields=["team", "-created_at"])]

@@ -1,0 +1,51 @@
+from pathlib import Path, PurePath
+
+from django.conf import settings
+from django.db import models
+from django.db.models.signals import post_delete
+
+from webapp.accounts.models import TeamOwned
+from webapp.storage import remove_with_row
+
+NAME_LENGTH = 200
+
+
+class Case(TeamOwned):
+    """One operation, in one or more consecutive files."""
+
+    title = models.CharField(max_length=NAME_LENGTH, blank=True)  # as typed; it heads the report
+    job = models.OneToOneField("jobs.Job", models.SET_NULL, null=True, related_name="+")  # its latest analysis
+
+    @property
+    def name(self) -> str:
+        """What the site calls it. A file's name may name the patient, so it stands in here, but in no result."""
+        return self.title or PurePath(self.parts.all()[0].name).stem
+
+    @property
+    def folder(self) -> Path:
+        return settings.FILES_DIR / "cases" / str(self.id)
+
+    @property
+    def duration_s(self) -> float | None:
+        """As the files' headers state it, which some do not."""
+        stated = [part.duration_s for part in self.parts.all()]
+        return None if None in stated else sum(filter(None, stated))
+
+
+class Part(models.Model):
+    case = models.ForeignKey(Case, models.CASCADE, related_name="parts")
+    position = models.PositiveIntegerField()
+    name = models.CharField(max_length=255)  # the user's, which may name the patient: never part of a path or a log
+    size = models.PositiveBigIntegerField()
+    duration_s = models.FloatField(null=True)
+
+    class Meta:
+        ordering = ["position"]
+        constraints = [models.UniqueConstraint(fields=["case", "position"], name="one_part_a_position")]
+
+    @property
+    def path(self) -> Path:
+        return self.case.folder / f"part-{self.position}"
+
+
+post_delete.connect(remove_with_row, Case)

@@ -1,0 +1,1 @@
+"""Labelled frames that a team trains and scores models on."""

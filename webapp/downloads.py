@@ -1,0 +1,67 @@
+"""Sends a file, or the range of it that a player or a resumed download asks for."""
+
+import mimetypes
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.utils.http import content_disposition_header
+
+CHUNK_BYTES = 2**18
+TYPES = mimetypes.MimeTypes()  # Python's own table: that of a Windows machine calls CSV a spreadsheet
+
+
+def send(request: HttpRequest, path: Path, name: str) -> HttpResponseBase:
+    try:
+        file = path.open("rb")
+    except FileNotFoundError:
+        raise Http404 from None
+    stat = os.fstat(file.fileno())
+    size, etag = stat.st_size, f'"{stat.st_mtime_ns:x}-{stat.st_size:x}"'
+    asked = _range(request.headers.get("Range", ""), size) if request.headers.get("If-Range", etag) == etag else None
+    if asked is not None and not asked:
+        file.close()
+        return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
+    span = asked or range(size)
+    response = StreamingHttpResponse(
+        _Chunks(file, range(0) if request.method == "HEAD" else span),
+        status=206 if asked else 200,
+        content_type=TYPES.guess_type(name)[0] or "application/octet-stream",
+        headers={
+            "Accept-Ranges": "bytes",
+            "ETag": etag,
+            "Content-Length": str(len(span)),
+            "Content-Disposition": content_disposition_header(True, name),
+        },
+    )
+    if asked:
+        response["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
+    return response
+
+
+def _range(header: str, size: int) -> range | None:
+    """The bytes asked for, which may be none. A header that is malformed, or asks for several ranges, is ignored."""
+    match = re.fullmatch(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))", header.strip(), re.IGNORECASE)
+    if not match:
+        return None
+    first, last, tail = match.groups()
+    if tail:
+        return range(max(0, size - int(tail)), size)
+    if last and int(last) < int(first):
+        return None
+    return range(int(first), min(int(last) + 1, size) if last else size)
+
+
+class _Chunks:
+    def __init__(self, file: BinaryIO, span: range) -> None:
+        self._file, self._span = file, span
+        self.close = file.close  # Django calls it, even if the client left before the first chunk
+
+    def __iter__(self) -> Iterator[bytes]:
+        self._file.seek(self._span.start)
+        for start in self._span[::CHUNK_BYTES]:
+            yield self._file.read(min(CHUNK_BYTES, self._span.stop - start))

@@ -1,0 +1,38 @@
+"""What a user can do to a job. What a worker does is in `workers.lifecycle`."""
+
+from functools import partial
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from webapp.accounts.models import User
+from webapp.errors import Conflict
+from webapp.jobs.broker import wake
+from webapp.jobs.models import ACTIVE, Job, Kind, State
+
+
+def submit(user: User, kind: Kind, params: dict[str, Any], **subject: Any) -> Job:
+    job = Job.objects.create(team=user.team, created_by=user, kind=kind, params=params, **subject)
+    transaction.on_commit(partial(wake, job.queue))
+    return job
+
+
+@transaction.atomic
+def cancel(job: Job) -> None:
+    """A queued job ends at once; a running one when its worker sees the flag."""
+    row = Job.objects.filter(pk=job.pk)
+    asked = row.filter(state__in=ACTIVE).update(cancel_requested=True)
+    row.filter(state=State.QUEUED).update(state=State.CANCELLED, finished_at=timezone.now())
+    job.refresh_from_db()
+    if not asked and job.state != State.CANCELLED:
+        raise Conflict(f"This job has already {job.state}.")
+
+
+def resume(job: Job) -> None:
+    """Queues it again, to go on from its last checkpoint."""
+    stopped = Job.objects.filter(pk=job.pk, state__in=[State.FAILED, State.CANCELLED])
+    if not stopped.update(state=State.QUEUED, cancel_requested=False, crashes=0, error=None, finished_at=None):
+        raise Conflict("Only a job that has failed or been cancelled can be resumed.")
+    job.refresh_from_db()
+    wake(job.queue)

@@ -1,0 +1,39 @@
+"""Rules that hold for every request."""
+
+from collections.abc import Callable
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; media-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+MOST_FORM_BYTES = 2**20
+
+
+def keep_private(respond: Handler) -> Handler:
+    """A page loads nothing from elsewhere, and no patient data stays in a shared computer's cache."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = respond(request)
+        response["Content-Security-Policy"] = CONTENT_POLICY
+        response["Cache-Control"] = "private, no-store"
+        return response
+
+    return middleware
+
+
+def check_bodies(respond: Handler) -> Handler:
+    """Only the API takes files, as it knows the sender before it reads a body. A page's form is read first."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        length = request.headers.get("Content-Length", "")
+        if not length and "Transfer-Encoding" in request.headers:  # Django would take it for an empty body
+            return JsonResponse({"detail": "Send the body with a Content-Length, and not in chunks."}, status=411)
+        if not request.path.startswith("/api/") and length.isdecimal() and int(length) > MOST_FORM_BYTES:
+            return HttpResponse("This page takes no uploads.", status=413, content_type="text/plain")
+        return respond(request)
+
+    return middleware

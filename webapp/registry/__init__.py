@@ -1,0 +1,1 @@
+"""A team's models: their versions, training, evaluation and promotion."""

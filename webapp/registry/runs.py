@@ -1,0 +1,44 @@
+"""Queues training and evaluation, once all that can be checked beforehand has been."""
+
+from collections.abc import Sequence
+
+from ml.errors import BadInput
+from ml.training.recipe import parse_recipe, shipped_recipes
+from webapp.accounts.models import User
+from webapp.datasets.models import Dataset
+from webapp.jobs.models import Job, Kind
+from webapp.jobs.services import submit
+from webapp.registry import services
+from webapp.registry.models import ModelVersion
+
+
+def start_training(
+    user: User, datasets: Sequence[Dataset], recipe: str, name: str, start: ModelVersion | None = None
+) -> Job:
+    """`recipe` is a shipped one's name, or TOML. A fine-tune mixes in the team's sets that its start learned from."""
+    shipped = shipped_recipes()
+    if recipe not in shipped and "=" not in recipe:
+        raise BadInput(f"recipe: give the text of a TOML file, or one of {', '.join(shipped)}")
+    text = shipped.get(recipe, recipe.removeprefix("\N{BYTE ORDER MARK}"))
+    parsed = parse_recipe(text, "recipe")
+    if parsed.fine_tune:
+        start = start or services.promoted(user.team)
+    parsed.check_start(start.bundle.card if start else None)
+    learned = start.datasets.all() if start and parsed.fine_tune else ()
+    params = {
+        "name": name or parsed.name,
+        "recipe": text,
+        "start": str(start.pk) if start else None,
+        "datasets": [dataset.reference for dataset in datasets],
+        "earlier": [dataset.reference for dataset in learned if dataset.is_ready and dataset not in datasets],
+    }
+    return submit(user, Kind.TRAINING, params)
+
+
+def start_evaluation(
+    user: User, datasets: Sequence[Dataset], models: Sequence[ModelVersion], baseline: ModelVersion | None = None
+) -> Job:
+    """Scores the baseline, which is the promoted model unless one is given, and compares the others with it."""
+    scored = dict.fromkeys([baseline or services.promoted(user.team), *models])
+    params = {"models": [str(model.pk) for model in scored], "datasets": [dataset.reference for dataset in datasets]}
+    return submit(user, Kind.EVALUATION, params)

@@ -1,0 +1,136 @@
+"""Adding a team's models, finding them, and choosing the one that analyses use."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from ml.errors import BadInput
+from ml.files import staged
+from ml.segment.bundle import CARD, GRAPH, Bundle, open_bundle
+from ml.segment.engine import Segmenter
+from webapp import storage
+from webapp.accounts.models import Team, User
+from webapp.registry.models import ModelVersion, Promotion
+
+Origin = ModelVersion.Origin
+_default_bundle = cache(open_bundle)  # which keeps its checksum
+
+
+@transaction.atomic
+def register(team: Team, bundle: Bundle, origin: Origin, **more: Any) -> ModelVersion:
+    """Adds a bundle as the team's next version, or returns the version that it already is."""
+    _hold(team)
+    known = ModelVersion.objects.filter(team=team)
+    if same := known.filter(sha256=bundle.sha256).first():
+        return same
+    card = bundle.card
+    model = ModelVersion(
+        team=team,
+        version=known.count() + 1,
+        name=card.name,
+        sha256=bundle.sha256,
+        card=card.model_dump(mode="json"),
+        origin=origin,
+        parent=known.filter(sha256=card.parent.sha256).first() if card.parent else None,
+        **more,
+    )
+    with staged(model.path.parent) as scratch:
+        bundle.write_zip(scratch / model.path.name)
+        storage.flush(scratch / model.path.name)
+    model.save()
+    return model
+
+
+def upload(team: Team, bundle: Bundle, user: User | None = None) -> ModelVersion:
+    """Tries the graph first, so that a bad bundle is refused now and not in every analysis."""
+    segmenter, size = Segmenter(bundle, threads=1), bundle.card.input
+    try:
+        masks = segmenter(np.zeros((1, size.height, size.width, 3), np.uint8)).probabilities
+        fits = all(mask.shape == (1, size.height, size.width) for mask in masks.values())
+    except Exception:  # ONNX Runtime's errors share no base class
+        fits = False
+    if not fits:
+        raise BadInput(f"{bundle.label}: {GRAPH} does not give the masks that its {CARD} describes")
+    shipped(team)  # so that a parent can be found
+    return register(team, bundle, Origin.UPLOADED, created_by=user)
+
+
+def shipped(team: Team) -> ModelVersion:
+    """The model that comes with Trocar. The team keeps a copy, so that a pin on it outlasts an upgrade."""
+    bundle = _default_bundle()
+    return ModelVersion.objects.filter(team=team, sha256=bundle.sha256).first() or register(
+        team, bundle, Origin.SHIPPED
+    )
+
+
+def versions(user: User) -> QuerySet[ModelVersion]:
+    shipped(user.team)
+    return ModelVersion.objects.restrict(user)
+
+
+def find(team: Team, reference: str) -> ModelVersion:
+    """By its id, version number or checksum, or by the word "default" for the shipped one."""
+    default = shipped(team)
+    if reference == "default":
+        return default
+    wanted = Q(sha256=reference.lower())
+    with suppress(ValueError):
+        wanted |= Q(version=int(reference)) if len(reference) < 10 else Q(pk=UUID(reference))
+    if not (model := ModelVersion.objects.filter(wanted, team=team).first()):
+        raise BadInput(f"{reference}: the team has no model of that id, version number or checksum")
+    return model
+
+
+def bundles(team: Team, ids: Sequence[str]) -> tuple[Bundle, ...]:
+    """Those that a job's parameters name, in their order."""
+    return tuple(ModelVersion.objects.get(team=team, pk=pk).bundle for pk in ids)
+
+
+def promoted(team: Team) -> ModelVersion:
+    latest = _standing(team).first()
+    return latest.model if latest else shipped(team)
+
+
+def line_up(team: Team, pinned: Sequence[ModelVersion]) -> list[ModelVersion]:
+    """The models of an analysis: the pinned or promoted one and, for a class that it lacks, the next that has it."""
+    chosen: list[ModelVersion] = []
+    classes: set[str] = set()
+    for model in [*(pinned or [promotion.model for promotion in _standing(team)]), shipped(team)]:
+        if not classes.issuperset(model.card["classes"]):
+            chosen.append(model)
+            classes.update(model.card["classes"])
+    return chosen
+
+
+@transaction.atomic
+def promote(model: ModelVersion, user: User | None = None) -> None:
+    _hold(model.team)
+    if promoted(model.team) != model:
+        Promotion.objects.create(team=model.team, model=model, created_by=user)
+
+
+@transaction.atomic
+def roll_back(team: Team) -> ModelVersion:
+    """Undoes the latest promotion, and returns the model that is in use again."""
+    _hold(team)
+    if not (latest := _standing(team).first()):
+        raise BadInput("There is no promotion to roll back: the team uses the model that comes with Trocar.")
+    latest.rolled_back_at = timezone.now()
+    latest.save()
+    return promoted(team)
+
+
+def _standing(team: Team) -> QuerySet[Promotion]:
+    return Promotion.objects.filter(team=team, rolled_back_at=None).select_related("model")
+
+
+def _hold(team: Team) -> None:
+    """Makes changes to one team's registry take turns, until the transaction ends."""
+    Team.objects.select_for_update().get(pk=team.pk)

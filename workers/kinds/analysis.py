@@ -1,0 +1,42 @@
+"""Analyses a case. It never waits for another worker, but takes the stretches that idle ones have done."""
+
+from typing import Any, cast
+
+from ml.analysis.options import Options
+from ml.analysis.pipeline import analyze, count_stretches
+from ml.analysis.report.types import Report
+from ml.progress import Progress
+from ml.video.source import Part
+from webapp.cases.models import Case
+from webapp.jobs.broker import wake
+from webapp.jobs.models import Job, Kind
+from webapp.registry.services import bundles
+
+
+def run(job: Job, progress: Progress) -> dict[str, Any]:
+    parts, options = inputs(job)
+    _ask_for_assistance(job, count_stretches(parts, options, job.work_folder))
+    analyze(parts, job.out_folder, options, work=job.work_folder, progress=progress)
+    report = Report.model_validate_json((job.out_folder / "report.json").read_bytes())
+    return {
+        "duration_s": report.video.duration_s,
+        "episodes": len(report.episodes),
+        "sightings": len(report.sightings),
+    }
+
+
+def inputs(job: Job) -> tuple[list[Part], Options]:
+    case, params = cast(Case, job.case), job.params
+    models = bundles(job.team, params["models"])
+    options = Options(models=models, bench=params["bench"], quick=params["quick"], title=case.title)
+    return [Part(part.path, part.name) for part in case.parts.all()], options
+
+
+def _ask_for_assistance(job: Job, stretches: int) -> None:
+    """From the last stretch backwards: this job works forwards, so little is done twice where they meet."""
+    if stretches > 1 and not job.assistants.exists():
+        Job.objects.bulk_create(
+            Job(team=job.team, kind=Kind.ASSISTANCE, assists=job, params={"stretch": index})
+            for index in range(stretches - 1, 0, -1)
+        )
+        wake(job.queue)

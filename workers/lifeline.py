@@ -1,0 +1,42 @@
+"""Child processes that never outlive their parent: each ends when its stdin closes, as it does even on kill -9."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+GRACE_S = 20
+
+
+def start(module: str, *args: str) -> subprocess.Popen[bytes]:
+    """Runs a module in a process group of its own, which Ctrl-C leaves to the parent to stop."""
+    return subprocess.Popen([sys.executable, "-P", "-m", module, *args], stdin=subprocess.PIPE, process_group=0)
+
+
+def stop(child: subprocess.Popen[bytes], grace_s: float = GRACE_S) -> None:
+    """Returns once the child, and all that it started, are gone."""
+    with suppress(subprocess.TimeoutExpired):
+        child.communicate(timeout=grace_s)
+    kill_group(child.pid)
+    child.wait()
+
+
+def kill_group(leader: int) -> None:
+    with suppress(OSError):  # it is already gone
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
+        else:
+            os.killpg(leader, signal.SIGKILL)
+
+
+def when_cut(react: Callable[[], object]) -> None:
+    """For the child: calls `react` when the parent stops it, or is gone."""
+
+    def watch() -> None:
+        os.read(0, 1)
+        react()
+
+    threading.Thread(target=watch, daemon=True).start()
