@@ -1,8 +1,8 @@
 """What a model says of itself: all that is needed to run it, and to judge whether to trust it."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ml.classes import ClassName
 
@@ -17,15 +17,23 @@ class NetworkSpec(Strict):
     """All that the factory needs to build a network."""
 
     kind: Literal["light", "unet", "eugnet"] = "light"
-    encoder: str = Field("mobilenetv4_conv_small.e2400_r224_in1k", pattern=r"^[\w.-]+$")  # light only: a timm name
+    encoder: str = Field("mobilenetv3_large_100.ra_in1k", pattern=r"^[\w.-]+$")  # light only: a timm name
     width: int = Field(48, ge=4, le=256)  # channels of the decoder (light) or of the first level (unet, eugnet)
     second_input: bool = False  # eugnet only: it also sees the previous frame
     inside_head: bool = False  # light only: it also says whether the scope is in a body
 
+    @model_validator(mode="after")
+    def _parts_exist(self) -> Self:
+        if self.second_input and self.kind != "eugnet":
+            raise ValueError("only eugnet has a second_input")
+        if self.inside_head and self.kind != "light":
+            raise ValueError("only the light network has an inside_head")
+        return self
+
 
 class InputSpec(Strict):
-    width: int = Field(448, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
-    height: int = Field(256, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
+    width: int = Field(384, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
+    height: int = Field(224, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
     keep_shape: bool = True
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)  # of RGB from 0 to 1; the ONNX graph applies both
     std: tuple[float, float, float] = (0.229, 0.224, 0.225)
@@ -54,6 +62,7 @@ class Card(Strict):
     recipe: dict[str, Any] = {}
     data: tuple[str, ...] = ()  # what it was trained on, with credit
     trained_cases: tuple[str, ...] = ()  # its ancestors' too
+    validated_cases: tuple[str, ...] = ()  # those that it, or an ancestor, was chosen on
     licence: str = ""
     scores: dict[str, dict[str, float | None]] = {}  # frames scored on → class → pooled Dice
     limits: tuple[str, ...] = ()

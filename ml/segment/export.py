@@ -1,7 +1,7 @@
 """Turns a trained network into a bundle."""
 
 import copy
-import logging
+import io
 import warnings
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from ml.segment.bundle import CARD, GRAPH, WEIGHTS
-from ml.segment.card import SIZE_STEP, Card, InputSpec
+from ml.segment.card import Card, InputSpec
 from ml.segment.networks.base import Network
 
 
@@ -42,26 +42,21 @@ def write_bundle(network: Network, card: Card, folder: Path) -> None:
 
 def _graph(network: Network, card: Card) -> bytes:
     inputs = ["image", "previous"] if card.network.second_input else ["image"]
-    batch, rows, columns = torch.export.dims("batch", "rows", "columns")
-    shape = {0: batch, 1: SIZE_STEP * rows, 2: SIZE_STEP * columns}
-    example = (
-        2,
-        max(card.input.height, 2 * SIZE_STEP),
-        max(card.input.width, 2 * SIZE_STEP),
-        3,
-    )  # a 1 is taken as fixed
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    outputs = {"masks": {0: "batch", 2: "height", 3: "width"}}
+    if card.network.inside_head:
+        outputs["inside"] = {0: "batch"}
+    example = torch.zeros(1, card.input.height, card.input.width, 3, dtype=torch.uint8)
+    graph = io.BytesIO()
+    # The tracing exporter is ten times quicker than the symbolic one, and writes no source paths into the graph.
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
+        torch.onnx.export(
             Deployed(network, card.input).eval(),
-            tuple(torch.zeros(example, dtype=torch.uint8) for _ in inputs),
+            tuple(example.clone() for _ in inputs),
+            graph,  # type: ignore[arg-type]
             input_names=inputs,
-            output_names=["masks", "inside"] if card.network.inside_head else ["masks"],
-            dynamic_shapes=[shape] * len(inputs),
-            verbose=False,
+            output_names=list(outputs),
+            dynamic_axes={name: {0: "batch", 1: "height", 2: "width"} for name in inputs} | outputs,
+            opset_version=17,
+            dynamo=False,
         )
-    assert program is not None
-    model = program.model_proto
-    for node in model.graph.node:
-        del node.metadata_props[:]  # stack traces, with this computer's paths
-    return model.SerializeToString()
+    return graph.getvalue()

@@ -10,7 +10,7 @@ from torch.utils.data import Dataset
 
 from ml.datasets.sample import IGNORE
 from ml.segment.card import Card
-from ml.training.augment import blood, camera, clutter, geometry, instruments, outside
+from ml.training.augment import blood, camera, clutter, geometry, heavy, instruments, outside
 from ml.training.augment.scene import Random, Scene
 from ml.training.frames import Frames
 from ml.training.gridmask import random_grid
@@ -26,11 +26,20 @@ IN_THE_BODY: tuple[Change, ...] = (clutter.gauze, blood.paint_decoys, blood.pain
 IN_THE_CAMERA: tuple[Change, ...] = (
     camera.shading,
     camera.haze,
+    camera.veil,
     camera.colour_cast,
     camera.brightness_contrast,
     camera.blur,
     clutter.borders_and_text,
     camera.compression,
+    heavy.elastic,
+    heavy.edge_blur,
+    heavy.invert_channel,
+    heavy.add,
+    heavy.multiply,
+    heavy.contrast,
+    heavy.salt_and_pepper,
+    heavy.black_squares,
 )
 
 

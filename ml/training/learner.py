@@ -39,6 +39,7 @@ class Learner:
                 groups.setdefault((share, training.weight_decay * (parameter.ndim > 1)), []).append(parameter)
         self.optimiser = torch.optim.AdamW(
             [{"params": group, "share": share, "weight_decay": decay} for (share, decay), group in groups.items()],
+            betas=(training.momentum, 0.999),
             fused=True,
         )
 
@@ -53,6 +54,10 @@ class Learner:
 
     def keep(self) -> None:
         self.kept.load_state_dict(self.candidate.state_dict())
+
+    def check_finite(self, step: int) -> None:
+        if not all(tensor.isfinite().all() for tensor in self.candidate.state_dict().values()):
+            raise _diverged(step)
 
     def learn(self, examples: list[Tensor], step: int, rate: float) -> float:
         """Takes a batch of `Example`s, and returns its loss."""
@@ -73,7 +78,7 @@ class Learner:
         if logits.inside is not None and self.recipe.augment.outside and batch is whole:
             loss = loss + INSIDE_WEIGHT * F.binary_cross_entropy_with_logits(logits.inside.float(), inside.float())
         if not loss.isfinite():
-            raise BadInput(f"the loss stopped being a number at step {step + 1}: try a tenth of the recipe's rate")
+            raise _diverged(step + 1)
 
         for group in self.optimiser.param_groups:
             group["lr"] = rate * group["share"]
@@ -108,3 +113,7 @@ class Learner:
         for module in modules.values():
             if training.freeze_statistics and isinstance(module, nn.BatchNorm2d):
                 module.eval()
+
+
+def _diverged(step: int) -> BadInput:
+    return BadInput(f"the loss stopped being a number at step {step}: try a tenth of the recipe's rate")

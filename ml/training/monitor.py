@@ -1,7 +1,5 @@
-"""What can be watched while a model trains: validation scores, their curves, and sample predictions."""
+"""Scores a model while it trains, and shows some of its predictions."""
 
-import csv
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -16,17 +14,18 @@ from ml.segment.export import normalise
 from ml.training.frames import Frames
 from ml.training.metrics import Confusion, confusion
 
-CURVES, SAMPLES = "curves.csv", "samples.jpg"
+SAMPLES = "samples.jpg"
 SHOWN = 6
 TILE = (320, 192)
 TINTS = {"instrument": (0, 200, 255), "blood": (255, 230, 0)}
 
-Row = dict[str, float | None]
-
 
 @torch.no_grad()
 def validate(network: nn.Module, card: Card, frames: Frames, out: Path) -> dict[ClassName, float | None]:
-    """Returns each class's pooled Dice, and draws some frames with their labels above and the prediction below."""
+    """Returns each class's pooled Dice, and draws some frames with their labels above and the prediction below.
+
+    A class that the frames never show has no score: a single false pixel would make it 0.
+    """
     device = next(network.parameters()).device
     totals = dict.fromkeys(card.classes, Confusion())
     shown, columns = set(np.linspace(0, len(frames) - 1, SHOWN).astype(int)), []
@@ -41,14 +40,7 @@ def validate(network: nn.Module, card: Card, frames: Frames, out: Path) -> dict[
             columns.append(np.vstack([_tile(image, truth, "labels"), _tile(image, masks, "model")]))
     with staged(out) as scratch:
         (scratch / SAMPLES).write_bytes(cv2.imencode(".jpg", np.hstack(columns)[..., ::-1])[1].tobytes())
-    return {name: total.dice for name, total in totals.items()}
-
-
-def write_curves(rows: Sequence[Row], out: Path) -> None:
-    with staged(out) as scratch, (scratch / CURVES).open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows({key: value if value is None else f"{value:.8g}" for key, value in r.items()} for r in rows)
+    return {name: None if total.recall is None else total.dice for name, total in totals.items()}
 
 
 def _tile(image: np.ndarray, masks: dict[ClassName, np.ndarray], title: str) -> np.ndarray:

@@ -2,11 +2,13 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ml.classes import ClassName
 from ml.datasets.sample import Sample
 from ml.datasets.splits import split_by_case
 from ml.errors import BadInput
@@ -23,46 +25,57 @@ class Plan:
     shares: np.ndarray  # of all draws, for each of `train`
     val: list[Sample]
     steps: int
-
-    @property
-    def fingerprint(self) -> str:
-        """Tells this run's checkpoint from another's."""
-        names = [sample.name for sample in self.train + self.val]
-        return hashlib.sha256(repr((self.card.model_dump_json(), names)).encode()).hexdigest()
+    fingerprint: str  # tells this run's checkpoint from another's
 
 
 def plan_run(recipe: Recipe, samples: Sequence[Sample], start: Bundle | None, earlier: Sequence[Sample]) -> Plan:
+    """Reads every label once, so that a bad mask is found now and not hours in."""
     recipe.check_start(start.card if start else None)
-    training = recipe.training
-    split = split_by_case(samples, seed=recipe.seed)
+    training, classes = recipe.training, start.card.classes if start else recipe.classes
+    digest = hashlib.sha256()
+    labelled = _labelled(samples, classes, digest.update)
+    if not labelled:
+        raise _unlabelled(classes)
+    split = split_by_case([sample for sample, _ in labelled], seed=recipe.seed)
     train, val = ([sample for sample in split if sample.split == name] for name in ("train", "val"))
+    # A new model would report a class that it never learned. A fine-tuned one keeps what it knew.
+    taught = (names for sample, (_, names) in zip(split, labelled, strict=True) if sample.split == "train")
+    if not start and (missing := set(classes).difference(*taught)):
+        raise _unlabelled(missing)
     steps = training.steps or math.ceil((training.epochs or 1) * len(train) / training.batch)
     weights = shares(train, training)
 
     held_out = {sample.case for sample in split if sample.split != "train"}
     old = [sample for sample in earlier if sample.split in ("train", None) and sample.case not in held_out]
-    if old and training.earlier_share:
+    if training.earlier_share and (old := [sample for sample, _ in _labelled(old, classes, digest.update)]):
         weights = np.r_[weights * (1 - training.earlier_share), shares(old, training) * training.earlier_share]
         train += old
+    if strangers := training.source_weights.keys() - {sample.source for sample in train}:
+        raise BadInput(f"the recipe weighs the source {min(strangers)}, which has no training frame")
 
-    card = _card(recipe, start, {sample.case for sample in train})
-    _check_labelled(card, train, fresh=start is None)
-    return Plan(card, train, weights, val, steps)
-
-
-def _check_labelled(card: Card, train: Sequence[Sample], fresh: bool) -> None:
-    """A new model needs labels for every class, or it would report one that it never learned."""
-    missing = set(card.classes)
-    for sample in train:
-        missing -= sample.read_labels().keys()
-        if not missing or (not fresh and missing != set(card.classes)):
-            return
-    raise BadInput(
-        f"no training frame labels {' or '.join(sorted(missing))}: add labels, or change the recipe's classes"
-    )
+    card = _card(recipe, start, train, val)
+    digest.update(card.model_dump_json().encode())
+    return Plan(card, train, weights, val, steps, digest.hexdigest())
 
 
-def _card(recipe: Recipe, start: Bundle | None, cases: set[str]) -> Card:
+def _labelled(
+    samples: Sequence[Sample], classes: Collection[ClassName], note: Callable[[bytes], None]
+) -> list[tuple[Sample, set[ClassName]]]:
+    """The samples that label any of `classes`, each with those that it labels. `note` gets a checksum of each."""
+    found = []
+    for sample in samples:
+        if labels := {name: label for name, label in sample.read_labels().items() if name in classes}:
+            checksums = [(name, zlib.crc32(label.tobytes())) for name, label in sorted(labels.items())]
+            note(repr((sample.name, sample.split, checksums)).encode())
+            found.append((sample, set(labels)))
+    return found
+
+
+def _unlabelled(classes: Collection[ClassName]) -> BadInput:
+    return BadInput(f"no training frame labels {' or '.join(sorted(classes))}: add labels, or train other classes")
+
+
+def _card(recipe: Recipe, start: Bundle | None, train: Sequence[Sample], val: Sequence[Sample]) -> Card:
     """A fine-tuned model keeps its parent's credit and licence, since it still holds what the parent learned."""
     base = start.card if start else Card(name=recipe.name, classes=recipe.classes, network=recipe.network)
     own = recipe.card
@@ -74,7 +87,8 @@ def _card(recipe: Recipe, start: Bundle | None, cases: set[str]) -> Card:
         parent=Lineage(name=base.name, sha256=start.sha256) if start else None,
         recipe=recipe.model_dump(mode="json", exclude_unset=True, exclude={"card"}),
         data=tuple(dict.fromkeys(base.data + own.data)),
-        trained_cases=tuple(sorted(cases.union(base.trained_cases))),
+        trained_cases=tuple(sorted({*base.trained_cases, *(sample.case for sample in train)})),
+        validated_cases=tuple(sorted({*base.validated_cases, *(sample.case for sample in val)})),
         licence="; ".join(dict.fromkeys(filter(None, [base.licence, own.licence]))),
         limits=tuple(dict.fromkeys(base.limits + own.limits)),
     )

@@ -1,17 +1,14 @@
 """A recipe: everything about a training run but its data. Reading one needs no torch."""
 
-import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from ml.classes import CLASSES, ClassName
-from ml.errors import BadInput, explain
+from ml.errors import BadInput
+from ml.recipes import Recipes
 from ml.segment.card import Card, InputSpec, NetworkSpec, Strict
-
-SHIPPED = Path(__file__).parent / "recipes"
-MOST_CHARACTERS = 2**16
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0, le=1)]
@@ -30,6 +27,7 @@ class Training(Strict):
     lowest_rate: Rate = 1e-4  # of a cycle
     cycles: int = Field(4, ge=1)
     encoder_rate_share: Rate = 1
+    momentum: float = Field(0.9, ge=0, lt=1)  # Adam's β1
     weight_decay: Share = 0.01
     clip_norm: float = Field(1, gt=0)
     average: float = Field(0, ge=0, lt=1)  # the decay of a moving average of the weights, which is what is kept
@@ -79,9 +77,18 @@ class Augment(Strict):
     colour_cast: Share = 0
     shading: Share = 0
     haze: Share = 0
+    veil: Share = 0
     blur: Share = 0
     compression: Share = 0
     borders_and_text: Share = 0
+    elastic: Share = 0
+    edge_blur: Share = 0
+    invert_channel: Share = 0
+    add: Share = 0
+    multiply: Share = 0
+    contrast: Share = 0
+    salt_and_pepper: Share = 0
+    black_squares: Share = 0
     outside: float = Field(0, ge=0, le=0.5)
     gridmask: GridMask | None = None
     mixup: Share = 0
@@ -128,30 +135,5 @@ class Recipe(Strict):
             raise BadInput(f"the recipe {self.name} has other classes than {start.name}, which it starts from")
 
 
-def parse_recipe(text: str, label: str) -> Recipe:
-    if len(text) > MOST_CHARACTERS:
-        raise BadInput(f"{label}: a recipe is at most {MOST_CHARACTERS} characters long")
-    try:
-        return Recipe.model_validate(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{label}: not valid TOML: {error}") from None
-    except ValidationError as error:
-        raise explain(label, error) from None
-
-
-def shipped_recipes() -> dict[str, str]:
-    """The text of each recipe that comes with Trocar, by name."""
-    return {path.stem: path.read_text("utf-8") for path in sorted(SHIPPED.glob("*.toml"))}
-
-
-def load_recipe(name_or_path: str | Path) -> Recipe:
-    shipped, path = shipped_recipes(), Path(name_or_path)
-    if str(name_or_path) in shipped:
-        return parse_recipe(shipped[str(name_or_path)], path.name)
-    if not path.is_file():
-        raise BadInput(f"{name_or_path}: no such file, nor one of the recipes {', '.join(shipped)}")
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            return parse_recipe(file.read(MOST_CHARACTERS + 1), path.name)
-    except UnicodeDecodeError:
-        raise BadInput(f"{path.name}: a recipe is saved as UTF-8 text, and this is not") from None
+RECIPES = Recipes(Recipe, Path(__file__).parent / "recipes")
+parse_recipe, shipped_recipes, load_recipe = RECIPES.parse, RECIPES.shipped, RECIPES.load

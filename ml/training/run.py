@@ -20,11 +20,12 @@ from ml.segment import networks
 from ml.segment.bundle import Bundle, open_bundle
 from ml.segment.export import write_bundle
 from ml.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
+from ml.training.curves import Row, write_curves
 from ml.training.device import choose_device, memory_advice
 from ml.training.examples import Examples
 from ml.training.frames import Frames
 from ml.training.learner import Learner
-from ml.training.monitor import Row, validate, write_curves
+from ml.training.monitor import validate
 from ml.training.plan import Plan, plan_run
 from ml.training.recipe import Recipe
 from ml.training.schedule import rate_at
@@ -107,6 +108,7 @@ def _batches(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
 
 def _check(learner: Learner, val: Frames, history: History, rate: float, out: Path) -> None:
     """Validates, and keeps these weights if they are the best so far."""
+    learner.check_finite(history.step)
     scores = {str(name): dice for name, dice in validate(learner.candidate, learner.card, val, out).items()}
     row: Row = {"step": history.step, "rate": rate, "loss": fmean(history.losses)}
     history.rows.append(row | {f"{name}_dice": dice for name, dice in scores.items()})

@@ -44,6 +44,13 @@ def haze(scene: Scene, rng: Random) -> None:
         label[(density > 0.7) & (label == 1)] = IGNORE
 
 
+def veil(scene: Scene, rng: Random) -> None:
+    """A smeared lens scatters the tissue's own colour over everything, so that black shafts turn brown."""
+    lit = np.clip(smooth(scene.image[..., 0], 1) * 16 - 1, 0, 1)
+    glow = scene.image.mean((0, 1)) / max(float(lit.mean()), 0.2) * rgb(1, *[rng.uniform(0.75, 1)] * 2)
+    scene.image += (glow - scene.image) * (rng.uniform(0.1, 0.45) * lit)[..., None]
+
+
 def blur(scene: Scene, rng: Random) -> None:
     """Lost focus or a quick move."""
     if rng.random() < 0.6:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ml.datasets.sample import IGNORE
-from ml.training.augment.scene import Random, Scene, log_uniform, rgb, smooth
+from ml.training.augment.scene import Random, Scene, log_uniform, smooth
 
 
 def paste_instruments(scene: Scene, donor: Scene, rng: Random) -> None:
@@ -26,7 +26,8 @@ def recolour_instruments(scene: Scene, rng: Random) -> None:
     if not (mask := scene.instrument).any():
         return
     tint = np.exp(rng.normal(0, 0.1, 3)).astype(np.float32)
-    if rng.random() < 0.4:
-        tint *= rgb(1.1, 0.92, 0.82)  # steel that mirrors the tissue
+    if rng.random() < 0.6:  # lit by the tissue around, or mirroring it
+        around = scene.image.mean((0, 1)) + 0.02
+        tint *= (around / around.mean()) ** rng.uniform(0.3, 0.9)
     finish = np.clip(scene.image, 1e-3, 1) ** log_uniform(rng, 0.5, 1.5) * tint
     scene.image += (finish - scene.image) * np.clip(2 * smooth(mask, 1) - 1, 0, 1)[..., None]

@@ -1,0 +1,71 @@
+"""Labels the blood that the public sets leave unlabelled. These labels are model-labelled.
+
+Blood swallows green, so a colour rule proposes it where green ÷ red is low. A language model looked at the proposals on
+contact sheets, and `blood_choices.toml` holds what it chose: a threshold for each case, and the frames where the rule
+is wrong. The labels only ever train and choose models; no colour rule runs in an analysis.
+"""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ml.datasets.sample import IGNORE, Labels, Sample
+
+CHOICES = tomllib.loads(Path(__file__).with_name("blood_choices.toml").read_text("utf-8"))
+
+MOST_BLACK = 22  # some recorders lift black to this level
+LIT, UNLIT = 32, 10  # red levels above black: colour can be judged, and there is nothing to see
+PLAIN_SHARE, DOUBTFUL_SHARE = 0.6, 0.8  # of the frame's median
+SPECK_PX = 7
+NEAR_MARGIN, NEAR_PX = 0.13, 31  # beside plain blood, paler red is in doubt too
+
+
+def label_blood(sample: Sample, image: np.ndarray, labels: Labels) -> np.ndarray:
+    """The frame's blood as 0, 1 or IGNORE. Where the set's own annotators marked blood, it stays blood."""
+    rule = CHOICES["sources"][sample.source] | CHOICES["cases"].get(sample.case, {})
+    frame = sample.image.stem.partition("__")[2]
+    label = np.zeros(image.shape[:2], np.uint8)
+    if rule["plain"] and frame not in rule.get("bloodless", []):
+        plain, doubtful = _propose(image, rule)
+        label[doubtful] = IGNORE
+        label[plain] = 1 if rule["trusted"] and frame not in rule.get("doubtful", []) else IGNORE
+    label[labels["instrument"] == 1] = 0
+    if "blood" in labels:
+        label[labels["blood"] == 1] = 1
+    return label
+
+
+def _propose(image: np.ndarray, rule: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+    """Where there is plain blood, and where there may be some."""
+    ratio, red = _green_to_red(image)
+    limit, doubt = rule["plain"], rule["plain"] + rule["margin"]
+    if rule["relative"] and (red > LIT).any():
+        usual = float(np.median(ratio[red > LIT]))
+        limit, doubt = max(limit, PLAIN_SHARE * usual), max(doubt, DOUBTFUL_SHARE * usual)
+    within = np.zeros(ratio.shape, bool)
+    left, top, right, bottom = (np.array(rule.get("within", [0, 0, 1, 1])) * (ratio.shape[::-1] * 2)).astype(int)
+    within[top:bottom, left:right] = True
+    plain = _tidy((ratio < limit) & (red > LIT) & within)
+    near = cv2.dilate(plain, _disc(NEAR_PX)) > 0
+    doubtful = (ratio < np.where(near, max(doubt, limit + NEAR_MARGIN), doubt)) & (red > UNLIT) & within
+    return plain > 0, doubtful
+
+
+def _green_to_red(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    black = min(float(np.percentile(image[::4, ::4, 1], 0.5)), MOST_BLACK)
+    matte = cv2.medianBlur(image, 5)  # without the sparkle of a wet surface
+    red, green, _ = cv2.split(np.maximum(cv2.GaussianBlur(matte, (0, 0), 1.5).astype(np.float32) - black, 0))
+    return (green + 2) / (red + 2), red
+
+
+def _tidy(mask: np.ndarray) -> np.ndarray:
+    """Closes the holes that highlights leave, and drops specks and vessels."""
+    closed = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, _disc(SPECK_PX))
+    return cv2.morphologyEx(closed, cv2.MORPH_OPEN, _disc(SPECK_PX))
+
+
+def _disc(size: int) -> np.ndarray:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (size, size))

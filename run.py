@@ -1,0 +1,48 @@
+"""Sets Trocar up in .venv, the first time and whenever its dependencies change, and runs it.
+
+python run.py serve     any `trocar` command
+python run.py test      the tests, with any of pytest's options
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+LEAST_PYTHON = (3, 11)
+
+
+def install(extra: str) -> None:
+    """Leaves a copy of pyproject.toml as the sign that what it lists is installed."""
+    wanted, stamp = (ROOT / "pyproject.toml").read_bytes(), ENVIRONMENT / f"installed{extra}.toml"
+    if stamp.exists() and stamp.read_bytes() == wanted:
+        return
+    print("Installing Trocar into .venv. The first time takes a few minutes and about 6 GB.", flush=True)
+    if not any(ENVIRONMENT.glob("installed*.toml")):
+        venv.create(ENVIRONMENT, with_pip=True)
+    if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extra}"], cwd=ROOT):
+        sys.exit("The installation failed; pip's message is above.")
+    stamp.write_bytes(wanted)
+
+
+def main(arguments: "list[str]") -> None:
+    if sys.version_info < LEAST_PYTHON:
+        sys.exit("Trocar needs Python 3.11 or newer.")
+    if arguments[:1] == ["test"]:
+        install("[dev]")
+        os.chdir(ROOT)
+        command = [str(PYTHON), "-m", "pytest", *arguments[1:]]
+    else:
+        install("")
+        command = [str(PYTHON), "-m", "trocar", *arguments]
+    if os.name == "nt":  # where exec does not keep the console
+        sys.exit(subprocess.call(command))
+    os.execv(PYTHON, command)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
