@@ -19,7 +19,7 @@ from ml.training.losses import LOSSES
 from ml.training.mixing import Batch, cutmix, mixup
 from ml.training.recipe import Recipe
 
-INSIDE_WEIGHT = 0.1
+INSIDE_WEIGHT, OUTSIDE_WEIGHT = 0.1, 0.6  # views from outside are few among the examples
 
 
 class Learner:
@@ -76,7 +76,8 @@ class Learner:
             logits = self.network(batch.image, batch.previous)
         loss = LOSSES[self.recipe.training.loss](logits.masks.float(), batch.targets, batch.weights)
         if logits.inside is not None and self.recipe.augment.outside and batch is whole:
-            loss = loss + INSIDE_WEIGHT * F.binary_cross_entropy_with_logits(logits.inside.float(), inside.float())
+            weights = torch.where(inside, INSIDE_WEIGHT, OUTSIDE_WEIGHT)
+            loss = loss + F.binary_cross_entropy_with_logits(logits.inside.float(), inside.float(), weights)
         if not loss.isfinite():
             raise _diverged(step + 1)
 

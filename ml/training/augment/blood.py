@@ -10,7 +10,7 @@ import numpy as np
 from ml.datasets.sample import IGNORE
 from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
 
-PLAIN, FAINT = 0.6, 0.2  # thicknesses: from PLAIN it is blood, under FAINT it is not, and between them it is ignored
+PLAIN, FAINT = 0.45, 0.15  # thicknesses: from PLAIN it is blood, under FAINT it is not, and between them it is ignored
 TOO_DARK = 0.09  # red level under which nobody could tell
 
 
@@ -18,7 +18,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     if "blood" not in scene.labels:
         return  # it would get examples of blood and none of its absence
     forms = [_pool, _film, _stream, _spots, _flood]
-    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.36, 0.31, 0.17, 0.1, 0.06])
+    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.32, 0.39, 0.15, 0.09, 0.05])
     thickness = np.max([forms[n](scene, rng) for n in chosen], axis=0)
     instrument = scene.instrument
     smear = np.clip(noise(rng, scene.shape, 14, 2), 0, 1) * (rng.random() < 0.4)
@@ -26,6 +26,8 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     thickness = np.minimum(thickness, 1.5) * smear * on_instrument + thickness * (1 - on_instrument)
     thickness *= np.clip(smooth(scene.image[..., 0], 1.5) * 20 - 1, 0, 1)  # not on the black border
 
+    # A film shows on fat, but not on liver, which has little green left to lose.
+    visible = (thickness > 2 * PLAIN) | (scene.image[..., 1] > 0.5 * scene.image[..., 0])
     absorbed = rgb(rng.uniform(0.1, 0.4), 1, rng.uniform(0.8, 1.3))
     green = rng.uniform(0.03, 0.24)
     body = rgb(1, green, np.clip(green + rng.uniform(-0.1, 0.07), 0.01, 1)) * rng.uniform(0.3, 0.95)
@@ -34,7 +36,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
 
     label = scene.labels["blood"]
     label[(thickness > FAINT) & (label != 1)] = IGNORE
-    label[(thickness > PLAIN) & (scene.image[..., 0] > TOO_DARK)] = 1
+    label[(thickness > PLAIN) & visible & (scene.image[..., 0] > TOO_DARK)] = 1
     label[instrument] = 0
 
 
@@ -79,7 +81,7 @@ def _pool(scene: Scene, rng: Random) -> np.ndarray:
 def _film(scene: Scene, rng: Random) -> np.ndarray:
     extent = np.clip(blob(rng, scene.shape, log_uniform(rng, 20, 110)) * rng.uniform(2, 7), 0, 1)
     mottle = rng.uniform(1, 5) * _hollows(scene, rng) + rng.uniform(0.1, 0.45) * noise(rng, scene.shape, 14, 2)
-    return extent * np.maximum(1 + mottle, 0) * rng.uniform(0.7, 1.5)
+    return extent * np.maximum(1 + mottle, 0) * log_uniform(rng, 0.5, 1.4)
 
 
 def _stream(scene: Scene, rng: Random) -> np.ndarray:

@@ -4,21 +4,21 @@ import cv2
 import numpy as np
 
 from ml.datasets.sample import IGNORE
-from ml.training.augment.scene import Random, Scene, coordinates, log_uniform, noise, rgb, smooth
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
 
 LUMA = np.array([0.299, 0.587, 0.114])
 TO_YUV = np.array([LUMA, ([0, 0, 1] - LUMA) * 0.492, ([1, 0, 0] - LUMA) * 0.877])
 
 
 def brightness_contrast(scene: Scene, rng: Random) -> None:
-    image = np.clip(scene.image, 1e-4, 1) ** log_uniform(rng, 0.68, 1.2)
-    scene.image = image * log_uniform(rng, 0.78, 1.4)
+    gamma, black = log_uniform(rng, 0.68, 1.3), rng.uniform(-0.05, 0.05)
+    scene.image = np.clip(scene.image - black, 1e-4, 1) ** gamma * log_uniform(rng, 0.8, 1.4) * max(gamma, 1)
 
 
 def colour_cast(scene: Scene, rng: Random) -> None:
     """Makers render the same tissue from magenta to amber, so the hue turns further towards amber than back."""
     gains = np.exp(rng.normal(0, [0.05, 0.05, 0.1]))
-    turn_hue(scene, rng.uniform(-8, 22), log_uniform(rng, 0.7, 1.25))
+    turn_hue(scene, rng.uniform(-8, 24), log_uniform(rng, 0.65, 1.45))
     scene.image *= gains.astype(np.float32)
 
 
@@ -35,9 +35,14 @@ def shading(scene: Scene, rng: Random) -> None:
 
 
 def haze(scene: Scene, rng: Random) -> None:
-    """Smoke or a misted lens."""
-    density = rng.uniform(0.08, 0.55) * (1 + rng.uniform(0.1, 0.6) * noise(rng, scene.shape, rng.uniform(50, 160), 2))
-    density = np.clip(density, 0, 0.9) * np.clip(smooth(scene.image[..., 0], 1) * 16 - 1, 0, 1)
+    """Smoke or a misted lens. Where the view reaches far into the dark, the smoke is all there is: as grey as steel."""
+    density = rng.uniform(0.08, 0.5) * (1 + rng.uniform(0.1, 0.6) * noise(rng, scene.shape, rng.uniform(50, 160), 2))
+    density = np.clip(density, 0, 0.9)
+    if rng.random() < 0.5:  # or else it fills the border too
+        density *= np.clip(smooth(scene.image[..., 0], 1) * 16 - 1, 0, 1)
+    if rng.random() < 0.5:
+        far = np.clip(blob(rng, scene.shape, rng.uniform(30, 80)) * log_uniform(rng, 2, 12), 0, rng.uniform(0.7, 0.95))
+        scene.cover(0, far * (1 - smooth(scene.instrument, 0.7)))
     colour = rgb(1, rng.uniform(0.88, 1), rng.uniform(0.82, 1.08)) * rng.uniform(0.4, 0.9)
     scene.image += (colour - scene.image) * density[..., None]
     for label in scene.labels.values():

@@ -5,7 +5,7 @@ import string
 import cv2
 import numpy as np
 
-from ml.training.augment.scene import Random, Scene, blob, coordinates, noise, rgb, smooth
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
 
 
 def gauze(scene: Scene, rng: Random) -> None:
@@ -25,13 +25,16 @@ def borders_and_text(scene: Scene, rng: Random) -> None:
         scene.cover(rng.uniform(0, 0.12), _border(scene.shape, rng))
     for _ in range(rng.integers(0, 4)):
         x, y, size = int(rng.integers(-20, width - 20)), int(rng.integers(4, height)), int(rng.integers(6, 16))
-        if rng.random() < 0.4:
+        if rng.random() < 0.5:
             panel = np.zeros(scene.shape, np.float32)
-            panel[max(y - size - 2, 0) : y + 3, max(x - 3, 0) : max(x + int(rng.integers(25, 220)), 0)] = 1
+            right, bottom = x + int(rng.integers(25, 220)), y + int(log_uniform(rng, 3, 30))
+            panel[max(y - size - 2, 0) : bottom, max(x - 3, 0) : max(right, 0)] = rng.uniform(0.72, 1)
             scene.cover((rng.uniform(0, 0.45) + rng.uniform(0, [0.05, 0.15, 0.3])).astype(np.float32), panel)
         words = "".join(rng.choice(list(string.ascii_letters + string.digits + "   ::"), rng.integers(3, 18)))
         letters = np.zeros(scene.shape, np.uint8)
         cv2.putText(letters, words, (x, y), cv2.FONT_HERSHEY_SIMPLEX, size / 28, 255, 1, cv2.LINE_AA)
+        if rng.random() < 0.3:
+            cv2.circle(letters, (x + int(rng.integers(40)), y), size * 2 // 3, 255, int(rng.choice([-1, 1])))
         scene.cover(rng.uniform(0.6, 1, 3).astype(np.float32), letters.astype(np.float32) / 255)
 
 

@@ -10,14 +10,14 @@ from ml.training.augment.scene import Random, Scene, blob, coordinates, log_unif
 def move_outside(scene: Scene, rng: Random) -> None:
     """Swaps the tissue for something that a scope sees between uses. Instruments may stay, as on a bench."""
     instruments = scene.image.copy()
-    mask = scene.instrument & (rng.random() < 0.5)
+    mask = scene.instrument & (rng.random() < 0.6)
     if rng.random() < 0.15:
         turn_hue(scene, rng.uniform(90, 240), rng.uniform(0.3, 1))  # wet and folded, but in no colour of tissue
     else:
         scene.image = _cloth(scene.shape, rng)
         _add_things(scene, rng)
     scene.image += (instruments - scene.image) * smooth(mask, 0.8)[..., None]
-    scene.labels = {"instrument": mask.astype(np.uint8)}
+    scene.labels = {"instrument": mask.astype(np.uint8), "blood": np.zeros(scene.shape, np.uint8)}
     scene.inside = False
 
 
@@ -26,7 +26,7 @@ def _colour(rng: Random) -> np.ndarray:
     colour = [drape, teal, white, anything][rng.integers(4)] * np.exp(rng.normal(0, 0.08, 3))
     if colour[0] > colour[1:].max():
         colour = np.roll(colour, 1)  # a plain red or amber view may well be tissue against the lens
-    return (colour * rng.uniform(0.25, 1.2)).astype(np.float32)
+    return (colour * log_uniform(rng, 0.12, 1.3)).astype(np.float32)
 
 
 def _cloth(shape: tuple[int, int], rng: Random) -> np.ndarray:
@@ -39,11 +39,17 @@ def _cloth(shape: tuple[int, int], rng: Random) -> np.ndarray:
 
 def _add_things(scene: Scene, rng: Random) -> None:
     height, width = scene.shape
-    if rng.random() < 0.4:  # a hand, or the skin around a port
-        skin = rgb(1, rng.uniform(0.62, 0.8), rng.uniform(0.45, 0.65)) * rng.uniform(0.2, 0.95)
+    if rng.random() < 0.5:  # a hand, or the skin around a port
+        skin = rgb(1, rng.uniform(0.55, 0.8), rng.uniform(0.4, 0.65)) * log_uniform(rng, 0.15, 0.95)
         shape = blob(rng, scene.shape, rng.uniform(30, 80))
         scene.cover(np.clip(0.7 + 0.5 * shape, 0, 1.1)[..., None] * skin, np.clip(shape * 25, 0, 1))
-    for _ in range(int(log_uniform(rng, 1, 25)) - 1):
+    if rng.random() < 0.35:  # brightly lit plastic or paper, close to the lens
+        radius = rng.uniform(35, 110)
+        reach = np.hypot(*coordinates(rng, scene.shape)) / radius
+        plastic = rng.uniform(0.8, 1.1) * rgb(1, rng.uniform(0.9, 1), rng.uniform(0.88, 1.05))
+        scene.cover(plastic, np.clip((1 - reach) * radius, 0, 1))
+        scene.cover(_colour(rng) * 0.5, np.clip((rng.uniform(0, 0.5) - reach) * radius, 0, 1))
+    for _ in range(int(log_uniform(rng, 1, 16)) - 1):
         x, y, size = int(rng.integers(width)), int(rng.integers(height)), log_uniform(rng, 4, 70)
         colour = (_colour(rng) if size > 20 else rng.uniform(0, 1, 3)).tolist()
         kind = rng.integers(3)
