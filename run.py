@@ -1,7 +1,8 @@
 """Sets Trocar up in .venv, the first time and whenever its dependencies change, and runs it.
 
-python run.py serve     any `trocar` command
-python run.py test      the tests, with any of pytest's options
+python run.py serve           any `trocar` command
+python run.py test            the tests, with any of pytest's options
+python run.py requirements    writes requirements.txt from pyproject.toml
 """
 
 import os
@@ -29,9 +30,20 @@ def install(extra: str) -> None:
     stamp.write_bytes(wanted)
 
 
+def write_requirements() -> None:
+    import tomllib  # only now, so that an old Python gets as far as being told so
+
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    lines = ["# Written from pyproject.toml by `python run.py requirements`.", *wanted]
+    (ROOT / "requirements.txt").write_text("\n".join(lines) + "\n", "utf-8")
+
+
 def main(arguments: "list[str]") -> None:
     if sys.version_info < LEAST_PYTHON:
         sys.exit("Trocar needs Python 3.11 or newer.")
+    if arguments == ["requirements"]:
+        write_requirements()
+        return
     if arguments[:1] == ["test"]:
         install("[dev]")
         os.chdir(ROOT)

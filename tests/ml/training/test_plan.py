@@ -1,0 +1,33 @@
+import pytest
+
+from ml.errors import BadInput
+from ml.training.plan import plan_run
+from tests.ml.training.tiny import drawn_samples, tiny_recipe
+
+
+def test_a_new_model_is_not_given_a_class_that_nobody_labelled(tmp_path):
+    with pytest.raises(BadInput, match="no training frame labels blood"):
+        plan_run(tiny_recipe(), drawn_samples(tmp_path, ["instrument"]), None, [])
+
+
+def test_frames_that_label_no_class_of_the_model_are_left_out(tmp_path):
+    samples = drawn_samples(tmp_path, ["blood"]) + drawn_samples(tmp_path, ["instrument"], cases="xy")
+    plan = plan_run(tiny_recipe().model_copy(update={"classes": ("blood",)}), samples, None, [])
+    assert {sample.case for sample in plan.train + plan.val} == {"a", "b", "c"}
+
+
+def test_earlier_data_gets_its_share_and_never_brings_in_a_held_out_case(tmp_path):
+    new = drawn_samples(tmp_path, cases="a", split="train") + drawn_samples(tmp_path, cases="b", split="val")
+    earlier = drawn_samples(tmp_path, cases="bx") + drawn_samples(tmp_path, cases="y", split="test")
+    plan = plan_run(tiny_recipe(earlier_share=0.25), new, None, earlier)
+    assert plan.card.trained_cases == ("a", "x")
+    assert sum(share for sample, share in zip(plan.train, plan.shares, strict=True) if sample.case == "x") == 0.25
+
+
+def test_epochs_count_training_frames(tmp_path):
+    assert plan_run(tiny_recipe(steps=None, epochs=5), drawn_samples(tmp_path), None, []).steps == 5 * 6 / 2
+
+
+def test_a_weight_for_no_source_is_refused(tmp_path):
+    with pytest.raises(BadInput, match="source rendrs"):
+        plan_run(tiny_recipe(source_weights={"rendrs": 2}), drawn_samples(tmp_path), None, [])
