@@ -36,7 +36,7 @@ def write_results(checkpoints: Checkpoints, out: Path, progress: Progress) -> No
     folders = [checkpoints.folder_of(index) for index in range(len(plan.stretches))]
     damaged = np.concatenate([np.load(folder / DAMAGED) for folder in folders])
     with staged(out) as scratch:
-        store.write_about(scratch, _about(plan, damaged))
+        store.write_about(scratch, about(plan, damaged))
         for index, folder in enumerate(folders):
             shutil.copyfile(folder / MASKS, store.stretch_path(scratch, index))
         describe(scratch, scratch, progress=progress)
@@ -55,7 +55,8 @@ def _remove_earlier(out: Path, stretches: int, has_overlay: bool) -> None:
         stretches += 1
 
 
-def _about(plan: Plan, damaged: np.ndarray) -> dict[str, Any]:
+def about(plan: Plan, damaged: np.ndarray) -> dict[str, Any]:
+    """The keys of report.json that do not come from the masks."""
     options, recording = plan.options, plan.recording
     notices = list(recording_notices(plan, damaged))
     if options.masks:

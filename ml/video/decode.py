@@ -26,14 +26,15 @@ class Decoded(NamedTuple):
 def decode(part: Part, index: Index, wanted: np.ndarray, threads: int, hardware: HWAccel | None) -> Iterator[Decoded]:
     """Yields the frames whose rising numbers are `wanted`, leaving out those that are damaged beyond decoding."""
     starts = index.numbers[index.entries["packet"]]
-    entries = np.searchsorted(starts, wanted, side="right") - 1  # -1 is the start of the file
-    skippable = np.append(starts, 0)[entries[1:]] - wanted[:-1] > FRAMES_WORTH_A_SEEK
+    starts = np.append(0, starts[1:])  # the first entry is reached by reading from the start
+    entries = np.searchsorted(starts, wanted, side="right") - 1
+    skippable = starts[entries[1:]] - wanted[:-1] > FRAMES_WORTH_A_SEEK
     firsts = np.flatnonzero(np.append(True, skippable))
     shape = None
     with ExitStack() as files:
         stream = None
         for entry, run in zip(entries[firsts], np.split(wanted, firsts[1:]), strict=True):
-            start = int(index.entries["packet"][entry]) if entry > 0 else 0
+            start = int(index.entries["packet"][entry]) if entry else 0
             stream = stream or files.enter_context(open_video(part, hardware))
             packets = _seek(stream, index, entry) if start else read_packets(container_of(stream), stream)
             if packets is None:  # counting from the start is slower, and always right

@@ -66,22 +66,22 @@ def normalising(frame: av.VideoFrame, shape: Shape, layout: Layout, size: Size, 
     if layout.stereo:
         filters.append(("crop", "iw/2:ih:0:0" if layout.stereo == "side_by_side" else "iw:ih/2:0:0"))
     width, height = _fitted(eye_size(shape.displayed, layout.stereo), layout.display_size, size)
-    scale, to_420 = f"{width}:{height}:flags=area:out_range=tv", ("format", "yuv420p")
-    if frame.color_trc in HIGH_DYNAMIC_RANGE:  # mapping tones is costly, so scale first
-        filters += [
-            ("scale", scale),
-            ("scale", "out_color_matrix=bt709:out_primaries=bt709:out_transfer=bt709"),
-            to_420,
-        ]
-    elif frame.colorspace == RGB:
-        filters += [("scale", f"{scale}:out_color_matrix=bt709"), to_420]
-    elif frame.colorspace == BT709 and frame.color_primaries == ColorPrimaries.BT709:
-        filters += [("scale", scale), to_420]
-    else:  # scale would change the matrix by way of RGB, at forty times the cost
-        filters += [("scale", scale), to_420, ("colorspace", "all=bt709:range=tv:format=yuv420p")]
+    filters += _scaling(frame, width, height)
     if (width, height) != size:
         filters.append(("pad", f"{size[0]}:{size[1]}:-1:-1"))
-    return filters
+    return [*filters, ("sidedata", "mode=delete")]  # the encoder would pass on captions and a stereo flag
+
+
+def _scaling(frame: av.VideoFrame, width: int, height: int) -> list[Filter]:
+    scale, to_420 = f"{width}:{height}:flags=area", ("format", "yuv420p")
+    to_video = "out_color_matrix=bt709:out_range=tv"
+    if frame.color_trc in HIGH_DYNAMIC_RANGE:  # mapping tones is costly, so scale first
+        return [("scale", scale), ("scale", f"{to_video}:out_primaries=bt709:out_transfer=bt709"), to_420]
+    colours = frame.colorspace, frame.color_range, frame.color_primaries
+    if frame.colorspace == RGB or colours == (BT709, ColorRange.MPEG, ColorPrimaries.BT709):
+        return [("scale", f"{scale}:{to_video}"), to_420]
+    # Left to itself, scale would change the matrix by way of RGB, at many times the cost.
+    return [("scale", f"{scale}:out_range={frame.color_range}"), to_420, ("colorspace", "all=bt709:range=tv")]
 
 
 def _fitted(own: Size, display: Size, size: Size) -> Size:

@@ -12,6 +12,7 @@ from ml.video.shape import Shape
 from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets
 
 MOST_PACKETS_TO_FIRST_FRAME = 3000
+AVI_CHUNK_BYTES = 8  # the least that a frame takes
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ def probe(part: Part) -> Probe:
     with open_video(part) as stream:
         if stream.width:
             _check_size(part, stream.width, stream.height)
-        duration_s = stated_seconds(stream)
+        end_s, start_s = stated_end_s(stream), (container_of(stream).start_time or 0) / av.time_base
+        duration_s = end_s - start_s if end_s and end_s > start_s else end_s
         check_length(part, duration_s or 0)
         frame = _first_frame(stream)
         if frame is None:
@@ -35,10 +37,11 @@ def probe(part: Part) -> Probe:
         return Probe(*Shape.of(frame, stream).displayed, duration_s)
 
 
-def stated_seconds(stream: av.VideoStream) -> float | None:
+def stated_end_s(stream: av.VideoStream) -> float | None:
     container = container_of(stream)
-    if container.format.name == "avi" and stream.frames and stream.time_base:
-        return float(stream.frames * stream.time_base)  # FFmpeg shrinks a cut file's duration to hide the loss
+    if container.format.name == "avi":  # FFmpeg shrinks a cut file's duration to fit, so go by the header's count
+        is_filled_in = 0 < stream.frames < (container.size or 0) // AVI_CHUNK_BYTES
+        return float(stream.frames * stream.time_base) if is_filled_in and stream.time_base else None
     return container.duration / av.time_base if container.duration and not has_loose_clock(stream) else None
 
 

@@ -1,0 +1,115 @@
+"""The parts of speed.py that run in its own process: each stage of an analysis, and the papers' way."""
+
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice, pairwise
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from ml.analysis.describe import describe
+from ml.analysis.flicker import Steadier
+from ml.analysis.options import Options
+from ml.analysis.overlay.painter import Painter
+from ml.analysis.plan import make_plan
+from ml.analysis.results import about
+from ml.analysis.store import StoreWriter, stretch_path, write_about
+from ml.bleeding.observer import Observer
+from ml.segment.bundle import open_bundle
+from ml.segment.card import NetworkSpec
+from ml.segment.engine import Segmenter
+from ml.video.blank import has_picture
+from ml.video.conceal import Border
+from ml.video.encode import SOFTWARE, write_piece
+from ml.video.pictures import planes_of, to_pictures
+from ml.video.source import Part
+from ml.view import View
+
+PAPERS_FRAMES, PAPERS_SIZE = 5, (512, 512)
+
+
+def stage_costs(video: Path) -> dict[str, float]:
+    """CPU seconds a frame, with the stages run one after another on one thread."""
+    costs: dict[str, float] = defaultdict(float)
+
+    @contextmanager
+    def timed(stage: str) -> Iterator[None]:
+        began = time.thread_time()
+        yield
+        costs[stage] += (time.thread_time() - began) / len(plan.analysed)
+
+    def each(stage: str, items: Iterator) -> Iterator:
+        while True:
+            with timed(stage):
+                item = next(items, None)
+            if item is None:
+                return
+            yield item
+
+    cv2.setNumThreads(1)
+    plan = make_plan([Part(video, video.name)], Options())
+    geometry, size = plan.geometry, plan.framing.canvas_size
+    engine, steady, observer = Segmenter(open_bundle(), threads=1), Steadier(), Observer(geometry)
+    painter, border = Painter(geometry, size), Border(plan.field, size)
+    pictures = each("Scale", to_pictures(each("Decode", plan.recording.frames(plan.analysed)), plan.framing))
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch)
+        with (
+            StoreWriter(stretch_path(out, 0), geometry) as store,
+            write_piece(out / "piece", size, 1 / plan.interval_s, SOFTWARE, threads=1) as encode,
+        ):
+            for picture in pictures:
+                time_s, rgb = float(plan.recording.times[picture.number]), picture.rgb
+                with timed("Segment"):
+                    found = engine.predict(rgb[None], None, geometry.size).probabilities
+                with timed("Check the picture, steady the masks"):
+                    has_picture(rgb, geometry.field)
+                    maps = steady(time_s, rgb, {name: batch[0] for name, batch in found.items()})
+                    masks = {name: (probability > 0.5) & geometry.field for name, probability in maps.items()}
+                view = View(picture.number, time_s, "ok", rgb, **masks)
+                with timed("Camera motion, flow and growth"):
+                    seen = observer.observe(view)
+                with timed("Store"):
+                    store.add(seen, rgb)
+                with timed("Paint"):
+                    border.clear(planes := planes_of(picture.canvas))
+                    painter.paint(planes, view, seen.marks)
+                with timed("Encode"):
+                    encode(picture.canvas, time_s)
+        write_about(out, about(plan, damaged=np.array([], int)))
+        with timed("Episodes, tracks and reports"):
+            describe(out, out)
+    costs["Scale"] -= costs["Decode"]  # which ran inside it
+    return costs
+
+
+def papers_seconds_a_frame(video: Path) -> float:
+    """Their U-Net in eager torch on every core, then ECC and Farnebäck, all at 512×512. Its weights cost the same."""
+    import torch
+
+    from ml.segment.networks import build
+
+    network = build(NetworkSpec(kind="unet", width=64), classes=1).eval()
+    criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
+
+    def segmented(frame: av.VideoFrame) -> np.ndarray:
+        rgb = cv2.resize(frame.to_ndarray(format="rgb24"), PAPERS_SIZE)
+        with torch.inference_mode():
+            network(torch.from_numpy(rgb).permute(2, 0, 1).contiguous()[None] / 255).masks.sigmoid()
+        return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+
+    with av.open(str(video)) as file:
+        greys = map(segmented, file.decode(video=0))
+        first = next(greys)  # warms torch up, untimed
+        began = time.perf_counter()
+        for before, now in pairwise(chain([first], islice(greys, PAPERS_FRAMES))):
+            motion = np.eye(2, 3, dtype=np.float32)
+            _, motion = cv2.findTransformECC(before, now, motion, cv2.MOTION_EUCLIDEAN, criteria)
+            aligned = cv2.warpAffine(now, motion, PAPERS_SIZE, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+            cv2.calcOpticalFlowFarneback(before, aligned, None, 0.5, 3, 15, 3, 5, 1.2, 0)
+        return (time.perf_counter() - began) / PAPERS_FRAMES

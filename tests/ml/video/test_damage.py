@@ -1,0 +1,116 @@
+"""A damaged file gives what can be read, and one that cannot be read says why."""
+
+import av
+import numpy as np
+import pytest
+
+from ml.errors import BadInput
+from ml.video import probe as probing
+from ml.video import source
+from ml.video.probe import probe
+from ml.video.recording import check_parts, read_recording
+from ml.video.source import Part
+from tests.ml.video.drawn import number_on, numbered, part_of, save, shown, textured
+
+PICTURES = [numbered(number) for number in range(100)]
+FRONT = {"container": {"options": {"movflags": "+faststart"}}}
+
+
+def position_of(part, frame):
+    with av.open(str(part.path)) as file:
+        return [packet.pos for packet in file.demux()][frame]
+
+
+@pytest.mark.parametrize(("name", "how"), [("a.mp4", FRONT), ("a.mkv", {}), ("a.avi", {"codec": "mpeg4"})])
+def test_a_file_cut_short_says_how_much_is_lost(tmp_path, name, how):
+    part = save(tmp_path / name, PICTURES, **how)
+    part.path.write_bytes(part.path.read_bytes()[: position_of(part, 60) + 30])
+    recording = read_recording([part])
+    assert recording.indexes[0].lost_end_s == pytest.approx(1.6, abs=0.1)
+    assert list(shown(recording))[:60] == list(range(60))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("fill", [b"\0", b"\xa7"])
+@pytest.mark.parametrize(("name", "how"), [("a.mp4", {}), ("a.mkv", {}), ("a.ts", {}), ("a.mov", {"codec": "libx265"})])
+def test_frames_after_a_hole_keep_their_times(tmp_path, name, how, fill, threads):
+    part = save(tmp_path / name, PICTURES, **how)
+    content, start, end = bytearray(part.path.read_bytes()), position_of(part, 30), position_of(part, 45)
+    content[start:end] = fill * (end - start)
+    part.path.write_bytes(content)
+    recording = read_recording([part])
+    pictures = shown(recording, threads=threads)
+    found = {round(recording.times[number] * 25): number_on(picture.rgb) for number, picture in pictures.items()}
+    assert all(found.get(number) == number for number in [*range(24), *range(72, 100)])
+    assert len(found) < 90
+
+
+def test_a_stream_cut_between_key_frames_starts_at_the_next(tmp_path):
+    part = save(tmp_path / "a.ts", PICTURES, gop_size=50, options={"x264-params": "scenecut=0"})
+    part.path.write_bytes(part.path.read_bytes()[position_of(part, 20) :])
+    recording = read_recording([part])
+    assert recording.indexes[0].lost_start_s == pytest.approx(1.2)
+    assert [number_on(picture.rgb) for picture in shown(recording).values()] == list(range(50, 100))
+
+
+def sound_only(path):
+    with av.open(str(path), "w", format="mp4") as file:
+        stream = file.add_stream("aac", 8000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 4096), np.float32), "fltp", "mono")
+        frame.sample_rate = 8000
+        file.mux(stream.encode(frame) + stream.encode())
+
+
+def video(path, pictures=PICTURES[:5], **how):
+    return save(path.with_name("real.mp4"), pictures, **how).path.read_bytes()
+
+
+def scrambled(path):
+    content = video(path)
+    start, end = content.index(b"mdat") + 4, content.index(b"moov") - 4
+    path.write_bytes(content[:start] + bytes(end - start) + content[end:])
+
+
+def playlist(text):
+    def write(path):
+        video(path)
+        path.write_text(text.format(path.with_name("real.mp4")))
+
+    return write
+
+
+UNREADABLE = {
+    "no such file": lambda path: None,
+    "folder": lambda path: path.mkdir(),
+    "empty": lambda path: path.touch(),
+    "not a video": lambda path: path.write_text("Operation notes\n" * 50),
+    "index is missing": lambda path: path.write_bytes(video(path)[:-900]),
+    "sound but no video": sound_only,
+    "no frame .* could be decoded": scrambled,
+    "DICOM file": lambda path: path.write_bytes(bytes(128) + b"DICM" + b"\x01" * 64),
+    "no playlist": playlist("ffconcat version 1.0\nfile real.mp4\n"),
+    "follows no": playlist("#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n"),
+    "8194×32 is larger": lambda path: path.write_bytes(video(path, [np.zeros((32, 8194, 3), np.uint8)])),
+    "too small": lambda path: path.write_bytes(video(path, [np.zeros((16, 64, 3), np.uint8)])),
+    "limit of 24 hours": lambda path: path.write_bytes(video(path, [textured()] * 26, times=range(0, 93_600, 3600))),
+}
+
+
+@pytest.mark.parametrize("cause", UNREADABLE)
+def test_refusal_names_the_file_and_the_cause(tmp_path, cause):
+    UNREADABLE[cause](tmp_path / "stored")
+    with pytest.raises(BadInput, match=f"^Case 7.mp4: .*{cause}") as refusal:
+        probe(Part(tmp_path / "stored", "Case 7.mp4"))
+    assert str(tmp_path) not in str(refusal.value)
+
+
+def test_limits_on_a_file_and_on_a_whole_case(tmp_path, monkeypatch):
+    part = save(tmp_path / "a.mp4", PICTURES[:25])
+    with pytest.raises(BadInput, match="at most 1000 files"):
+        check_parts([part] * 1001)
+    monkeypatch.setattr(probing, "MOST_SECONDS", 2.5)
+    with pytest.raises(BadInput, match=r"^third: it makes the case longer"):
+        check_parts([part, part, Part(part.path, "third")])
+    monkeypatch.setattr(source, "MOST_BYTES", 100)
+    with pytest.raises(BadInput, match="larger than the limit"):
+        probe(part_of(part.path))

@@ -1,0 +1,166 @@
+"""However a recording was saved, the same frames come out at the same times, from wherever reading starts."""
+
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+import pytest
+from pydicom import Dataset, FileMetaDataset, uid
+from pydicom.encaps import encapsulate
+
+from ml.video.probe import probe
+from ml.video.recording import read_recording
+from tests.ml.video.drawn import SIZE, TISSUE, number_on, numbered, part_of, save, shown, textured
+
+FRAMES = 100
+PICTURES = [numbered(number) for number in range(FRAMES)]
+B_FRAMES = {"x264-params": "bframes=3:b-adapt=0:scenecut=0"}
+FORMATS = {
+    "b-frames.mp4": {"options": B_FRAMES},
+    "open-gop.mkv": {"options": {"x264-params": "bframes=3:b-adapt=0:open-gop=1"}},
+    "fragmented.mp4": {"container": {"options": {"movflags": "frag_keyframe+empty_moov"}}},
+    "hevc-10-bit.mov": {"codec": "libx265", "pix_fmt": "yuv420p10le"},
+    "prores.mov": {"codec": "prores", "pix_fmt": "yuv422p10le"},
+    "b-frames.avi": {"options": B_FRAMES},
+    "xvid.avi": {"codec": "mpeg4", "max_b_frames": 2},
+    "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj422p"},
+    "unfinished.avi": {"codec": "mpeg4", "container": {"options": {"seekable": "0"}}},
+    "rgb.mkv": {"codec": "ffv1", "pix_fmt": "bgr0"},
+    "program.mpg": {"codec": "mpeg2video", "max_b_frames": 2},
+    "transport.ts": {"options": B_FRAMES},
+    "blu-ray.m2ts": {},
+    "clock-starts-late.ts": {"times": [50_000 + n / 25 for n in range(FRAMES)]},
+    "clock-starts-late.mkv": {"times": [90_000 + n / 25 for n in range(FRAMES)]},
+    "clock-wraps.ts": {"times": [2**33 // 90_000 - 1 + n / 25 for n in range(FRAMES)]},
+    "broadcast.mxf": {"codec": "mpeg2video", "max_b_frames": 2},
+    "windows.wmv": {"codec": "wmv2"},
+    "live.webm": {"codec": "libvpx", "options": {"deadline": "realtime"}, "container": {"options": {"live": "1"}}},
+    "flash.flv": {"options": B_FRAMES},
+    "bt709.mp4": {"colorspace": 1},
+    "full-range.mp4": {"color_range": 2},
+    "full-range-bt709.mp4": {"color_range": 2, "colorspace": 1},
+    "bt2020-matrix.mp4": {"colorspace": 9},
+}
+
+
+def assert_as_drawn(part):
+    recording = read_recording([part])
+    assert recording.times == pytest.approx(np.arange(FRAMES) / 25, abs=0.002)
+    assert recording.duration_s == pytest.approx(4, abs=0.002)
+    assert not (recording.indexes[0].lost_start_s or recording.indexes[0].lost_end_s)
+    assert (probe(part).width, probe(part).height) == SIZE
+    for wanted in (range(FRAMES), range(47, 72), [1, 2, 50, 99], range(0, FRAMES, 7)):
+        pictures = shown(recording, wanted, threads=2)
+        assert [(number, number_on(picture.rgb)) for number, picture in pictures.items()] == [(n, n) for n in wanted]
+        assert not any(picture.damaged for picture in pictures.values())
+    assert (
+        abs(np.mean(pictures[49].rgb[40:] - textured()[40:].astype(int), axis=(0, 1))).max() < 2.5
+    )  # a wrong matrix gives 7
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_format(tmp_path, name):
+    assert_as_drawn(save(tmp_path / name, PICTURES, **FORMATS[name]))
+
+
+@pytest.mark.parametrize(
+    ("inner", "how", "syntax"),
+    [
+        ("inner.mp4", {}, uid.MPEG4HP41),
+        ("inner.ts", {}, uid.MPEG4HP41F),
+        ("inner.h264", {"options": B_FRAMES}, uid.MPEG4HP41),
+        ("inner.m2v", {"codec": "mpeg2video", "max_b_frames": 2}, uid.MPEG2MPML),
+        (None, {}, uid.JPEGBaseline8Bit),
+    ],
+)
+def test_dicom(tmp_path, inner, how, syntax):
+    tags = Dataset()
+    tags.file_meta = FileMetaDataset()
+    tags.file_meta.TransferSyntaxUID, tags.FrameTime = syntax, 40
+    tags.SOPClassUID, tags.SOPInstanceUID = uid.VideoEndoscopicImageStorage, uid.generate_uid()
+    if inner:
+        tags.PixelData = encapsulate([save(tmp_path / inner, PICTURES, **how).path.read_bytes()], fragments_per_frame=3)
+    else:
+        tags.PixelData = encapsulate([cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes() for picture in PICTURES])
+    tags.save_as(tmp_path / "IM1", enforce_file_format=True)
+    assert_as_drawn(part_of(tmp_path / "IM1"))
+
+
+def test_anamorphic(tmp_path):
+    squeezed = [cv2.resize(picture, (144, 112), interpolation=cv2.INTER_AREA) for picture in PICTURES]
+    assert_as_drawn(save(tmp_path / "a.mp4", squeezed, sample_aspect_ratio=Fraction(4, 3)))
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("turns", range(4))
+def test_turned_and_mirrored(tmp_path, turns, mirrored):
+    stored = np.rot90(numbered(11)[:, ::-1] if mirrored else numbered(11), -turns)
+    part = save(tmp_path / "a.mp4", [stored], edit=lambda _, video: video.set_display_rotation(90 * turns, mirrored))
+    assert (probe(part).width, probe(part).height) == SIZE
+    assert number_on(shown(read_recording([part]))[0].rgb) == 11
+
+
+def test_interlaced_frames_lose_their_combs(tmp_path):
+    woven = [np.full((*SIZE[::-1], 3), 60, np.uint8) for _ in range(6)]
+    for number, picture in enumerate(woven):
+        picture[0::2, : 24 * number + 12] = picture[1::2, : 24 * number + 24] = (
+            200  # an edge that moves with each field
+        )
+    part = save(tmp_path / "a.ts", woven, options={"x264-params": "tff=1"})
+    pictures = shown(read_recording([part]))
+    assert list(pictures) == list(range(6))
+    assert abs(np.diff(pictures[3].rgb[8:-8, 86:94].astype(int), axis=0)).mean() < 10
+
+
+def test_untagged_high_definition_is_bt709(tmp_path):
+    def untag(_, video):
+        video.codec_context.colorspace = 2
+
+    part = save(
+        tmp_path / "a.avi", [np.full((720, 960, 3), (200, 40, 40), np.uint8)], "mpeg4", colorspace=1, edit=untag
+    )
+    assert shown(read_recording([part]), size=(96, 72))[0].rgb[36, 48] == pytest.approx((200, 40, 40), abs=3)
+
+
+def test_high_dynamic_range_is_mapped_to_ordinary_colours(tmp_path):
+    tags = {"colorspace": 9, "color_primaries": 9, "color_trc": 18}
+    part = save(tmp_path / "a.mp4", [np.full((112, 192, 3), (150, 110, 105), np.uint8)], pix_fmt="yuv420p10le", **tags)
+    red, green, _ = shown(read_recording([part]))[0].rgb[50, 50].tolist()
+    assert red > 100 and red / green > 1.1 * 150 / 110  # the wider gamut makes the same numbers a stronger red
+
+
+def test_size_and_clock_that_change_midway(tmp_path):
+    first = save(tmp_path / "1.ts", PICTURES[:40])
+    second = save(tmp_path / "2.ts", [numbered(number, (384, 224)) for number in range(40, FRAMES)])
+    (tmp_path / "joined.ts").write_bytes(first.path.read_bytes() + second.path.read_bytes())
+    recording = read_recording([part_of(tmp_path / "joined.ts")])
+    assert recording.times == pytest.approx(np.arange(FRAMES) / 25)
+    for wanted in (range(FRAMES), range(70, 80)):
+        assert [number_on(picture.rgb) for picture in shown(recording, wanted).values()] == list(wanted)
+
+
+def test_parts_follow_each_other_and_keep_their_shapes(tmp_path):
+    square = save(tmp_path / "2.avi", [textured(size=(112, 112))] * 10, "mpeg4", rate=10)
+    recording = read_recording([save(tmp_path / "1.mp4", PICTURES[:25]), square])
+    assert recording.times[24:27] == pytest.approx([0.96, 1, 1.1])
+    assert recording.duration_s == 2
+    pictures = shown(recording, [24, 25])
+    assert number_on(pictures[24].rgb) == 24
+    assert pictures[25].rgb[:, :38].max() < 5
+    assert pictures[25].rgb[:, 42:150].mean(axis=(0, 1)) == pytest.approx(TISSUE, abs=6)
+
+
+def test_variable_rate_keeps_true_times(tmp_path):
+    times = [0, 0.04, 0.08, 0.3, 0.34, 1.5, 1.54]
+    assert read_recording([save(tmp_path / "a.mp4", PICTURES[:7], times=times)]).times == pytest.approx(times)
+
+
+def test_the_largest_moving_track_is_taken(tmp_path):
+    with av.open(str(tmp_path / "a.mov"), "w") as file:
+        tracks = {(96, 56): 5, SIZE: 5, (384, 224): 1}
+        streams = [file.add_stream("mpeg4", 25, width=width, height=height) for width, height in tracks]
+        for stream, (size, count) in zip(streams, tracks.items(), strict=True):
+            for _ in range(count):
+                file.mux(stream.encode(av.VideoFrame.from_ndarray(textured(size=size), "rgb24")))
+    assert probe(part_of(tmp_path / "a.mov")).width == SIZE[0]
