@@ -124,7 +124,7 @@ def _blank_report(store: Store) -> Report:
 
 
 def _row(seen: Observation, instrument_count: int | None = None) -> FrameRow:
-    return FrameRow(seen.frame, seen.time_s, seen.status, **seen.figures._asdict(), instrument_count=instrument_count)
+    return FrameRow(seen.frame, seen.time_s, seen.status, seen.figures, instrument_count)
 
 
 def _measure_stretch(store: Store, grid: Grid, start_s: float, end_s: float) -> _Measured:

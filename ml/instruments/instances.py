@@ -69,6 +69,7 @@ class InstanceFinder:
             replace(instance, tip_in_view=self._depth_at(instance.tip) > self._rim)
             for instance in whole
             if instance.area >= self._area * (LEAST_INSTRUMENT if self._enters(instance) else LEAST_ADRIFT)
+            and not self._fringes_rim(instance)
         ]
 
     def _split(self, contour: np.ndarray, area: float) -> list[Instance]:
@@ -145,6 +146,10 @@ class InstanceFinder:
     def _enters(self, instance: Instance) -> bool:
         """The middle of an entry across a corner lies some way in."""
         return self._depth_at(instance.base) <= self._rim + instance.width / 2
+
+    def _fringes_rim(self, instance: Instance) -> bool:
+        """The dark edge of a picture is often taken for a sliver of instrument."""
+        return instance.width <= self._rim and max(map(self._depth_at, (instance.base, instance.tip))) <= self._rim
 
     def _depth_at(self, point: complex) -> float:
         """The distance to the rim, or 0 outside the field."""

@@ -14,7 +14,7 @@ from ml.instruments.tips import TipRecord
 from ml.view import Geometry
 
 LEAST_SEEN_S = 0.4  # what is seen for less is a flicker of the mask
-LONGEST_HIDDEN_S = 2.0
+LONGEST_HIDDEN_S, LONGEST_BLINK_S = 2.0, 0.1
 MATCH, MATCH_A_SECOND = 0.15, 0.15  # how far an instrument may move between sightings, in diagonals of the field
 SIDES = ("right", "lower right", "bottom", "lower left", "left", "upper left", "top", "upper right")
 
@@ -55,10 +55,10 @@ class Tracker:
         of the frame before to this one's, or None where that is unknown.
         """
         self._credit(self._pace.advance(time_s))
-        previously = self._seen or []
         for followed in self._open[:]:
-            # At a few frames a second, one that was in the frame before has not been hidden, however long ago that is.
-            if time_s - followed.end_s > LONGEST_HIDDEN_S + (self._pace.last_s if followed in previously else 0):
+            # One that has not yet proved to be an instrument must stay in view, or flickers would add up to a track.
+            patience_s = LONGEST_HIDDEN_S if followed.serial in self._ids else LONGEST_BLINK_S
+            if time_s - followed.end_s > patience_s + self._pace.last_s:
                 self._close(followed)
         if self._open:
             shift = None if camera is None else self._to_display[:2] @ np.vstack([camera, (0, 0, 1)]) @ self._to_working

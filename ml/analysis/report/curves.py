@@ -2,12 +2,12 @@
 
 from array import array
 from math import nan
-from operator import attrgetter
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from ml.analysis.report.types import FrameRow
+from ml.analysis.report.types import FRAME_COLUMNS, FrameRow
 
 FIGURES = (
     "blood_occupancy",
@@ -20,7 +20,7 @@ FIGURES = (
     "instrument_count",
 )
 BATCH = 128  # rows that wait to be folded in at once
-_figures_of = attrgetter(*FIGURES)
+_figures_of = itemgetter(*map(FRAME_COLUMNS.index, FIGURES))
 
 
 class Curve(NamedTuple):
@@ -49,7 +49,7 @@ class Curves:
         if self._start_s is None:
             self._start_s = row.time_s
         self._waiting.append(row.time_s - self._start_s)
-        self._waiting.extend([nan if figure is None else figure for figure in _figures_of(row)])
+        self._waiting.extend([nan if figure is None else figure for figure in _figures_of(row.flat())])
         if len(self._waiting) >= BATCH * self._stats.shape[2]:
             self._fold()
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ml.analysis.report.curves import Curves
 from ml.analysis.report.tables import cells
-from ml.analysis.report.types import Coverage, FrameRow, Gap
+from ml.analysis.report.types import FRAME_COLUMNS, Coverage, FrameRow, Gap
 from ml.instruments.pace import LEAST_HOLE_S, Pace
 from ml.view import Geometry, Status
 
@@ -23,7 +23,7 @@ class CaseLog:
         self.timeline = Curves(TIMELINE_POINTS)
         self._file = (folder / "frames.csv").open("w", encoding="utf-8", newline="")
         self._table = csv.writer(self._file)
-        self._table.writerow(FrameRow._fields)
+        self._table.writerow(FRAME_COLUMNS)
         self._frames = 0
         self._pace = Pace()
         self._intervals: Counter[float] = Counter()
@@ -39,7 +39,7 @@ class CaseLog:
 
     def add(self, row: FrameRow, blood: np.ndarray | None) -> None:
         """Takes every analysed frame in order, with its blood mask at the working size."""
-        self._table.writerow(cells(row))
+        self._table.writerow(cells(row.flat()))
         self._frames += 1
         before = self._pace.time_s
         held_s = self._pace.advance(row.time_s)
@@ -51,7 +51,7 @@ class CaseLog:
         self.timeline.add(row)
         if blood is not None:
             self._measured_frames += 1
-            if row.blood_px:
+            if row.figures.blood_px:
                 cv2.accumulate(blood.view(np.uint8), self._blood_frames)
 
     @property

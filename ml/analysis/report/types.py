@@ -4,33 +4,29 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
+from ml.bleeding.observation import FrameFigures
+from ml.bleeding.pattern import Pattern
+from ml.bleeding.tally import LEVELS
 from ml.instruments.figures import InstrumentFigures, NearestInstrument, Result
 from ml.view import Status
 
-Pattern = Literal["static", "burst", "coherent", "unstable"]
+FRAME_COLUMNS = ("frame", "time_s", "status", *FrameFigures._fields, "instrument_count")
 Pixels = Annotated[int, BeforeValidator(round)]
-OCCUPANCY_LEVELS = ("0.01", "0.05", "0.1", "0.25")  # the keys of time_to_occupancy_s
+OCCUPANCY_LEVELS = tuple(map(str, LEVELS))  # the keys of time_to_occupancy_s
 
 
 class FrameRow(NamedTuple):
-    """One analysed frame, in displayed pixels. None is a figure that could not be measured."""
+    """One analysed frame."""
 
     frame: int
     time_s: float
     status: Status
-    instrument_px: float | None = None
-    instrument_occupancy: float | None = None
-    blood_px: float | None = None
-    blood_occupancy: float | None = None
-    blood_rate_px_s: float | None = None
-    area_change_ratio: float | None = None
-    temporal_iou: float | None = None
-    flow_mean_px: float | None = None
-    flow_p95_px: float | None = None
-    direction_consistency: float | None = None
-    source_x: float | None = None
-    source_y: float | None = None
+    figures: FrameFigures
     instrument_count: int | None = None
+
+    def flat(self) -> tuple:
+        """The values of FRAME_COLUMNS."""
+        return self.frame, self.time_s, self.status, *self.figures, self.instrument_count
 
 
 class Video(Result):

@@ -61,10 +61,10 @@ def test_a_shaft_right_across_the_view_is_one_instrument_with_no_tip():
     assert not instance.tip_in_view
 
 
-def test_specks_are_no_instruments():
+def test_specks_and_slivers_are_no_instruments():
     mask = np.zeros_like(FIELD)
     assert find(mask) == []
-    mask[100:112, 100:112] = mask[:5, :5] = mask[150, 50:300] = True
+    mask[100:112, 100:112] = mask[:5, :5] = mask[150, 50:300] = mask[-4:, :200] = True
     assert find(mask) == []
 
 

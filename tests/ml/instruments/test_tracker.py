@@ -110,6 +110,10 @@ def test_counts_leave_out_unmeasured_time_and_tracks_leave_out_flickers():
     assert [(one.id, one.start_s, one.end_s) for one in figures.tracks] == [(1, 1, 5.9), (2, 2, 3.9)]
 
 
+def test_flickers_do_not_add_up_to_a_track():
+    assert track(lambda t: [(LEFT_PORT, 120 + 100j)] if t % 1 < 0.2 else [], 6).figures().tracks == []
+
+
 def test_none_seen_is_zero_and_none_looked_for_is_missing():
     assert track(lambda t: [], 1).figures().in_view_s == 0
     assert track(lambda t: None, 1).figures().in_view_s is None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reportlab.platypus import Flowable
+from reportlab.platypus import Flowable, KeepTogether
 
 from ml.analysis.report.pdf import words
 from ml.analysis.report.pdf.theme import BULLET, HEADING, facts, text
@@ -45,8 +45,7 @@ def appendix(report: Report) -> Iterator[Flowable]:
     if report.episodes or report.sightings or report.stretches:
         yield text("Reading the figures", HEADING)
         yield facts(TERMS, label_width=60)
-    yield text("Limits", HEADING)
-    yield from (text(limit, BULLET) for limit in LIMITS)
+    yield KeepTogether([text("Limits", HEADING), *(text(limit, BULLET) for limit in LIMITS)])
     yield from (text(limit, BULLET, "This model:") for limit in report.model.limits[:MOST_NOTES])
 
 

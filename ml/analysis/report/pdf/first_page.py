@@ -17,7 +17,7 @@ from ml.view import Geometry
 COLUMNS, MOST_CARDS = 3, 6
 MOST_NOTICES = 2
 GAP = 12
-CAPTION = 62  # the height of the words under a picture
+CAPTION, ROW_CAPTION = 62, 42  # the height of the words that go with a picture
 
 
 class Card(NamedTuple):
@@ -112,16 +112,14 @@ def _cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]
 
 def _rows(cards: list[Card], pictures: Pictures, room: float) -> Flowable:
     """One or two cards have room for the start of an episode beside its peak."""
-    size = pictures.fit(0.35 * WIDTH, max(60, min(150, room / len(cards) - GAP)))
+    size = pictures.fit(WIDTH / 2 - 2, max(60, min(190, room / len(cards) - ROW_CAPTION)))
     rows = []
     for card in cards:
-        row = [pictures.key_frame(card.time_s, size, "Peak" if card.episode else "")]
+        frames = [pictures.key_frame(card.time_s, size, "Peak" if card.episode else "")]
         if card.episode:
-            row.insert(0, pictures.key_frame(card.episode.start_s, size, "Start", card.episode))
-        widths = [size[0] + 4] * len(row)
-        caption = [text(card.title, STRONG), text(card.story, SMALL)]
-        indent = ("LEFTPADDING", (-1, 0), (-1, 0), 6)
-        rows.append([grid([[*row, caption]], [*widths, WIDTH - sum(widths)], indent, *padding(bottom=GAP - 2))])
+            frames.insert(0, pictures.key_frame(card.episode.start_s, size, "Start", card.episode))
+        pair = grid([frames], [size[0] + 4, size[0]][: len(frames)], *padding(top=4, bottom=10))
+        rows.append([[text(card.title, STRONG), text(card.story, SMALL), pair]])
     return grid(rows, [WIDTH])
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from ml.analysis.report.style import clock, percent
-from ml.analysis.report.types import Descriptors, Episode, Pattern, Point, Report, Sighting, Span
+from ml.analysis.report.types import Descriptors, Episode, Point, Report, Sighting, Span
+from ml.bleeding.pattern import Pattern
 from ml.view import Geometry
 
 MISSING = "–"
@@ -30,8 +31,9 @@ def shown(figure: float | None, form: str | Callable[[float], str]) -> str:
 
 
 def length(seconds: float) -> str:
+    seconds = round(seconds, 3)  # two sums of the same frames must read the same
     minutes, rest = divmod(round(seconds), 60)
-    if seconds < 9.95:
+    if seconds < 20:
         parts = [(round(seconds, 1), "s")]
     elif minutes < 10:
         parts = [(minutes, "min"), (rest, "s")]
@@ -87,10 +89,14 @@ def findings(report: Report) -> str:
     sentences = []
     if episodes := report.episodes:
         largest = max(episodes, key=size_of)
-        which = "It" if len(episodes) == 1 else f"The largest, episode {episodes.index(largest) + 1},"
+        opening = "Blood was seen to spread once. It"
+        if len(episodes) > 1:
+            opening = (
+                f"Blood was seen to spread {len(episodes)} times. The largest, episode {episodes.index(largest) + 1},"
+            )
         sentences.append(
-            f"An episode is blood that was seen to spread. {which} began at {clock(largest.start_s)}, lasted "
-            f"{length(largest.end_s - largest.start_s)} and covered up to {percent(size_of(largest))} of the view."
+            f"{opening} began at {clock(largest.start_s)}, lasted {length(largest.end_s - largest.start_s)} and "
+            f"covered up to {percent(size_of(largest))} of the view."
         )
     if sightings := report.sightings:
         seconds = sum(sighting.end_s - sighting.start_s for sighting in sightings)

@@ -7,7 +7,7 @@ from ml.analysis.report.curves import Curves
 from ml.analysis.report.log import CaseLog
 from ml.analysis.report.types import Episode, FrameRow, Model, Point, Report, Sighting, Summary, Video
 from ml.analysis.report.write import write_results
-from ml.bleeding.observation import Observation
+from ml.bleeding.observation import FrameFigures, Observation
 from ml.instruments.figures import InstrumentFigures, NearestInstrument, Track
 from ml.view import Geometry
 
@@ -24,10 +24,14 @@ def key_frame(time_s):
     return Observation(0, time_s, "ok", pool(0.05)), np.full((108, 192, 3), (190, 110, 100), np.uint8)
 
 
+def frame_row(frame, time_s, status, instrument_count=None, **figures):
+    return FrameRow(frame, time_s, status, FrameFigures(**figures), instrument_count)
+
+
 def row(frame, time_s, share):
     wobble = np.sin(frame)
     figures = (1e5, 0.05, share * FIELD_PX, share, 4e4 * (1 + 2 * wobble), 0.1, 0.8 + wobble / 10, 2, 9 + wobble, 0.5)
-    return FrameRow(frame, time_s, "ok", *figures, instrument_count=1 + frame // 200 % 2)
+    return FrameRow(frame, time_s, "ok", FrameFigures(*figures), 1 + frame // 200 % 2)
 
 
 def write_case(folder, episodes=0, seconds=600, outside=(0, 0), key_frame=key_frame, **changes):
@@ -38,7 +42,7 @@ def write_case(folder, episodes=0, seconds=600, outside=(0, 0), key_frame=key_fr
     with CaseLog(folder, GEOMETRY) as log:
         for frame, time_s in enumerate(np.linspace(0, seconds, 1200, endpoint=False).tolist()):
             if outside[0] <= time_s < outside[1]:
-                log.add(FrameRow(frame, time_s, "outside"), None)
+                log.add(FrameRow(frame, time_s, "outside", FrameFigures()), None)
                 continue
             share = 0.002
             for (start, end, most), own in zip(spans, curves, strict=True):

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from ml.analysis.report.curves import Curves
-from ml.analysis.report.types import FrameRow
+from tests.ml.analysis.report.made_up import frame_row
 
 
 def test_a_short_curve_is_kept_as_it_is():
     curves = Curves()
     for frame, share in enumerate([0.25, None, 0.5]):
-        curves.add(FrameRow(frame, 7200 + frame / 25, "ok", blood_occupancy=share))
+        curves.add(frame_row(frame, 7200 + frame / 25, "ok", blood_occupancy=share))
     curve = curves["blood_occupancy"]
     assert curve.time_s == pytest.approx([7200, 7200.04, 7200.08], abs=1e-4)
     for values in (curve.low, curve.mean, curve.high):
@@ -19,7 +19,7 @@ def test_twelve_hours_are_thinned_and_keep_each_peak_dip_and_gap():
     curves, odd = Curves(points=200), {5000: 900, 30001: 700, 20000: -400}
     for second in range(43200):
         rate = None if 10000 <= second < 12000 else odd.get(second, 10)
-        curves.add(FrameRow(second, second, "ok", blood_rate_px_s=rate))
+        curves.add(frame_row(second, second, "ok", blood_rate_px_s=rate))
     curve = curves["blood_rate_px_s"]
     assert 100 <= len(curve.time_s) <= 200
     assert curve.high[curve.high > 10].tolist() == [900, 700]

@@ -8,7 +8,7 @@ import pytest
 
 from ml.analysis.report.schema import PUBLISHED, schema
 from ml.analysis.report.tables import EPISODE_COLUMNS
-from ml.analysis.report.types import FrameRow, Report
+from ml.analysis.report.types import FRAME_COLUMNS, Report
 from tests.ml.analysis.report.made_up import write_case
 
 
@@ -60,4 +60,4 @@ def test_with_no_episode_the_table_still_has_its_columns(tmp_path):
 def test_the_docs_name_every_column_and_key():
     documented = set(re.findall(r"`(\w+)`", (Path(__file__).parents[4] / "docs/results.md").read_text("utf-8")))
     keys = {key for part in (schema(), *schema()["$defs"].values()) for key in part["properties"]}
-    assert {*keys, *EPISODE_COLUMNS, *FrameRow._fields} - documented == set()
+    assert {*keys, *EPISODE_COLUMNS, *FRAME_COLUMNS} - documented == set()
