@@ -16,6 +16,7 @@ from ml.analysis.report.types import OCCUPANCY_LEVELS, Descriptors, Episode, Rep
 
 MOST_DETAILED = 100  # episodes with pictures and curves
 MOST_LISTED = 500
+MOST_ON_MAP = 12
 DESCRIPTORS = (  # name, key, form
     ("Peak share of view", "max_occupancy", percent),
     ("Largest area, px", "max_area_px", "{:,.0f}"),
@@ -46,15 +47,21 @@ def map_section(report: Report, shares: np.ndarray, pictures: Pictures) -> Itera
         "The share of the measured frames in which each part of the view showed blood. It maps the screen, not the "
         "anatomy: the camera moves."
     )
+    sources = {
+        number: episode.source for number, episode in words.largest(report.episodes, MOST_ON_MAP) if episode.source
+    }
+    if sources:
+        which = f"the {MOST_ON_MAP} largest episodes" if len(report.episodes) > MOST_ON_MAP else "each episode"
+        about += f" Numbers mark where {which} began."
     yield text("Where blood lay", HEADING)
-    yield text(about + (" Numbers mark where each episode began." if report.episodes else ""), INTRO)
-    yield pictures.blood_map(shares, pictures.fit(300, 150), report.episodes[:MOST_LISTED])
+    yield text(about, INTRO)
+    yield pictures.blood_map(shares, pictures.fit(300, 150), sources)
 
 
 def _list(heading: str, intro: str, marks: Sequence[Episode | Sighting]) -> Iterator[Flowable]:
     rows = [
         [str(number), words.when(mark), mark.pattern or words.MISSING, *(figure for _, figure in _figures(mark))]
-        for number, mark in _largest(marks, MOST_LISTED)
+        for number, mark in sorted(words.largest(marks, MOST_LISTED))
     ]
     yield text(heading, HEADING)
     yield text(intro + _left_out(marks, MOST_LISTED), INTRO)
@@ -69,8 +76,7 @@ def _details(
     intro = "Blood is outlined in blue, and the white ring marks the source. “Reading the figures” explains the terms."
     opening = [text(heading, HEADING), text(intro + _left_out(episodes, MOST_DETAILED), INTRO)]
     size = pictures.fit(150, 104)
-    for number, _ in _largest(episodes, MOST_DETAILED):
-        episode = episodes[number - 1]
+    for number, episode in sorted(words.largest(episodes, MOST_DETAILED)):
         title = f"{noun} {number}  ·  {words.when(episode)}  ·  {words.length(episode.end_s - episode.start_s)}"
         start = pictures.key_frame(episode.start_s, size, "Start", episode)
         peak = pictures.key_frame(episode.peak_s or episode.start_s, size, "Peak")
@@ -109,11 +115,6 @@ def _onset(episode: Episode) -> str:
 
 def _figures(mark: Descriptors) -> list[tuple[str, str]]:
     return [(name, shown(getattr(mark, key), form)) for name, key, form in DESCRIPTORS]
-
-
-def _largest(marks: Sequence[Episode | Sighting], most: int) -> list[tuple[int, Episode | Sighting]]:
-    """With their numbers, in order of time."""
-    return sorted(sorted(enumerate(marks, 1), key=lambda pair: -words.size_of(pair[1]))[:most])
 
 
 def _left_out(marks: Sequence[Descriptors], most: int) -> str:

@@ -1,6 +1,5 @@
 """The page that a busy surgeon reads."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from reportlab.platypus import Flowable, KeepInFrame, Spacer
@@ -11,7 +10,7 @@ from ml.analysis.report.pdf.charts import timeline
 from ml.analysis.report.pdf.pictures import Pictures
 from ml.analysis.report.pdf.theme import HEIGHT, NOTE, SMALL, STRONG, WIDTH, grid, padding, plain, text
 from ml.analysis.report.style import clock, percent
-from ml.analysis.report.types import Episode, Report, Sighting
+from ml.analysis.report.types import Episode, Report
 from ml.view import Geometry
 
 COLUMNS, MOST_CARDS = 3, 6
@@ -28,7 +27,7 @@ class Card(NamedTuple):
 
 
 def first_page(report: Report, curves: Curves, pictures: Pictures, geometry: Geometry) -> Flowable:
-    largest = _largest(report.episodes, MOST_CARDS)
+    largest = [number for number, _ in words.largest(report.episodes, MOST_CARDS)]
     page = [*_opening(report), Spacer(0, 14), timeline(report, curves, largest)]
     if cards := _cards(report, largest, geometry):
         note = "What was taken for blood is outlined in blue."
@@ -84,11 +83,6 @@ def _cautions(report: Report) -> list[Flowable]:
     return [Spacer(0, 8), grid([[lines]], [WIDTH], *style, *padding(left=10, right=8, top=5, bottom=6))]
 
 
-def _largest(marks: Sequence[Episode | Sighting], most: int) -> list[int]:
-    """Their numbers, from 1, the largest first."""
-    return sorted(range(1, len(marks) + 1), key=lambda number: -words.size_of(marks[number - 1]))[:most]
-
-
 def _cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]:
     """The largest episodes; where there is room, the sightings that they do not show; else the bloodiest moment."""
     cards = []
@@ -96,10 +90,9 @@ def _cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]
         episode = report.episodes[number - 1]
         title = f"Episode {number}  ·  {words.when(episode)}"
         cards.append(Card(episode.peak_s or episode.start_s, title, words.tell_episode(episode, geometry), episode))
-    for number in _largest(report.sightings, len(report.sightings)):
+    for _, sighting in words.largest(report.sightings):
         if len(cards) == MOST_CARDS:
             break
-        sighting = report.sightings[number - 1]
         time_s = sighting.peak_s or sighting.start_s
         if not any(episode.start_s - 2 <= time_s <= episode.end_s + 2 for episode in report.episodes):
             cards.append(Card(time_s, f"Sighting  ·  {words.when(sighting)}", words.tell_sighting(sighting)))

@@ -64,7 +64,7 @@ class Pictures:
 
         return Sketch(*size, paint)
 
-    def blood_map(self, shares: np.ndarray, size: tuple[float, float], episodes: list[Episode]) -> Sketch:
+    def blood_map(self, shares: np.ndarray, size: tuple[float, float], sources: dict[int, Point]) -> Sketch:
         """`shares` is how often each working pixel was blood. The scale stands to the right."""
         most = ceiling(float(shares.max()))
         picture = _coloured(shares / most)
@@ -76,12 +76,11 @@ class Pictures:
             canvas.drawImage(ImageReader(BytesIO(_jpeg(scale))), size[0] + 12, 3, 7, size[1] - 6)
             for part in (0, 0.5, 1):
                 label(canvas, size[0] + 23, part * (size[1] - 6) + 0.5, f"{part * most * 100:g} %")
-            for number, episode in enumerate(episodes, 1):
-                if episode.source:
-                    x, y = self._on_page(episode.source, size)
-                    canvas.setFillColor(theme.INK)
-                    canvas.circle(x, y, 5.5, stroke=0, fill=1)
-                    label(canvas, x, y - 2.4, str(number), "centre", white, theme.BOLD)
+            for number, source in sources.items():
+                x, y = self._on_page(source, size)
+                canvas.setFillColor(theme.INK)
+                canvas.circle(x, y, 6, stroke=0, fill=1)
+                label(canvas, x, y - 2.4, str(number), "centre", white, theme.BOLD)
 
         return Sketch(size[0] + 50, size[1], paint)
 

@@ -1,12 +1,14 @@
 """The findings in plain words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from ml.analysis.report.style import clock, percent
 from ml.analysis.report.types import Descriptors, Episode, Point, Report, Sighting, Span
 from ml.bleeding.pattern import Pattern
 from ml.view import Geometry
 
+Mark = TypeVar("Mark", bound=Descriptors)
 MISSING = "–"
 MUCH_UNMEASURED = 0.1  # of the case
 PATTERNS: dict[Pattern | None, str] = {
@@ -67,8 +69,9 @@ def measured_share(report: Report) -> str:
     return percent(min(report.coverage.measured_s / max(report.video.duration_s, 1e-6), 0.99))
 
 
-def size_of(mark: Descriptors) -> float:
-    return mark.max_occupancy or 0
+def largest(marks: Sequence[Mark], most: int | None = None) -> list[tuple[int, Mark]]:
+    """With their numbers, from 1, the largest first."""
+    return sorted(enumerate(marks, 1), key=lambda pair: -(pair[1].max_occupancy or 0))[:most]
 
 
 def headline(report: Report) -> str:
@@ -88,15 +91,13 @@ def findings(report: Report) -> str:
         return "This analysis had no masks of blood, so this report says nothing about bleeding."
     sentences = []
     if episodes := report.episodes:
-        largest = max(episodes, key=size_of)
+        number, episode = largest(episodes)[0]
         opening = "Blood was seen to spread once. It"
         if len(episodes) > 1:
-            opening = (
-                f"Blood was seen to spread {len(episodes)} times. The largest, episode {episodes.index(largest) + 1},"
-            )
+            opening = f"Blood was seen to spread {len(episodes)} times. The largest, episode {number},"
         sentences.append(
-            f"{opening} began at {clock(largest.start_s)}, lasted {length(largest.end_s - largest.start_s)} and "
-            f"covered up to {percent(size_of(largest))} of the view."
+            f"{opening} began at {clock(episode.start_s)}, lasted {length(episode.end_s - episode.start_s)} and "
+            f"covered up to {shown(episode.max_occupancy, percent)} of the view."
         )
     if sightings := report.sightings:
         seconds = sum(sighting.end_s - sighting.start_s for sighting in sightings)
