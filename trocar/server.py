@@ -2,16 +2,20 @@
 
 import multiprocessing
 import os
+import signal
 import socket
+import sys
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, cast
 
 import click
 from django.conf import settings
+from django.core.management import call_command
 from filelock import FileLock, Timeout
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
@@ -21,8 +25,10 @@ from ml.errors import BadInput
 from trocar.data_folder import open_site
 from workers import lifeline
 
-REQUEST_THREADS = 32  # an upload or a playing video holds one
+LOOK_EVERY_S = 0.2
+REQUEST_THREADS = 128  # an upload or a playing video holds one
 RESTART_AFTER_S = 2
+OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # of a server that listens on all
 
 
 def serve(host: str, port: int, data: Path | None) -> None:
@@ -43,7 +49,8 @@ def serve(host: str, port: int, data: Path | None) -> None:
         workers_kill_timeout=3,
         log_level=LogLevels.error,
     )
-    server.on_startup(lambda: _announce(host, port, local))
+    _stop_with_terminal(server)
+    threading.Thread(target=_announce, args=(address, port, _greeting(host, port, local)), daemon=True).start()
     with _only_server():
         _clear_leftovers()
         with _worker():
@@ -74,11 +81,12 @@ def _only_server() -> Iterator[None]:
 
 
 def _clear_leftovers() -> None:
-    """Drops half-received uploads and old messages. Jobs that wait are woken from their rows."""
+    """Drops half-received uploads, old logins and old messages. Jobs that wait are woken from their rows."""
     from webapp.jobs.broker import reset
 
     for path in settings.FILE_UPLOAD_TEMP_DIR.iterdir():
         path.unlink()
+    call_command("clearsessions")
     reset()
 
 
@@ -88,10 +96,11 @@ def _worker() -> Iterator[None]:
 
     def keep_alive() -> None:
         while not stopping.is_set():
-            worker = lifeline.start("workers.app")
-            while worker.poll() is None and not stopping.wait(RESTART_AFTER_S):
+            worker = lifeline.start("workers.embedded")
+            while worker.poll() is None and not stopping.wait(LOOK_EVERY_S):
                 pass
             lifeline.stop(worker)
+            stopping.wait(RESTART_AFTER_S)
 
     keeper = threading.Thread(target=keep_alive)
     keeper.start()
@@ -102,16 +111,35 @@ def _worker() -> Iterator[None]:
         keeper.join()
 
 
-def _announce(host: str, port: int, local: bool) -> None:
+def _stop_with_terminal(server: Any) -> None:
+    """Granian takes a closed terminal for a request to reload, and would serve on unseen. `nohup` still holds."""
+    if sys.platform != "win32":
+        ignored = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        server.on_startup(
+            lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN if ignored else server.signal_handler_interrupt)
+        )
+
+
+def _greeting(host: str, port: int, local: bool) -> str:
     from webapp.accounts.services import has_admin, setup_key
 
-    name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    name = socket.gethostname() if host in OWN_ADDRESS else f"[{host}]" if ":" in host else host
     url = settings.PUBLIC_URL or f"http://{name}:{port}"
-    click.echo(f"Trocar is at {url}/  (Ctrl-C stops it)\nIts data is in {settings.DATA_DIR}")
+    lines = [f"Trocar is at {url}/  (Ctrl-C stops it)", f"Its data is in {settings.DATA_DIR}"]
     if not local and not url.startswith("https:"):
-        click.echo("Passwords and recordings cross the network unencrypted: put an HTTPS proxy in front.")
+        lines.append("Passwords and recordings cross the network unencrypted: put an HTTPS proxy in front.")
     if not has_admin():
-        click.echo(f"\nOpen this link to create the first admin:\n{url}/setup/?key={setup_key()}\n")
+        lines += ["", "Open this link to create the first admin:", f"{url}/setup/?key={setup_key()}", ""]
+    return "\n".join(lines)
+
+
+def _announce(address: str, port: int, greeting: str) -> None:
+    """Waits until the address that it prints answers."""
+    while True:
+        with suppress(OSError), socket.create_connection((OWN_ADDRESS.get(address, address), port)):
+            break
+        time.sleep(LOOK_EVERY_S)
+    click.echo(greeting)
 
 
 def _load_site() -> Any:

@@ -1,13 +1,11 @@
 """What the API's views share."""
 
-from collections.abc import Callable
 from typing import Any, cast
 
 from django.db.models import QuerySet
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
-from rest_framework.decorators import action
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import FormParser, JSONParser
 from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
@@ -17,6 +15,8 @@ from rest_framework.response import Response
 from webapp.accounts.models import TeamQuerySet, User
 from webapp.uploads import UploadParser
 
+sends_a_file = extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
+
 
 class AdminsWrite(IsAuthenticated):
     message = "Only an admin of your team may do this."
@@ -25,10 +25,18 @@ class AdminsWrite(IsAuthenticated):
         return super().has_permission(request, view) and (request.method in SAFE_METHODS or view.user.is_admin)
 
 
+class _AnyType(DefaultContentNegotiation):
+    """A player accepts only video, which says nothing of how to word an error."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
 class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericViewSet):
     """Lists and finds objects, and so their files, only through the gate."""
 
     parser_classes = [JSONParser, FormParser, UploadParser]
+    content_negotiation_class = _AnyType
 
     @property
     def user(self) -> User:
@@ -49,19 +57,6 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
         return Response(
             (shape or self.get_serializer_class())(instance, context=self.get_serializer_context()).data, status
         )
-
-
-class _AnyType(DefaultContentNegotiation):
-    """A player accepts only video, which says nothing of how to word an error."""
-
-    def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
-        return renderers[0], renderers[0].media_type
-
-
-def download(**route: Any) -> Callable[[Any], Any]:
-    """Marks a method of a view set as one that sends a file of one object."""
-    describe = extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
-    return lambda method: describe(action(detail=True, content_negotiation_class=_AnyType, **route)(method))
 
 
 class Form(serializers.Serializer):

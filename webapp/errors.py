@@ -5,6 +5,8 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import TooManyFilesSent
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.defaults import page_not_found
 from rest_framework.exceptions import APIException, ParseError, ValidationError
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
@@ -33,6 +35,14 @@ def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
             detail = " ".join(f"{name}: {_words(faults)}" for name, faults in fields.items())
             return Response({"detail": detail.removeprefix("non_field_errors: "), "fields": fields}, status=400)
     return exception_handler(error, context)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse(
+            {"detail": "The API has no such address. All but those of files end in a slash."}, status=404
+        )
+    return page_not_found(request, exception)
 
 
 def _words(faults: Any) -> str:

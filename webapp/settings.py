@@ -40,7 +40,6 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker outwaits any outage
 CELERY_TASK_PUBLISH_RETRY = False  # a request does not: the sweeper sends lost messages again
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("TROCAR_HOSTS", default=[])]
 if PUBLIC_URL := env.str("TROCAR_URL", "").rstrip("/"):
@@ -79,6 +78,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
+APPEND_SLASH = False  # the redirect would turn a POST into a GET
 ROOT_URLCONF = "webapp.urls"
 WSGI_APPLICATION = "webapp.wsgi.application"
 
@@ -147,5 +147,5 @@ LOGGING = {
     "formatters": {"plain": {"format": "{asctime} {levelname} {message}", "style": "{"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"level": "WARNING"}, "workers": {"level": "INFO"}, "ml": {"level": "INFO"}},
+    "loggers": {"django": {"level": "ERROR"}, "workers": {"level": "INFO"}, "ml": {"level": "INFO"}},
 }

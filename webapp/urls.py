@@ -32,7 +32,9 @@ api.register("recipes", RecipeViewSet, "recipe")
 api.register("trainings", TrainingViewSet, "training")
 api.register("evaluations", EvaluationViewSet, "evaluation")
 api.register("models", ModelViewSet, "model")
+job_file = path("jobs/<uuid:pk>/files/<path:name>", JobViewSet.as_view({"get": "file"}), name="job-file")
 
+handler404 = "webapp.errors.not_found"
 urlpatterns = [
     path("", cases.case_list, name="cases"),
     path("cases/<uuid:pk>/", cases.case_page, name="case"),
@@ -41,5 +43,5 @@ urlpatterns = [
     path("setup/", accounts.setup, name="setup"),
     path("healthz", healthz, name="healthz"),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("api/v1/", include((api.urls, "api"))),
+    path("api/v1/", include(([*api.urls, job_file], "api"))),
 ]

@@ -1,26 +1,21 @@
-"""The Celery worker. Run as a module, it is the one that `trocar serve` starts and stops."""
+"""The Celery worker."""
 
-import signal
-import socket
+import os
 import threading
-from collections.abc import Sequence
+import warnings
 
-import django
 from celery import signals
+from celery.exceptions import SecurityWarning
 
-from workers import lifeline
+from webapp.jobs.broker import WAKE, celery
+from webapp.jobs.models import Job
+from workers import lifecycle
+from workers.runner import Runner
 
 
-def work(name: str, queues: Sequence[str] = ()) -> int:
-    """Serves the queues, or all of them, until told to stop. A job that is running then goes back to its queue."""
-    from webapp.jobs.broker import WAKE, celery
-    from webapp.jobs.models import QUEUES, Job
-    from workers import lifecycle
-    from workers.runner import Runner
-
-    queues = list(queues or QUEUES)
-    runner = Runner(name, queues)
-    lifecycle.release(Job.objects.filter(worker=name), crashed=True)  # it died holding these: no need to wait
+def work(runner: Runner) -> int:
+    """Serves the runner's queues until told to stop. A job that is running then goes back to its queue."""
+    lifecycle.release(Job.objects.filter(worker=runner.name), crashed=True)  # it died with these: no need to wait
 
     @celery.task(name=WAKE, ignore_result=True)
     def wake(queue: str) -> None:
@@ -28,14 +23,13 @@ def work(name: str, queues: Sequence[str] = ()) -> int:
 
     signals.worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Django's settings hold
+    warnings.filterwarnings("ignore", "(?s).*--uid option", SecurityWarning)  # which this command does not have
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # they import all the site's views, and so all of ml
     threading.Thread(target=runner.keep_sweeping, daemon=True).start()
     # Threads only watch child processes. The spare one takes the messages for queues that are busy.
-    worker = celery.Worker(hostname=name, queues=queues, pool_cls="threads", concurrency=len(queues) + 1, quiet=True)
+    threads = len(runner.queues) + 1
+    worker = celery.Worker(
+        hostname=runner.name, queues=runner.queues, pool_cls="threads", concurrency=threads, quiet=True
+    )
     worker.start()
     return worker.exitcode or 0
-
-
-if __name__ == "__main__":
-    lifeline.when_cut(lambda: signal.raise_signal(signal.SIGTERM))
-    django.setup()
-    work(f"serve@{socket.gethostname()}")

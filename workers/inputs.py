@@ -25,15 +25,15 @@ def datasets(job: Job, key: str = "datasets") -> Iterator[list[list[Sample]]]:
 def _open(job: Job, reference: dict[str, Any]) -> Iterator[list[Sample]]:
     if not (dataset := Dataset.objects.filter(team=job.team_id, pk=reference["id"]).first()):
         raise BadInput("A dataset of this job has been deleted.")
-    with open_dataset(_unpacked(dataset), DatasetOptions(**reference["options"]), dataset.file_name) as samples:
+    with open_dataset(_unpacked(dataset, job), DatasetOptions(**reference["options"]), dataset.file_name) as samples:
         yield samples
 
 
-def _unpacked(dataset: Dataset) -> Path:
+def _unpacked(dataset: Dataset, job: Job) -> Path:
     """The first job to need the frames unpacks them for all."""
     frames = dataset.folder / "frames"
     if not frames.exists():
-        with tempfile.TemporaryDirectory(dir=dataset.folder) as scratch:
+        with tempfile.TemporaryDirectory(dir=job.out_folder) as scratch:  # which goes even if the job is killed
             unpack(dataset.archive, Path(scratch) / frames.name, dataset.file_name)
             if not frames.exists():
                 (Path(scratch) / frames.name).rename(frames)

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 class Runner:
     def __init__(self, name: str, queues: Sequence[str]) -> None:
-        self.name = name
+        self.name, self.queues = name, queues
         self.stopping = threading.Event()
         self._busy = {queue: threading.Lock() for queue in queues}
         self._running: dict[str, Job] = {}
@@ -38,6 +38,12 @@ class Runner:
             self._busy[queue].release()
             connection.close()
 
+    def stop(self) -> None:
+        """Returns once every running job is back in its queue."""
+        self.stopping.set()
+        for busy in self._busy.values():
+            busy.acquire()
+
     def _supervise(self, job: Job) -> None:
         log.info("Job %s (%s): attempt %d starts", job.pk, job.kind, job.attempt)
         child = lifeline.start("workers.child", str(job.pk), str(job.attempt))
@@ -45,13 +51,13 @@ class Runner:
             while child.poll() is None and not self.stopping.is_set() and _still_wanted(job):
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(BEAT_S)
-            crashed = child.poll() is not None
+            status = child.poll()
         finally:
             lifeline.stop(child, grace_s=0)
-        lifecycle.release(lifecycle.owned(job), crashed=crashed and not self.stopping.is_set())
+        lifecycle.release(lifecycle.owned(job), crashed=status is not None and not self.stopping.is_set())
         lifecycle.tidy(job)
         state = Job.objects.filter(pk=job.pk).values_list("state", flat=True).first() or "gone"
-        log.info("Job %s (%s): %s, exit status %d", job.pk, job.kind, state, child.returncode)
+        log.info("Job %s (%s): %s%s", job.pk, job.kind, state, f", after exit status {status}" if status else "")
 
     def sweep(self) -> None:
         # A laptop that wakes from sleep finds its own jobs silent, though they live.

@@ -52,7 +52,7 @@ class Served:
     def _answers(self):
         assert self.process.poll() is None, self.log.read_text()
         with suppress(requests.ConnectionError):
-            return self.http.get(f"{self.url}/healthz").ok
+            return self.url in self.log.read_text() and self.http.get(f"{self.url}/healthz").ok
 
     def stop(self, how):
         """Signals the first process alone, and waits for all that it started."""

@@ -118,3 +118,7 @@ def test_a_list_costs_the_same_queries_whatever_its_length(member, clip, url, dj
 
 def test_a_body_in_chunks_is_not_taken_for_an_empty_one(member):
     assert member.generic("POST", "/api/v1/cases/", headers={"Transfer-Encoding": "chunked"}).status_code == 411
+
+
+def test_a_post_without_its_last_slash_is_not_answered_as_a_get(member):
+    assert "end in a slash" in member.post("/api/v1/cases", follow=True).json()["detail"]

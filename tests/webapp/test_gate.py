@@ -90,4 +90,4 @@ def test_a_cookie_alone_changes_nothing(admin, clip):
 def test_only_published_files_are_sent(admin, clip):
     job = admin.finished(admin.case(clip)["job"])
     for name in ("../work", "../../../../state/secret-key", "masks", "absent.csv"):
-        assert admin.get(f"/api/v1/jobs/{job['id']}/files/{name}/").status_code == 404
+        assert admin.get(f"/api/v1/jobs/{job['id']}/files/{name}").status_code == 404

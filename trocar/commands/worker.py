@@ -20,7 +20,8 @@ def command(queues: tuple[str, ...], data: Path | None) -> None:
     open_site(data)
     from webapp.jobs.models import QUEUES
     from workers.app import work
+    from workers.runner import Runner
 
     if unknown := set(queues) - set(QUEUES):
         raise click.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(QUEUES)}", param_hint="--queue")
-    raise SystemExit(work(f"{os.getpid()}@{socket.gethostname()}", queues))
+    raise SystemExit(work(Runner(f"{os.getpid()}@{socket.gethostname()}", sorted(set(queues or QUEUES)))))

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
-from webapp.api import AdminsWrite, TeamViewSet, download
+from webapp.api import AdminsWrite, TeamViewSet, sends_a_file
 from webapp.downloads import send
 from webapp.errors import Conflict
 from webapp.jobs import services
@@ -55,7 +55,7 @@ class JobViewSet(TeamViewSet):
         job.delete()
         return Response(status=204)
 
-    @download(url_path="files/(?P<name>.+)")
+    @sends_a_file
     def file(self, request: Request, pk: str, name: str) -> HttpResponseBase:
         """One of the job's `files`. Range requests work."""
         if not (path := self.get_object().files.get(name)):

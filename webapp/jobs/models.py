@@ -35,7 +35,7 @@ QUEUES = {  # a worker runs one job of each at a time, so no queue waits for ano
     "datasets": (Kind.DATASET_CHECK, Kind.DATASET_EXPORT),
     "training": (Kind.TRAINING, Kind.EVALUATION),
 }
-PREVIEWS: dict[str, tuple[str, ...]] = {Kind.TRAINING: ("curves.csv", "samples.jpg")}  # in the work folder
+PREVIEWS: dict[str, tuple[str, ...]] = {Kind.TRAINING: ("curves.csv", "curves.svg", "samples.jpg")}  # in the work folder
 
 
 class Job(TeamOwned):

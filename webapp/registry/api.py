@@ -11,7 +11,7 @@ from rest_framework.reverse import reverse
 
 from ml.segment.bundle import open_bundle
 from ml.training.recipe import shipped_recipes
-from webapp.api import AdminsWrite, Form, TeamViewSet, download
+from webapp.api import AdminsWrite, Form, TeamViewSet, sends_a_file
 from webapp.downloads import send
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
@@ -75,7 +75,8 @@ class ModelViewSet(TeamViewSet):
         upload = self.read(ModelForm)["bundle"]
         return self.answer(services.upload(self.user.team, open_bundle(path_of(upload), upload.name), self.user), 201)
 
-    @download()
+    @sends_a_file
+    @action(detail=True)
     def bundle(self, request: Request, pk: str) -> HttpResponseBase:
         model = self.get_object()
         return send(request, model.path, f"model-{model.version}.zip")
