@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ml.classes import CLASSES
 from ml.datasets.images import read_image
+from ml.datasets.meanings import listing
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
 from ml.files import staged
@@ -76,20 +77,21 @@ def _conclude(trials: Sequence[Trial], samples: Sequence[Sample], device: str | 
 
 def _warnings(trials: Sequence[Trial], samples: Sequence[Sample]) -> Iterator[str]:
     for trial in trials:
+        card, seen = trial.bundle.card, trial.seen_cases()
         if not trial.frames:
             yield f"{_nothing_to_score(trial)}."
-        elif seen := sorted(trial.seen_cases()):
-            named = ", ".join(seen[:MOST_CASES_NAMED]) + (", …" if len(seen) > MOST_CASES_NAMED else "")
-            yield (
-                f"{trial.name} was trained on {len(seen)} of the cases that it is scored on ({named}), "
-                "so its scores here are higher than new cases would give."
-            )
-        elif not trial.bundle.card.trained_cases:
+        elif not card.trained_cases:
             yield f"The card of {trial.name} lists no training cases, so it may have been trained on these."
+        if seen:
+            yield f"{trial.name} was trained on {_some(seen)}, so it scores higher here than on new cases."
+        if validated := trial.cases().intersection(card.validated_cases) - seen:
+            yield f"{trial.name} was validated on {_some(validated)}, which may favour it a little."
     if any(sample.synthetic for sample in samples):
         yield "Synthetic frames are among those scored, and say nothing of real ones."
-    if any(sample.split == "val" for sample in samples):
-        yield "Validation frames are among those scored. A model that was chosen on them scores somewhat too high."
+
+
+def _some(cases: set[str]) -> str:
+    return f"{len(cases)} of the cases that it is scored on ({listing(sorted(cases), MOST_CASES_NAMED)})"
 
 
 def _nothing_to_score(trial: Trial) -> str:

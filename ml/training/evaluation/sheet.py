@@ -37,7 +37,7 @@ def write_sheet(trials: Sequence[Trial], path: Path) -> None:
 def _worst_samples(name: ClassName, trials: Sequence[Trial]) -> list[Sample]:
     """The models take turns to name a frame."""
     ranks = zip_longest(*(worst(trial.frames[name]) for trial in trials))
-    samples = {frame.sample.name: frame.sample for rank in ranks for frame in rank if frame}
+    samples = {frame.sample.image: frame.sample for rank in ranks for frame in rank if frame}
     return list(samples.values())[:WORST_FRAMES]
 
 

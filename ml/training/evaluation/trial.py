@@ -48,9 +48,11 @@ class Trial:
             if name in labels and (counts := confusion(mask, labels[name])).pixels:
                 self.frames.setdefault(name, []).append(Frame(sample, counts))
 
+    def cases(self) -> set[str]:
+        return {frame.sample.case for frames in self.frames.values() for frame in frames}
+
     def seen_cases(self) -> set[str]:
-        scored = {frame.sample.case for frames in self.frames.values() for frame in frames}
-        return scored.intersection(self.bundle.card.trained_cases)
+        return self.cases().intersection(self.bundle.card.trained_cases)
 
     def scores(self) -> ModelScores:
         wall, cpu = (1000 * median(seconds) for seconds in zip(*self._seconds, strict=True))

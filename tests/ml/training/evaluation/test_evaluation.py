@@ -35,11 +35,12 @@ def write_frame(folder, stem, left=16, missed=0, blood=None):
         Image.fromarray(pixels).save(folder / name / f"{stem}.png")
 
 
-def model(folder, sharp=True, trained_cases=("elsewhere",), **more):
+def model(folder, sharp=True, trained_cases=("elsewhere",), validated_cases=(), **more):
     """The sharp one finds exactly what is drawn. The other sees the picture at a quarter of its width."""
     size = InputSpec(width=128 if sharp else 32, height=64, keep_shape=False)
     card = toy_model(folder, size=size, **more).card
-    (folder / CARD).write_text(card.model_copy(update={"trained_cases": trained_cases}).model_dump_json())
+    card = card.model_copy(update={"trained_cases": trained_cases, "validated_cases": validated_cases})
+    (folder / CARD).write_text(card.model_dump_json())
     return open_bundle(folder)
 
 
@@ -137,7 +138,7 @@ def test_cancelling_leaves_nothing(tmp_path, four_cases):
 
 
 def test_only_real_held_out_frames_are_scored_by_default(tmp_path):
-    bundle = model(tmp_path / "m")
+    bundle = model(tmp_path / "m", validated_cases=("of-val",))
     write_frame(tmp_path / "set/test", "synthetic-1__0")
     with pytest.raises(BadInput, match="only synthetic"):
         run(tmp_path, bundle)
@@ -145,7 +146,7 @@ def test_only_real_held_out_frames_are_scored_by_default(tmp_path):
         write_frame(tmp_path / "set" / split, f"of-{split}__0")
         result = run(tmp_path, bundle)
         assert list(result.models[0].classes["instrument"].cases) == [f"of-{split}"]
-        assert bool(result.warnings) == (split == "val")
+        assert any("validated on 1" in warning for warning in result.warnings) == (split == "val")
 
 
 def test_the_command_prints_scores_and_verdict_without_torch(tmp_path, four_cases):
