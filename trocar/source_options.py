@@ -42,8 +42,10 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
         with ExitStack() as stack:
             samples = [s for path in datasets for s in stack.enter_context(open_dataset(path, dataset_options))]
-            samples += [sample for path in footage if path.is_dir() for sample in unlabelled(path)]
+            pictures = [sample for path in footage if path.is_dir() for sample in unlabelled(path)]
             videos = [Part(path, path.name) for path in footage if not path.is_dir()]
-            command(**arguments, sources=Sources(samples, videos, open_bundle(model) if model else None, bench))
+            command(
+                **arguments, sources=Sources(samples, pictures, videos, open_bundle(model) if model else None, bench)
+            )
 
     return with_sources

@@ -28,7 +28,7 @@ BLEED_START, BLEED_END = 0.3, 0.75  # as shares of the length
 SOURCE = (0.5, 0.56)  # as shares of the tissue's width and height
 POOL_SHARE = 0.085  # of the tissue, when the bleed has stopped
 SPARE = 1.2  # the tissue is this much wider than the view
-BLOOD = np.array([0.17, 0.004, 0.006], np.float32)  # linear RGB
+BLOOD = np.array([0.15, 0.003, 0.004], np.float32)  # linear RGB
 ABSORPTION = np.array([1.3, 5, 4.5], np.float32)
 
 
@@ -65,7 +65,7 @@ def shots(settings: FilmSettings) -> Iterator[Shot]:
     rng, width, height = np.random.default_rng(settings.seed), settings.width, settings.height
     tissue = random_tissue(rng, round(SPARE * width), round(SPARE * height))
     arrival = _arrival(rng, tissue)
-    camera = Camera(width, height, 1.15 * (width * height) ** 0.5)
+    camera = Camera(width, height, 0.85 * (width * height) ** 0.5)
     cast = [built_in("robotic-forceps", 4), built_in("robotic-scissors", 1)]
     looks = [replace(random_look(rng, instrument), blood=0.3, char=0.2, blush=0.15) for instrument in cast]
     optics = Optics(softness=max(0.5, height / 700), defocus=height / 400, haze=0)
@@ -91,7 +91,7 @@ def _arrival(rng: Generator, tissue: Tissue) -> np.ndarray:
     across, down = (columns - SOURCE[0] * width) / unit, (rows - SOURCE[1] * height) / unit
     ridges = (tissue.relief - cv2.GaussianBlur(tissue.relief, (0, 0), unit / 25)) / unit
     way = np.hypot(0.8 * across, down) - 0.45 * down
-    effort = np.square(way * np.exp(np.clip(22 * ridges + 0.13 * clouds(rng, (height, width), unit / 6, 3), -0.6, 0.6)))
+    effort = np.square(way * np.exp(np.clip(14 * ridges + 0.13 * clouds(rng, (height, width), unit / 6, 3), -0.6, 0.6)))
     return (effort / np.quantile(effort, POOL_SHARE)).astype(np.float32)
 
 
@@ -102,7 +102,9 @@ def _bleeding(tissue: Tissue, arrival: np.ndarray, phase: float) -> tuple[np.nda
     depth = np.clip(
         2.6 * (np.float32(min(phase, 1) ** 0.5) - np.sqrt(arrival)) / np.float32(min(phase, 1) ** 0.25), 0, 1.6
     )
-    wet = depth > 0
+    _, pools = cv2.connectedComponents((depth > 0).astype(np.uint8))
+    wet = (pools == pools.flat[arrival.argmin()]) & (depth > 0)  # a hollow stays dry until the blood has reached it
+    depth *= wet
     passed = np.exp(-(0.25 + depth[wet])[:, None] * ABSORPTION * np.minimum(8 * depth[wet], 1)[:, None])
     colour = tissue.colour.copy()
     colour[wet] = colour[wet] * passed + BLOOD * (1 - passed[:, :1]) * (0.55 + 0.6 * colour[wet][:, :1])
@@ -122,11 +124,11 @@ def _drift(time_s: float, shape: tuple[int, ...], camera: Camera) -> np.ndarray:
 def _poses(time_s: float, story: float, camera: Camera) -> tuple[Pose, Pose]:
     """Forceps hold from the left. Scissors come in from the right, cut where the bleed then starts, and draw back."""
     sway = np.sin(np.array([0.9, 1.3, 0.7]) * time_s + [0, 1, 2])
-    holding = camera.point(0.36 + 0.03 * sway[0], 0.42 + 0.04 * sway[1], 88 + 3 * sway[2])
-    forceps = Pose(np.array([-135, 45, 10]), holding, 0.9 + 0.3 * sway[2], 0.3, 0.25 * sway[0], 0.18 + 0.15 * sway[1])
+    holding = camera.point(0.42 + 0.03 * sway[0], 0.36 + 0.04 * sway[1], 88 + 3 * sway[2])
+    forceps = Pose(np.array([-125, 55, -5]), holding, 0.9 + 0.3 * sway[2], 0.3, 0.25 * sway[0], 0.18 + 0.15 * sway[1])
     away = 1 - np.exp(-np.square((story - BLEED_START) / 0.13))
     cutting = camera.point(
         SOURCE[0] + away * (0.17 + 0.02 * sway[1]), SOURCE[1] - away * (0.2 + 0.04 * sway[0]), 92 - 8 * away
     )
     opening = 0.15 * (1 + np.sin(5 * time_s))
-    return forceps, Pose(np.array([140, 25, 15]), cutting, 1.3 + 0.3 * sway[0], 0.2 * sway[2], 0.15 * away, opening)
+    return forceps, Pose(np.array([135, 25, 0]), cutting, 1.3 + 0.3 * sway[0], 0.2 * sway[2], 0.15 * away, opening)

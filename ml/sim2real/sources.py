@@ -2,15 +2,18 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from ml.datasets.images import image_size, read_image
 from ml.datasets.sample import IGNORE, Sample
+from ml.datasets.splits import split_by_case
 from ml.errors import BadInput
 from ml.progress import Progress
 from ml.segment.bundle import Bundle, open_bundle
@@ -23,7 +26,6 @@ from ml.video.recording import read_recording
 from ml.video.source import Part
 from ml.video.survey import survey
 
-MOST_FRAMES = 2000
 MOST_FRAMES_OF_A_VIDEO = 300
 FRAMES_A_SECOND = 2
 LINES = 540
@@ -31,37 +33,45 @@ SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 SIZES_CHECKED = 20
 UNSURE = 0.3  # the probability given to pixels whose label is to be ignored
 
+Item = TypeVar("Item")
+
 
 @dataclass(frozen=True)
 class Sources:
-    samples: Sequence[Sample] = ()  # with or without labels
+    samples: Sequence[Sample] = ()  # of datasets
+    pictures: Sequence[Sample] = ()  # with no labels
     videos: Sequence[Part] = ()
     model: Bundle | None = None  # makes the rough masks; the default one if None
     bench: bool = False  # keeps frames that the model takes to be outside a body
+    most: int = 2000  # frames that are read, spread evenly
 
     def __bool__(self) -> bool:
-        return bool(self.samples or self.videos)
+        return bool(self.samples or self.pictures or self.videos)
 
     @cached_property
     def stills(self) -> list[Sample]:
         """Never validation or test frames: a model would meet their tissue in training."""
-        usable = [s for s in self.samples if s.split in ("train", None) and not s.synthetic and s.source != "outside"]
-        return _spread(usable, MOST_FRAMES // 2 if self.videos else MOST_FRAMES)
+        split = self.samples
+        with suppress(BadInput):  # a set that cannot be split has nothing to hold out
+            split = split_by_case(self.samples)
+        usable = [s for s in [*split, *self.pictures] if s.split in ("train", None) and not s.synthetic]
+        usable = [sample for sample in usable if sample.source != "outside"]
+        return spread(usable, self.most // 2 if self.videos else self.most)
 
     @property
     def fingerprint(self) -> str:
-        files = [(s.name, s.image.stat().st_size) for s in self.stills] + [v.path.stat().st_size for v in self.videos]
+        files = fingerprint_of(self.stills), [video.path.stat().st_size for video in self.videos]
         return hashlib.sha256(repr((files, self.model and self.model.sha256, self.bench)).encode()).hexdigest()
 
     def check(self, width: int, height: int) -> None:
         """Refuses, in a moment, sources that have no frames or none of this size, upright or on end."""
         if not self.stills and not self.videos:
-            cause = "only validation, test or synthetic frames were given" if self.samples else "none were given"
+            cause = "only validation, test or synthetic frames were given" if self else "none were given"
             raise BadInput(f"there are no real frames: {cause}")
         if self.model and "instrument" not in self.model.card.classes:
             raise BadInput(f"{self.model.label}: this model does not find instruments")
         sizes = {video.name: (found.width, found.height) for video in self.videos if (found := probe(video))}
-        sizes |= {s.name: image_size(s.image, s.name) for s in _spread(self.stills, SIZES_CHECKED)}
+        sizes |= {s.name: image_size(s.image, s.name) for s in spread(self.stills, SIZES_CHECKED)}
         if not any(min(size) >= min(width, height) and max(size) >= max(width, height) for size in sizes.values()):
             name, (across, down) = max(sizes.items(), key=lambda item: min(item[1]))
             raise BadInput(f"the real frames are too small: {name} is {across}×{down}, and {width}×{height} is needed")
@@ -69,7 +79,7 @@ class Sources:
     def gather(self, progress: Progress, *, use_labels: bool) -> list[RealFrame]:
         """Reads the frames. Their masks are the labels, where those exist and are wanted, or else the model's."""
         frames = []
-        for case, rgb, labels in self._pictures(progress):
+        for case, rgb, labels in self._read(progress):
             if use_labels and labels is not None:
                 frames.append(RealFrame.of(case, rgb, np.where(labels == IGNORE, UNSURE, labels)))
             elif has_picture(rgb) and (mask := self._rough_mask(rgb)) is not None:
@@ -90,8 +100,8 @@ class Sources:
             return None
         return cv2.resize(found.probabilities["instrument"][0], rgb.shape[1::-1])
 
-    def _pictures(self, progress: Progress) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
-        each = min(MOST_FRAMES_OF_A_VIDEO, -(-(MOST_FRAMES - len(self.stills)) // max(1, len(self.videos))))
+    def _read(self, progress: Progress) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
+        each = min(MOST_FRAMES_OF_A_VIDEO, -(-(self.most - len(self.stills)) // max(1, len(self.videos))))
         total = len(self.stills) + each * len(self.videos)
         for done, sample in enumerate(self.stills):
             progress(done / total)
@@ -118,9 +128,14 @@ def _frames_of(video: Part, most: int) -> Iterator[np.ndarray]:
     count = min(most, 1 + int(recording.duration_s * FRAMES_A_SECOND))
     numbers = recording.key_frames if len(recording.key_frames) >= count else np.arange(len(recording.times))
     size = layout.scaled_to(LINES)
-    frames = recording.frames(np.array(_spread(list(numbers), count)))
+    frames = recording.frames(np.array(spread(list(numbers), count)))
     return (picture.rgb for picture in to_pictures(frames, Framing(layout, size, (0, 0, *size), size)))
 
 
-def _spread(items: list, most: int) -> list:
-    return items if len(items) <= most else [items[n * len(items) // most] for n in range(most)]
+def fingerprint_of(samples: Sequence[Sample]) -> str:
+    """Tells one set of frames from another without reading them."""
+    return hashlib.sha256(repr([(s.name, s.image.stat().st_size) for s in samples]).encode()).hexdigest()
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    return list(items) if len(items) <= most else [items[n * len(items) // most] for n in range(most)]

@@ -72,7 +72,7 @@ def tube(
 ) -> Mesh:
     """Sweeps an oval along a path, and closes both ends.
 
-    `radius` is measured along `across`, to which the path must never be parallel. A `roundness` under 1 squares the oval.
+    `radius` is measured along `across`, which the path must never follow. A `roundness` under 1 squares the oval.
     """
     centres = np.asarray(path, float)
     tangents = unit(np.gradient(centres, axis=0))

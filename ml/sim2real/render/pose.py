@@ -42,7 +42,7 @@ class Pose:
 
 
 def random_pose(rng: Generator, instrument: Instrument, camera: Camera, bearing: float) -> Pose:
-    """A pose whose shaft leaves the picture towards `bearing` (radians, clockwise from the right) and clears the scope."""
+    """Its shaft clears the scope, and leaves the picture towards `bearing`: radians, clockwise from the right."""
     side = (camera.width * camera.height) ** 0.5
     thinnest, thickest = 0.06 * (instrument.radius / 4) ** 0.7, 0.27 * (instrument.radius / 4) ** 0.5
     while True:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from ml.sim2real.render.noise import clouds
 
 # Linear RGB reflectances.
-LIVER, BOWEL, FAT = (0.2, 0.042, 0.04), (0.66, 0.27, 0.22), (0.8, 0.46, 0.13)
+LIVER, BOWEL, FAT = (0.19, 0.034, 0.03), (0.66, 0.27, 0.23), (0.85, 0.44, 0.14)
 VESSEL_ABSORPTION = np.array([0.35, 1.7, 1.4], np.float32)
 
 
@@ -24,33 +24,35 @@ def random_tissue(rng: Generator, width: int, height: int) -> Tissue:
     shape, unit = (height, width), (width * height) ** 0.5
     down = np.linspace(-1, 1, height, dtype=np.float32)[:, None]
     mottle = clouds(rng, shape, unit / 7, 5)
-    colour = np.float32(LIVER) * np.exp(0.08 * mottle[..., None] * np.float32([1, 1.4, 1.5]))
-    relief = unit * 0.035 * clouds(rng, shape, unit / 1.8, 2)
+    colour = np.float32(LIVER) * np.exp(
+        (0.1 * mottle + 0.035 * clouds(rng, shape, unit / 120, 2))[..., None] * np.float32([1, 1.4, 1.5])
+    )
+    relief = unit * 0.075 * clouds(rng, shape, unit / 1.8, 1) + unit * 0.004 * mottle
 
-    folds = np.abs(clouds(rng, shape, unit / 2.4))
-    bowel = (1 - np.exp(-3 * folds), 0.07, BOWEL, 0.55 * clouds(rng, shape, unit / 1.5) + 1.1 * down + 0.35)
-    lobules = 0.7 * _lobules(rng, shape, unit / 13) + 0.3 * _lobules(rng, shape, unit / 36)
-    reach = 0.6 * clouds(rng, shape, unit / 2, 2) + 0.7 * down + 0.3 * lobules - 0.45
-    for bumps, bumpiness, reflectance, extent in (bowel, (lobules, 0.014, FAT, reach)):
-        cover = np.clip(extent * unit / 4, 0, 1)
-        dome = np.sqrt(np.clip(extent * 2.5, 0, 1) * (2 - np.clip(extent * 2.5, 0, 1)))
-        shadow = 1 - 0.85 * cv2.GaussianBlur(cover, (0, 0), unit / 60)
-        flush = 0.16 * clouds(rng, shape, unit / 6, 4) + 0.75 * (1 - bumps) ** 2 + 0.5 * _vessels(rng, shape, unit)
+    bowel = (_lobules(rng, shape, unit / 3.6), 0.16, BOWEL, 0.55 * clouds(rng, shape, unit / 1.5) + 1.1 * down + 0.35)
+    lobules = 0.65 * _lobules(rng, shape, unit / 12) + 0.35 * _lobules(rng, shape, unit / 32)
+    reach = 0.5 * clouds(rng, shape, unit / 1.6, 2) + 0.9 * down + 0.25 * lobules - 0.4
+    for bumps, bumpiness, reflectance, extent in (bowel, (lobules, 0.05, FAT, reach)):
+        cover = np.clip(extent * unit / 9, 0, 1)
+        dome = 1 - np.square(1 - np.clip(extent * 3, 0, 1))
+        shadow = 1 - 0.85 * cv2.GaussianBlur(cover, (0, 0), unit / 40)
+        flush = 0.08 * np.abs(clouds(rng, shape, unit / 8, 5)) + 0.035 * clouds(rng, shape, unit / 70, 3)
+        flush += 1.3 * (1 - bumps) ** 2.5 + 0.42 * _vessels(rng, shape, unit) * np.clip(0.8 + 0.4 * mottle, 0.1, 1.3)
         organ = np.float32(reflectance) * np.exp(-flush[..., None] * VESSEL_ABSORPTION)
         colour = colour * (shadow * (1 - cover))[..., None] + organ * cover[..., None]
-        relief += unit * dome * (0.045 + bumpiness * bumps) - cover * 0.3 * relief * dome
+        relief += dome * (unit * (0.03 + bumpiness * bumps) + cv2.blur(relief, (int(unit / 4),) * 2) - relief)
 
     facing = _facing(cv2.GaussianBlur(relief, (0, 0), unit / 250))
     wet = _facing(relief + unit * 0.0011 * clouds(rng, shape, unit / 70, 2) + unit * 0.12 * down)
-    sheen = 1.6 * wet**900 * np.clip(clouds(rng, shape, unit / 5) - 0.2, 0, 1) + 0.03 * wet**25
-    return Tissue(colour * (0.2 + 0.8 * facing**1.5)[..., None], sheen, relief)
+    sheen = 1.6 * wet**350 * np.clip(clouds(rng, shape, unit / 5) + 0.1, 0, 1) + 0.018 * wet**25
+    return Tissue(colour * (0.14 + 0.86 * facing**2)[..., None], sheen, relief)
 
 
 def under_scope(colour: np.ndarray, sheen: np.ndarray) -> np.ndarray:
     """uint8 RGB, darker away from the middle of the lamp's beam."""
     height, width = sheen.shape
     down, across = np.linspace(-1, 1, height, dtype=np.float32)[:, None], np.linspace(-1, 1, width, dtype=np.float32)
-    beam = 1.15 / (1 + 0.75 * across**2 + 0.45 * down**2)
+    beam = 1.3 / (1 + 1.0 * across**2 + 0.6 * down**2)
     return cv2.convertScaleAbs(cv2.pow((colour + sheen[..., None]) * beam[..., None], 1 / 2.2), alpha=255)
 
 
@@ -80,7 +82,7 @@ def _lobules(rng: Generator, shape: tuple[int, int], size: float) -> np.ndarray:
 def _vessels(rng: Generator, shape: tuple[int, int], unit: float) -> np.ndarray:
     """Trees of ever thinner, wandering branches."""
     sheet = np.zeros(shape, np.uint8)
-    branches = [(rng.random(2) * shape[::-1], rng.uniform(0, 2 * np.pi), rng.uniform(0.4, 1)) for _ in range(14)]
+    branches = [(rng.random(2) * shape[::-1], rng.uniform(0, 2 * np.pi), rng.uniform(0.4, 1)) for _ in range(36)]
     while branches:
         start, heading, calibre = branches.pop()
         headings = heading + np.cumsum(rng.normal(0, 0.33, 12))
@@ -89,7 +91,7 @@ def _vessels(rng: Generator, shape: tuple[int, int], unit: float) -> np.ndarray:
             + np.cumsum(np.stack([np.cos(headings), np.sin(headings)], axis=1), axis=0) * unit * 0.013 * calibre**0.5
         )
         line = np.vstack([start, path]).round().astype(np.int32)
-        cv2.polylines(sheet, [line], False, 70 + 185 * calibre, max(1, round(calibre * unit / 230)), cv2.LINE_AA)
+        cv2.polylines(sheet, [line], False, 70 + 185 * calibre, max(1, round(calibre * unit / 330)), cv2.LINE_AA)
         if calibre > 0.25:
             branches += [(path[-1], headings[-1] + turn, calibre * rng.uniform(0.5, 0.8)) for turn in (-0.5, 0.5)]
     return cv2.GaussianBlur(sheet.astype(np.float32) / 160, (0, 0), max(0.5, unit / 600))

@@ -1,0 +1,88 @@
+"""Trains one segmenter on renders, translations, real frames and their mixtures, and scores each on real test frames.
+
+Every run has the same network, seed, augmentations and number of steps, and keeps its last weights.
+"""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+import cv2
+import torch
+
+from ml.datasets.reading import open_dataset
+from ml.training.evaluation import evaluate, held_out
+from ml.training.evaluation.text import describe
+from ml.training.recipe import Recipe
+from ml.training.run import train
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+BATCH = 12
+WATCHED = 10  # one validation frame in this many; no choice is made on them
+
+
+def recipe(name: str, steps: int, seed: int) -> Recipe:
+    return Recipe.model_validate(
+        {
+            "name": name,
+            "seed": seed,
+            "classes": ["instrument"],
+            "network": {"kind": "light", "encoder": "mobilenetv4_conv_small.e2400_r224_in1k", "width": 32},
+            "input": {"width": 288, "height": 160},
+            "training": {
+                "steps": steps,
+                "batch": BATCH,
+                "crop": (128, 128),
+                "rate": 3e-3,
+                "encoder_rate_share": 0.4,
+                "average": 0.9,
+                "checks": 1,
+                "keep": "last",
+            },
+            "augment": {
+                "flip": 0.5,
+                "rotation": 30,
+                "zoom": (0.75, 1.3),
+                "brightness_contrast": 0.6,
+                "colour_cast": 0.6,
+                "blur": 0.15,
+                "edge_blur": 0.15,
+            },
+        }
+    )
+
+
+@click.command(help=__doc__, context_settings={"show_default": True})
+@click.argument("footage", envvar="TROCAR_FOOTAGE", type=FOLDER)
+@click.option("--renders", required=True, type=FOLDER, help="From `trocar synth`.")
+@click.option("--translated", required=True, type=FOLDER, help="The same renders, from `trocar cyclegan`.")
+@click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder for the runs and scores.")
+@click.option("--steps", default=300, help=f"Batches of {BATCH} for each run.")
+@click.option("--seed", default=0)
+@click.option("--threads", default=1)
+def main(footage: Path, renders: Path, translated: Path, out: Path, steps: int, seed: int, threads: int) -> None:
+    torch.set_num_threads(threads)
+    cv2.setNumThreads(threads)
+    with ExitStack() as stack:
+        frames, drawn, adapted = (
+            stack.enter_context(open_dataset(path)) for path in (footage / "frames", renders, translated)
+        )
+        real, val = ([sample for sample in frames if sample.split == split] for split in ("train", "val"))
+        runs = {
+            "real": [real],  # the first is the baseline
+            "renders": [drawn],
+            "translated": [adapted],
+            "real+translated": [real, adapted],
+            "real+renders": [real, drawn],
+        }
+        models = []
+        for name, datasets in runs.items():
+            began = time.process_time()
+            models.append(train(recipe(name, steps, seed), [*datasets, val[::WATCHED]], out / name))
+            click.echo(f"{name}: {sum(map(len, datasets))} frames, {time.process_time() - began:.0f} CPU seconds")
+        click.echo(describe(evaluate(models, held_out(frames), out / "test", threads=threads)))
+
+
+if __name__ == "__main__":
+    main()

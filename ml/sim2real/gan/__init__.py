@@ -1,0 +1,1 @@
+"""The CycleGAN between renders and real frames. `recipe`, `plan`, `bundle` and `fidelity` need no torch."""

@@ -1,0 +1,34 @@
+"""Refuses, before any work, what a CycleGAN could not learn from or translate."""
+
+from collections.abc import Sequence
+
+from ml.datasets.images import image_size
+from ml.datasets.sample import Sample
+from ml.errors import BadInput
+from ml.sim2real.backgrounds import MOST_ENLARGED
+from ml.sim2real.gan.recipe import GanRecipe
+from ml.sim2real.sources import Sources
+
+
+def check_renders(renders: Sequence[Sample]) -> None:
+    if not renders:
+        raise BadInput("there are no renders: make some with `trocar synth`")
+    if real := next((sample for sample in renders if not sample.synthetic), None):
+        raise BadInput(f"{real.name}: this is not a rendered frame. Give the renders that `trocar synth` made")
+    if "instrument" not in renders[0].read_labels():
+        raise BadInput(f"{renders[0].name}: this render has no instrument mask")
+
+
+def render_size(renders: Sequence[Sample]) -> tuple[int, int]:
+    check_renders(renders)
+    return image_size(renders[0].image, renders[0].name)
+
+
+def check_domains(recipe: GanRecipe, size: tuple[int, int], sources: Sources) -> None:
+    """`size` is that of the renders, which need not exist yet."""
+    if min(size) < recipe.crop:
+        raise BadInput(
+            f"the renders are too small: they are {size[0]}×{size[1]}, and the recipe {recipe.name} learns on crops of "
+            f"{recipe.crop}×{recipe.crop}"
+        )
+    sources.check(*(max(recipe.crop, round(side / MOST_ENLARGED)) for side in size))

@@ -1,0 +1,104 @@
+"""The CycleGAN's training loop."""
+
+import hashlib
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from safetensors.torch import save
+from torch.utils.data import DataLoader
+
+from ml.datasets.sample import Sample
+from ml.errors import BadInput
+from ml.progress import Progress, no_progress, portion
+from ml.segment.bundle import open_bundle
+from ml.segment.card import Lineage
+from ml.sim2real.folder import SHEET, replace_file
+from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard, open_generator
+from ml.sim2real.gan.domains import Domains
+from ml.sim2real.gan.learner import GanLearner
+from ml.sim2real.gan.plan import check_domains, render_size
+from ml.sim2real.gan.recipe import GanRecipe
+from ml.sim2real.gan.translate import cycle_sheet
+from ml.sim2real.sources import Sources, fingerprint_of
+from ml.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
+from ml.training.device import choose_device, memory_advice
+from ml.training.curves import Row, write_curves
+
+CHECKPOINT, GENERATOR = "checkpoint.safetensors", "generator.zip"
+SAVE_EVERY_S = 60
+MOST_LOADERS = 4
+GATHERING = 0.05  # its share of the time
+
+
+@dataclass
+class History:
+    fingerprint: str
+    step: int = 0
+    losses: list[dict[str, float]] = field(default_factory=list)  # since the last check
+    rows: list[Row] = field(default_factory=list)
+
+
+def train_generator(
+    recipe: GanRecipe, renders: Sequence[Sample], sources: Sources, out: Path, progress: Progress = no_progress
+) -> GeneratorBundle:
+    """Trains into `out`, going on from the checkpoint there if there is one, and writes `out/generator.zip`."""
+    size = render_size(renders)
+    check_domains(recipe, size, sources)
+    inputs = recipe.model_dump_json() + fingerprint_of(renders) + sources.fingerprint
+    fingerprint, checkpoint = hashlib.sha256(inputs.encode()).hexdigest(), out / CHECKPOINT
+    if checkpoint.exists() and read_notes(checkpoint)["fingerprint"] != fingerprint:
+        raise BadInput(f"{out.name}: holds a run of another recipe or other frames. Choose a new folder")
+    history = History(**read_notes(checkpoint)) if checkpoint.exists() else History(fingerprint)
+    if history.step == recipe.steps and (out / GENERATOR).exists():
+        return open_generator(out / GENERATOR)
+
+    frames = replace(sources, most=recipe.images).gather(portion(progress, 0, GATHERING), use_labels=False)
+    domains = Domains(renders, frames, size, recipe)
+    with memory_advice():
+        torch.manual_seed(recipe.seed)
+        learner = GanLearner(recipe, choose_device())
+        if history.step:
+            load_checkpoint(checkpoint, learner.parts)
+        _loop(learner, domains, history, out, portion(progress, GATHERING, 1))
+    model = sources.model or open_bundle()
+    card = GeneratorCard(
+        kind="generator",
+        name=recipe.name,
+        network=recipe.generator,
+        frame_size=size,
+        recipe=recipe.model_dump(mode="json"),
+        renders=len(domains.renders),
+        real_frames=len(domains.reals),
+        trained_cases=tuple(sorted({frame.case for frame in frames})),
+        masks_from=Lineage(name=model.card.name, sha256=model.sha256),
+    )
+    weights = save({name: value.cpu().contiguous() for name, value in learner.kept.state_dict().items()})
+    bundle = GeneratorBundle(GENERATOR, card, weights)
+    replace_file(out / GENERATOR, bundle.zipped())
+    progress(1)
+    return bundle
+
+
+def _loop(learner: GanLearner, domains: Domains, history: History, out: Path, progress: Progress) -> None:
+    recipe, saved = learner.recipe, time.monotonic()
+    checks = {-(-recipe.steps * n // recipe.checks) for n in range(1, recipe.checks + 1)}
+    loaders = min(os.cpu_count() or 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
+    numbers = range(history.step * recipe.batch, recipe.steps * recipe.batch)
+    for renders, reals in DataLoader(domains, recipe.batch, sampler=numbers, num_workers=loaders):
+        progress(history.step / recipe.steps)
+        history.losses.append(learner.learn(renders, reals, history.step))
+        history.step += 1
+        if history.step in checks:
+            means = {name: fmean(losses[name] for losses in history.losses) for name in history.losses[0]}
+            history.rows.append({"step": history.step, **means})
+            history.losses.clear()
+            write_curves(history.rows, out)
+            replace_file(out / SHEET, cycle_sheet(learner.kept, domains.renders))
+        if history.step in checks or time.monotonic() - saved > SAVE_EVERY_S:
+            save_checkpoint(out / CHECKPOINT, learner.parts, asdict(history))
+            saved = time.monotonic()
