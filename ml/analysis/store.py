@@ -24,7 +24,7 @@ FORMAT = 1
 HEADER, ABOUT = "stretch.json", "about.json"
 CHUNK = 50  # frames
 MASKS = ("blood", "instrument")
-ARRAYS = (*MASKS, "camera", "flow", "colour")
+ARRAYS = (*MASKS, "camera", "flow", "colour", "drift")
 ROW = np.dtype(
     [("frame", "<i8"), ("time_s", "<f8"), ("status", f"<U{max(map(len, get_args(Status)))}")]
     + [(name, "<f8") for name in FrameFigures._fields]

@@ -1,11 +1,12 @@
 """How the camera moved between two frames, judged on tissue."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ml.bleeding.grid import Grid, points_of, widen
+from ml.bleeding.grid import Grid, move, points_of, widen
 from ml.view import View
 
 WINDOW = 11  # pixels of the fine grid around a tracked point
@@ -34,27 +35,52 @@ class Scene:
             tissue = ~widen(~in_sight, WINDOW // 2)
         return cls(grid.shrink(cv2.cvtColor(view.rgb, cv2.COLOR_RGB2GRAY)), blood, in_sight, tissue)
 
+    def aligned(self, matrix: np.ndarray) -> np.ndarray:
+        """Its grey picture, moved by a 2×3 matrix."""
+        return cv2.warpAffine(self.grey, matrix, self.grey.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
-def similarity(before: Scene, after: Scene) -> np.ndarray | None:
-    """Shift, roll and zoom as a 3×3 matrix; None at a cut, or where the tissue cannot be followed.
 
-    Points are tracked and most of them outvote the rest, so tissue that an instrument drags does not pull it along.
+class Motion(NamedTuple):
+    camera: np.ndarray  # 3×3: shift, roll and zoom
+    points: np.ndarray  # of tissue, in the later frame
+    slips: np.ndarray  # how each of them moved beyond the camera's motion
+
+    def drift(self, places: np.ndarray) -> np.ndarray:
+        """How the tissue nearest to each place moved on its own. The median passes over a point that was lost."""
+        if not len(self.points):
+            return np.zeros_like(places)
+        distances = np.abs(places @ (1, 1j) - (self.points @ (1, 1j))[:, None])
+        return np.sort(self.slips[distances.argpartition(3, axis=0)[:3]], axis=0)[1]
+
+
+def follow(before: Scene, after: Scene) -> Motion | None:
+    """None at a cut, or where the tissue cannot be followed.
+
+    Most of the tracked points outvote the rest, so tissue that an instrument drags does not pull the camera along.
     """
     if not (before.tissue.any() and after.tissue.any()):
         return None
     if all(cv2.meanStdDev(scene.grey, mask=scene.tissue.view(np.uint8))[1] < PLAIN for scene in (before, after)):
-        return np.eye(3)
-    starts, ends = _track(before, after)
+        return Motion(np.eye(3), np.empty((0, 2)), np.empty((0, 2)))
+    starts, ends, misfits = _track(before, after)
     if len(starts) < LEAST_POINTS:
         return None
     matrix, _ = cv2.estimateAffinePartial2D(starts, ends, method=cv2.LMEDS)
     if matrix is None or not 0.5 < np.linalg.det(matrix[:, :2]) < 2:
         return None
-    return np.vstack([matrix, (0, 0, 1)]) if _likeness(before, after, matrix) >= LEAST_LIKENESS else None
+    aligned, shared = before.aligned(matrix), _shared_tissue(before, after, matrix)
+    if not shared.any() or not cv2.computeECC(after.grey, aligned, shared.view(np.uint8)) >= LEAST_LIKENESS:
+        return None
+    # A point that leapt, though it fits better where the camera alone puts it, was led astray by a change nearby.
+    expected = move(starts, matrix)
+    staying = _at(cv2.blur(cv2.absdiff(after.grey, aligned), (WINDOW, WINDOW)), expected) < misfits
+    slips = ends - expected
+    slips[staying & (np.hypot(*slips.T) > 1)] = 0
+    return Motion(np.vstack([matrix, (0, 0, 1)]), expected + slips, slips)
 
 
 def euclidean(before: Scene, after: Scene, guess: np.ndarray) -> np.ndarray | None:
-    """Shift and roll by ECC, as a 2×3 matrix, begun from the similarity; None where it does not converge."""
+    """Shift and roll by ECC, as a 2×3 matrix, begun from a guess; None where it does not converge."""
     centre = np.divide(before.grey.shape[::-1], 2)
     roll = guess[:2, :2] / np.linalg.det(guess[:2, :2]) ** 0.5
     start = np.c_[roll, (guess[:2] @ (*centre, 1) - roll @ centre) / 2].astype(np.float32)
@@ -74,23 +100,23 @@ def _detail(scene: Scene) -> np.ndarray:
     return (grey - cv2.blur(grey, (5, 5))) * scene.tissue[::2, ::2]
 
 
-def _track(before: Scene, after: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """Evenly spread points of tissue, and where they went."""
+def _track(before: Scene, after: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Evenly spread points of tissue, where they went, and by how many grey levels they differ there."""
     step = max(2, round((np.count_nonzero(before.tissue) / MOST_POINTS) ** 0.5))
     starts = (points_of(before.tissue[step // 2 :: step, step // 2 :: step]) * step + step // 2).astype(np.float32)
     if not len(starts):
-        return starts, starts
-    ends, found, _ = cv2.calcOpticalFlowPyrLK(
+        return starts, starts, starts
+    ends, found, misfits = cv2.calcOpticalFlowPyrLK(
         before.grey, after.grey, starts, starts.copy(), winSize=(WINDOW, WINDOW), maxLevel=3
     )
-    x, y = np.clip(ends.round(), 0, np.subtract(after.grey.shape[::-1], 1)).astype(int).T
-    kept = found.ravel().astype(bool) & after.tissue[y, x]
-    return starts[kept], ends[kept]
+    kept = found.ravel().astype(bool) & _at(after.tissue, ends) & _at(after.tissue, starts)
+    return starts[kept], ends[kept], misfits.ravel()[kept]
 
 
-def _likeness(before: Scene, after: Scene, matrix: np.ndarray) -> float:
-    size = after.grey.shape[::-1]
-    shared = after.tissue & (cv2.warpAffine(before.tissue * np.uint8(255), matrix, size) == 255)
-    if not shared.any():
-        return 0
-    return cv2.computeECC(after.grey, cv2.warpAffine(before.grey, matrix, size), shared.view(np.uint8))
+def _at(image: np.ndarray, points: np.ndarray) -> np.ndarray:
+    x, y = np.clip(points.round(), 0, np.subtract(image.shape[::-1], 1)).astype(int).T
+    return image[y, x]
+
+
+def _shared_tissue(before: Scene, after: Scene, matrix: np.ndarray) -> np.ndarray:
+    return after.tissue & (cv2.warpAffine(before.tissue * np.uint8(255), matrix, after.grey.shape[::-1]) == 255)

@@ -63,10 +63,11 @@ class EpisodeFinder:
             one.bleed.end_s = max(one.bleed.end_s, spread.end_s)
             if spread.start_s < one.bleed.start_s:
                 one.bleed.start_s, one.bleed.origin = spread.start_s, spread.first_origin
-        else:  # pools have run together: each goes on while a fair share of the newest blood is on its side
-            x, y = spread.newest.T
-            distances = [distance_to(place)[y, x] for _, place in near]
-            shares = np.bincount(np.argmin(distances, axis=0), minlength=len(near)) / len(x)
-            for (one, _), share in zip(near, shares, strict=True):
-                if share >= 0.5 / len(near):
-                    one.bleed.end_s = max(one.bleed.end_s, spread.end_s)
+        else:  # pools have run together: each goes on while blood is coming on its side
+            sides = np.argmin([distance_to(place) for _, place in near], axis=0)
+            x, y = spread.points.T
+            for side, (one, _) in enumerate(near):
+                if (own := spread.place & (sides == side)).any():
+                    one.place, one.to_now = own, np.eye(3)
+                if (grown := sides[y, x] == side).mean() >= 0.5 / len(near):
+                    one.bleed.end_s = max(one.bleed.end_s, float(np.quantile(spread.reached_s[grown], 0.9)))

@@ -8,6 +8,7 @@ from ml.bleeding.grid import Box, Grid, points_of, widen
 
 WINDOW = 7  # Farnebäck's, in pixels of the fine grid
 NOISE = 1.0  # grey levels; fainter detail is not raised
+STEP = 1 / 16  # pixels of the fine grid; finer digits are noise, and would not compress
 MOST_ARROWS = 24
 
 
@@ -15,7 +16,7 @@ def blood_flow(before: Scene, after: Scene, camera: np.ndarray, fine: Grid, cell
     """The mean flow of the blood in each cell, in displayed pixels. Only the box around the blood is computed."""
     left, top, width, height = cv2.boundingRect(widen(after.blood > 0, WINDOW).view(np.uint8))
     box = np.s_[top : top + height, left : left + width]
-    aligned = cv2.warpAffine(before.grey, camera, fine.size, borderMode=cv2.BORDER_REPLICATE)
+    aligned = before.aligned(camera)
     # Backwards, so that the vectors stand on this frame's blood.
     back = cv2.calcOpticalFlowFarneback(
         _even(after.grey[box]),
@@ -31,8 +32,8 @@ def blood_flow(before: Scene, after: Scene, camera: np.ndarray, fine: Grid, cell
     )
     weighted = np.zeros((*after.blood.shape, 2), np.float32)
     weighted[box] = back * cv2.merge([after.blood[box]] * 2)
-    flow = cells.shrink(weighted) / np.maximum(cells.shrink(after.blood), 1e-6)[..., None] * -fine.scale
-    return flow.astype(np.float16)
+    flow = cells.shrink(weighted) / np.maximum(cells.shrink(after.blood), 1e-6)[..., None]
+    return ((flow / -STEP).round() * STEP * fine.scale + 0).astype(np.float16)
 
 
 def _even(grey: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ import numpy as np
 
 from ml.view import Geometry
 
-FINE, COARSE, CELLS = 224 * 128, 112 * 64, 56 * 32  # about so many pixels, whatever the recording's size
+# About so many pixels, whatever the recording's size.
+FINE, COARSE, CELLS, PATCHES = 224 * 128, 112 * 64, 56 * 32, 14 * 8
 
 Box = tuple[int, int, int, int]  # left, top, width, height
 
@@ -49,6 +50,11 @@ class Grid:
     @cached_property
     def field_area(self) -> int:
         return max(1, np.count_nonzero(self.field))
+
+    @cached_property
+    def centres(self) -> np.ndarray:
+        """Of its pixels, row by row, in working pixels."""
+        return move(points_of(np.ones(self.size[::-1], bool)), self.to_working)
 
     def shrink(self, image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)

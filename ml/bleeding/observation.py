@@ -45,5 +45,6 @@ class Observation:
     camera: np.ndarray | None = None  # 2×3, from the previous frame's working pixels to this one's; None at a cut
     flow: np.ndarray | None = None  # dx, dy of the blood in each cell, in displayed pixels; 0 in cells with none
     colour: np.ndarray | None = None  # mean red and green of each cell, a few times a second
+    drift: np.ndarray | None = None  # with colour: dx, dy of each patch of tissue since the last, in working pixels
     figures: FrameFigures = field(default_factory=FrameFigures)
     marks: tuple[Mark, ...] = ()  # for the overlay; not stored

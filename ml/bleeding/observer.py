@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from ml.bleeding.area import area_figures
-from ml.bleeding.camera import Scene, euclidean, similarity
+from ml.bleeding.camera import Scene, euclidean, follow
 from ml.bleeding.flow import arrows, blood_flow, flow_figures, within
-from ml.bleeding.grid import CELLS, COARSE, FINE, Grid, move, points_of
+from ml.bleeding.grid import CELLS, COARSE, FINE, PATCHES, Grid, move, points_of
 from ml.bleeding.history import SNAPSHOT_S
 from ml.bleeding.observation import FrameFigures, Mark, Observation
 from ml.bleeding.source import NewBlood
@@ -25,6 +25,9 @@ class Observer:
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
         self._fine, self._coarse, self._cells = (Grid(geometry, pixels) for pixels in (FINE, COARSE, CELLS))
+        patches = Grid(geometry, PATCHES)
+        self._patch_centres = move(patches.centres, self._fine.from_working)
+        self._drift = np.zeros((*patches.size[::-1], 2))  # since the last snapshot
         self._new_blood = NewBlood(self._fine)
         self._finder = SpreadFinder(self._coarse, DEFAULTS, MARK_MEMORY_S)
         self._last: tuple[View, Scene] | None = None
@@ -47,25 +50,26 @@ class Observer:
         if view.blood is not None:
             figures |= area_figures(view.blood, previous.blood if previous else None, interval_s, self._geometry)
 
-        camera = flow = colour = None
-        if before and interval_s <= LONGEST_INTERVAL_S and (motion := similarity(before, scene)) is not None:
-            camera = (self._fine.to_working @ motion @ self._fine.from_working)[:2].astype(np.float32)
-            if scene.blood.any() and (rigid := euclidean(before, scene, motion)) is not None:
-                flow = blood_flow(before, scene, rigid, self._fine, self._cells)
-            figures |= self._growth_figures(self._new_blood.source_region(before, scene, motion), scene, flow)
+        seen = Observation(view.frame, view.time_s, "ok", view.blood, view.instrument)
+        if before and interval_s <= LONGEST_INTERVAL_S and (motion := follow(before, scene)):
+            camera = self._fine.to_working @ motion.camera @ self._fine.from_working
+            seen = replace(seen, camera=camera[:2].astype(np.float32))
+            if scene.blood.any() and (rigid := euclidean(before, scene, motion.camera)) is not None:
+                seen = replace(seen, flow=blood_flow(before, scene, rigid, self._fine, self._cells))
+            figures |= self._growth_figures(self._new_blood.source_region(before, scene, motion.camera), scene, seen)
+            self._drift += motion.drift(self._patch_centres).reshape(self._drift.shape)
         else:
             self._new_blood.forget()
+            self._drift[:] = 0
         if view.blood is not None and (previous is None or _slot(previous.time_s) != _slot(view.time_s)):
             colour = np.ascontiguousarray(self._cells.shrink(view.rgb)[..., :2])
+            seen = replace(seen, colour=colour, drift=(self._drift * self._fine.to_working.diagonal()[:2]).astype("f2"))
+            self._drift[:] = 0
+        return replace(seen, figures=FrameFigures(**figures), marks=self._marks(seen, scene))
 
-        seen = Observation(
-            view.frame, view.time_s, "ok", view.blood, view.instrument, camera, flow, colour, FrameFigures(**figures)
-        )
-        return replace(seen, marks=self._marks(seen, scene))
-
-    def _growth_figures(self, region: np.ndarray | None, scene: Scene, flow: np.ndarray | None) -> dict[str, float]:
+    def _growth_figures(self, region: np.ndarray | None, scene: Scene, seen: Observation) -> dict[str, float]:
         """Source and flow of the dominant growth; where nothing grew, the flow of all blood."""
-        weights = self._cells.shrink(scene.blood)
+        flow, weights = seen.flow, self._cells.shrink(scene.blood)
         if region is None:
             return flow_figures(flow, weights)
         x, y = self._fine.to_display(points_of(region).mean(axis=0))

@@ -25,7 +25,9 @@ class Behaviour:
     def pattern(self) -> Pattern | None:
         if self.interval_s is None or self.interval_s > LONGEST_INTERVAL_S:
             return None
-        if self.spreads and self.fastest_second >= BURST_SHARE:
+        if not self.spreads:
+            return "static"
+        if self.fastest_second >= BURST_SHARE:
             return "burst"
         if (
             (self.temporal_iou or 0) < UNSTABLE_IOU
@@ -33,4 +35,4 @@ class Behaviour:
             and self.setback > UNSTABLE_SETBACK
         ):
             return "unstable"
-        return "coherent" if self.spreads else "static"
+        return "coherent"

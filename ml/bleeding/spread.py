@@ -2,24 +2,25 @@
 
 The present is compared with several moments of the past, laid over it by the camera's motion. Only tissue that was in
 sight both times counts, which rules out pans, zooms, cuts and instruments that slide off a pool. New blood must hold
-for several snapshots and must have turned the picture redder, which rules out a mask that flickers. What a place lost
-is taken from what it gained, which rules out a stain on tissue that is moved.
+for several snapshots and must have turned the picture redder, which rules out a mask that flickers. It must lie where
+the tissue stayed put, which rules out a pool that is laid bare. What a place lost is taken from what it gained.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from ml.bleeding.grid import Grid, largest_part, move, parts, points_of, widen
-from ml.bleeding.history import BLOOD, GREEN, RED, SEEN, History, Snapshot
+from ml.bleeding.grid import Grid, distance_to, largest_part, move, parts, points_of, widen
+from ml.bleeding.history import HOLD, History, Moment, Snapshot
 from ml.bleeding.observation import Observation
 from ml.bleeding.thresholds import Thresholds
 
 LAGS_S = (1.0, 3.0, 9.0, 27.0)  # the short ones catch a burst in a restless scene, the long ones an ooze
 MEMORY_S = LAGS_S[-1] + 3
-HOLD = 3  # snapshots
 REACH = 2  # pixels of the coarse grid: blood this near is in the same place
+LEAST_TISSUE = 0.1  # of the picture, to judge the light by
 MOST_SAMPLES = 200
 
 
@@ -30,7 +31,8 @@ class Spread:
     start_s: float  # a snapshot just before it
     end_s: float
     place: np.ndarray  # mask, in the present picture
-    newest: np.ndarray  # points that it reached last, in the present picture
+    points: np.ndarray  # a sample of the new blood, in the present picture
+    reached_s: np.ndarray  # when blood came to each of them
     origin: np.ndarray  # points where the new blood first lay, in the present picture
     first_origin: np.ndarray  # the same, in the picture at start_s
 
@@ -40,37 +42,40 @@ class SpreadFinder:
         self._history = History(grid, memory_s)
         self._thresholds = thresholds
         self._least = thresholds.growth * grid.field_area
+        self._most_drift = thresholds.drift * min(grid.size)
 
     def add(self, seen: Observation) -> list[Spread] | None:
         """What has spread lately, shortest lag first; None between snapshots."""
         if not self._history.add(seen):
             return None
         snapshots = self._history.snapshots
-        if len(snapshots) < 2 * HOLD or snapshots[-1].layers[..., BLOOD].sum() < self._least:
+        if len(snapshots) < 2 * HOLD or np.count_nonzero(self._history.now.blood) < self._least:
             return []
-        now = self._history.aligned(snapshots[-HOLD:])
         times = [snapshot.time_s for snapshot in snapshots[:-HOLD]]
-        ends = {max(HOLD, int(np.searchsorted(times, seen.time_s - lag, "right"))) for lag in LAGS_S}
-        found = []
-        for end in sorted(ends, reverse=True):
-            for place, gain, net in self._growth(self._history.aligned(snapshots[end - HOLD : end]), now):
-                if spread := self._trace(place, gain, net, snapshots[end - 1 :]):
-                    found.append(spread)
-        return found
+        pasts = {max(HOLD, bisect_right(times, seen.time_s - lag)) - 1 for lag in LAGS_S}
+        return [
+            spread
+            for past in sorted(pasts, reverse=True)
+            for growth in self._growth(snapshots[past:])
+            if (spread := self._trace(*growth, snapshots[past:]))
+        ]
 
-    def _growth(self, then: np.ndarray, now: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
-        """Each place that grew enough: its mask, its new blood, and its net growth."""
-        seen = (then[SEEN].min(axis=0) > 0.9) & (now[SEEN].min(axis=0) > 0.9)
-        was, stays = seen & (then[BLOOD].max(axis=0) > 0.5), seen & (now[BLOOD].min(axis=0) > 0.5)
-        gain = stays & ~was
-        if reddening := self._thresholds.reddening:
-            gain &= _paleness(now) < (1 - reddening) * _paleness(then)
+    def _growth(self, since: list[Snapshot]) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+        """Each place that grew enough since the first of the snapshots: its mask, its new blood, its net growth."""
+        then, now = self._history.then(since[0]), self._history.now
+        seen, was, stays = then.seen & now.seen, then.blood, now.blood
+        gain = seen & stays & ~widen(was, 1)  # an outline may wander by a pixel
+        if self._thresholds.reddening and np.count_nonzero(gain) >= self._least:
+            gain &= _reddened(then, now, self._thresholds.reddening)
         if np.count_nonzero(gain) < self._least:
             return
+        # Tissue that moved may have laid bare a strip as wide as its move.
+        sure = gain & (self._history.drift(since[1:]) < np.minimum(distance_to(~stays), self._most_drift))
         count, labels = parts(widen(was | stays, REACH))
-        gained, lost, held = (np.bincount(labels[mask], minlength=count) for mask in (gain, was & ~stays, was))
-        net = gained - lost
-        for label in np.flatnonzero(net >= np.maximum(self._least, self._thresholds.relative_growth * held)):
+        loss = seen & was & ~widen(stays, 1)
+        gained, lost, left = (np.bincount(labels[mask], minlength=count) for mask in (sure, loss, stays))
+        net = gained - lost - lost[left == 0].sum()  # blood that is gone from one place may be that found in another
+        for label in np.flatnonzero(net >= self._least):
             place = labels == label
             yield place & stays, place & gain, int(net[label])
 
@@ -78,12 +83,7 @@ class SpreadFinder:
         """Follows new blood back through the snapshots, to when and where its last unbroken rise began."""
         points = points_of(gain)
         points = points[:: -(-len(points) // MOST_SAMPLES)]
-        to_then = np.linalg.inv([snapshot.to_now for snapshot in snapshots])
-        last_pixel = np.subtract(self._history.grid.size, 1)
-        blood = np.empty((len(snapshots), len(points)))
-        for row, snapshot, motion in zip(blood, snapshots, to_then, strict=True):
-            x, y = np.clip(move(points, motion).round(), 0, last_pixel).astype(int).T
-            row[:] = snapshot.layers[y, x, BLOOD]
+        blood = self._history.blood_at(points, snapshots)
         times, cover = np.array([snapshot.time_s for snapshot in snapshots]), blood.mean(axis=1)
         start, end = _last_rise(times, cover, self._thresholds.pause_s)
         if (cover[end] - cover[start]) * net < 0.7 * self._least:
@@ -93,14 +93,32 @@ class SpreadFinder:
         first = np.zeros_like(gain)
         first[tuple(points[age >= np.quantile(age, 0.85)].T[::-1])] = True
         origin = points_of(first & largest_part(widen(first, REACH)))
-        newest = points[age <= np.quantile(age, 0.15)]
+        reached_s = times[-1] - np.diff(times) @ blood[1:]
         start, end = max(start - 1, 0), min(end + 1, len(times) - 1)  # a snapshot is a mean, which blunts both ends
-        return Spread(float(times[start]), float(times[end]), place, newest, origin, move(origin, to_then[start]))
+        first_origin = move(origin, np.linalg.inv(snapshots[start].to_now))
+        return Spread(float(times[start]), float(times[end]), place, points, reached_s, origin, first_origin)
 
 
-def _paleness(layers: np.ndarray) -> np.ndarray:
-    """Green ÷ red: blood absorbs green, and the ratio does not change with the light's strength."""
-    return (layers[GREEN].mean(axis=0) + 2) / (layers[RED].mean(axis=0) + 2)
+def _reddened(then: Moment, now: Moment, by: float) -> np.ndarray:
+    """Where green ÷ red fell, and by more than a change of the light or clearing smoke explains.
+
+    Those change all tissue alike, so the past is also judged with its tissue's mean and contrast made the present's.
+    """
+    pale = _paleness(then.red, then.green)
+    tissue = then.seen & now.seen & ~then.blood & ~now.blood
+    if tissue.mean() > LEAST_TISSUE:
+        red, green = (
+            np.maximum(
+                (old - old[tissue].mean()) * (new[tissue].std() + 1) / (old[tissue].std() + 1) + new[tissue].mean(), 0
+            )
+            for old, new in ((then.red, now.red), (then.green, now.green))
+        )
+        pale = np.minimum(pale, _paleness(red, green))
+    return _paleness(now.red, now.green) < (1 - by) * pale
+
+
+def _paleness(red: np.ndarray, green: np.ndarray) -> np.ndarray:
+    return (green + 2) / (red + 2)
 
 
 def _last_rise(times: np.ndarray, cover: np.ndarray, pause_s: float) -> tuple[int, int]:

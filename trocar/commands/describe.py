@@ -33,7 +33,7 @@ class Stretch(click.ParamType):
     "--stretch", "stretches", type=Stretch(), multiple=True, help="Also describe this stretch as a whole. Repeatable."
 )
 @click.option("--growth", type=float, metavar="SHARE", help="Share of the field that blood must newly cover.")
-@click.option("--relative-growth", type=float, metavar="SHARE", help="The same, of the blood already in that place.")
+@click.option("--drift", type=float, metavar="SHARE", help="How far tissue under new blood may move, in field heights.")
 @click.option("--reddening", type=float, metavar="SHARE", help="How much redder new blood must make the picture.")
 @click.option("--pause", "pause_s", type=float, metavar="SECONDS", help="A longer pause ends an episode or a sighting.")
 @click.option("--sighting", type=float, metavar="SHARE", help="Share of the field under blood that makes a sighting.")

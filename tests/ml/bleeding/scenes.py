@@ -42,6 +42,8 @@ class Scene:
     current: float = 0  # the blood's surface moves right by this many pixels a frame
     cut_s: float | None = None  # the discs lie in the scene after it
     dark: tuple[float, float] | None = None  # no picture; the discs show only after it
+    smoke: Callable[[float], float] | None = None  # from 0 to 1; over 0.3, it hides blood from the mask
+    flap: Callable[[float], float] | None = None  # the edge of tissue that lies over all to its right
     tip: Callable[[float], float] | None = None  # of a shaft from the right
     lens: float | None = None  # the radius of a round field
     size: tuple[int, int] = (224, 128)
@@ -74,6 +76,15 @@ class Scene:
                 blood |= inside
                 if disc.visible:
                     cv2.copyTo(wet, inside.view(np.uint8), rgb)
+            if self.flap:
+                covered = x > self.flap(time_s)
+                cv2.copyTo(
+                    _sample(_surface(9, TISSUE), x - np.float32(self.flap(time_s)), y), covered.view(np.uint8), rgb
+                )
+                blood &= ~covered
+            if self.smoke:
+                rgb = cv2.convertScaleAbs(rgb, alpha=1 - self.smoke(time_s), beta=200 * self.smoke(time_s))
+                blood &= self.smoke(time_s) < 0.3
             shaft = (x > self.tip(time_s)) & (abs(y - 180) < 65) if self.tip else np.zeros_like(field)
             rgb[shaft], rgb[~field] = 150, 0
             yield View(frame, time_s, "ok", rgb, shaft & field, blood & ~shaft & field)

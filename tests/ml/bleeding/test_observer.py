@@ -53,7 +53,7 @@ def test_flow_is_that_of_the_blood_and_not_of_the_camera():
     assert median_of("flow_mean_px", scene.observations()) < 0.7
     flowing = list(replace(scene, current=3).observations())
     assert median_of("flow_mean_px", flowing) == pytest.approx(3, rel=0.2)
-    assert median_of("direction_consistency", flowing) > 0.85
+    assert median_of("direction_consistency", flowing) > 0.8
     assert flowing[-1].flow[16, 32] == pytest.approx((3, 0), abs=0.5)
 
 

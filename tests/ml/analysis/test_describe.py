@@ -1,0 +1,140 @@
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from ml.analysis.describe import describe
+from tests.ml.bleeding.scenes import Disc, Scene
+from trocar.cli import main
+
+OOZE = Disc(300, 180, 75, grows=(1.2, 4.2))
+
+
+@pytest.fixture
+def report_of(tmp_path, monkeypatch):
+    monkeypatch.setattr("ml.analysis.describe.write_results", lambda *_: None)  # the command's tests write the files
+    return lambda scene, **options: describe(scene.store(tmp_path), tmp_path, **options)
+
+
+def assert_describes(episode, disc, scene, pattern):
+    slack_s = 0.5 + 1 / scene.fps + 0.08 * (disc.grows[1] - disc.grows[0])
+    assert (episode.start_s, episode.end_s) == pytest.approx(disc.grows, abs=slack_s)
+    source = scene.camera(episode.start_s) @ (disc.x, disc.y, 1)
+    assert (episode.source.x, episode.source.y) == pytest.approx(source, abs=10)
+    assert episode.pattern == pattern
+
+
+@pytest.mark.parametrize(
+    ("scene", "pattern"),
+    [
+        pytest.param(Scene([OOZE]), "coherent", id="ooze"),
+        pytest.param(Scene([OOZE], fps=60, seconds=5, size=(160, 96)), "coherent", id="60 a second"),
+        pytest.param(Scene([OOZE], fps=3, seconds=7), None, id="quick look"),
+        pytest.param(Scene([Disc(300, 180, 75, grows=(4, 12))], fps=1, seconds=18), None, id="1 a second"),
+        pytest.param(Scene([OOZE], size=(192, 192), lens=170, roll=3), "coherent", id="round and stretched"),
+        pytest.param(Scene([OOZE], pan=(30, -10), roll=-2, zoom=-0.03), "coherent", id="moving camera"),
+        pytest.param(Scene([OOZE], tip=lambda s: 400 + 60 * np.sin(3 * s)), "coherent", id="instrument at work"),
+        pytest.param(Scene([Disc(300, 180, 70, grows=(3, 63))], fps=2, seconds=70), None, id="a minute's ooze"),
+        pytest.param(Scene([Disc(300, 180, 75, grows=(2, 2.6))]), "burst", id="burst"),
+        pytest.param(Scene([Disc(300, 180, 90, grows=(1, 5), shake=0.2)], fps=25, seconds=7), "unstable", id="shaky"),
+    ],
+)
+def test_one_bleed_is_one_episode(report_of, scene, pattern):
+    report = report_of(scene)
+    (episode,) = report.episodes
+    assert_describes(episode, scene.discs[0], scene, pattern)
+    assert report.summary.pattern == pattern
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        pytest.param(Scene([Disc(300, 180, 90, shake=0.08)]), id="flickers"),
+        pytest.param(Scene([Disc(300, 180, 90, shake=0.08)], fps=3, seconds=20), id="flickers in a quick look"),
+        pytest.param(Scene([Disc(300, 180, 90, grows=(1, 3), visible=False)]), id="only the mask grows"),
+        pytest.param(Scene([Disc(-90, 180, 80)], pan=(70, 0)), id="pans into view"),
+        pytest.param(Scene([Disc(320, 180, 60)], zoom=0.2), id="comes closer"),
+        pytest.param(Scene([Disc(300, 180, 60)], tip=lambda s: 100 + 90 * s), id="uncovered"),
+        pytest.param(Scene([Disc(100, 180, 60, drift=60)]), id="dragged along"),
+        pytest.param(Scene([Disc(440, 180, 80)], flap=lambda s: np.interp(s, (1, 4), (340, 540))), id="laid bare"),
+        pytest.param(Scene([Disc(300, 180, 80)], smoke=lambda s: np.interp(s, (1, 4), (0.5, 0))), id="smoke clears"),
+        pytest.param(Scene([Disc(300, 180, 80)], cut_s=2), id="after a cut"),
+        pytest.param(Scene([Disc(300, 180, 80)], dark=(2, 2.5)), id="when the view comes back"),
+    ],
+)
+def test_a_still_pool_is_a_sighting_and_no_episode(report_of, scene):
+    report = report_of(scene)
+    assert report.episodes == []
+    assert [sighting.pattern for sighting in report.sightings] == ["static" if scene.fps > 10 else None]
+
+
+@pytest.mark.parametrize(
+    "discs",
+    [
+        pytest.param([Disc(160, 180, 60, grows=(1, 4)), Disc(470, 150, 80, grows=(2, 5))], id="two at once"),
+        pytest.param([Disc(250, 180, 65, grows=(1, 4)), Disc(375, 180, 65, grows=(2, 5))], id="two that meet"),
+        pytest.param([Disc(130, 180, 100), Disc(420, 180, 60, grows=(1, 4))], id="beside an old pool"),
+        pytest.param([Disc(200, 180, 120), Disc(375, 180, 60, grows=(1, 4))], id="into an old pool"),
+    ],
+)
+def test_an_episode_counts_only_its_own_blood(report_of, discs):
+    scene, bleeds = Scene(discs, seconds=7, pan=(5, 0)), [disc for disc in discs if disc.grows]
+    for episode, disc in zip(report_of(scene).episodes, bleeds, strict=True):
+        assert_describes(episode, disc, scene, "coherent")
+        assert episode.max_area_px == pytest.approx(disc.area(7), rel=0.12)
+        assert episode.time_to_occupancy_s["0.01"] == pytest.approx(3 * 2304 / disc.area(7), abs=0.2)
+        assert episode.time_to_occupancy_s["0.25"] is None
+        assert episode.roi.width == pytest.approx(2 * disc.radius + 35, abs=20)
+
+
+def test_a_long_pause_parts_two_bleeds_from_one_place(report_of):
+    scene = Scene([Disc(300, 180, 50, grows=(1, 1.5)), Disc(300, 180, 90, grows=(7, 7.5))], seconds=11)
+    first, second = report_of(scene).episodes
+    assert (first.start_s, second.start_s) == pytest.approx((1, 7), abs=0.4)
+    assert second.max_area_px == pytest.approx(np.pi * (90**2 - 50**2), rel=0.1)
+
+
+def test_the_nearest_instrument_is_named(report_of):
+    (episode,) = report_of(Scene([OOZE], tip=lambda s: 420)).episodes
+    assert episode.nearest_instrument.distance_px == pytest.approx(120, abs=15)
+
+
+def test_a_chosen_stretch_counts_all_blood_and_has_its_source_in_its_first_frame(report_of):
+    scene = Scene([OOZE, Disc(80, 100, 50)], pan=(20, 0))
+    before, during, after = report_of(scene, stretches=[(0, 3), (2, 5), (5.5, 99)]).stretches
+    assert (before.source.x, during.source.x) == pytest.approx((300, 340), abs=8)
+    assert during.max_area_px == pytest.approx(np.pi * (75**2 + 50**2), rel=0.03)
+    assert (during.pattern, after.pattern, after.source) == ("coherent", "static", None)
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return Scene([OOZE]).store(tmp_path_factory.mktemp("results"))
+
+
+def test_the_command_describes_again_with_other_thresholds(results, tmp_path):
+    options = ["--growth", "0.2", "--sighting", "0.05", "--stretch", "0:01-0:04.5", "--out", str(tmp_path)]
+    assert CliRunner().invoke(main, ["describe", str(results), *options]).exit_code == 0
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert (report["episodes"], report["settings"]["thresholds"]["growth"]) == ([], 0.2)
+    assert report["sightings"][0]["start_s"] == pytest.approx(3.2, abs=0.15)
+    assert [(one["start_s"], one["end_s"]) for one in report["stretches"]] == [(1, 4.5)]
+    assert {"frames.csv", "episodes.csv", "report.pdf"} < {path.name for path in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--sighting", "2"], "--sighting: Input should be less than or equal to 1"),
+        (["--pause", "nan"], "--pause"),
+        (["--stretch", "5-2"], "does not end after it starts"),
+        (["--stretch", "soon"], "is not a start and an end"),
+        (["--stretch", "1:00-2:00"], "the case lasts 6.0 s"),
+    ],
+)
+def test_the_command_refuses_bad_input_and_changes_nothing(results, options, message):
+    result = CliRunner().invoke(main, ["describe", str(results), *options])
+    assert result.exit_code != 0
+    assert message in result.stderr
+    assert [path.name for path in results.iterdir()] == ["masks"]
