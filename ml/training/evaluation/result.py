@@ -14,7 +14,7 @@ class GroupScores(BaseModel):
     """One class on a group of frames. `ml.training.metrics.Scores` defines the scores."""
 
     frames: int
-    foreground_px: int  # in the labels. With none, one false pixel makes Dice 0, and `false_share` says more
+    foreground_px: int  # in the labels. With none, there is no Dice or IoU, as one false pixel would make them 0
     false_share: float  # of the labelled pixels
     dice: float | None
     interval: Interval | None  # of `dice`

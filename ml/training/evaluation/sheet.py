@@ -46,9 +46,9 @@ def _strip(sample: Sample, name: ClassName, trials: Sequence[Trial]) -> Image.Im
     tiles = [_tile(rgb, sample.name)]
     for trial in trials:
         mask = segment_still(trial.engine, rgb)[name]
-        dice = confusion(mask, labels).dice
-        caption = f"{trial.name}: " + ("none, rightly" if dice is None else f"Dice {dice:.2f}")
-        tiles.append(_tile(_errors(rgb, mask, labels), caption))
+        counts = confusion(mask, labels)
+        score = f"{100 * counts.fp / counts.pixels:.2f} % false" if counts.recall is None else f"Dice {counts.dice:.2f}"
+        tiles.append(_tile(_errors(rgb, mask, labels), f"{trial.name}: {score}"))
     return _grid(tiles, len(tiles), 2)
 
 

@@ -34,6 +34,8 @@ def _score_rows(models: Mapping[str, ClassScores]) -> Iterator[Sequence[str]]:
 
 def _row(name: str, group: GroupScores) -> Sequence[str]:
     interval = " to ".join(map(_figure, group.interval)) if group.interval else "-"
+    if not group.foreground_px:
+        interval = _dice_or_false(group)
     others = map(_figure, (group.iou, group.balanced_accuracy, group.mean_iou, group.mean_dice))
     return name, str(group.frames), _figure(group.dice), interval, *others
 
@@ -42,12 +44,12 @@ def _cases(models: Mapping[str, ClassScores]) -> str:
     """Worst first, by the lowest Dice of any model; then the cases that have nothing to find."""
     cases = {case: [scores.cases[case] for scores in models.values()] for case in next(iter(models.values())).cases}
     order = sorted(cases, key=lambda case: min((not g.foreground_px, g.dice or 0, -g.false_share) for g in cases[case]))
-    rows = [(f"  {case}", *map(_case_cell, cases[case])) for case in order[:MOST_CASES_LISTED]]
+    rows = [(f"  {case}", *map(_dice_or_false, cases[case])) for case in order[:MOST_CASES_LISTED]]
     title = "Dice by case" if len(rows) == len(cases) else f"Dice, worst {len(rows)} of {len(cases)} cases"
     return _table([(title, *models), *rows])
 
 
-def _case_cell(group: GroupScores) -> str:
+def _dice_or_false(group: GroupScores) -> str:
     return _figure(group.dice) if group.foreground_px else f"none labelled, {100 * group.false_share:.2f} % false"
 
 

@@ -106,10 +106,11 @@ def _scores_by(key: Callable[[Sample], str], frames: Sequence[Frame]) -> dict[st
 def _group_scores(frames: Sequence[Frame]) -> GroupScores:
     cases = list(case_counts(frames).values())
     pooled = sum(cases, Confusion())
-    return GroupScores(
+    group = GroupScores(
         frames=len(frames),
         foreground_px=pooled.tp + pooled.fn,
         false_share=pooled.fp / pooled.pixels,
         interval=dice_interval(cases),
         **asdict(scores([frame.counts for frame in frames])),
     )
+    return group if group.foreground_px else group.model_copy(update=dict.fromkeys(("dice", "interval", "iou")))

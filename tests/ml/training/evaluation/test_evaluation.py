@@ -13,6 +13,7 @@ from ml.segment.bundle import CARD, open_bundle
 from ml.segment.card import InputSpec
 from ml.training.evaluation import RESULT, SHEET, evaluate, held_out
 from ml.training.evaluation.result import Evaluation
+from ml.training.evaluation.text import describe
 from tests.ml.segment.toy_model import toy_model
 from trocar.cli import main
 
@@ -74,7 +75,8 @@ def test_scores_by_class_source_and_case(tmp_path):
     assert [frame.name for frame in instrument.worst] == ["north/images/b__0.png"]
     # Blood is unknown in the south, and false blood on a clean frame counts.
     assert (blood.frames, blood.dice, blood.interval) == (2, pytest.approx(2 / 3), None)
-    assert (blood.cases["b"].foreground_px, blood.cases["b"].false_share) == (0, 1 / 16)
+    assert (blood.cases["b"].dice, blood.cases["b"].false_share) == (None, 1 / 16)
+    assert "none labelled, 6.25 % false" in describe(result)
     assert result.warnings == []
     assert result.models[0].ms_per_frame > 0
     assert Evaluation.model_validate_json((tmp_path / "out" / RESULT).read_bytes()) == result
