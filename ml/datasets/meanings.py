@@ -76,7 +76,7 @@ class Meanings:
             raise BadInput(
                 f"{source}: say what these labels mean: {listing(map(repr, doubtful))}. "
                 + ("Give --class instrument or --class blood, or " if alone else "Give ")
-                + f"--label '{doubtful[0]}=MEANING' with {CHOICES}; --label '*=background' covers all the others"
+                + f"--label {doubtful[0] + '=MEANING'!r} with {CHOICES}; --label '*=background' covers all the others"
             )
-        self.decided |= targets
+        self.decided |= {name.strip(): target for name, target in targets.items()}
         return targets

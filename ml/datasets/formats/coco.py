@@ -23,7 +23,7 @@ from ml.datasets.shapes import Shape, column_runs, corners, outline
 from ml.datasets.tree import File
 from ml.errors import BadInput
 
-OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "image_info", "labels_")
+OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_info", "labels_")
 COCO_NAME = re.compile("coco|instances|annotations")
 Id = Annotated[int | str, Field(union_mode="left_to_right")]  # so that "7" and 7 are one
 

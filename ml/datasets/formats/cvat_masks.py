@@ -12,6 +12,7 @@ from PIL import Image
 from ml.classes import ClassName
 from ml.datasets.frames import Frame, Intake
 from ml.datasets.masks import BLACK, Legend, Shade
+from ml.datasets.meanings import plain
 from ml.datasets.naming import split_named
 from ml.datasets.options import Target
 from ml.datasets.pairing import pair_folders
@@ -19,7 +20,7 @@ from ml.datasets.sample import IGNORE, Exported, Split
 from ml.datasets.tree import File, Key, Tree, key_of
 from ml.errors import BadInput
 
-LINE = re.compile(r"([^:]+):\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
+LINE = re.compile(r"([^:]+):\s*(?:(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*)?(:.*)?")
 COLOURS: dict[Target, Shade] = {  # each covers those before it
     "background": BLACK,
     "ignore": (224, 224, 192),
@@ -47,9 +48,7 @@ def _legend(intake: Intake, root: Key) -> Legend:
     if file := intake.tree.get((*root, "labelmap.txt")):
         names = _names(file)
         targets = intake.meanings.resolve(names.values(), file)
-        # A mask with one channel holds each label's place in the list, where the background comes first.
-        listed = [targets[name] for name in names.values() if name.casefold() != "background"]
-        indices = dict(enumerate(["background", *listed]))
+        indices = dict(enumerate(targets[name] for name in names.values()))  # for masks with one channel
         shades |= {colour: targets[name] for colour, name in names.items()}
     elif not intake.options.labels:
         raise BadInput("SegmentationClass has no labelmap.txt beside it: add it, or give --label '#rrggbb=MEANING'")
@@ -57,16 +56,31 @@ def _legend(intake: Intake, root: Key) -> Legend:
 
 
 def _names(file: File) -> dict[Shade, str]:
-    names: dict[Shade, str] = {}
+    """The labels by colour, in the order of their numbers, where the background comes first."""
+    colours: dict[str, Shade | None] = {"background": None}
     for number, line in file.read_lines():
         if not (match := LINE.fullmatch(line)):
             raise BadInput(f"{file}, line {number}: expected a label and its colour, such as blood:250,50,83::")
-        name, colour = match[1].strip(), (int(match[2]), int(match[3]), int(match[4]))
-        if names.setdefault(colour, name) != name:
-            raise BadInput(
-                f"{file}, line {number}: {name} has the colour of {names[colour]}, so masks cannot tell them apart"
-            )
+        name = "background" if plain(match[1]) == "background" else match[1].strip()
+        if colours.get(name):
+            raise BadInput(f"{file}, line {number}: {name} is listed twice")
+        colours[name] = (int(match[2]), int(match[3]), int(match[4])) if match[2] else None
+    if len(colours) == 1:
+        raise BadInput(f"{file}: lists no labels")
+    names: dict[Shade, str] = {}
+    for place, (name, colour) in enumerate(colours.items()):
+        first = names.setdefault(colour or _voc_colour(place), name)
+        if first != name:
+            raise BadInput(f"{file}: {name} has the colour of {first}, so the masks cannot tell them apart")
     return names
+
+
+def _voc_colour(number: int) -> Shade:
+    """Pascal VOC deals a number's bits out to red, green and blue, from the top bit down."""
+    red, green, blue = (
+        sum((number >> (3 * bit + channel) & 1) << (7 - bit) for bit in range(8)) for channel in range(3)
+    )
+    return red, green, blue
 
 
 def _splits(tree: Tree, root: Key) -> dict[Key, Split]:

@@ -64,7 +64,9 @@ def _drawings(intake: Intake, file: File, root: Element) -> Iterator[Drawing]:
         size = (int(about["width"]), int(about["height"])) if "width" in about else None
         task = tasks.get(about["task_id"]) if "task_id" in about else next(iter(tasks.values()), None)
         # CVAT names a video's frames itself, so only the task tells one video from another.
-        yield Drawing(image, file, shapes, size, split_named([subset]), task if name.startswith("frame_") else None)
+        yield Drawing(
+            image, file, shapes, size, split_named([file.stem, subset]), task if name.startswith("frame_") else None
+        )
 
 
 def _images(root: Element) -> Iterator[tuple[dict[str, str], list[Shape]]]:

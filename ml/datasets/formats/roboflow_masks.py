@@ -9,6 +9,8 @@ from ml.datasets.masks import BLACK, Legend, grey
 from ml.datasets.tree import File
 from ml.errors import BadInput
 
+EXPECTED = "expected a pixel value and then a class, such as 1,blood"
+
 
 def read(intake: Intake) -> Iterator[Frame]:
     for folder, matched in side_by_side(intake.tree):
@@ -23,13 +25,16 @@ def read(intake: Intake) -> Iterator[Frame]:
 
 
 def _names(table: File) -> dict[int, str]:
+    """Rows before the first value are headings."""
     names = {}
-    for place, (number, line) in enumerate(table.read_lines()):
+    for number, line in table.read_lines():
         # Spreadsheets save with semicolons or tabs in much of the world.
         row = next(csv.reader([line[:1000].replace(";", ",").replace("\t", ",")], skipinitialspace=True))
         cells = [cell.strip() for cell in row if cell.strip()]
-        if len(cells) == 2 and cells[0].isdecimal():
+        if len(cells) >= 2 and cells[0].isdecimal():
             names[int(cells[0])] = cells[1]
-        elif cells and place:
-            raise BadInput(f"{table}, line {number}: expected a pixel value and a class, such as 1,blood")
+        elif cells and (names or cells[0][0].isdecimal()):
+            raise BadInput(f"{table}, line {number}: {EXPECTED}")
+    if not names:
+        raise BadInput(f"{table}: {EXPECTED}")
     return names

@@ -10,6 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 from ml.datasets.documents import load_yaml, validated
 from ml.datasets.frames import Drawing, Frame, Intake
 from ml.datasets.images import Size
+from ml.datasets.naming import split_named
 from ml.datasets.sample import Split
 from ml.datasets.shapes import Shape, corners, polygon
 from ml.datasets.tree import MOST_LEVELS, File, Key, Tree, key_of
@@ -42,7 +43,14 @@ def read(intake: Intake) -> Iterator[Frame]:
             continue
         settings = _settings(description)
         names = settings.names if isinstance(settings.names, dict) else dict(enumerate(settings.names))
-        splits = _splits(tree, description, settings) if description else {}
+        splits, lost = _splits(tree, description, settings) if description else ({}, [])
+        # Roboflow lists splits that it left empty. One that is lost while images lack a split is a slip.
+        if (
+            lost
+            and not intake.options.resplit
+            and any(image not in splits and not split_named(image.folder) for image, _ in pairs)
+        ):
+            raise BadInput(f"{description}: {lost[0]} is not in the set: correct it, or give --resplit")
         drawings = [
             Drawing(image, text or image, list(_shapes(text, names)) if text else [], split=splits.get(image))
             for image, text in pairs
@@ -76,13 +84,19 @@ def _settings(file: File | None) -> Settings:
     if file.suffix not in (".yaml", ".yml"):
         return Settings(names=[line for _, line in file.read_lines()])
     content = load_yaml(file)
-    if isinstance(content, dict) and "kpt_shape" in content:
+    if not isinstance(content, dict):
+        raise BadInput(f"{file}: expected settings such as names: [instrument, blood]")
+    if "kpt_shape" in content:
         raise BadInput(f"{file}: holds poses, and training needs outlines: export it for segmentation")
     return validated(TypeAdapter(Settings), content, file)
 
 
-def _splits(tree: Tree, description: File, settings: Settings) -> dict[File, Split]:
-    """An entry is a folder or a list of images, and often starts with folders of another machine."""
+def _splits(tree: Tree, description: File, settings: Settings) -> tuple[dict[File, Split], list[str]]:
+    """Each image's split, and the held-out entries that lead nowhere.
+
+    An entry is a folder or a list of images, and often starts with folders of another machine.
+    """
+    lost = []
     entries: dict[Split, str | list[str]] = {"test": settings.test, "val": settings.val, "train": settings.train}
     named: dict[Key, Split] = {}  # what is given for both training and validation is for training
     for split, listed in entries.items():
@@ -90,6 +104,8 @@ def _splits(tree: Tree, description: File, settings: Settings) -> dict[File, Spl
             endings = ((*description.folder, *entry[start:]) for start in range(len(entry))[-MOST_LEVELS:])
             if key := next((key for key in endings if tree.get(key) or tree.pictures_under(key)), None):
                 named[key] = split
+            elif entry and split != "train":
+                lost.append("/".join(entry))
     splits: dict[File, Split] = {}
     for key in sorted(named, key=len):
         images = tree.pictures_under(key)
@@ -97,7 +113,7 @@ def _splits(tree: Tree, description: File, settings: Settings) -> dict[File, Spl
             found = (tree.find_picture(line, [description.folder], text) for _, line in text.read_lines())
             images = list(filter(None, found))
         splits |= dict.fromkeys(images, named[key])
-    return splits
+    return splits, lost
 
 
 def _shapes(file: File, names: dict[int, str]) -> Iterator[Shape]:

@@ -35,6 +35,10 @@ def test_masks_in_colour_or_by_number(tmp_path, labelmap, mask):
     assert_labels(mask_set(tmp_path, labelmap, mask), BOTH)
 
 
+def test_labels_with_no_colours_have_those_of_pascal_voc(tmp_path):
+    assert_labels(mask_set(tmp_path, "background:::\nGrasper:::\nBlood:::", coloured((128, 0, 0), (0, 128, 0))), BOTH)
+
+
 def test_image_sets_give_the_split(tmp_path):
     write(mask_set(tmp_path), {"ImageSets/Segmentation/Validation.txt": "a\n", "SegmentationObject/a.png": BLOOD})
     assert places(tmp_path)[0][1] == "val"

@@ -21,6 +21,7 @@ from tests.ml.datasets.sets import (
     "table",
     [
         "Pixel Value, Class\n0, background\n1, grasper\n2, blood",
+        "sep=,\nPixel Value,Class,Note\n1,grasper,left\n2,blood,\n",
         '\ufeffPixel Value; Class\r\n0;"background"\r\n1; grasper;\r\n2; blood\r\n;\r\n',
     ],
 )

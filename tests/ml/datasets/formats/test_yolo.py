@@ -45,7 +45,7 @@ def test_no_label_file_means_nothing_in_view_but_no_label_folder_means_unknown(t
 @pytest.mark.parametrize(
     ("entries", "splits"),
     [
-        ("train: ../one/images\nval: ../two/images\n", ["train", "val"]),
+        ("train: ../one/images\nval: ../two/images\ntest: ../test/images\n", ["train", "val"]),
         ("train: [/home/me/set/two/images]\ntest: list.txt\n", ["test", "train"]),
         ("train: one\nval: one\n", ["train", None]),
     ],
@@ -68,6 +68,8 @@ def test_the_settings_give_the_splits(tmp_path, entries, splits):
         (TEXT, "names: [instrument]", "the class 1 is not among"),
         (TEXT, "names:\n\t0: instrument", "data.yaml, line 2"),
         (TEXT, "names: " + "[" * 5000, "nested too deeply"),
+        (TEXT, NAMES + "val: imags", "imags is not in the set"),
+        (TEXT, "", "expected settings"),
         (TEXT, NAMES + "kpt_shape: [3, 2]", "poses"),
     ],
     ids=lambda value: value[:20],
