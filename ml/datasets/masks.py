@@ -138,7 +138,8 @@ class Legend:
 
     def strangers(self, mask: Mask, also_known: Sequence[Shade] = ()) -> list[Shade]:
         """Shades that mean something new, as against the blends that resizing and JPEG leave along edges."""
-        known, found = [*self.shades, *also_known], []
+        known = [*self.shades, *also_known]
+        found: list[Shade] = []
         rows = np.array([row for row in mask.used if not self._exact(mask, row) and mask.shade(row) not in known], int)
         if not rows.size:
             return []
@@ -150,7 +151,7 @@ class Legend:
         while len(found) <= MOST_SHADES:
             weights = areas * (distance > drift)
             if not weights.any():  # a thin line is no blend either, if nothing known is as bright
-                weights = shades.max(axis=1) * (shades.max(axis=1) > np.max(known + found) + 2 * drift)
+                weights = shades.max(axis=1) * (shades.max(axis=1) > max(map(max, known + found)) + 2 * drift)
             if not weights.any():
                 break
             found.append(mask.shade(rows[weights.argmax()]))

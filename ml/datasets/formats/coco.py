@@ -127,7 +127,7 @@ def write(frames: Iterable[Exported], classes: tuple[ClassName, ...], folder: Pa
     """One annotation for each class in a frame, as run lengths, which lose no pixel."""
     ids = {name: number for number, name in enumerate((*classes, "ignore"), 1)}
     documents: dict[str, dict[str, list]] = defaultdict(lambda: {"images": [], "annotations": []})
-    used = set(classes)
+    used: set[str] = set(classes)
     for number, frame in enumerate(frames, 1):
         name = f"{frame.name}{frame.image.suffix}"
         image = folder / "images" / frame.subset / name

@@ -76,7 +76,7 @@ def _images(root: Element) -> Iterator[tuple[dict[str, str], list[Shape]]]:
 
 def _tracked_frames(root: Element) -> Iterator[tuple[dict[str, str], list[Shape]]]:
     """CVAT writes a track's shape on every frame, the interpolated ones too."""
-    frames = defaultdict(list)
+    frames: dict[tuple, list[Shape]] = defaultdict(list)
     for track in root.iterfind("track"):
         place = tuple((key, track.attrib[key]) for key in ("subset", "task_id") if key in track.attrib)
         for element in track:
@@ -93,7 +93,7 @@ def _shape(element: Element, owner: dict[str, str]) -> list[Shape]:
     label, layer, values = owner["label"], int(element.get("z_order", 0)), element.attrib
     if element.tag == "mask":
         box = [int(values[key]) for key in ("left", "top", "width", "height")]
-        return [Shape(label, partial(_mask, np.array(values["rle"].split(","), np.int64), *box), layer=layer)]
+        return [Shape(label, partial(_mask, np.array(values["rle"].split(","), np.int64), box), layer=layer)]
     if element.tag == "polygon":
         points = np.array([point.split(",") for point in values["points"].strip("; ").split(";")], float)
         return [outline(label, points.reshape(len(points), 2), layer=layer)]
@@ -108,8 +108,9 @@ def _shape(element: Element, owner: dict[str, str]) -> list[Shape]:
     return [outline(label, points, is_box=element.tag == "box", layer=layer)]
 
 
-def _mask(counts: np.ndarray, left: int, top: int, width: int, height: int, size: Size) -> np.ndarray:
+def _mask(counts: np.ndarray, box: list[int], size: Size) -> np.ndarray:
     """The runs go along the rows of the mask's own box."""
+    left, top, width, height = box
     if min(left, top) < 0 or not (0 < width <= size[0] + 1 and 0 < height <= size[1] + 1):
         raise ValueError("it lies outside the image")
     whole = np.zeros(size[::-1], bool)

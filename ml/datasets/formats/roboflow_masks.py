@@ -18,8 +18,8 @@ def read(intake: Intake) -> Iterator[Frame]:
             names = _names(table)
             targets = intake.meanings.resolve(names.values(), table)
             values = {value: targets[name] for value, name in names.items()}
-            legend = Legend({BLACK: "background"} | {grey(value): target for value, target in values.items()}, values)
-            legend = legend.with_rules(intake.options.labels)
+            shades = {grey(value): target for value, target in values.items()}
+            legend = Legend({BLACK: "background", **shades}, values).with_rules(intake.options.labels)
             for image, mask in matched.items():
                 yield from intake.masked(image, [(mask, legend)])
 
