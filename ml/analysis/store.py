@@ -39,9 +39,12 @@ def stretch_path(results: Path, index: int) -> Path:
 
 
 def write_about(results: Path, about: dict[str, Any]) -> None:
-    """Keeps the keys of report.json that do not come from the masks: title, video, model, settings and notices."""
+    """Keeps the keys of report.json that do not come from the masks: title, video, model, settings and notices.
+
+    Call it once the stretches are in place: it also keeps their number, so that a lost one is noticed.
+    """
     (results / FOLDER).mkdir(parents=True, exist_ok=True)
-    (results / FOLDER / ABOUT).write_text(json.dumps(about, indent=2), "utf-8")
+    (results / FOLDER / ABOUT).write_text(json.dumps(about | {"files": _count_files(results)}, indent=2), "utf-8")
 
 
 class StoreWriter:
@@ -124,7 +127,7 @@ class Store:
         self._results = results = Path(results)
         self.frames = 0
         self._stretches = []
-        for index in range(len(list((results / FOLDER).glob("stretch-*.npz")))):
+        for index in range(_count_files(results)):
             with _open(path := stretch_path(results, index)) as (arrays, header):
                 self.geometry = Geometry(tuple(header["display_size"]), tuple(header["box"]), arrays["field"])
                 if chunks := header["chunks"]:
@@ -136,7 +139,10 @@ class Store:
     @cached_property
     def about(self) -> dict[str, Any]:
         with _explained(ABOUT):
-            return json.loads((self._results / FOLDER / ABOUT).read_bytes())
+            about = json.loads((self._results / FOLDER / ABOUT).read_bytes())
+            if about.pop("files") > (found := _count_files(self._results)):
+                raise BadInput(f"{FOLDER}/{stretch_path(self._results, found).name}: missing from the results")
+        return about
 
     def read(self, start_s: float = 0, end_s: float = math.inf) -> Iterator[Observation]:
         """The analysed frames from `start_s` to `end_s`, both included."""
@@ -172,6 +178,10 @@ class Store:
                     held[name] = np.unpackbits(held[name], axis=-1, count=self.geometry.size[0]).view(bool)
                 figures = FrameFigures(*(None if math.isnan(row[name]) else row[name] for name in FrameFigures._fields))
                 yield Observation(row["frame"], row["time_s"], row["status"], figures=figures, **held)
+
+
+def _count_files(results: Path) -> int:
+    return len(list((results / FOLDER).glob("stretch-*.npz")))
 
 
 @contextmanager

@@ -14,7 +14,8 @@ MOST_POINTS = 100
 LEAST_POINTS = 8
 LEAST_TISSUE = 0.1  # of the field; with less in sight, the blood's own surface has to serve
 LEAST_LIKENESS = 0.5  # correlation of the aligned pictures; below it they show different scenes
-PLAIN = 2.0  # grey levels: a picture that varies less shows no motion
+MOST_SLIP = 2.5  # pixels, and as many again a second: where most points stray further, it is a cut to a like scene
+NOISE = 2.0  # grey levels
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,20 @@ class Motion(NamedTuple):
         return np.sort(self.slips[distances.argpartition(3, axis=0)[:3]], axis=0)[1]
 
 
-def follow(before: Scene, after: Scene) -> Motion | None:
+def follow(before: Scene, after: Scene, interval_s: float) -> Motion | None:
     """None at a cut, or where the tissue cannot be followed.
 
     Most of the tracked points outvote the rest, so tissue that an instrument drags does not pull the camera along.
     """
-    if not (before.tissue.any() and after.tissue.any()):
+    if not (tissue := (before.tissue & after.tissue).view(np.uint8)).any():
         return None
-    if all(cv2.meanStdDev(scene.grey, mask=scene.tissue.view(np.uint8))[1] < PLAIN for scene in (before, after)):
-        return Motion(np.eye(3), np.empty((0, 2)), np.empty((0, 2)))
+    if motion := _fit(before, after):
+        return motion if np.median(np.hypot(*motion.slips.T)) <= MOST_SLIP * (1 + interval_s) else None
+    unchanged = cv2.mean(cv2.absdiff(before.grey, after.grey), tissue)[0] < NOISE  # too plain to follow, but still
+    return Motion(np.eye(3), np.empty((0, 2)), np.empty((0, 2))) if unchanged else None
+
+
+def _fit(before: Scene, after: Scene) -> Motion | None:
     starts, ends, misfits = _track(before, after)
     if len(starts) < LEAST_POINTS:
         return None

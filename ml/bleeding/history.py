@@ -45,16 +45,20 @@ class History:
         self._layers: list[np.ndarray] = []  # blood, in sight, red and green of the last snapshots
         self._frames: list[np.ndarray] = []
         self._motions: list[np.ndarray] = []
+        self._moved = np.eye(3)  # since the last frame that had a mask
 
     def add(self, seen: Observation) -> bool:
         """Says whether it took a snapshot."""
-        if seen.camera is None or seen.blood is None:
+        if seen.camera is None:
             self.snapshots, self._frames, self._motions = [], [], []
+        else:
+            self._moved = self.grid.motion(seen.camera) @ self._moved
         if seen.blood is None:
             return False
         in_sight = self.grid.in_sight(seen.instrument, 2).astype(np.float32)
         self._frames.append(cv2.merge([self.grid.share(seen.blood), in_sight]))
-        self._motions.append(np.eye(3) if seen.camera is None else self.grid.motion(seen.camera))
+        self._motions.append(self._moved)
+        self._moved = np.eye(3)
         if seen.colour is None or seen.drift is None:
             return False
         total, motion = np.zeros_like(self._frames[0]), np.eye(3)

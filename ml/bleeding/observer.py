@@ -30,6 +30,7 @@ class Observer:
         self._drift = np.zeros((*patches.size[::-1], 2))  # since the last snapshot
         self._new_blood = NewBlood(self._fine)
         self._finder = SpreadFinder(self._coarse, DEFAULTS, MARK_MEMORY_S)
+        self._snapshot_slot = -1
         self._last: tuple[View, Scene] | None = None
         self._spreading: list[tuple[np.ndarray, np.ndarray]] = []  # source and place, on the coarse grid
 
@@ -51,7 +52,7 @@ class Observer:
             figures |= area_figures(view.blood, previous.blood if previous else None, interval_s, self._geometry)
 
         seen = Observation(view.frame, view.time_s, "ok", view.blood, view.instrument)
-        if before and interval_s <= LONGEST_INTERVAL_S and (motion := follow(before, scene)):
+        if before and interval_s <= LONGEST_INTERVAL_S and (motion := follow(before, scene, interval_s)):
             camera = self._fine.to_working @ motion.camera @ self._fine.from_working
             seen = replace(seen, camera=camera[:2].astype(np.float32))
             if scene.blood.any() and (rigid := euclidean(before, scene, motion.camera)) is not None:
@@ -61,7 +62,8 @@ class Observer:
         else:
             self._new_blood.forget()
             self._drift[:] = 0
-        if view.blood is not None and (previous is None or _slot(previous.time_s) != _slot(view.time_s)):
+        if view.blood is not None and self._snapshot_slot != _slot(view.time_s):
+            self._snapshot_slot = _slot(view.time_s)
             colour = np.ascontiguousarray(self._cells.shrink(view.rgb)[..., :2])
             seen = replace(seen, colour=colour, drift=(self._drift * self._fine.to_working.diagonal()[:2]).astype("f2"))
             self._drift[:] = 0

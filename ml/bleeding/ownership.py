@@ -35,10 +35,13 @@ class Ownership:
 
     def share_out(self, seen: Observation, interval_s: float) -> dict[Claim, np.ndarray]:
         """Each claim's blood in this frame, at the working size."""
+        self._follow(seen)
         if seen.blood is None:
             return {}
         blood = self._grid.share(seen.blood) > 0
-        self._follow(seen, clear=self._grid.in_sight(seen.instrument, 2) & ~blood, fade=0.5 ** (interval_s / FADE_S))
+        clear = self._grid.in_sight(seen.instrument, 2) & ~blood
+        for hold in (self._others, *(claim.hold for claim in self.claims)):
+            hold[clear] *= 0.5 ** (interval_s / FADE_S)
         count, labels = parts(blood)
         held = [self._held(claim) for claim in self.claims]
         reached = [blood & (np.bincount(labels[mask], minlength=count) > 0)[labels] for mask in held]
@@ -54,12 +57,12 @@ class Ownership:
             owned[claim] = seen.blood & self._grid.enlarge(own)
         return owned
 
-    def _follow(self, seen: Observation, clear: np.ndarray, fade: float) -> None:
-        motion = np.eye(3) if seen.camera is None else self._grid.motion(seen.camera)
-        kept = np.where(clear, np.float32(fade), np.float32(1))
-        self._others = self._grid.warp(self._others, motion) * kept
-        for claim in self.claims:
-            claim.origin, claim.hold = move(claim.origin, motion), self._grid.warp(claim.hold, motion) * kept
+    def _follow(self, seen: Observation) -> None:
+        if seen.camera is not None:
+            motion = self._grid.motion(seen.camera)
+            self._others = self._grid.warp(self._others, motion)
+            for claim in self.claims:
+                claim.origin, claim.hold = move(claim.origin, motion), self._grid.warp(claim.hold, motion)
 
     def _held(self, claim: Claim) -> np.ndarray:
         mask, points = claim.hold > 0.5, claim.origin.round().astype(int)

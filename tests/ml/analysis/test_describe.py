@@ -1,11 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
 from ml.analysis.describe import describe
-from tests.ml.bleeding.scenes import Disc, Scene
+from tests.ml.bleeding.scenes import BLOOD, TISSUE, Disc, Scene
 from trocar.cli import main
 
 OOZE = Disc(300, 180, 75, grows=(1.2, 4.2))
@@ -93,6 +94,24 @@ def test_a_long_pause_parts_two_bleeds_from_one_place(report_of):
     first, second = report_of(scene).episodes
     assert (first.start_s, second.start_s) == pytest.approx((1, 7), abs=0.4)
     assert second.max_area_px == pytest.approx(np.pi * (90**2 - 50**2), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(lambda view: replace(view, blood=None) if view.frame % 4 else view, id="every fourth mask"),
+        pytest.param(
+            lambda view: replace(view, rgb=np.where(view.blood[..., None], np.uint8(BLOOD), np.uint8(TISSUE))),
+            id="no texture",
+        ),
+    ],
+)
+def test_a_bleed_is_found_in_sparse_input(report_of, change):
+    scene = Scene([OOZE])
+    views = list(map(change, scene.views()))
+    scene.views = lambda: views
+    (episode,) = report_of(scene).episodes
+    assert (episode.start_s, episode.end_s) == pytest.approx(OOZE.grows, abs=0.6)
 
 
 def test_the_nearest_instrument_is_named(report_of):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ml.analysis import store as store_module
-from ml.analysis.store import Store, StoreWriter, stretch_path
+from ml.analysis.store import Store, StoreWriter, stretch_path, write_about
 from ml.bleeding.observer import Observer
 from ml.errors import BadInput
 from tests.ml.bleeding.scenes import Disc, Scene
@@ -80,3 +80,11 @@ def test_faults_name_the_file_and_the_cause(results):
     stretch_path(results, 1).unlink()
     with pytest.raises(BadInput, match=r"stretch-00001\.npz: missing"):
         Store(results)
+
+
+def test_a_lost_last_stretch_is_noticed(results):
+    write_about(results, {"title": "Żółć"})
+    assert Store(results).about == {"title": "Żółć"}
+    stretch_path(results, 2).unlink()
+    with pytest.raises(BadInput, match=r"stretch-00002\.npz: missing"):
+        _ = Store(results).about
