@@ -3,10 +3,9 @@
 import errno
 import time
 from collections import deque
-from contextlib import suppress
 from importlib import import_module
 
-from django.db import DatabaseError
+from django import db
 
 from ml.errors import BadInput
 from webapp.jobs.models import Job
@@ -50,5 +49,7 @@ class Reporter:
         since, before = self._reports[0]
         paced = done > before and now - since >= LEAST_PACE_S
         seconds_left = round((1 - done) * (now - since) / (done - before)) if paced else None
-        with suppress(DatabaseError):  # hours of work do not end for a progress bar
+        try:
             lifecycle.owned(self._job).update(progress=round(done, 4), seconds_left=seconds_left)
+        except db.Error:  # hours of work do not end for a progress bar
+            db.connection.close()

@@ -8,21 +8,21 @@ from typing import Any
 
 from ml.datasets.archive import unpack
 from ml.datasets.options import DatasetOptions
+from ml.datasets.reading import Dataset as Samples
 from ml.datasets.reading import open_dataset
-from ml.datasets.sample import Sample
 from ml.errors import BadInput
 from webapp.datasets.models import Dataset
 from webapp.jobs.models import Job
 
 
 @contextmanager
-def datasets(job: Job, key: str = "datasets") -> Iterator[list[list[Sample]]]:
+def datasets(job: Job, key: str = "datasets") -> Iterator[list[Samples]]:
     with ExitStack() as stack:
         yield [stack.enter_context(_open(job, reference)) for reference in job.params[key]]
 
 
 @contextmanager
-def _open(job: Job, reference: dict[str, Any]) -> Iterator[list[Sample]]:
+def _open(job: Job, reference: dict[str, Any]) -> Iterator[Samples]:
     if not (dataset := Dataset.objects.filter(team=job.team_id, pk=reference["id"]).first()):
         raise BadInput("A dataset of this job has been deleted.")
     with open_dataset(_unpacked(dataset, job), DatasetOptions(**reference["options"]), dataset.file_name) as samples:

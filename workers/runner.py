@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
-from django.db import DatabaseError, connection
+from django import db
 
 from webapp.jobs.broker import wake
 from webapp.jobs.models import Job
@@ -36,7 +36,7 @@ class Runner:
         finally:
             self._running.pop(queue, None)
             self._busy[queue].release()
-            connection.close()
+            db.connection.close()
 
     def stop(self) -> None:
         """Returns once every running job is back in its queue."""
@@ -74,15 +74,15 @@ class Runner:
         while not self.stopping.is_set():
             try:
                 self.sweep()
-            except DatabaseError as error:
+            except db.Error as error:
                 log.warning("The database does not answer: %s", error)
-            connection.close()
+            db.connection.close()
             self.stopping.wait(SWEEP_S)
 
 
 def _still_wanted(job: Job) -> bool:
     try:
         return lifecycle.beat(job)
-    except DatabaseError:  # the job works on while the database restarts
-        connection.close()
+    except db.Error:  # the job works on while the database restarts
+        db.connection.close()
         return True

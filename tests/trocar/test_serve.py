@@ -80,17 +80,17 @@ def test_a_taken_port_or_data_folder_is_explained(site, tmp_path):
     assert "is using this data folder" in site.run("serve", "--port", other.port, timeout=60).stderr
 
 
-def test_a_killed_site_leaves_no_process_and_its_analysis_resumes(tmp_path):
+def test_a_killed_site_leaves_no_process_and_its_job_is_taken_up_again(tmp_path):
     site = Served(tmp_path)
     site.add_admin()
     toy_model(tmp_path / "toy").write_zip(tmp_path / "toy.zip")
     with site:
         model = site.upload("models", "bundle", tmp_path / "toy.zip")
-        case = site.upload("cases", "video", recording(tmp_path / "long.mp4", 540, rate=1), model=model["id"])
+        case = site.upload("cases", "video", recording(tmp_path / "case.mp4", seconds=6), model=model["id"])
         until(lambda: site.get(f"jobs/{case['job']['id']}")["state"] == "running")
         site.stop(signal.SIGKILL)
     with site:
-        assert len(site.file(case["job"], "frames.csv").text.splitlines()) == 1 + 540
+        assert len(site.file(case["job"], "frames.csv").text.splitlines()) == 1 + 60
         assert site.succeeded(case["job"])["attempt"] == 2
 
 

@@ -10,14 +10,14 @@ TISSUE, BLOOD, STEEL = (200, 120, 110), (130, 10, 15), (130, 150, 180)
 WIDTH, HEIGHT = 288, 160
 
 
-def tissue(seed):
+def tissue(seed, colour=TISSUE):
     grain = cv2.GaussianBlur(np.random.default_rng(seed).normal(0, 60, (HEIGHT, WIDTH)), (0, 0), 2)
-    return np.clip(np.array(TISSUE) + grain[..., None], 0, 255).astype(np.uint8)
+    return np.clip(np.array(colour) + grain[..., None], 0, 255).astype(np.uint8)
 
 
-def recording(path, seconds=1, rate=10, bleeds_from=None):
+def recording(path, seconds=1, rate=10, bleeds_from=None, colour=TISSUE):
     """An instrument sways over tissue, and from `bleeds_from` a pool spreads for three seconds."""
-    ground = tissue(0)
+    ground = tissue(0, colour)
     with av.open(path, "w", format="mp4") as file:
         stream = file.add_stream("libx264", rate, width=WIDTH, height=HEIGHT, options={"preset": "ultrafast"})
         for n in range(round(seconds * rate)):

@@ -1,5 +1,7 @@
+import html
 import io
 import json
+import re
 import shutil
 
 import pytest
@@ -95,6 +97,18 @@ def test_deleting_a_case_removes_its_files(member, clip, settings):
     member.finished(case["job"])
     assert member.delete(f"/api/v1/cases/{case['id']}/").status_code == 204
     assert not stored(settings) and not member.read("jobs")["results"]
+
+
+def test_a_case_that_could_not_be_measured_is_not_called_free_of_bleeding(member, tmp_path):
+    case = member.case(recording(tmp_path / "room.mp4", colour=(120, 130, 125)))
+    assert member.finished(case["job"])["result"]["episodes"] is None
+    member.force_login(member.user)
+    assert "Not measured" in member.get("/").text
+    page = member.get(f"/cases/{case['id']}/").text
+    assert "No spreading blood" not in page
+
+    as_bench = json.loads(html.unescape(re.search(r'data-body="(.*?)"', page)[1]))
+    assert member.finished(member.call(f"cases/{case['id']}/analyses", **as_bench).json())["result"]["episodes"] == 0
 
 
 def test_names_stay_text_on_every_page(member, clip):

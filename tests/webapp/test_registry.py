@@ -1,5 +1,6 @@
 import json
 
+import onnx
 import pytest
 
 from ml.segment.bundle import CARD, GRAPH, open_bundle
@@ -49,7 +50,10 @@ def test_a_version_cannot_be_changed(admin, add):
 
 def test_a_bundle_that_would_not_run_is_refused(admin, add, clip, tmp_path):
     one_class = toy_model(tmp_path / "one", ["blood"]).read(GRAPH)
-    assert add("short", graph=one_class)["detail"].startswith("short.zip: model.onnx does not give the masks")
+    assert add("short", graph=one_class)["detail"].startswith("short.zip: ")
+    shrinking = onnx.load_from_string(one_class)
+    shrinking.graph.node[2].attribute.append(onnx.helper.make_attribute("strides", [2, 2]))
+    assert "does not give the masks" in add("small", ["blood"], shrinking.SerializeToString())["detail"]
     assert add("noise", graph=b"noise")["detail"].startswith("noise.zip: model.onnx is not a graph")
     assert admin.upload("models", "bundle", clip).json()["detail"].startswith("Jane Doe.mp4: not a model bundle")
     assert admin.read("models")["count"] == 1

@@ -42,9 +42,11 @@ def case_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 def _results(job: Job) -> dict[str, Any]:
     if not (files := job.files):
         return {}
+    options = {"model": job.params["models"], "bench": job.params["bench"], "quick": job.params["quick"]}
     return {
         "report": Report.model_validate_json(files["report.json"].read_bytes()),
         "has_overlay": "overlay.mp4" in files,
-        "in_full": json.dumps({"bench": job.params["bench"], "model": job.params["models"]}),
+        "in_full": json.dumps(options | {"quick": False}),
+        "as_bench": json.dumps(options | {"bench": True}),
         "downloads": [(name, about, files[name].stat().st_size) for name, about in DOWNLOADS.items() if name in files],
     }

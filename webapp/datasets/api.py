@@ -25,7 +25,7 @@ class DatasetSerializer(serializers.ModelSerializer):
         fields = ["id", "name", "file_name", "created_at", "options", "is_ready", "job"]
 
 
-@extend_schema_field(DatasetOptions)
+@extend_schema_field(DatasetOptions)  # type: ignore[arg-type]  # it does take a pydantic model
 class OptionsField(serializers.JSONField):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         try:

@@ -35,7 +35,9 @@ QUEUES = {  # a worker runs one job of each at a time, so no queue waits for ano
     "datasets": (Kind.DATASET_CHECK, Kind.DATASET_EXPORT),
     "training": (Kind.TRAINING, Kind.EVALUATION),
 }
-PREVIEWS: dict[str, tuple[str, ...]] = {Kind.TRAINING: ("curves.csv", "curves.svg", "samples.jpg")}  # in the work folder
+PREVIEWS: dict[str, tuple[str, ...]] = {  # the files of a work folder that may be seen while its job runs
+    Kind.TRAINING: ("curves.csv", "curves.svg", "samples.jpg"),
+}
 
 
 class Job(TeamOwned):

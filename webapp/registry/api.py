@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
 from ml.segment.bundle import open_bundle
-from ml.training.recipe import shipped_recipes
+from ml.training.recipe import RECIPES
 from webapp.api import AdminsWrite, Form, TeamViewSet, sends_a_file
 from webapp.downloads import send
 from webapp.jobs.api import JobSerializer
@@ -127,4 +127,4 @@ class RecipeViewSet(viewsets.ViewSet):
 
     def list(self, request: Request) -> Response:
         """The recipes that come with Trocar."""
-        return Response([{"name": name, "text": text} for name, text in shipped_recipes().items()])
+        return Response([{"name": name, "text": text} for name, text in RECIPES.shipped().items()])

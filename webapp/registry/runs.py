@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ml.errors import BadInput
-from ml.training.recipe import parse_recipe, shipped_recipes
+from ml.training.recipe import RECIPES
 from webapp.accounts.models import User
 from webapp.datasets.models import Dataset
 from webapp.jobs.models import Job, Kind
@@ -16,11 +16,11 @@ def start_training(
     user: User, datasets: Sequence[Dataset], recipe: str, name: str, start: ModelVersion | None = None
 ) -> Job:
     """`recipe` is a shipped one's name, or TOML. A fine-tune mixes in the team's sets that its start learned from."""
-    shipped = shipped_recipes()
+    shipped = RECIPES.shipped()
     if recipe not in shipped and "=" not in recipe:
         raise BadInput(f"recipe: give the text of a TOML file, or one of {', '.join(shipped)}")
     text = shipped.get(recipe, recipe.removeprefix("\N{BYTE ORDER MARK}"))
-    parsed = parse_recipe(text, "recipe")
+    parsed = RECIPES.parse(text, "recipe")
     if parsed.fine_tune:
         start = start or services.promoted(user.team)
     parsed.check_start(start.bundle.card if start else None)

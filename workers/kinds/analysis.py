@@ -18,10 +18,11 @@ def run(job: Job, progress: Progress) -> dict[str, Any]:
     _ask_for_assistance(job, count_stretches(parts, options, job.work_folder))
     analyze(parts, job.out_folder, options, work=job.work_folder, progress=progress)
     report = Report.model_validate_json((job.out_folder / "report.json").read_bytes())
+    measured = report.summary.max_occupancy is not None
     return {
         "duration_s": report.video.duration_s,
-        "episodes": len(report.episodes),
-        "sightings": len(report.sightings),
+        "episodes": len(report.episodes) if measured else None,
+        "sightings": len(report.sightings) if measured else None,
     }
 
 

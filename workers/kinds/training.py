@@ -8,7 +8,7 @@ from typing import Any
 
 from ml.progress import Progress
 from ml.segment.bundle import Bundle
-from ml.training.recipe import parse_recipe
+from ml.training.recipe import RECIPES
 from ml.training.run import train
 from webapp.datasets.models import Dataset
 from webapp.jobs.models import PREVIEWS, Job
@@ -18,7 +18,7 @@ from workers import inputs
 
 def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     params = job.params
-    recipe = parse_recipe(params["recipe"], "recipe").model_copy(update={"name": params["name"]})
+    recipe = RECIPES.parse(params["recipe"], "recipe").model_copy(update={"name": params["name"]})
     start = registry.bundles(job.team, [params["start"]])[0] if params["start"] else None
     with inputs.datasets(job) as datasets, inputs.datasets(job, "earlier") as earlier:
         bundle = train(recipe, datasets, job.work_folder, start, list(chain(*earlier)), progress)
