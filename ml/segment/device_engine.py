@@ -22,7 +22,10 @@ class DeviceSegmenter:
     def predict(self, pictures: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
         inputs = [self._upload(batch, size) for batch in (pictures, previous) if batch is not None]
         with torch.autocast(self._device.type, torch.float16):
-            masks, *inside = self._network(*inputs)
+            outputs = self._network(*inputs)
+        if any(output.isnan().any() for output in outputs):  # half precision overflowed, which would read as no mask
+            outputs = self._network(*inputs)
+        masks, *inside = outputs
         maps = _resized(masks.float(), (pictures.shape[2], pictures.shape[1])).cpu().numpy()
         probabilities = {name: maps[:, channel] for channel, name in enumerate(self.card.classes)}
         return Prediction(probabilities, inside[0].float().cpu().numpy() if inside else None)

@@ -42,6 +42,8 @@ class Segmenter:
             self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         except Exception:  # its errors share no base class
             raise BadInput(f"{bundle.label}: {GRAPH} is not a graph that ONNX Runtime can run") from None
+        if not self._fits_card():
+            raise BadInput(f"{bundle.label}: the inputs or classes of {GRAPH} are not those on its card")
 
     def __call__(self, images: np.ndarray, previous: np.ndarray | None = None) -> Prediction:
         """Takes uint8 RGB as batch, height, width, 3, at a size from `card.input.size_for`."""
@@ -56,6 +58,12 @@ class Segmenter:
         found = self(_resized(pictures, size), None if previous is None else _resized(previous, size))
         own = pictures.shape[2], pictures.shape[1]
         return Prediction({name: _resized(maps, own) for name, maps in found.probabilities.items()}, found.inside)
+
+    def _fits_card(self) -> bool:
+        inputs = {each.name for each in self._session.get_inputs()}
+        stated_channels = [side for side in self._session.get_outputs()[0].shape[1:2] if isinstance(side, int)]
+        expected = {"image", "previous"} if self.card.network.second_input else {"image"}
+        return inputs == expected and stated_channels in ([], [len(self.card.classes)])
 
 
 def _resized(batch: np.ndarray, size: Size) -> np.ndarray:

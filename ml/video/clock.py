@@ -17,17 +17,17 @@ class Timeline(NamedTuple):
 def lay_out(shown: np.ndarray, decoded: np.ndarray, step_s: float, longest_gap_s: float) -> Timeline:
     """Takes each packet's presentation and decoding times in seconds, NaN where it has none.
 
-    Where the clock steps back, or leaps by more than `longest_gap_s`, the frames go on `step_s` after the last.
+    Where the clock steps back, or leaps by more than `longest_gap_s`, the frames go on at their usual interval.
+    `step_s` is that interval by the header, for when the stamps cannot tell.
     """
     shown = _filled(np.where(np.isnan(shown), decoded, shown), step_s)
     decoded = shown if np.isnan(decoded).all() else _filled(decoded, step_s)
-    leaps = np.diff(decoded, prepend=decoded[0])
-    run = np.cumsum((leaps < -STEP_BACK_S) | (leaps > longest_gap_s))
+    run = np.cumsum(np.diff(decoded, prepend=decoded[0]) < -STEP_BACK_S)
     order = np.lexsort((shown, run))
     steps = np.diff(shown[order])
-    broken = np.diff(run[order]) > 0
     leapt = steps > longest_gap_s
-    steps[broken | leapt] = step_s
+    broken = leapt | (np.diff(run[order]) > 0)
+    steps[broken] = step_s if broken.all() else np.median(steps[~broken])
     times = np.concatenate([[0], np.cumsum(np.maximum(steps, LEAST_STEP_S))]).round(6)
     return Timeline(np.argsort(order), times, times[1:][leapt])
 

@@ -42,7 +42,7 @@ def decode(part: Part, index: Index, wanted: np.ndarray, threads: int, hardware:
                 stream = files.enter_context(open_video(part, hardware))
                 packets = islice(read_packets(container_of(stream), stream), start, None)
             if not stream.codec_context.is_open:
-                stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads  # type: ignore[assignment]
+                stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
             for number, frame in _decode_run(stream, packets, index.numbers[start:], run):
                 shape = shape.following(frame, stream) if shape else Shape.of(frame, stream)
                 yield Decoded(number, frame, shape)

@@ -1,6 +1,5 @@
 """Finds the video stream that a DICOM file wraps."""
 
-import struct
 import warnings
 from dataclasses import dataclass
 from typing import BinaryIO
@@ -44,5 +43,5 @@ def _fragments(file: BinaryIO) -> list[Span]:
     spans = []
     for offset in parse_fragments(file)[1]:
         file.seek(offset + 4)
-        spans.append((offset + 8, *struct.unpack("<L", file.read(4))))
+        spans.append((offset + 8, int.from_bytes(file.read(4), "little")))
     return spans

@@ -41,7 +41,7 @@ def write_piece(
         context.color_primaries, context.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         context.gop_size = max(1, round(KEY_FRAME_EVERY_S * rate))
         context.max_b_frames = 0  # frames stay in order, so pieces meet cleanly at any frame rate
-        context.thread_type, context.thread_count = "FRAME", threads  # type: ignore[assignment]
+        context.thread_type, context.thread_count = "FRAME", threads
 
         def add(canvas: av.VideoFrame, time_s: float) -> None:
             canvas.pts, canvas.time_base, canvas.pict_type = round(time_s * TICKS), context.time_base, PictureType.NONE

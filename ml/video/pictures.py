@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import av
 import numpy as np
@@ -51,7 +52,8 @@ def to_pictures(frames: Iterable[Decoded], framing: Framing) -> Iterator[Picture
 def planes_of(canvas: av.VideoFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Y, U and V, to be painted on in place."""
     canvas.make_writable()  # a frame that needed no scaling is still the decoder's reference
-    y, u, v = (np.frombuffer(p, np.uint8).reshape(p.height, p.line_size)[:, : p.width] for p in canvas.planes)
+    planes: Iterable[Any] = canvas.planes  # buffers, though the stubs do not say so
+    y, u, v = (np.frombuffer(p, np.uint8).reshape(p.height, p.line_size)[:, : p.width] for p in planes)
     return y, u, v
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -20,6 +20,7 @@ CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mxf,asf,flv,dv,ogg"  # FFmpeg's names
 BARE_STREAMS = "mpegvideo,h264,hevc,mjpeg"  # only inside DICOM
 KNOWN = "MP4, MOV, MKV, WebM, AVI, MPEG-PS, MPEG-TS, MXF, WMV, FLV, DV, Ogg and DICOM"
 NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
+LOOSE_CLOCK: Any = Flags.ts_discont.value | Flags.no_timestamps.value  # a format's flags are an int, despite the stubs
 READ_BYTES = 2**17
 MOST_FAULTS_IN_A_ROW = 100
 
@@ -70,7 +71,7 @@ def container_of(stream: av.VideoStream) -> InputContainer:
 
 def has_loose_clock(stream: av.VideoStream) -> bool:
     """Whether the container is a broadcast one, whose clock may jump and whose header gives no length."""
-    return bool(stream.container.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value))
+    return bool(stream.container.format.flags & LOOSE_CLOCK)
 
 
 def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | None) -> InputContainer:

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from ml.analysis import model_masks
+from ml.analysis import model_masks, plan
 from ml.analysis.plan import choose_frames
 from ml.errors import BadInput
 from ml.segment.card import InputSpec
@@ -37,7 +37,7 @@ def excursion(tmp_path):
 
 
 def detail(picture):
-    return np.abs(np.diff(picture[:70].astype(int), axis=1)).mean()
+    return np.abs(np.diff(picture[80:].astype(int), axis=1)).mean()
 
 
 def test_figures_are_in_displayed_pixels_and_nothing_of_the_file_leaks(tmp_path, toy):
@@ -112,7 +112,7 @@ def test_a_class_that_no_model_gives_is_missing_until_one_is_paired(tmp_path, st
 
 def test_a_second_input_is_the_previous_frame(tmp_path):
     part = save(tmp_path / "a.mp4", [operation(0), operation(30), operation(0), operation(0)], rate=5)
-    results = run(part, tmp_path / "out", models=(toy_model(tmp_path / "late", second_input=True),), overlay=False)
+    results = run(part, tmp_path / "out", models=(toy_model(tmp_path / "late", second_input=True),), bench=True)
     assert results.column("blood_px") == pytest.approx([0, 0, POOL_PX, 0], rel=0.06)
 
 
@@ -156,7 +156,8 @@ def test_a_quick_look_says_so_and_leaves_no_older_overlay(tmp_path, toy):
     assert not (results.folder / "overlay.mp4").exists()
 
 
-def test_the_report_says_where_a_file_is_damaged(tmp_path, toy):
+def test_the_report_says_where_a_file_is_damaged(tmp_path, toy, monkeypatch):
+    monkeypatch.setattr(plan, "STRETCH_S", 2)  # so that one stretch is lost whole
     part = save(tmp_path / "a.mp4", [operation(n) for n in range(40)], rate=5, gop_size=5, max_b_frames=0)
     with av.open(str(part.path)) as file:
         positions = [packet.pos for packet in file.demux()]
@@ -166,6 +167,21 @@ def test_the_report_says_where_a_file_is_damaged(tmp_path, toy):
     results = run(part, tmp_path / "out", models=(toy,))
     assert results.column("frame") == [*range(20), *range(30, 40)]
     assert "damaged from 0:04 to 0:05: 10 frames" in results.notices
+    assert [time for time, _ in results.overlay()] == pytest.approx(results.column("time_s"))
+
+
+def test_the_report_says_where_frames_are_absent_or_the_clock_leaps(tmp_path, toy):
+    times = [*np.arange(0, 4, 0.2), *np.arange(7, 11, 0.2), *np.arange(100, 101, 0.2)]
+    results = run(save(tmp_path / "a.ts", [operation()] * 45, rate=5, times=times), tmp_path / "out", models=(toy,))
+    assert "no frames from 0:03 to 0:07" in results.notices and "leap in its clock at 0:11" in results.notices
+    assert results.report["video"]["duration_s"] == pytest.approx(12)
+
+
+def test_a_graph_that_does_not_fit_its_card_is_refused(tmp_path, toy, still):
+    two_inputs = toy_model(tmp_path / "other", second_input=True)
+    (toy.path / "model.onnx").write_bytes(two_inputs.read("model.onnx"))
+    with pytest.raises(BadInput, match="not those on its card"):
+        run(still, tmp_path / "out", models=(toy,))
 
 
 @pytest.mark.parametrize(("rate", "analysed"), [(2, 2), (25, 25), (30, 30), (50, 25), (59.94, 30), (120, 30)])

@@ -19,7 +19,7 @@ def toy_model(folder, classes=("instrument", "blood"), inside=True, second_input
         helper.make_node("Sigmoid", ["logits"], ["masks"]),
     ]
     rules = {"masks": [RULES[name] for name in classes]}
-    if inside:
+    if inside and not second_input:
         rules["inside"] = [RULES["inside"]]
         nodes += [
             helper.make_node("Conv", ["planes", "inside_w", "inside_b"], ["redness"]),
@@ -42,7 +42,7 @@ def toy_model(folder, classes=("instrument", "blood"), inside=True, second_input
     card = Card(
         name=folder.name,
         classes=classes,
-        network=NetworkSpec(inside_head=inside, second_input=second_input),
+        network=NetworkSpec(kind="eugnet", second_input=True) if second_input else NetworkSpec(inside_head=inside),
         input=size or InputSpec(width=288, height=160),
     )
     folder.mkdir(parents=True)

@@ -9,6 +9,7 @@ import pytest
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
+from ml.video import decode
 from ml.video.probe import probe
 from ml.video.recording import read_recording
 from tests.ml.video.drawn import SIZE, TISSUE, number_on, numbered, part_of, save, shown, textured
@@ -27,7 +28,7 @@ FORMATS = {
     "mjpeg.avi": {"codec": "mjpeg", "pix_fmt": "yuvj422p"},
     "unfinished.avi": {"codec": "mpeg4", "container": {"options": {"seekable": "0"}}},
     "rgb.mkv": {"codec": "ffv1", "pix_fmt": "bgr0"},
-    "program.mpg": {"codec": "mpeg2video", "max_b_frames": 2},
+    "program.mpg": {"codec": "mpeg2video", "max_b_frames": 2, "container": {"options": {"packetsize": "128"}}},
     "transport.ts": {"options": B_FRAMES},
     "blu-ray.m2ts": {},
     "clock-starts-late.ts": {"times": [50_000 + n / 25 for n in range(FRAMES)]},
@@ -36,6 +37,7 @@ FORMATS = {
     "broadcast.mxf": {"codec": "mpeg2video", "max_b_frames": 2},
     "windows.wmv": {"codec": "wmv2"},
     "live.webm": {"codec": "libvpx", "options": {"deadline": "realtime"}, "container": {"options": {"live": "1"}}},
+    "free.ogv": {"codec": "libvpx", "options": {"deadline": "realtime"}},
     "flash.flv": {"options": B_FRAMES},
     "bt709.mp4": {"colorspace": 1},
     "full-range.mp4": {"color_range": 2},
@@ -60,8 +62,16 @@ def assert_as_drawn(part):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_format(tmp_path, name):
+def test_format(tmp_path, name, monkeypatch):
+    seek, found = decode._seek, []
+    monkeypatch.setattr(decode, "_seek", lambda *arguments: found.append(seek(*arguments)) or found[-1])
     assert_as_drawn(save(tmp_path / name, PICTURES, **FORMATS[name]))
+    assert found and all(found)  # or each stretch would read the file from its start
+
+
+def test_a_file_that_cannot_seek_is_counted_through(tmp_path, monkeypatch):
+    monkeypatch.setattr(decode, "_seek", lambda *_: None)
+    assert_as_drawn(save(tmp_path / "a.mp4", PICTURES, options=B_FRAMES))
 
 
 @pytest.mark.parametrize(
