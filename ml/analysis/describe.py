@@ -53,9 +53,9 @@ def describe(
                 progress(0.7 * done / store.frames)
 
     bleeds: dict[int, _Measured] = {}  # in order of their first blood
-    for done, (number, seen) in enumerate(own_blood(episodes.bleeds(), store.read, store.geometry)):
+    for done, (number, (x, y), seen) in enumerate(own_blood(episodes.bleeds(), store.read, store.geometry)):
         if number not in bleeds:
-            bleeds[number] = _Measured(grid, Point(x=seen.figures.source_x, y=seen.figures.source_y))
+            bleeds[number] = _Measured(grid, Point(x=x, y=y))
         bleeds[number].add(seen)
         if done % PROGRESS_EVERY == 0:
             progress(0.7 + 0.2 * min(1, seen.time_s / max(whole.end_s, 1)))

@@ -188,7 +188,7 @@ def _count_files(results: Path) -> int:
 def _open(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
     """A stretch's arrays and header."""
     with _explained(path.name), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-        header = json.loads(arrays[HEADER])
+        header = json.loads(bytes(arrays[HEADER]))
         if header["format"] > FORMAT:
             raise BadInput(f"{FOLDER}/{path.name}: written by a later release of Trocar; upgrade to read it")
         yield arrays, header

@@ -49,7 +49,7 @@ class Grid:
 
     @cached_property
     def field_area(self) -> int:
-        return max(1, np.count_nonzero(self.field))
+        return max(1, int(np.count_nonzero(self.field)))
 
     @cached_property
     def centres(self) -> np.ndarray:

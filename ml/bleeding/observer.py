@@ -6,33 +6,28 @@ import numpy as np
 
 from ml.bleeding.area import area_figures
 from ml.bleeding.camera import Scene, euclidean, follow
-from ml.bleeding.flow import arrows, blood_flow, flow_figures, within
-from ml.bleeding.grid import CELLS, COARSE, FINE, PATCHES, Grid, move, points_of
+from ml.bleeding.flow import blood_flow, flow_figures, within
+from ml.bleeding.grid import CELLS, FINE, PATCHES, Grid, move, points_of
 from ml.bleeding.history import SNAPSHOT_S
-from ml.bleeding.observation import FrameFigures, Mark, Observation
+from ml.bleeding.marks import Marker
+from ml.bleeding.observation import FrameFigures, Observation
 from ml.bleeding.source import NewBlood
-from ml.bleeding.spread import SpreadFinder
-from ml.bleeding.thresholds import DEFAULTS
 from ml.view import Geometry, View
 
 WARM_UP_S = 6.0  # nothing older bears on an observation, so a stretch begun this early equals an unbroken run
 LONGEST_INTERVAL_S = 1.1  # across a longer one, the camera is not followed
-MARK_MEMORY_S = 5.3
-MARK_LINGERS_S = 2.0
 
 
 class Observer:
     def __init__(self, geometry: Geometry) -> None:
         self._geometry = geometry
-        self._fine, self._coarse, self._cells = (Grid(geometry, pixels) for pixels in (FINE, COARSE, CELLS))
-        patches = Grid(geometry, PATCHES)
+        self._fine, self._cells, patches = (Grid(geometry, pixels) for pixels in (FINE, CELLS, PATCHES))
         self._patch_centres = move(patches.centres, self._fine.from_working)
         self._drift = np.zeros((*patches.size[::-1], 2))  # since the last snapshot
         self._new_blood = NewBlood(self._fine)
-        self._finder = SpreadFinder(self._coarse, DEFAULTS, MARK_MEMORY_S)
+        self._marker = Marker(geometry)
         self._snapshot_slot = -1
         self._last: tuple[View, Scene] | None = None
-        self._spreading: list[tuple[np.ndarray, np.ndarray]] = []  # source and place, on the coarse grid
 
     def observe(self, view: View) -> Observation:
         """Takes every analysed view, in order."""
@@ -67,7 +62,7 @@ class Observer:
             colour = np.ascontiguousarray(self._cells.shrink(view.rgb)[..., :2])
             seen = replace(seen, colour=colour, drift=(self._drift * self._fine.to_working.diagonal()[:2]).astype("f2"))
             self._drift[:] = 0
-        return replace(seen, figures=FrameFigures(**figures), marks=self._marks(seen, scene))
+        return replace(seen, figures=FrameFigures(**figures), marks=self._marker.marks(seen))
 
     def _growth_figures(self, region: np.ndarray | None, scene: Scene, seen: Observation) -> dict[str, float]:
         """Source and flow of the dominant growth; where nothing grew, the flow of all blood."""
@@ -76,28 +71,6 @@ class Observer:
             return flow_figures(flow, weights)
         x, y = self._fine.to_display(points_of(region).mean(axis=0))
         return {"source_x": x, "source_y": y} | flow_figures(flow, within(weights, self._fine.roi(region), self._cells))
-
-    def _marks(self, seen: Observation, scene: Scene) -> tuple[Mark, ...]:
-        if (spreads := self._finder.add(seen)) is not None:
-            self._spreading = []
-            for spread in reversed(spreads):  # the longest lag knows the source best
-                recent = seen.time_s - spread.end_s <= MARK_LINGERS_S
-                if recent and not any((spread.place & place).any() for _, place in self._spreading):
-                    self._spreading.append((spread.origin.mean(axis=0), spread.place))
-        elif seen.camera is None:
-            self._spreading = []
-        else:
-            motion = self._coarse.motion(seen.camera)
-            self._spreading = [
-                (move(source, motion), self._coarse.carry(place, motion)) for source, place in self._spreading
-            ]
-        marks = []
-        for source, place in self._spreading:
-            if place.any():
-                roi = self._coarse.roi(place)
-                weights = within(self._cells.shrink(scene.blood), roi, self._cells)
-                marks.append(Mark(self._coarse.to_display(source), roi, arrows(seen.flow, weights, self._cells)))
-        return tuple(marks)
 
 
 def _slot(time_s: float) -> int:

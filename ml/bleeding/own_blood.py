@@ -27,8 +27,10 @@ class _Followed:
     begun: bool = False
 
 
-def own_blood(bleeds: Sequence[Bleed], read: Reader, geometry: Geometry) -> Iterator[tuple[int, Observation]]:
-    """Yields a bleed's index with each frame from its first blood on, as if no other blood were in view.
+def own_blood(
+    bleeds: Sequence[Bleed], read: Reader, geometry: Geometry
+) -> Iterator[tuple[int, tuple[float, float], Observation]]:
+    """Yields a bleed's index and source with each frame from its first blood on, as if no other blood were in view.
 
     Only the frames that are needed are read.
     """
@@ -43,10 +45,10 @@ def own_blood(bleeds: Sequence[Bleed], read: Reader, geometry: Geometry) -> Iter
             for claim, one in list(followed.items()):
                 own = owned.get(claim)
                 if own is not None and (one.begun or own.any()):
-                    x, y = coarse.to_display(claim.origin.mean(axis=0))
-                    figures = area_figures(own, one.before, interval_s, geometry) | {"source_x": x, "source_y": y}
+                    figures = area_figures(own, one.before, interval_s, geometry)
                     figures |= flow_figures(seen.flow, cells.share(own))
-                    yield one.number, replace(seen, blood=own, figures=FrameFigures(**figures))
+                    source = coarse.to_display(claim.origin.mean(axis=0))
+                    yield one.number, source, replace(seen, blood=own, figures=FrameFigures(**figures))
                     one.begun = True
                 one.before = own
                 if seen.time_s >= one.end_s:

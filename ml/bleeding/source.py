@@ -20,7 +20,7 @@ class NewBlood:
 
     def forget(self) -> None:
         # Those of the four frames before, as the channels of one picture, which is moved in one step.
-        self._gains = np.zeros((*self._grid.field.shape, FRAMES - 1), np.uint8)
+        self._gains: np.ndarray = np.zeros((*self._grid.field.shape, FRAMES - 1), np.uint8)
 
     def source_region(self, before: Scene, after: Scene, motion: np.ndarray) -> np.ndarray | None:
         """Adds a frame. Blood is new only where the frame before showed the same tissue without it."""

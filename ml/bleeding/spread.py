@@ -125,5 +125,5 @@ def _last_rise(times: np.ndarray, cover: np.ndarray, pause_s: float) -> tuple[in
     """The first and last index of the rise that brought `cover` to its present level, with no pause in it."""
     cover = np.maximum.accumulate(cover)
     end = int(np.argmax(cover >= 0.93 * cover[-1]))
-    level = cover - np.interp(times - pause_s, times, cover) < 0.03
-    return max(np.flatnonzero(level[:end]), default=0), end
+    level = cover - np.interp(times - pause_s, times, cover) < min(0.01 * pause_s, 0.03)
+    return int(np.flatnonzero(level[:end]).max(initial=0)), end

@@ -6,11 +6,17 @@ from pydantic import BaseModel, ConfigDict, Field
 class Thresholds(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    growth: float = Field(0.006, gt=0, le=1, description="Share of the field that blood must newly cover.")
-    drift: float = Field(0.06, gt=0, description="How far tissue under new blood may move, in heights of the field.")
-    reddening: float = Field(0.15, ge=0, lt=1, description="Share by which green ÷ red must fall under new blood.")
-    pause_s: float = Field(3.0, gt=0, le=60, description="A longer pause ends an episode or a sighting.")
-    sighting: float = Field(0.02, gt=0, le=1, description="Share of the field under blood that makes a sighting.")
+    growth: float = Field(default=0.006, gt=0, le=1, description="Share of the field that blood must newly cover.")
+    drift: float = Field(
+        default=0.06, gt=0, description="How far tissue under new blood may move, in heights of the field."
+    )
+    reddening: float = Field(
+        default=0.15, ge=0, lt=1, description="Share by which green ÷ red must fall under new blood."
+    )
+    pause_s: float = Field(default=3.0, gt=0, le=60, description="A longer pause ends an episode or a sighting.")
+    sighting: float = Field(
+        default=0.02, gt=0, le=1, description="Share of the field under blood that makes a sighting."
+    )
 
 
 DEFAULTS = Thresholds()
