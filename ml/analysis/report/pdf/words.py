@@ -92,11 +92,11 @@ def findings(report: Report) -> str:
     sentences = []
     if episodes := report.episodes:
         number, episode = largest(episodes)[0]
-        opening = "Blood was seen to spread once. It"
-        if len(episodes) > 1:
-            opening = f"Blood was seen to spread {len(episodes)} times. The largest, episode {number},"
+        times = {1: "once", 2: "twice"}.get(len(episodes), f"{len(episodes)} times")
+        which = "It" if len(episodes) == 1 else f"The largest, episode {number},"
         sentences.append(
-            f"{opening} began at {clock(episode.start_s)}, lasted {length(episode.end_s - episode.start_s)} and "
+            f"Blood was seen to spread {times}. {which} began at {clock(episode.start_s)}, "
+            f"lasted {length(episode.end_s - episode.start_s)} and "
             f"covered up to {shown(episode.max_occupancy, percent)} of the view."
         )
     if sightings := report.sightings:
