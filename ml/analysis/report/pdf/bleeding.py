@@ -78,7 +78,7 @@ def _details(
     size = pictures.fit(150, 104)
     for number, episode in sorted(words.largest(episodes, MOST_DETAILED)):
         title = f"{noun} {number}  ·  {words.when(episode)}  ·  {words.length(episode.end_s - episode.start_s)}"
-        start = pictures.key_frame(episode.start_s, size, "Start", episode)
+        start = pictures.key_frame(episode.start_s, size, "Start", episode.source)
         peak = pictures.key_frame(episode.peak_s or episode.start_s, size, "Peak")
         widths = [size[0] + 4, size[0] + 12]
         block = grid(

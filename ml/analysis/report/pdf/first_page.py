@@ -10,12 +10,13 @@ from ml.analysis.report.pdf.charts import timeline
 from ml.analysis.report.pdf.pictures import Pictures
 from ml.analysis.report.pdf.theme import HEIGHT, NOTE, SMALL, STRONG, WIDTH, grid, padding, plain, text
 from ml.analysis.report.style import clock, percent
-from ml.analysis.report.types import Episode, Report
+from ml.analysis.report.types import Episode, Report, Sighting
 from ml.view import Geometry
 
 COLUMNS, MOST_CARDS = 3, 6
 MOST_NOTICES = 2
 GAP = 12
+APART_S = 2  # frames that are closer would show the same
 CAPTION, ROW_CAPTION = 62, 42  # the height of the words that go with a picture
 
 
@@ -23,7 +24,7 @@ class Card(NamedTuple):
     time_s: float
     title: str
     story: str
-    episode: Episode | None = None
+    mark: Episode | Sighting | None = None
 
 
 def first_page(report: Report, curves: Curves, pictures: Pictures, geometry: Geometry) -> Flowable:
@@ -95,25 +96,41 @@ def _cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]
             break
         time_s = sighting.peak_s or sighting.start_s
         if not any(episode.start_s - 2 <= time_s <= episode.end_s + 2 for episode in report.episodes):
-            cards.append(Card(time_s, f"Sighting  ·  {words.when(sighting)}", words.tell_sighting(sighting)))
+            cards.append(Card(time_s, f"Sighting  ·  {words.when(sighting)}", words.tell_sighting(sighting), sighting))
     summary = report.summary
     if not cards and summary.peak_s is not None and summary.max_occupancy:
         story = f"It covered {percent(summary.max_occupancy)} of the view."
         cards.append(Card(summary.peak_s, f"The most blood in view  ·  {clock(summary.peak_s)}", story))
-    return sorted(cards, key=lambda card: card.episode.start_s if card.episode else card.time_s)
+    return sorted(cards, key=lambda card: card.mark.start_s if card.mark else card.time_s)
 
 
 def _rows(cards: list[Card], pictures: Pictures, room: float) -> Flowable:
-    """One or two cards have room for the start of an episode beside its peak."""
-    size = pictures.fit(WIDTH / 2 - 2, max(60, min(190, room / len(cards) - ROW_CAPTION)))
+    """One or two cards have room for a strip of frames each."""
+    height = max(60, min(190, room / len(cards) - ROW_CAPTION))
+    across = min(4, max(2, round(WIDTH / pictures.fit(WIDTH, height)[0])))
+    size = pictures.fit((WIDTH + 4) / across - 4, height)
     rows = []
     for card in cards:
-        frames = [pictures.key_frame(card.time_s, size, "Peak" if card.episode else "")]
-        if card.episode:
-            frames.insert(0, pictures.key_frame(card.episode.start_s, size, "Start", card.episode))
-        pair = grid([frames], [size[0] + 4, size[0]][: len(frames)], *padding(top=4, bottom=10))
-        rows.append([[text(card.title, STRONG), text(card.story, SMALL), pair]])
+        source = card.mark.source if isinstance(card.mark, Episode) else None
+        frames = [
+            pictures.key_frame(time_s, size, caption, source if caption == "Start" else None)
+            for time_s, caption in sorted(_moments(card)[:across])
+        ]
+        strip = grid([frames], [size[0] + 4] * (len(frames) - 1) + [size[0]], *padding(top=4, bottom=10))
+        rows.append([[text(card.title, STRONG), text(card.story, SMALL), strip]])
     return grid(rows, [WIDTH])
+
+
+def _moments(card: Card) -> list[tuple[float, str]]:
+    """Times and their captions, the most telling first. A peak alone can mislead: it is where a model errs most."""
+    if card.mark is None:
+        return [(card.time_s, "")]
+    start, end = card.mark.start_s, card.mark.end_s
+    moments = [(card.time_s, "Peak"), (start, "Start")]
+    for time_s, caption in (((start + end) / 2, ""), (end, "End")):
+        if all(abs(time_s - other) >= APART_S for other, _ in moments):
+            moments.append((time_s, caption))
+    return moments
 
 
 def _columns(cards: list[Card], pictures: Pictures, room: float) -> Flowable:

@@ -15,7 +15,7 @@ from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.plot import label
 from ml.analysis.report.pdf.theme import Sketch
 from ml.analysis.report.style import BLOOD_MARK, ceiling, clock
-from ml.analysis.report.types import Episode, Point
+from ml.analysis.report.types import Point
 from ml.bleeding.observation import Observation
 from ml.view import Geometry
 
@@ -45,9 +45,9 @@ class Pictures:
         return across * zoom, down * zoom
 
     def key_frame(
-        self, time_s: float, size: tuple[float, float], caption: str = "", of: Episode | None = None
+        self, time_s: float, size: tuple[float, float], caption: str = "", source: Point | None = None
     ) -> Sketch:
-        """The picture with its blood outlined and, if it shows the start `of` an episode, a ring round the source."""
+        """The picture with its blood outlined, and a ring round `source`, a point in the frame at `time_s`."""
 
         def paint(canvas: Canvas) -> None:
             if (still := self._still(time_s)) is None:
@@ -58,8 +58,8 @@ class Pictures:
             canvas.drawImage(ImageReader(BytesIO(still.jpeg)), 0, 0, *size)
             if still.edges:
                 self._draw_edges(canvas, size, *still.edges)
-            if of and of.source and abs(still.time_s - of.start_s) <= SAME_VIEW_S:
-                _ring(canvas, *self._on_page(of.source, size), radius=5)
+            if source and abs(still.time_s - time_s) <= SAME_VIEW_S:
+                _ring(canvas, *self._on_page(source, size), radius=5)
             _tag(canvas, f"{caption} {clock(still.time_s, tenths=True)}".strip())
 
         return Sketch(*size, paint)

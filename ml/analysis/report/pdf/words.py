@@ -109,7 +109,7 @@ def findings(report: Report) -> str:
             f"({counted(len(sightings), 'sighting')})."
         )
         if not episodes:
-            sentences.append("It may be old blood, or a bleed that began out of sight.")
+            sentences.append("It may be old blood, a slow ooze, or a bleed that began out of sight.")
     elif not episodes:
         most = report.summary.max_occupancy
         amount = f"what was taken for blood never covered more than {percent(most)} of the view"
