@@ -4,7 +4,7 @@ import hashlib
 import math
 import zlib
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def plan_run(recipe: Recipe, samples: Sequence[Sample], start: Bundle | None, ea
     labelled = _labelled(samples, classes, digest.update)
     if not labelled:
         raise _unlabelled(classes)
-    split = split_by_case([sample for sample, _ in labelled], seed=recipe.seed)
+    split = _split(recipe, [sample for sample, _ in labelled])
     train, val = ([sample for sample in split if sample.split == name] for name in ("train", "val"))
     # A new model would report a class that it never learned. A fine-tuned one keeps what it knew.
     taught = (names for sample, (_, names) in zip(split, labelled, strict=True) if sample.split == "train")
@@ -56,6 +56,13 @@ def plan_run(recipe: Recipe, samples: Sequence[Sample], start: Bundle | None, ea
     card = _card(recipe, start, train, val)
     digest.update(card.model_dump_json().encode())
     return Plan(card, train, weights, val, steps, digest.hexdigest())
+
+
+def _split(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
+    """A run that chooses no weights by their score may do without validation, and so without real labels."""
+    if recipe.training.keep == "last" and all(sample.synthetic for sample in samples):
+        return [replace(sample, split="train") for sample in samples]
+    return split_by_case(samples, seed=recipe.seed)
 
 
 def _labelled(

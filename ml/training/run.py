@@ -67,7 +67,7 @@ def train(
         if history.step:
             load_checkpoint(checkpoint, learner.parts)
         _loop(learner, plan, history, out, progress)
-    card = card.model_copy(update={"scores": {"validation": history.kept_scores}})
+    card = card.model_copy(update={"scores": {"validation": history.kept_scores} if plan.val else {}})
     with tempfile.TemporaryDirectory() as folder, staged(out) as scratch:
         write_bundle(learner.kept, card, Path(folder))
         open_bundle(folder).write_zip(scratch / MODEL)
@@ -109,7 +109,8 @@ def _batches(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
 def _check(learner: Learner, val: Frames, history: History, rate: float, out: Path) -> None:
     """Validates, and keeps these weights if they are the best so far."""
     learner.check_finite(history.step)
-    scores = {str(name): dice for name, dice in validate(learner.candidate, learner.card, val, out).items()}
+    found = validate(learner.candidate, learner.card, val, out) if len(val) else {}
+    scores = {str(name): dice for name, dice in found.items()}
     row: Row = {"step": history.step, "rate": rate, "loss": fmean(history.losses)}
     history.rows.append(row | {f"{name}_dice": dice for name, dice in scores.items()})
     history.losses.clear()

@@ -47,6 +47,8 @@ def command(
         from ml.training.run import train  # torch loads only once the input is known to be good
 
         model = train(chosen, new, out, parent, old, stack.enter_context(progress_bar("Training")))
-    for name, dice in model.card.scores["validation"].items():
+    if not model.card.scores:
+        click.echo("not validated, since every frame is synthetic: look at its masks on real footage before you use it")
+    for name, dice in model.card.scores.get("validation", {}).items():
         click.echo(f"{name}: " + ("not in the validation frames" if dice is None else f"validation Dice {dice:.3f}"))
     click.echo(model.path)

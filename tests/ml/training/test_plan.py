@@ -31,3 +31,11 @@ def test_epochs_count_training_frames(tmp_path):
 def test_a_weight_for_no_source_is_refused(tmp_path):
     with pytest.raises(BadInput, match="source rendrs"):
         plan_run(tiny_recipe(source_weights={"rendrs": 2}), drawn_samples(tmp_path), None, [])
+
+
+def test_synthetic_frames_alone_will_do_only_where_no_weights_are_chosen_by_score(tmp_path):
+    synthetic = drawn_samples(tmp_path, cases=["synthetic-1", "synthetic-2"])
+    plan = plan_run(tiny_recipe(keep="last"), synthetic, None, [])
+    assert (len(plan.train), plan.val) == (6, [])
+    with pytest.raises(BadInput, match="none is left to validate on"):
+        plan_run(tiny_recipe(keep="best"), synthetic, None, [])
