@@ -64,6 +64,7 @@ INSTALLED_APPS = [
     "webapp.datasets",
     "webapp.jobs",
     "webapp.registry",
+    "webapp.synthetic",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

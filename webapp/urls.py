@@ -12,6 +12,7 @@ from webapp.cases.api import CaseViewSet
 from webapp.datasets.api import DatasetViewSet
 from webapp.jobs.api import JobViewSet
 from webapp.registry.api import EvaluationViewSet, ModelViewSet, RecipeViewSet, TrainingViewSet
+from webapp.synthetic import api as synthetic
 
 
 @login_not_required
@@ -32,6 +33,11 @@ api.register("recipes", RecipeViewSet, "recipe")
 api.register("trainings", TrainingViewSet, "training")
 api.register("evaluations", EvaluationViewSet, "evaluation")
 api.register("models", ModelViewSet, "model")
+api.register("renders", synthetic.RenderViewSet, "render")
+api.register("cyclegans", synthetic.CycleganViewSet, "cyclegan")
+api.register("translations", synthetic.TranslationViewSet, "translation")
+api.register("adaptations", synthetic.AdaptationViewSet, "adaptation")
+api.register("generators", synthetic.GeneratorViewSet, "generator")
 job_file = path("jobs/<uuid:pk>/files/<path:name>", JobViewSet.as_view({"get": "file"}), name="job-file")
 
 handler404 = "webapp.errors.not_found"

@@ -1,6 +1,7 @@
 """One attempt at a job: its work, its progress, and its end."""
 
 import errno
+import shutil
 import time
 from collections import deque
 from importlib import import_module
@@ -23,6 +24,9 @@ def run(job: Job) -> None:
         for folder in (job.work_folder, job.out_folder):
             folder.mkdir(parents=True, exist_ok=True)
         result = kind.run(job, Reporter(job))
+        for name, preview in job.previews.items():  # the last ones stay, as results
+            (job.out_folder / name).parent.mkdir(exist_ok=True)
+            shutil.copy(preview, job.out_folder / name)
         lifecycle.publish(job, result if callable(result) else lambda: result)
     except BadInput as error:
         lifecycle.fail(job, str(error))

@@ -31,7 +31,7 @@ def _open(job: Job, reference: dict[str, Any]) -> Iterator[Samples]:
 
 def _unpacked(dataset: Dataset, job: Job) -> Path:
     """The first job to need the frames unpacks them for all."""
-    frames = dataset.folder / "frames"
+    frames = dataset.frames
     if not frames.exists():
         with tempfile.TemporaryDirectory(dir=job.out_folder) as scratch:  # which goes even if the job is killed
             unpack(dataset.archive, Path(scratch) / frames.name, dataset.file_name)

@@ -43,8 +43,9 @@ class SyntheticFolder:
 
     def __init__(self, path: Path, note: Note) -> None:
         self.path, self.note = path, note
-        if earlier := read_note(path):
-            if earlier.fingerprint != note.fingerprint:
+        self.earlier = read_note(path)
+        if self.earlier:
+            if self.earlier.fingerprint != note.fingerprint:
                 raise BadInput(f"{path.name}: it holds frames made with other settings or inputs. Choose a new folder")
         elif any(path.glob("images/*")):
             raise BadInput(f"{path.name}: it already holds a dataset. Choose a new folder")

@@ -42,6 +42,8 @@ def render_set(
     made_from = settings.model_dump(mode="json", exclude={"count"}) | {"real": sources.fingerprint, "meshes": meshes}
     size = settings.width, settings.height
     folder = SyntheticFolder(out, Note(kind="rendered", made_from=made_from))
+    if folder.earlier and folder.earlier.complete and folder.earlier.frames >= settings.count:
+        return folder.earlier
     real = Backgrounds(sources.gather(portion(progress, 0, GATHERING), use_labels=True), *size) if sources else None
     scenery = real or MadeUpBackgrounds(*size)
     folder.begin()

@@ -7,7 +7,11 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
 from tests.ml.segment.toy_model import toy_model
+from webapp.jobs.models import Kind
+from webapp.jobs.services import submit
+from webapp.synthetic.models import Generator
 
+SYNTHETIC = ("render", "cyclegan", "translation", "adaptation")
 OPEN = {"login", "logout", "setup", "healthz", "schema"}
 OPEN_TO_MEMBERS = ("api:case-", "api:job-")  # to change; a job only if it is an analysis
 
@@ -26,7 +30,12 @@ def owned(admin, clip, dataset):
     """One of each noun, by the name that its routes start with."""
     case = admin.case(clip)
     admin.finished(case["job"])
-    return {
+    steps = {kind: str(submit(admin.user, Kind(kind), {}).pk) for kind in SYNTHETIC}
+    generator = Generator.objects.create(team=admin.user.team, card={})
+    generator.folder.mkdir(parents=True)
+    generator.path.write_bytes(b"weights")
+    return steps | {
+        "generator": str(generator.pk),
         "case": case["id"],
         "job": case["job"]["id"],
         "dataset": dataset["id"],

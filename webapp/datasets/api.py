@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from pydantic import ValidationError
 from rest_framework import mixins, serializers
@@ -10,9 +11,10 @@ from rest_framework.response import Response
 from ml.datasets.export import WRITERS
 from ml.datasets.options import DatasetOptions
 from ml.errors import explain
-from webapp.api import AdminsWrite, Form, TeamViewSet
+from webapp.api import AdminsWrite, Form, TeamViewSet, sends_a_file
 from webapp.datasets import services
 from webapp.datasets.models import NAME_LENGTH, Dataset
+from webapp.downloads import send
 from webapp.jobs.api import JobSerializer
 from webapp.uploads import path_of
 
@@ -72,6 +74,12 @@ class DatasetViewSet(mixins.DestroyModelMixin, TeamViewSet):
     def exports(self, request: Request, pk: str) -> Response:
         """Queues a job that writes the set in another format."""
         return self.answer(services.export(self.user, self.get_object(), **self.read(ExportForm)), 201, JobSerializer)
+
+    @sends_a_file
+    @action(detail=True)
+    def archive(self, request: Request, pk: str) -> HttpResponseBase:
+        """The zip, as it was uploaded or made."""
+        return send(request, self.get_object().archive, "dataset.zip")
 
     def perform_destroy(self, instance: Dataset) -> None:
         services.delete(instance)

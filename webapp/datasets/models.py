@@ -27,6 +27,11 @@ class Dataset(TeamOwned):
         return self.folder / "upload.zip"
 
     @property
+    def frames(self) -> Path:
+        """Where its check unpacks it."""
+        return self.folder / "frames"
+
+    @property
     def is_ready(self) -> bool:
         return self.job is not None and self.job.state == State.SUCCEEDED
 

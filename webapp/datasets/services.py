@@ -49,6 +49,10 @@ def require_ready(dataset: Dataset) -> None:
 @transaction.atomic
 def delete(dataset: Dataset) -> None:
     for job in Job.objects.filter(team=dataset.team, state__in=ACTIVE, dataset=None):
-        if any(used["id"] == str(dataset.pk) for key in ("datasets", "earlier") for used in job.params.get(key, ())):
+        if any(
+            used["id"] == str(dataset.pk)
+            for key in ("datasets", "earlier", "renders")
+            for used in job.params.get(key, ())
+        ):
             raise Conflict(f"The {job.kind} job {job.pk} uses this dataset. Wait for it, or cancel it.")
     dataset.delete()

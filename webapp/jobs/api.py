@@ -48,7 +48,7 @@ class JobViewSet(TeamViewSet):
         return self.answer(job)
 
     def destroy(self, request: Request, pk: str) -> Response:
-        """Deletes an export, a training or an evaluation, with its files. A trained model stays."""
+        """Deletes a job with its files. A model, generator or dataset that it made stays."""
         job = self._to_change()
         if job.kind in (Kind.ANALYSIS, Kind.DATASET_CHECK):
             raise Conflict("This job is deleted with its case or dataset.")

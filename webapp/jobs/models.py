@@ -28,16 +28,24 @@ class Kind(models.TextChoices):
     DATASET_EXPORT = "dataset_export"
     TRAINING = "training"
     EVALUATION = "evaluation"
+    RENDER = "render"
+    CYCLEGAN = "cyclegan"
+    TRANSLATION = "translation"
+    ADAPTATION = "adaptation"
 
 
 QUEUES = {  # a worker runs one job of each at a time, so no queue waits for another
     "analysis": (Kind.ANALYSIS, Kind.ASSISTANCE),
     "datasets": (Kind.DATASET_CHECK, Kind.DATASET_EXPORT),
-    "training": (Kind.TRAINING, Kind.EVALUATION),
+    "training": (Kind.TRAINING, Kind.EVALUATION, Kind.RENDER, Kind.CYCLEGAN, Kind.TRANSLATION, Kind.ADAPTATION),
 }
-PREVIEWS: dict[str, tuple[str, ...]] = {  # the files of a work folder that may be seen while its job runs
+PREVIEWS: dict[str, tuple[str, ...]] = {  # in the work folder
+    Kind.RENDER: ("renders/sheet.jpg",),
+    Kind.CYCLEGAN: ("cyclegan/sheet.jpg", "cyclegan/curves.csv", "cyclegan/curves.svg"),
+    Kind.TRANSLATION: ("translated/sheet.jpg", "translated/fidelity.csv"),
     Kind.TRAINING: ("curves.csv", "curves.svg", "samples.jpg"),
 }
+PREVIEWS[Kind.ADAPTATION] = tuple(name for names in PREVIEWS.values() for name in names)
 
 
 class Job(TeamOwned):
@@ -92,6 +100,10 @@ class Job(TeamOwned):
         """All that may be downloaded: the results or, until then, the previews."""
         if self.state == State.SUCCEEDED:
             return {name: self.out_folder / name for name in self.outputs}
+        return self.previews
+
+    @property
+    def previews(self) -> dict[str, Path]:
         return {name: path for name in PREVIEWS.get(self.kind, ()) if (path := self.work_folder / name).exists()}
 
 

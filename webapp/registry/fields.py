@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
 from rest_framework import serializers
 
+from webapp.accounts.models import TeamOwned
 from webapp.datasets.models import Dataset
 from webapp.datasets.services import require_ready
 from webapp.registry import services
@@ -20,12 +20,26 @@ class ModelField(serializers.CharField):
         return reference and services.find(self.context["request"].user.team, reference)
 
 
-class DatasetField(serializers.UUIDField):
+class OwnedField(serializers.UUIDField):
+    """The id of something that the team owns."""
+
+    def __init__(self, model: type[TeamOwned], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.model = model
+
     def to_internal_value(self, data: Any) -> Any:
-        visible: QuerySet[Dataset] = Dataset.objects.restrict(self.context["request"].user)
-        if not (dataset := visible.filter(pk=super().to_internal_value(data)).first()):
-            raise serializers.ValidationError(f"The team has no dataset {data}.")
-        require_ready(dataset)
+        visible = self.model.objects.restrict(self.context["request"].user)
+        if not (found := visible.filter(pk=super().to_internal_value(data)).first()):
+            raise serializers.ValidationError(f"The team has no {self.model._meta.verbose_name} {data}.")
+        return found
+
+
+class DatasetField(OwnedField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(Dataset, **kwargs)
+
+    def to_internal_value(self, data: Any) -> Any:
+        require_ready(dataset := super().to_internal_value(data))
         return dataset
 
 

@@ -1,8 +1,10 @@
 """Queues training and evaluation, once all that can be checked beforehand has been."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ml.errors import BadInput
+from ml.recipes import Recipes
 from ml.training.recipe import RECIPES
 from webapp.accounts.models import User
 from webapp.datasets.models import Dataset
@@ -12,27 +14,37 @@ from webapp.registry import services
 from webapp.registry.models import ModelVersion
 
 
+def recipe_text(recipes: Recipes, recipe: str, field: str) -> str:
+    """`recipe` is a shipped one's name, or TOML."""
+    shipped = recipes.shipped()
+    if recipe not in shipped and "=" not in recipe:
+        raise BadInput(f"{field}: give the text of a TOML file, or one of {', '.join(shipped)}")
+    return shipped.get(recipe, recipe.removeprefix("\N{BYTE ORDER MARK}"))
+
+
 def start_training(
     user: User, datasets: Sequence[Dataset], recipe: str, name: str, start: ModelVersion | None = None
 ) -> Job:
-    """`recipe` is a shipped one's name, or TOML. A fine-tune mixes in the team's sets that its start learned from."""
-    shipped = RECIPES.shipped()
-    if recipe not in shipped and "=" not in recipe:
-        raise BadInput(f"recipe: give the text of a TOML file, or one of {', '.join(shipped)}")
-    text = shipped.get(recipe, recipe.removeprefix("\N{BYTE ORDER MARK}"))
+    return submit(user, Kind.TRAINING, training_params(user, datasets, recipe, name, start))
+
+
+def training_params(
+    user: User, datasets: Sequence[Dataset], recipe: str, name: str, start: ModelVersion | None
+) -> dict[str, Any]:
+    """A fine-tune mixes in the team's sets that its start learned from."""
+    text = recipe_text(RECIPES, recipe, "recipe")
     parsed = RECIPES.parse(text, "recipe")
     if parsed.fine_tune:
         start = start or services.promoted(user.team)
     parsed.check_start(start.bundle.card if start else None)
     learned = start.datasets.all() if start and parsed.fine_tune else ()
-    params = {
+    return {
         "name": name or parsed.name,
         "recipe": text,
         "start": str(start.pk) if start else None,
         "datasets": [dataset.reference for dataset in datasets],
         "earlier": [dataset.reference for dataset in learned if dataset.is_ready and dataset not in datasets],
     }
-    return submit(user, Kind.TRAINING, params)
 
 
 def start_evaluation(

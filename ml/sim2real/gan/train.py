@@ -26,8 +26,8 @@ from ml.sim2real.gan.recipe import GanRecipe
 from ml.sim2real.gan.translate import cycle_sheet
 from ml.sim2real.sources import Sources, fingerprint_of
 from ml.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
-from ml.training.device import choose_device, memory_advice
 from ml.training.curves import Row, write_curves
+from ml.training.device import choose_device, memory_advice
 
 CHECKPOINT, GENERATOR = "checkpoint.safetensors", "generator.zip"
 SAVE_EVERY_S = 60

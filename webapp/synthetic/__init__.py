@@ -1,0 +1,1 @@
+"""Rendering, CycleGAN training and translation as jobs, and the generators that they make."""

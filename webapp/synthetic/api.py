@@ -1,0 +1,144 @@
+from typing import Any
+
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from pydantic import ValidationError
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.reverse import reverse
+
+from ml.errors import explain
+from ml.sim2real.settings import RenderSettings
+from webapp.api import AdminsWrite, Form, TeamViewSet, sends_a_file
+from webapp.cases.models import Case
+from webapp.downloads import send
+from webapp.jobs.api import JobSerializer
+from webapp.jobs.models import Job, Kind
+from webapp.registry.fields import DatasetField, ModelField, OwnedField, Several
+from webapp.synthetic import services
+from webapp.synthetic.models import Generator
+from webapp.uploads import path_of
+
+
+@extend_schema_field(RenderSettings)
+class SettingsField(serializers.JSONField):
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            return RenderSettings.model_validate(super().to_internal_value(data))
+        except ValidationError as error:
+            raise explain("settings", error) from None
+
+
+class MeshField(serializers.FileField):
+    def to_internal_value(self, data: Any) -> Any:
+        return path_of(upload := super().to_internal_value(data)), upload.name  # type: ignore[arg-type]
+
+
+def _name(default: str) -> serializers.CharField:
+    return serializers.CharField(max_length=150, default=default, help_text="Of what the job makes.")
+
+
+class RealForm(Form):
+    datasets = Several(DatasetField(), default=list, help_text="Real frames. Held-out cases are never used.")
+    cases = Several(OwnedField(Case), default=list, help_text="Recordings to take real frames from.")
+    model = ModelField(
+        required=False, allow_null=True, help_text="Finds their instruments; the promoted one by default."
+    )
+    bench = serializers.BooleanField(default=False, help_text="Also uses frames that show no body's inside.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        given = super().validate(attrs)
+        model = given.pop("model", None) or services.instrument_model(self.context["request"].user)
+        real = services.Real(given.pop("datasets"), given.pop("cases"), model, given.pop("bench"))
+        return given | {"real": real}
+
+
+class RenderForm(RealForm):
+    name = _name("renders")
+    settings = SettingsField(default=RenderSettings)
+    meshes = Several(MeshField(), default=list, help_text="STL or OBJ files of your own instruments.")
+
+
+class LearningForm(RealForm):
+    gan_recipe = serializers.CharField(default="small", help_text="`small`, `paper`, or TOML text.")
+
+
+class CycleganForm(LearningForm):
+    name = _name("generator")
+    renders = DatasetField()
+
+
+class TranslationForm(Form):
+    name = _name("translated")
+    renders = DatasetField()
+    generator = OwnedField(Generator)
+
+
+class AdaptationForm(RenderForm, LearningForm):
+    name = _name("adapted")
+    recipe = serializers.CharField(default="new-instrument", help_text="The segmenter's: a name, or TOML text.")
+
+
+class StepViewSet(TeamViewSet):
+    serializer_class = JobSerializer
+    permission_classes = [AdminsWrite]
+
+
+class RenderViewSet(StepViewSet):
+    queryset = Job.objects.filter(kind=Kind.RENDER)
+
+    @extend_schema(request=RenderForm, responses={201: JobSerializer})
+    def create(self, request: Request) -> Response:
+        """Queues a job that renders instruments. Its `result` names the new dataset."""
+        return self.answer(services.start_render(self.user, **self.read(RenderForm)), 201)
+
+
+class CycleganViewSet(StepViewSet):
+    queryset = Job.objects.filter(kind=Kind.CYCLEGAN)
+
+    @extend_schema(request=CycleganForm, responses={201: JobSerializer})
+    def create(self, request: Request) -> Response:
+        """Queues a job that trains a CycleGAN between renders and real frames. Its `result` names the generator."""
+        return self.answer(services.start_cyclegan(self.user, **self.read(CycleganForm)), 201)
+
+
+class TranslationViewSet(StepViewSet):
+    queryset = Job.objects.filter(kind=Kind.TRANSLATION)
+
+    @extend_schema(request=TranslationForm, responses={201: JobSerializer})
+    def create(self, request: Request) -> Response:
+        """Queues a job that translates renders. Its `result` names the new dataset, and counts the dropped frames."""
+        return self.answer(services.start_translation(self.user, **self.read(TranslationForm)), 201)
+
+
+class AdaptationViewSet(StepViewSet):
+    queryset = Job.objects.filter(kind=Kind.ADAPTATION)
+
+    @extend_schema(request=AdaptationForm, responses={201: JobSerializer})
+    def create(self, request: Request) -> Response:
+        """Queues one job that renders, trains a CycleGAN, translates, and trains a model on the translations."""
+        return self.answer(services.start_adaptation(self.user, **self.read(AdaptationForm)), 201)
+
+
+class GeneratorSerializer(serializers.ModelSerializer):
+    bundle = serializers.SerializerMethodField(help_text="The URL of its zip.")
+
+    class Meta:
+        model = Generator
+        fields = ["id", "name", "sha256", "bundle", "card", "job", "created_at"]
+
+    def get_bundle(self, generator: Generator) -> str:
+        return reverse("api:generator-bundle", [generator.pk], request=self.context["request"])
+
+
+class GeneratorViewSet(mixins.DestroyModelMixin, TeamViewSet):
+    queryset = Generator.objects.all()
+    serializer_class = GeneratorSerializer
+    permission_classes = [AdminsWrite]
+
+    @sends_a_file
+    @action(detail=True)
+    def bundle(self, request: Request, pk: str) -> HttpResponseBase:
+        return send(request, self.get_object().path, "generator.zip")

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+from django.conf import settings
+from django.db import models
+from django.db.models.signals import post_delete
+
+from ml.sim2real.gan.bundle import GeneratorBundle, open_generator
+from webapp.accounts.models import TeamOwned
+from webapp.storage import remove_with_row
+
+
+class Generator(TeamOwned):
+    """A model that makes renders look real. It segments nothing, so it is never promoted."""
+
+    name = models.CharField(max_length=200)
+    sha256 = models.CharField(max_length=64)
+    card = models.JSONField()
+    job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")
+
+    @property
+    def folder(self) -> Path:
+        return settings.FILES_DIR / "generators" / str(self.id)
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "generator.zip"
+
+    @property
+    def bundle(self) -> GeneratorBundle:
+        return open_generator(self.path, self.name)
+
+
+post_delete.connect(remove_with_row, Generator)

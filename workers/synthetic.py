@@ -1,0 +1,95 @@
+"""The steps from renders to a translated dataset, which jobs run singly or all together.
+
+Each works in a folder of its own in the job's work folder, and returns a function that adds its rows.
+"""
+
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from ml.datasets.sample import Sample
+from ml.errors import BadInput
+from ml.files import staged
+from ml.progress import Progress
+from ml.sim2real.folder import Note
+from ml.sim2real.gan.bundle import GeneratorBundle
+from ml.sim2real.gan.recipe import GAN_RECIPES
+from ml.sim2real.render.own import read_instrument
+from ml.sim2real.render_set import render_set
+from ml.sim2real.settings import RenderSettings
+from ml.sim2real.sources import Sources
+from webapp import storage
+from webapp.accounts.models import User
+from webapp.cases.models import Case
+from webapp.datasets.services import create_dataset
+from webapp.jobs.models import Job
+from webapp.registry.services import bundles
+from webapp.synthetic.models import Generator
+from webapp.synthetic.services import mesh_path, videos_of
+from workers import inputs
+
+RENDERS, CYCLEGAN, TRANSLATED = "renders", "cyclegan", "translated"
+
+Publish = Callable[[], dict[str, Any]]
+
+
+@contextmanager
+def real_frames(job: Job) -> Iterator[Sources]:
+    wanted = job.params["cases"]
+    cases = {str(case.pk): case for case in Case.objects.filter(team=job.team_id, pk__in=wanted)}
+    if len(cases) < len(wanted):
+        raise BadInput("A case of this job has been deleted.")
+    videos, [model] = videos_of([cases[pk] for pk in wanted]), bundles(job.team, [job.params["model"]])
+    with inputs.datasets(job) as datasets:
+        yield Sources(list(chain(*datasets)), videos=videos, model=model, bench=job.params["bench"])
+
+
+def render(job: Job, sources: Sources, name: str, progress: Progress) -> Publish:
+    own = [read_instrument(mesh_path(job, number), mesh) for number, mesh in enumerate(job.params["meshes"])]
+    note = render_set(RenderSettings(**job.params["settings"]), sources, job.work_folder / RENDERS, own, progress)
+    return partial(_add_dataset, job, _zipped(job, RENDERS), name, note)
+
+
+def train_cyclegan(
+    job: Job, renders: Sequence[Sample], sources: Sources, progress: Progress
+) -> tuple[GeneratorBundle, Publish]:
+    from ml.sim2real.gan.train import train_generator  # rendering needs no torch
+
+    recipe = GAN_RECIPES.parse(job.params["gan_recipe"], "gan_recipe").model_copy(update={"name": job.params["name"]})
+    bundle = train_generator(recipe, renders, sources, job.work_folder / CYCLEGAN, progress)
+    return bundle, partial(_add_generator, job, bundle)
+
+
+def translate(job: Job, bundle: GeneratorBundle, renders: Sequence[Sample], name: str, progress: Progress) -> Publish:
+    from ml.sim2real.gan.translate import translate_set
+
+    note = translate_set(bundle, renders, job.work_folder / TRANSLATED, progress)
+    return partial(_add_dataset, job, _zipped(job, TRANSLATED), name, note)
+
+
+def _zipped(job: Job, name: str) -> Path:
+    folder, file_name = job.work_folder / name, f"{name}-{job.attempt}.zip"
+    with staged(job.work_folder) as scratch, zipfile.ZipFile(scratch / file_name, "w") as archive:
+        for path in sorted([*folder.glob("[!.]*.*"), *folder.glob("[!.]*/[!.]*")]):  # not a killed run's scratch
+            archive.write(path, path.relative_to(folder))
+    return job.work_folder / file_name
+
+
+def _add_dataset(job: Job, archive: Path, name: str, note: Note) -> dict[str, Any]:
+    owner = job.created_by or User.objects.filter(team=job.team_id).earliest("pk")
+    dataset = create_dataset(owner, archive, f"{note.kind}.zip", name=name, options={})
+    return {"dataset": str(dataset.pk), "frames": note.frames, "dropped": note.dropped}
+
+
+def _add_generator(job: Job, bundle: GeneratorBundle) -> dict[str, Any]:
+    facts = {"name": bundle.card.name, "sha256": bundle.sha256, "card": bundle.card.model_dump(mode="json")}
+    generator = Generator(team=job.team, created_by=job.created_by, job=job, **facts)
+    with storage.new_folder(generator.folder):
+        generator.path.write_bytes(bundle.zipped())
+        storage.flush(generator.path)
+        generator.save()
+    return {"generator": str(generator.pk)}
