@@ -18,7 +18,9 @@ CHOICES = tomllib.loads(Path(__file__).with_name("blood_choices.toml").read_text
 
 MOST_BLACK = 22  # some recorders lift black to this level
 LIT, UNLIT = 32, 10  # red levels above black: colour can be judged, and there is nothing to see
-PLAIN_SHARE, DOUBTFUL_SHARE = 0.6, 0.8  # of the frame's median
+# Of the frame's median: the threshold rises in haze, and falls where all the tissue is red.
+PLAIN_SHARES, DOUBTFUL_SHARE = (0.64, 0.7), 0.82
+PLAIN_BOUNDS = 0.18, 0.38
 SPECK_PX = 7
 NEAR_MARGIN, NEAR_PX = 0.13, 31  # beside plain blood, paler red is in doubt too
 
@@ -29,7 +31,7 @@ def label_blood(sample: Sample, image: np.ndarray, labels: Labels) -> np.ndarray
     frame = sample.image.stem.partition("__")[2]
     label = np.zeros(image.shape[:2], np.uint8)
     if rule["plain"] and frame not in rule.get("bloodless", []):
-        plain, doubtful = _propose(image, rule)
+        plain, doubtful = _propose(image, labels["instrument"] == 1, rule)
         label[doubtful] = IGNORE
         label[plain] = 1 if rule["trusted"] and frame not in rule.get("doubtful", []) else IGNORE
     label[labels["instrument"] == 1] = 0
@@ -38,13 +40,14 @@ def label_blood(sample: Sample, image: np.ndarray, labels: Labels) -> np.ndarray
     return label
 
 
-def _propose(image: np.ndarray, rule: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+def _propose(image: np.ndarray, instrument: np.ndarray, rule: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     """Where there is plain blood, and where there may be some."""
     ratio, red = _green_to_red(image)
     limit, doubt = rule["plain"], rule["plain"] + rule["margin"]
-    if rule["relative"] and (red > LIT).any():
-        usual = float(np.median(ratio[red > LIT]))
-        limit, doubt = max(limit, PLAIN_SHARE * usual), max(doubt, DOUBTFUL_SHARE * usual)
+    if rule["relative"] and (tissue := (red > LIT) & ~instrument).any():
+        usual = float(np.median(ratio[tissue]))
+        limit = np.clip(np.clip(limit, *np.multiply(PLAIN_SHARES, usual)), *PLAIN_BOUNDS)
+        doubt = max(doubt, DOUBTFUL_SHARE * usual)
     within = np.zeros(ratio.shape, bool)
     left, top, right, bottom = (np.array(rule.get("within", [0, 0, 1, 1])) * (ratio.shape[::-1] * 2)).astype(int)
     within[top:bottom, left:right] = True

@@ -17,6 +17,7 @@ from ml.training.gridmask import random_grid
 from ml.training.recipe import Recipe
 
 OUTSIDE_SOURCE = "outside"  # a dataset's part of this name shows no body
+FILLED = 0.6
 NEIGHBOURLY = 12  # mean difference in grey levels up to which two frames of a case pass for consecutive ones
 
 Change = Callable[[Scene, Random], None]
@@ -24,6 +25,7 @@ Change = Callable[[Scene, Random], None]
 # In the order in which they befall a picture. Each is named as its probability is in a recipe.
 IN_THE_BODY: tuple[Change, ...] = (clutter.gauze, blood.paint_decoys, blood.paint_blood)
 IN_THE_CAMERA: tuple[Change, ...] = (
+    camera.red_cast,
     camera.shading,
     camera.haze,
     camera.veil,
@@ -47,7 +49,7 @@ class Example(NamedTuple):
     pictures: np.ndarray  # uint8: the frame and, for a second input, the one before it; height, width, 3
     labels: np.ndarray  # uint8: classes, height, width; all IGNORE where a class is unknown
     shown: np.ndarray  # float32: height, width; 0 where GridMask hides the picture
-    inside: bool
+    inside: float  # 1 or 0; NaN where an instrument or a port fills the view, which it may on either side
 
 
 class Examples(Dataset[Example]):
@@ -68,7 +70,7 @@ class Examples(Dataset[Example]):
             (np.clip(images, 0, 1) * 255 + 0.5).astype(np.uint8),
             np.stack([scene.labels.get(name, unknown) for name in self.card.classes]),
             self._shown(scene, rng),
-            scene.inside,
+            np.nan if scene.instrument.mean() > FILLED else float(scene.inside),
         )
 
     def _draw(self, rng: Random) -> int:

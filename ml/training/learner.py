@@ -76,8 +76,8 @@ class Learner:
             logits = self.network(batch.image, batch.previous)
         loss = LOSSES[self.recipe.training.loss](logits.masks.float(), batch.targets, batch.weights)
         if logits.inside is not None and self.recipe.augment.outside and batch is whole:
-            weights = torch.where(inside, INSIDE_WEIGHT, OUTSIDE_WEIGHT)
-            loss = loss + F.binary_cross_entropy_with_logits(logits.inside.float(), inside.float(), weights)
+            weights = INSIDE_WEIGHT * (inside == 1) + OUTSIDE_WEIGHT * (inside == 0)
+            loss = loss + F.binary_cross_entropy_with_logits(logits.inside.float(), (inside == 1).float(), weights)
         if not loss.isfinite():
             raise _diverged(step + 1)
 

@@ -75,6 +75,7 @@ class Augment(Strict):
     paint_decoys: Share = 0
     brightness_contrast: Share = 0
     colour_cast: Share = 0
+    red_cast: Share = 0
     shading: Share = 0
     haze: Share = 0
     veil: Share = 0
@@ -136,4 +137,3 @@ class Recipe(Strict):
 
 
 RECIPES = Recipes(Recipe, Path(__file__).parent / "recipes")
-parse_recipe, shipped_recipes, load_recipe = RECIPES.parse, RECIPES.shipped, RECIPES.load

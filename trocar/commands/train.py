@@ -35,10 +35,10 @@ def command(
     """
     from ml.datasets.reading import open_dataset
     from ml.segment.bundle import open_bundle
-    from ml.training.recipe import load_recipe
+    from ml.training.recipe import RECIPES
     from trocar.progress import progress_bar
 
-    chosen = load_recipe(recipe)
+    chosen = RECIPES.load(recipe)
     parent = open_bundle(start) if start or chosen.fine_tune else None
     with ExitStack() as stack:
         new = [stack.enter_context(open_dataset(path, dataset_options)) for path in datasets]

@@ -10,7 +10,9 @@ import numpy as np
 from ml.datasets.sample import IGNORE
 from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
 
-PLAIN, FAINT = 0.45, 0.15  # thicknesses: from PLAIN it is blood, under FAINT it is not, and between them it is ignored
+FAINT = 0.15  # a thinner film is no blood; from here until it shows, it is ignored
+# The tissue's green ÷ red, and the thickness from which blood shows on it: liver has little green left to lose.
+SHOWS_FROM = (0.35, 0.55, 0.7), (1, 0.45, 0.3)
 TOO_DARK = 0.09  # red level under which nobody could tell
 
 
@@ -18,7 +20,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     if "blood" not in scene.labels:
         return  # it would get examples of blood and none of its absence
     forms = [_pool, _film, _stream, _spots, _flood]
-    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.32, 0.39, 0.15, 0.09, 0.05])
+    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.29, 0.47, 0.12, 0.08, 0.04])
     thickness = np.max([forms[n](scene, rng) for n in chosen], axis=0)
     instrument = scene.instrument
     smear = np.clip(noise(rng, scene.shape, 14, 2), 0, 1) * (rng.random() < 0.4)
@@ -26,8 +28,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     thickness = np.minimum(thickness, 1.5) * smear * on_instrument + thickness * (1 - on_instrument)
     thickness *= np.clip(smooth(scene.image[..., 0], 1.5) * 20 - 1, 0, 1)  # not on the black border
 
-    # A film shows on fat, but not on liver, which has little green left to lose.
-    visible = (thickness > 2 * PLAIN) | (scene.image[..., 1] > 0.5 * scene.image[..., 0])
+    visible = thickness > np.interp(scene.image[..., 1] / (scene.image[..., 0] + 1e-3), *SHOWS_FROM)
     absorbed = rgb(rng.uniform(0.1, 0.4), 1, rng.uniform(0.8, 1.3))
     green = rng.uniform(0.03, 0.24)
     body = rgb(1, green, np.clip(green + rng.uniform(-0.1, 0.07), 0.01, 1)) * rng.uniform(0.3, 0.95)
@@ -36,7 +37,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
 
     label = scene.labels["blood"]
     label[(thickness > FAINT) & (label != 1)] = IGNORE
-    label[(thickness > PLAIN) & visible & (scene.image[..., 0] > TOO_DARK)] = 1
+    label[visible & (scene.image[..., 0] > TOO_DARK)] = 1
     label[instrument] = 0
 
 
@@ -46,13 +47,14 @@ def paint_decoys(scene: Scene, rng: Random) -> None:
     if rng.random() < 0.3:
         thickness, absorbed, body = _vessels(scene, rng), rgb(0.3, 1, rng.uniform(0.5, 0.9)), light * rgb(0.6, 0.2, 0.3)
     else:
-        thickness, absorbed = [_pool, _film, _spots][rng.integers(3)](scene, rng), rgb(1, 1, 1)
+        thickness, absorbed = [_pool, _film, _spots, _stream][rng.integers(4)](scene, rng), rgb(1, 1, 1)
         char, bile, pallor = rgb(0.22, 0.16, 0.12), rgb(0.7, 0.55, 0.12), rgb(1.05, 0.85, 0.75)
-        body = [light * char, light * bile, light * pallor, scene.image * rng.uniform(0.35, 0.7)][rng.integers(4)]
+        shadow = scene.image * log_uniform(rng, 0.05, 0.7)
+        body = [light * char, light * bile, light * pallor, shadow][rng.choice(4, p=[0.2, 0.15, 0.15, 0.5])]
     thickness *= 1 - smooth(scene.instrument, 0.7)
     _lay(scene, thickness, absorbed, body, rng)
     if "blood" in scene.labels:
-        scene.labels["blood"][(thickness > PLAIN) & (scene.labels["blood"] == 1)] = IGNORE
+        scene.labels["blood"][(thickness > 3 * FAINT) & (scene.labels["blood"] == 1)] = IGNORE
 
 
 def _lay(scene: Scene, thickness: np.ndarray, absorbed: np.ndarray, body: np.ndarray, rng: Random) -> None:
@@ -79,9 +81,9 @@ def _pool(scene: Scene, rng: Random) -> np.ndarray:
 
 
 def _film(scene: Scene, rng: Random) -> np.ndarray:
-    extent = np.clip(blob(rng, scene.shape, log_uniform(rng, 20, 110)) * rng.uniform(2, 7), 0, 1)
+    extent = np.clip(blob(rng, scene.shape, log_uniform(rng, 25, 110)) * rng.uniform(2, 7), 0, 1)
     mottle = rng.uniform(1, 5) * _hollows(scene, rng) + rng.uniform(0.1, 0.45) * noise(rng, scene.shape, 14, 2)
-    return extent * np.maximum(1 + mottle, 0) * log_uniform(rng, 0.5, 1.4)
+    return extent * np.maximum(1 + mottle, 0) * log_uniform(rng, 0.5, 1.2)
 
 
 def _stream(scene: Scene, rng: Random) -> np.ndarray:

@@ -22,6 +22,15 @@ def colour_cast(scene: Scene, rng: Random) -> None:
     scene.image *= gains.astype(np.float32)
 
 
+def red_cast(scene: Scene, rng: Random) -> None:
+    """Some cameras, and some animals, make all tissue as red as blood is elsewhere. Blood is then redder still."""
+    red = np.maximum(scene.image[..., :1], 1e-3)
+    depth = rng.uniform(1.2, 1.9)
+    powers = rgb(1, depth, depth ** rng.uniform(0.4, 1))
+    scene.image = np.clip(scene.image / red, 1e-3, 1.3) ** powers * red
+    scene.image += rng.uniform(0, 0.7) * (scene.image - smooth(scene.image, 5))  # with the contrast that they add
+
+
 def turn_hue(scene: Scene, degrees: float, saturation: float) -> None:
     chroma = np.eye(3)
     chroma[1:, 1:] = cv2.getRotationMatrix2D((0, 0), -degrees, saturation)[:, :2]

@@ -33,7 +33,7 @@ def _cloth(shape: tuple[int, int], rng: Random) -> np.ndarray:
     along, _ = coordinates(rng, shape)
     folds = np.abs(np.sin(along / rng.uniform(8, 50) + rng.uniform(0.3, 2) * noise(rng, shape, 70, 3)))
     shade = 0.85 + rng.uniform(0.1, 0.7) * (folds - 0.6) + 0.15 * noise(rng, shape, 120)
-    sheen = np.clip(noise(rng, shape, 7, 2) + noise(rng, shape, 50) - rng.uniform(1, 5), 0, 1)
+    sheen = np.clip(noise(rng, shape, 7, 2) + noise(rng, shape, 50) - rng.uniform(0.5, 4.5), 0, 1) * rng.uniform(0.3, 1)
     return shade[..., None] * _colour(rng) + sheen[..., None]
 
 
@@ -64,3 +64,5 @@ def _add_things(scene: Scene, rng: Random) -> None:
             cv2.putText(ink, word, (x - 30, y), cv2.FONT_HERSHEY_DUPLEX, size / 50 + 0.3, 255, 2)
             scene.image[ink > 127] = colour
     scene.image = smooth(scene.image, log_uniform(rng, 0.6, 2.9))
+    if rng.random() < 0.3:  # a scope in the hand swings
+        scene.image = cv2.blur(scene.image, tuple(int(side) for side in rng.permutation([rng.integers(5, 25), 2])))

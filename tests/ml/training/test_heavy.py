@@ -4,7 +4,7 @@ import pytest
 from ml.training.augment import heavy
 from ml.training.augment.scene import Scene
 from ml.training.examples import IN_THE_CAMERA
-from ml.training.recipe import load_recipe
+from ml.training.recipe import RECIPES
 
 CHANGES = [change for change in IN_THE_CAMERA if change.__module__ == heavy.__name__]
 
@@ -16,7 +16,7 @@ def scene():
 
 
 def test_the_papers_recipe_uses_all_eight():
-    recipe = load_recipe("sim-to-real")
+    recipe = RECIPES.load("sim-to-real")
     assert [getattr(recipe.augment, change.__name__) > 0 for change in CHANGES] == [True] * 8
     assert (recipe.network.kind, recipe.training.batch, recipe.training.momentum) == ("unet", 4, 0.75)
 

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from ml.errors import BadInput
-from ml.training.recipe import Recipe, load_recipe
+from ml.training.recipe import RECIPES, Recipe
 from ml.training.run import train
 from tests.ml.analysis.cases import operation
 from tests.ml.training.tiny import drawn_samples
@@ -17,7 +17,7 @@ STAGES = ("blood-unet-1", "blood-unet-2", "blood-unet-3")
 
 
 def shrunk(name, **network):
-    recipe = load_recipe(name).model_dump(exclude_unset=True)
+    recipe = RECIPES.load(name).model_dump(exclude_unset=True)
     recipe["training"] |= {"epochs": 1, "checks": 1}
     if "network" in recipe:
         recipe["network"] |= {"width": 4, **network}
@@ -26,7 +26,7 @@ def shrunk(name, **network):
 
 
 def test_eugnet_is_as_published_and_gridmask_is_the_only_difference():
-    plain, masked = load_recipe("eugnet"), load_recipe("eugnet-gridmask")
+    plain, masked = RECIPES.load("eugnet"), RECIPES.load("eugnet-gridmask")
     training = plain.training
     assert (training.epochs, training.loss, training.schedule) == (40, "class-balanced", "cyclical")
     assert (training.lowest_rate, training.rate) == (1e-4, 1e-2)
@@ -36,7 +36,7 @@ def test_eugnet_is_as_published_and_gridmask_is_the_only_difference():
 
 
 def test_the_blood_stages_are_as_published_and_train_alike():
-    first, *later = map(load_recipe, STAGES)
+    first, *later = map(RECIPES.load, STAGES)
     training = first.training
     assert (first.network.width, first.input.size_for(1920, 1080)) == (64, (512, 512))
     assert (training.epochs, training.batch, training.loss, training.keep) == (20, 1, "bce-dice", "best")

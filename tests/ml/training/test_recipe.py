@@ -1,15 +1,15 @@
 import pytest
 
 from ml.errors import BadInput
-from ml.training.recipe import load_recipe, parse_recipe, shipped_recipes
+from ml.training.recipe import RECIPES
 from ml.training.schedule import rate_at
 
 LEAST = 'name = "Żółć"\n[training]\nsteps = 100\n'
 
 
-@pytest.mark.parametrize("name", shipped_recipes())
-def test_shipped_recipes_are_valid(name):
-    assert load_recipe(name).name
+@pytest.mark.parametrize("name", RECIPES.shipped())
+def test_RECIPES.shipped_are_valid(name):
+    assert RECIPES.load(name).name
 
 
 @pytest.mark.parametrize(
@@ -29,24 +29,24 @@ def test_shipped_recipes_are_valid(name):
 )
 def test_a_faulty_recipe_names_the_file_and_the_cause(text, cause):
     with pytest.raises(BadInput, match=rf"mine\.toml: .*{cause}"):
-        parse_recipe(text, "mine.toml")
+        RECIPES.parse(text, "mine.toml")
 
 
 def test_a_recipe_saved_by_notepad_reads_the_same(tmp_path):
     (tmp_path / "mine.toml").write_text(LEAST, "utf-8-sig", newline="\r\n")
-    assert load_recipe(tmp_path / "mine.toml") == parse_recipe(LEAST, "")
+    assert RECIPES.load(tmp_path / "mine.toml") == RECIPES.parse(LEAST, "")
 
 
 def test_a_fine_tune_needs_a_model():
     with pytest.raises(BadInput, match="name the model"):
-        load_recipe("fine-tune").check_start(None)
+        RECIPES.load("fine-tune").check_start(None)
 
 
 def test_a_cycle_runs_between_its_two_rates():
-    training = parse_recipe(LEAST + 'schedule = "cyclical"\nrate = 1e-2\ncycles = 2', "").training
+    training = RECIPES.parse(LEAST + 'schedule = "cyclical"\nrate = 1e-2\ncycles = 2', "").training
     assert [rate_at(step, 100, training) for step in (0, 25, 50, 75)] == pytest.approx([1e-4, 1e-2, 1e-4, 1e-2])
 
 
 def test_decay_warms_up_and_ends_near_nothing():
-    training = parse_recipe(LEAST, "").training
+    training = RECIPES.parse(LEAST, "").training
     assert [rate_at(step, 100, training) for step in (0, 20, 99)] == pytest.approx([2e-4, 1e-3, 1e-3 / 70])

@@ -1,0 +1,32 @@
+"""Gives the finished model its card, with its scores on the test frames."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from default_model.pack import pack
+from ml.datasets.reading import open_dataset
+from ml.files import staged
+from ml.segment.bundle import CARD, Bundle, open_bundle
+from ml.segment.card import Card
+from ml.training.evaluation import evaluate
+
+CREDIT = Path(__file__).with_name("card.toml")
+
+
+def publish(model: Bundle, recipes: Sequence[dict[str, Any]], test_frames: Path, work: Path, out: Path) -> None:
+    """The earlier stages are not shipped, so the card holds their recipes and names no parent."""
+    card = model.card.model_dump() | tomllib.loads(CREDIT.read_text("utf-8"))
+    card |= {"parent": None, "recipe": {"stages": recipes}}
+    with staged(out) as folder, open_dataset(test_frames) as samples:
+        pack(model, folder)
+        _write(card, folder)
+        for name, scores in evaluate([open_bundle(folder)], samples, work / "test").models[0].classes.items():
+            for group, found in {"test": scores, **{f"test/{s}": part for s, part in scores.sources.items()}}.items():
+                card["scores"].setdefault(group, {})[name] = found.dice
+        _write(card, folder)
+
+
+def _write(card: dict[str, Any], folder: Path) -> None:
+    (folder / CARD).write_text(Card.model_validate(card).model_dump_json(indent=2) + "\n", "utf-8")
