@@ -20,7 +20,7 @@ from ml.datasets.sample import Sample
 from ml.segment.bundle import Bundle
 from ml.training.evaluation import evaluate, held_out
 from ml.training.evaluation.text import describe
-from ml.training.recipe import Recipe, load_recipe
+from ml.training.recipe import RECIPES, Recipe
 from ml.training.run import train
 
 ENTRANTS = {
@@ -35,7 +35,7 @@ COVER_COLOURS = ((225, 215, 200), (215, 170, 90), (120, 15, 15))  # of gauze, fa
 
 def shrunk(name: str, width: int, size: tuple[int, int], steps: int, seed: int) -> Recipe:
     shipped, kind = ENTRANTS[name]
-    recipe = load_recipe(shipped).model_dump(exclude_unset=True)
+    recipe = RECIPES.load(shipped).model_dump(exclude_unset=True)
     recipe |= {"name": name, "seed": seed, "network": {"kind": kind, "width": width}}
     recipe["input"] |= {"width": size[0], "height": size[1]}
     recipe["training"] |= {"epochs": None, "steps": steps, "batch": BATCH, "checks": 1}
