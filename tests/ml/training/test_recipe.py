@@ -8,7 +8,7 @@ LEAST = 'name = "Żółć"\n[training]\nsteps = 100\n'
 
 
 @pytest.mark.parametrize("name", RECIPES.shipped())
-def test_RECIPES.shipped_are_valid(name):
+def test_shipped_recipes_are_valid(name):
     assert RECIPES.load(name).name
 
 
