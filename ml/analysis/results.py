@@ -36,9 +36,10 @@ def write_results(checkpoints: Checkpoints, out: Path, progress: Progress) -> No
     folders = [checkpoints.folder_of(index) for index in range(len(plan.stretches))]
     damaged = np.concatenate([np.load(folder / DAMAGED) for folder in folders])
     with staged(out) as scratch:
-        store.write_about(scratch, about(plan, damaged))
+        (scratch / store.FOLDER).mkdir()
         for index, folder in enumerate(folders):
             shutil.copyfile(folder / MASKS, store.stretch_path(scratch, index))
+        store.write_about(scratch, about(plan, damaged))
         describe(scratch, scratch, progress=progress)
         if plan.options.draws_overlay:
             pieces = [piece for folder in folders if (piece := folder / OVERLAY).exists()]  # a stretch may be all lost

@@ -18,7 +18,8 @@ TICKS = 90_000  # a second
 KEY_FRAME_EVERY_S = 2
 SOFTWARE, NVENC = "libx264", "h264_nvenc"
 SETTINGS = {
-    SOFTWARE: {"preset": "superfast", "crf": "24"},
+    # The quickest search, with the cheap tools that keep a file small put back.
+    SOFTWARE: {"preset": "ultrafast", "crf": "24", "x264-params": "cabac=1:deblock=0,0:8x8dct=1:aq-mode=1"},
     NVENC: {"preset": "p4", "rc": "vbr", "cq": "26", "b": "0"},
 }
 

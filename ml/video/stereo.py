@@ -14,7 +14,7 @@ MOST_SHIFT = (28, 5)  # between the eyes, across and down
 DARK = 16
 LEAST_DETAIL = 1.0
 LEAST_BLOCKS = 4
-LEAST_LIKENESS = 0.75
+LEAST_LIKENESS = 0.7  # the halves of an ordinary frame stay under 0.5
 MOST_SAMPLES = 8
 
 
@@ -39,8 +39,16 @@ def _matches(first: np.ndarray, second: np.ndarray) -> list[float]:
         place = np.s_[y : y + BLOCK, x : x + BLOCK]
         if first[place].min() > DARK and _is_textured(own[place]):
             nearby = other[y - down : y + BLOCK + down, x - across : x + BLOCK + across]
-            matches.append(float(cv2.matchTemplate(nearby, own[place], cv2.TM_CCOEFF_NORMED).max()))
+            matches.append(_likeness(own[place], nearby))
     return matches
+
+
+def _likeness(block: np.ndarray, nearby: np.ndarray) -> float:
+    """The best normalised correlation. OpenCV's own divides by next to nothing on a flat border, and gives 1 there."""
+    own_energy = np.square(block).sum()
+    energies = cv2.matchTemplate(np.square(nearby), np.ones_like(block), cv2.TM_CCORR)
+    products = cv2.matchTemplate(nearby, block, cv2.TM_CCORR)
+    return float((products / np.sqrt(own_energy * np.maximum(energies, own_energy / 4))).max())
 
 
 def _detail(grey: np.ndarray) -> np.ndarray:

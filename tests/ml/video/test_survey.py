@@ -61,6 +61,14 @@ def test_stereo_gives_one_eye_in_its_true_shape(tmp_path, stereo, axis, squeezed
     assert overlap(cv2.resize(field.astype(np.uint8), WIDE) > 0, DISC) > 0.96
 
 
+@pytest.mark.parametrize("radius", range(60, 160, 12))
+def test_a_centred_round_field_is_not_stereo(radius):
+    """Its tissue has only flat border opposite it in the other half."""
+    for seed in range(5):
+        lit = np.hypot(XS - 160, YS - 90) < radius
+        assert find_stereo([np.where(lit[..., None], textured(size=WIDE, seed=seed), np.uint8(4))]) is None
+
+
 def test_bars_and_an_upright_shaft_are_not_stereo():
     picture = textured(size=WIDE)
     picture[:, :40] = picture[:, -40:] = 0
