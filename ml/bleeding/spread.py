@@ -21,7 +21,6 @@ LAGS_S = (1.0, 3.0, 9.0, 27.0)  # the short ones catch a burst in a restless sce
 MEMORY_S = LAGS_S[-1] + 3
 REACH = 2  # pixels of the coarse grid: blood this near is in the same place
 LEAST_TISSUE = 0.1  # of the picture, to judge the light by
-MOST_SAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -81,11 +80,13 @@ class SpreadFinder:
 
     def _trace(self, place: np.ndarray, gain: np.ndarray, net: int, snapshots: list[Snapshot]) -> Spread | None:
         """Follows new blood back through the snapshots, to when and where its last unbroken rise began."""
-        points = points_of(gain)
-        points = points[:: -(-len(points) // MOST_SAMPLES)]
+        points, times = _sample(gain, 300), np.array([snapshot.time_s for snapshot in snapshots])
         blood = self._history.blood_at(points, snapshots)
-        times, cover = np.array([snapshot.time_s for snapshot in snapshots]), blood.mean(axis=1)
-        start, end = _last_rise(times, cover, self._thresholds.pause_s)
+        cover = np.maximum.accumulate(blood.mean(axis=1))
+        # A pool that has stopped may still creep onto these points; then the blood around them no longer rises.
+        around = self._history.blood_at(_sample(widen(place, 2 * REACH), 2000), snapshots).mean(axis=1)
+        end = min(_nearly_done(cover), _nearly_done(around))
+        start = _last_pause(times[: end + 1], cover[: end + 1], self._thresholds.pause_s)
         if (cover[end] - cover[start]) * net < 0.7 * self._least:
             return None
         # Where blood has lain longest is where it came from.
@@ -121,9 +122,18 @@ def _paleness(red: np.ndarray, green: np.ndarray) -> np.ndarray:
     return (green + 2) / (red + 2)
 
 
-def _last_rise(times: np.ndarray, cover: np.ndarray, pause_s: float) -> tuple[int, int]:
-    """The first and last index of the rise that brought `cover` to its present level, with no pause in it."""
-    cover = np.maximum.accumulate(cover)
-    end = int(np.argmax(cover >= 0.93 * cover[-1]))
-    level = cover - np.interp(times - pause_s, times, cover) < min(0.01 * pause_s, 0.03)
-    return int(np.flatnonzero(level[:end]).max(initial=0)), end
+def _sample(mask: np.ndarray, most: int) -> np.ndarray:
+    """Some of its points, scattered evenly."""
+    points = points_of(mask)
+    return points[np.linspace(0, len(points) - 1, min(most, len(points))).astype(int)]
+
+
+def _nearly_done(series: np.ndarray) -> int:
+    """The index at which a rise first came close to its present level."""
+    return int(np.argmax(series >= series[0] + 0.93 * (series[-1] - series[0])))
+
+
+def _last_pause(times: np.ndarray, cover: np.ndarray, pause_s: float) -> int:
+    """The last index at which `cover` had stood still for `pause_s`, or 0."""
+    still = cover - np.interp(times - pause_s, times, cover) < min(0.01 * pause_s, 0.03)
+    return int(np.flatnonzero(still[:-1]).max(initial=0))

@@ -38,6 +38,7 @@ def assert_describes(episode, disc, scene, pattern):
         pytest.param(Scene([OOZE], tip=lambda s: 400 + 60 * np.sin(3 * s)), "coherent", id="instrument at work"),
         pytest.param(Scene([Disc(300, 180, 70, grows=(3, 63))], fps=2, seconds=70), None, id="a minute's ooze"),
         pytest.param(Scene([Disc(300, 180, 75, grows=(2, 2.6))]), "burst", id="burst"),
+        pytest.param(Scene([replace(OOZE, drift=3)], seconds=11), "coherent", id="creeps once it has stopped"),
         pytest.param(Scene([Disc(300, 180, 420, grows=(1, 1.8))], fps=25, seconds=3), "burst", id="fills the view"),
         pytest.param(Scene([Disc(300, 180, 90, grows=(1, 5), shake=0.2)], fps=25, seconds=7), "unstable", id="shaky"),
     ],
