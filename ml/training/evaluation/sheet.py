@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from ml.analysis.report.style import REGULAR_FONT
 from ml.classes import CLASSES, ClassName
 from ml.datasets.images import read_image
 from ml.datasets.sample import Sample
@@ -64,7 +65,7 @@ def _tile(rgb: np.ndarray, caption: str) -> Image.Image:
     width, height = PICTURE
     tile = Image.new("RGB", (width, height + CAPTION), PAPER)
     tile.paste(ImageOps.pad(Image.fromarray(rgb), PICTURE))
-    font = ImageFont.load_default(13)
+    font = ImageFont.truetype(REGULAR_FONT, 13)
     caption = " ".join(caption[-100:].split())
     while font.getlength(caption) > width - GAP:  # the end of a path says most
         caption = "…" + caption[2:]
@@ -75,11 +76,11 @@ def _tile(rgb: np.ndarray, caption: str) -> Image.Image:
 def _heading(title: str) -> Image.Image:
     heading = Image.new("RGB", (2 * PICTURE[0], HEADING), PAPER)
     draw, middle = ImageDraw.Draw(heading), HEADING // 2
-    draw.text((0, middle), title, INK, ImageFont.load_default(20), "lm")
+    draw.text((0, middle), title, INK, ImageFont.truetype(REGULAR_FONT, 20), "lm")
     for place, (word, colour) in enumerate((("found", FOUND), ("missed", MISSED), ("false", FALSE))):
         left = PICTURE[0] + 2 + 90 * place
         draw.rectangle((left, middle - 7, left + 14, middle + 7), colour)
-        draw.text((left + 20, middle), word, INK, ImageFont.load_default(15), "lm")
+        draw.text((left + 20, middle), word, INK, ImageFont.truetype(REGULAR_FONT, 15), "lm")
     return heading
 
 
