@@ -31,9 +31,11 @@ def first_page(report: Report, curves: Curves, pictures: Pictures, geometry: Geo
     largest = [number for number, _ in words.largest(report.episodes, MOST_CARDS)]
     page = [*_opening(report), Spacer(0, 14), timeline(report, curves, largest)]
     if cards := _cards(report, largest, geometry):
-        note = "What was taken for blood is outlined in blue."
+        note = "All that was taken for blood is outlined in blue."
+        if largest:
+            note += " An episode's figure counts only its own new blood."
         if largest and len(cards) < COLUMNS:
-            note += " The white ring marks where it began."
+            note += " The white ring marks its source."
         if len(report.episodes) > len(largest):
             note += (
                 f" These are the {len(largest)} largest of {len(report.episodes)} episodes; the next page lists all."
