@@ -9,7 +9,7 @@ from ml.bleeding.spread import SpreadFinder
 from ml.bleeding.thresholds import DEFAULTS
 from ml.view import Geometry
 
-MEMORY_S = 5.3  # within the observer's warm-up, and enough at one frame a second
+MEMORY_S = 5.05  # within the observer's warm-up, and enough at one frame a second
 LINGERS_S = 2.0
 
 

@@ -19,6 +19,7 @@ from ml.bleeding.thresholds import Thresholds
 
 LAGS_S = (1.0, 3.0, 9.0, 27.0)  # the short ones catch a burst in a restless scene, the long ones an ooze
 MEMORY_S = LAGS_S[-1] + 3
+CONFIRM_S = 0.5  # every snapshot of so long must agree: tissue that is prodded bares blood only for a moment
 REACH = 2  # pixels of the coarse grid: blood this near is in the same place
 LEAST_TISSUE = 0.1  # of the picture, to judge the light by
 
@@ -42,16 +43,24 @@ class SpreadFinder:
         self._thresholds = thresholds
         self._least = thresholds.growth * grid.field_area
         self._most_drift = thresholds.drift * min(grid.size)
+        self._earlier: list[tuple[float, np.ndarray]] = []  # where the last snapshots found spreading
 
     def add(self, seen: Observation) -> list[Spread] | None:
         """What has spread lately, shortest lag first; None between snapshots."""
         if not self._history.add(seen):
             return None
+        found = self._compare(seen.time_s)
+        self._earlier = [(at, places) for at, places in self._earlier if seen.time_s - at <= CONFIRM_S]
+        confirmed = [one for one in found if all((one.place & places).any() for _, places in self._earlier)]
+        self._earlier.append((seen.time_s, np.any([one.place for one in found], axis=0)))
+        return confirmed
+
+    def _compare(self, time_s: float) -> list[Spread]:
         snapshots = self._history.snapshots
         if len(snapshots) < 2 * HOLD or np.count_nonzero(self._history.now.blood) < self._least:
             return []
         times = [snapshot.time_s for snapshot in snapshots[:-HOLD]]
-        pasts = {max(HOLD, bisect_right(times, seen.time_s - lag)) - 1 for lag in LAGS_S}
+        pasts = {max(HOLD, bisect_right(times, time_s - lag)) - 1 for lag in LAGS_S}
         return [
             spread
             for past in sorted(pasts, reverse=True)
