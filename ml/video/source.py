@@ -62,6 +62,8 @@ def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Itera
             return
         except av.FFmpegError:
             faults += 1
+        except IndexError:  # after the last packet, PyAV trips over a track that appeared midway, as damage can feign
+            return
 
 
 def container_of(stream: av.VideoStream) -> InputContainer:

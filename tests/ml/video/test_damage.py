@@ -53,6 +53,20 @@ def test_a_stream_cut_between_key_frames_starts_at_the_next(tmp_path):
     assert [number_on(picture.rgb) for picture in shown(recording).values()] == list(range(50, 100))
 
 
+def test_a_track_that_appears_midway_is_passed_over(tmp_path):
+    with av.open(str(tmp_path / "sound.ts"), "w", options={"mpegts_start_pid": "768"}) as file:
+        stream = file.add_stream("mp2", 32000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 11520), np.int16), "s16", "mono")
+        frame.sample_rate = 32000
+        file.mux(stream.encode(frame) + stream.encode())
+    part = save(
+        tmp_path / "a.ts", PICTURES[:25], container={"options": {"muxrate": "48000000"}}
+    )  # 6 MB, past the probe
+    pictures = part.path.read_bytes()
+    part.path.write_bytes(pictures + (tmp_path / "sound.ts").read_bytes() + pictures)
+    assert len(shown(read_recording([part]))) == 50
+
+
 def sound_only(path):
     with av.open(str(path), "w", format="mp4") as file:
         stream = file.add_stream("aac", 8000, layout="mono")
