@@ -1,5 +1,6 @@
 """Decodes chosen frames of one file."""
 
+import mmap
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain, islice
@@ -15,6 +16,8 @@ from ml.video.source import Part, container_of, has_loose_clock, open_video, rea
 
 FRAMES_WORTH_A_SEEK = 30
 MOST_REORDERING = 16
+MATROSKA, CLUSTER = "matroska,webm", b"\x1f\x43\xb6\x75"
+MAY_LACK_INDEX = {MATROSKA, "avi", "flv"}
 
 
 class Decoded(NamedTuple):
@@ -36,7 +39,7 @@ def decode(part: Part, index: Index, wanted: np.ndarray, threads: int, hardware:
         for entry, run in zip(entries[firsts], np.split(wanted, firsts[1:]), strict=True):
             start = int(index.entries["packet"][entry]) if entry else 0
             stream = stream or files.enter_context(open_video(part, hardware))
-            packets = _seek(stream, index, entry) if start else read_packets(container_of(stream), stream)
+            packets = _seek(part, stream, index, entry) if start else read_packets(container_of(stream), stream)
             if packets is None:  # counting from the start is slower, and always right
                 files.close()
                 stream = files.enter_context(open_video(part, hardware))
@@ -48,14 +51,19 @@ def decode(part: Part, index: Index, wanted: np.ndarray, threads: int, hardware:
                 yield Decoded(number, frame, shape)
 
 
-def _seek(stream: av.VideoStream, index: Index, entry: int) -> Iterator[av.Packet] | None:
+def _seek(part: Part, stream: av.VideoStream, index: Index, entry: int) -> Iterator[av.Packet] | None:
     """The packets from an entry on. Seeking is inexact, so it aims at the entry before and reads up to this one."""
     container = container_of(stream)
     before, target = index.entries[entry - 1], index.entries[entry]
-    by_bytes = has_loose_clock(stream)
+    position = int(before["position"])
     try:
-        aim = int(before["position" if by_bytes else "stamp"])
-        container.seek(aim, stream=stream, unsupported_byte_offset=by_bytes)
+        if has_loose_clock(stream) or _is_past_index(stream, position):
+            if container.format.name == MATROSKA:  # it reads on only from a cluster's start, and from outside any other
+                container.seek(int(index.entries[0]["stamp"]), stream=stream)
+                position = _cluster_at(part, position)
+            container.seek(position, stream=stream, unsupported_byte_offset=True)
+        else:
+            container.seek(int(before["stamp"]), stream=stream)
     except av.FFmpegError:
         return None
     packets = read_packets(container, stream)
@@ -65,6 +73,17 @@ def _seek(stream: av.VideoStream, index: Index, entry: int) -> Iterator[av.Packe
         if (packet.pos or 0) > target["position"]:
             break
     return None
+
+
+def _is_past_index(stream: av.VideoStream, position: int) -> bool:
+    """As in a file that was never finished. To seek there by time, FFmpeg would read all that comes before."""
+    known = stream.index_entries
+    return stream.container.format.name in MAY_LACK_INDEX and (not len(known) or known[len(known) - 1].pos < position)
+
+
+def _cluster_at(part: Part, position: int) -> int:
+    with part.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return max(0, content.rfind(CLUSTER, 0, position))
 
 
 def _decode_run(

@@ -9,9 +9,10 @@ import pytest
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
-from ml.video import decode
+from ml.video import decode, source
 from ml.video.probe import probe
 from ml.video.recording import read_recording
+from ml.video.spans import Spans
 from tests.ml.video.drawn import SIZE, TISSUE, number_on, numbered, part_of, save, shown, textured
 
 FRAMES = 100
@@ -67,6 +68,24 @@ def test_format(tmp_path, name, monkeypatch):
     monkeypatch.setattr(decode, "_seek", lambda *arguments: found.append(seek(*arguments)) or found[-1])
     assert_as_drawn(save(tmp_path / name, PICTURES, **FORMATS[name]))
     assert found and all(found)  # or each stretch would read the file from its start
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.mkv", "mpeg4", {"live": "1"}),
+        ("a.mkv", "mpeg4", {}),
+        ("a.avi", "mpeg4", {"seekable": "0"}),
+        ("a.flv", "flv", {}),
+    ],
+)
+def test_a_late_stretch_does_not_read_all_before_it_for_lack_of_an_index(tmp_path, name, codec, options, monkeypatch):
+    part = save(tmp_path / name, PICTURES * 5, codec, container={"options": options})
+    recording, read, reads = read_recording([part]), Spans.read, []
+    monkeypatch.setattr(source, "READ_BYTES", 4096)
+    monkeypatch.setattr(Spans, "read", lambda *arguments: reads.append(read(*arguments)) or reads[-1])
+    assert number_on(shown(recording, [470])[470].rgb) == 70
+    assert sum(map(len, reads)) < part.path.stat().st_size / 2
 
 
 def test_a_file_that_cannot_seek_is_counted_through(tmp_path, monkeypatch):
