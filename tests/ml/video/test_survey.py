@@ -32,6 +32,20 @@ def test_the_field_leaves_out_border_text_and_panels(border):
     assert overlap(find_field([picture]), DISC) > 0.98
 
 
+@pytest.mark.parametrize("colour", [(60, 60, 60), (20, 40, 120)])
+def test_a_banner_that_touches_the_field_and_a_coloured_border_stay_out(colour):
+    moving = [through_scope(seed) for seed in range(6)]
+    for graphics in (~DISC & (XS < 70), ~DISC):
+        pictures = [np.where(graphics[..., None], np.uint8(colour), picture) for picture in moving]
+        assert overlap(find_field(pictures), DISC) > 0.98
+
+
+def test_under_a_still_camera_what_is_grey_stays_in_the_field():
+    picture = textured(size=WIDE)
+    picture[:, :100] = 150
+    assert find_field([picture] * 6).all()
+
+
 def test_a_dark_shaft_and_a_dark_pool_stay_in_the_field():
     picture = through_scope()
     picture[80:95] = picture[120:150, 150:200] = 3
