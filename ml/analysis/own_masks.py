@@ -10,6 +10,8 @@ import numpy as np
 from ml.analysis.labelled import Labelled
 from ml.analysis.plan import Plan
 from ml.classes import CLASSES, ClassName
+from ml.datasets.masks import read_mask
+from ml.datasets.tree import File
 from ml.errors import BadInput
 from ml.video.blank import has_picture
 from ml.video.pictures import Picture
@@ -61,11 +63,14 @@ class OwnMasks:
                 yield f"{lacking} of the {len(analysed)} analysed frames have no {name} mask, and so no {name} figures."
 
     def _read(self, path: Path) -> np.ndarray:
-        """Any pixel that is not black is marked."""
+        """Any pixel that is neither black nor clear is marked."""
         content = np.fromfile(path, np.uint8)
-        image = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR) if len(content) else None
+        image = cv2.imdecode(content, cv2.IMREAD_UNCHANGED) if len(content) else None
         if image is None:
             raise BadInput(f"{path}: not a readable PNG")
+        if image.shape[2:] == (4,) and not image[..., 3].all():  # a drawing layer: its clear pixels may have any colour
+            layer = read_mask(File(path, str(path)))
+            image = layer.shades.any(axis=1)[layer.index].view(np.uint8)
         geometry, (height, width) = self._plan.geometry, image.shape[:2]
         across, down = width / geometry.display_size[0], height / geometry.display_size[1]
         if abs(across / down - 1) > MOST_STRETCH:
@@ -76,5 +81,5 @@ class OwnMasks:
             round(top * down) : round((top + box_height) * down),
             round(left * across) : round((left + box_width) * across),
         ]
-        marked = (np.maximum.reduce(cv2.split(crop)) > 0) * np.uint8(255)
+        marked = (np.maximum.reduce(cv2.split(crop)[:3]) > 0) * np.uint8(255)
         return (cv2.resize(marked, geometry.size, interpolation=cv2.INTER_AREA) > 127) & geometry.field

@@ -7,6 +7,7 @@ from ml.analysis.labelled import Labelled
 from ml.view import Status
 
 REACH_S = 1.0  # each way
+SURELY_OUTSIDE = 0.1
 
 
 def with_status(frames: Iterable[Labelled]) -> Iterator[tuple[Labelled, Status]]:
@@ -24,6 +25,11 @@ def with_status(frames: Iterable[Labelled]) -> Iterator[tuple[Labelled, Status]]
             votes.append((frame.time_s, frame.inside < 0.5))
     while waiting:
         yield _settle(waiting.popleft(), votes)
+
+
+def is_private(frame: Labelled, status: Status) -> bool:
+    """Whether it must not be shown. A test card may bear a name, and a face may pass too briefly to win a majority."""
+    return status != "ok" or (frame.inside is not None and frame.inside < SURELY_OUTSIDE)
 
 
 def _settle(frame: Labelled, votes: deque[tuple[float, bool]]) -> tuple[Labelled, Status]:

@@ -31,6 +31,7 @@ class _Step(NamedTuple):
     picture: Picture
     view: View
     seen: Observation
+    private: bool
 
 
 def run_stretch(plan: Plan, own: range, source: MaskSource, machine: Machine, folder: Path, progress: Progress) -> None:
@@ -38,14 +39,18 @@ def run_stretch(plan: Plan, own: range, source: MaskSource, machine: Machine, fo
     numbers, sound = plan.analysed[own.start : own.stop], []
     decoded = plan.recording.frames(_with_margins(plan, own), machine.threads, machine.decoder)
     labelled = source.label(ahead(to_pictures(decoded, plan.framing)))
+    field = np.dstack([plan.geometry.field * np.uint8(255)] * 3)
     with ExitStack() as stack:
         steps: Iterator[_Step] = stack.enter_context(closing(ahead(_observed(labelled, plan, numbers[-1]))))
         if plan.options.draws_overlay:
             steps = stack.enter_context(closing(_drawn(steps, plan, numbers[0], machine, folder / OVERLAY)))
         store = stack.enter_context(StoreWriter(folder / MASKS, plan.geometry))
-        for picture, view, seen in steps:
+        for picture, view, seen, private in steps:
             if view.frame >= numbers[0]:
-                store.add(seen, view.rgb)
+                key_frame = view.rgb & field  # text is burned into the corners beside a round field
+                if private:
+                    blur(key_frame.transpose(2, 0, 1))
+                store.add(seen, key_frame)
                 sound += [] if picture.damaged else [view.frame]
             progress(int(np.searchsorted(numbers, view.frame, side="right")) / len(numbers))
     np.save(folder / DAMAGED, np.setdiff1d(numbers, sound))
@@ -63,7 +68,7 @@ def _observed(frames: Iterator[Labelled], plan: Plan, last: int) -> Iterator[_St
         picture, masks = frame.picture, frame.masks if frame.masks and verdict == "ok" else {}
         if picture.number <= last:
             view = View(picture.number, frame.time_s, verdict, picture.rgb, masks.get("instrument"), masks.get("blood"))
-            yield _Step(picture, view, observer.observe(view))
+            yield _Step(picture, view, observer.observe(view), status.is_private(frame, verdict))
 
 
 def _drawn(
@@ -73,12 +78,12 @@ def _drawn(
     painter, border = Painter(plan.geometry, size), Border(plan.field, size)
     with write_piece(path, size, 1 / plan.interval_s, machine.encoder, max(1, machine.threads // 2)) as encode:
         for step in steps:
-            picture, view, seen = step
+            picture, view, seen, private = step
             if view.frame < first:
                 painter.note(view)
             else:
                 planes = planes_of(picture.canvas)
-                if view.status == "outside":
+                if private:
                     blur(planes)
                 border.clear(planes)
                 painter.paint(planes, view, seen.marks)

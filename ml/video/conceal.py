@@ -1,5 +1,7 @@
 """Keeps out of a shown picture what may identify someone: the room, and whatever is burned into the border."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
@@ -11,7 +13,7 @@ CELLS_DOWN = 6  # a face that fills the view keeps no feature
 MARGIN = 3  # chroma pixels left around the field, whose edge is soft
 
 
-def blur(planes: Planes) -> None:
+def blur(planes: Iterable[np.ndarray]) -> None:
     for plane in planes:
         height, width = plane.shape
         cells = (max(1, round(CELLS_DOWN * width / height)), CELLS_DOWN)

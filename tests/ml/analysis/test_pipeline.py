@@ -7,6 +7,7 @@ import pytest
 
 from ml.analysis import model_masks, plan
 from ml.analysis.plan import choose_frames
+from ml.analysis.store import Store
 from ml.errors import BadInput
 from ml.segment.card import InputSpec
 from ml.video.source import Part
@@ -90,6 +91,26 @@ def test_outside_is_blurred_and_has_no_figures(tmp_path, toy, excursion):
     assert detail(bench.overlay()[15][1]) > 4
 
 
+def test_a_glimpse_of_the_room_and_a_name_on_a_blank_screen_are_blurred(tmp_path, toy):
+    room = np.where(((XS // 8 + YS // 8) % 2 > 0)[..., None], textured(ROOM, SIZE), np.uint8((30, 60, 40)))
+    room[..., 2] += 40
+    blank = cv2.putText(np.zeros_like(room), "Jane Doe", (90, 120), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255))
+    results = run(save(tmp_path / "a.mp4", [room, *[operation()] * 4, blank], rate=5), tmp_path / "out", models=(toy,))
+    assert results.column("status") == ["ok"] * 5 + ["no_picture"]
+    first, second, *_, last = (picture for _, picture in results.overlay())
+    assert detail(first) < 1 < detail(second) and last[80:].max() < 100
+    assert detail(Store(results.folder).key_frame(0)[1]) < 1
+
+
+def test_text_beside_a_round_field_is_in_no_key_frame(tmp_path, toy):
+    picture = operation(30) * (np.hypot(XS - 128, YS - 72) < 120)[..., None]
+    cv2.putText(picture, "JD", (10, 141), cv2.FONT_HERSHEY_SIMPLEX, 0.3, (255, 255, 255))
+    results = run(save(tmp_path / "a.mp4", [picture] * 2), tmp_path / "out", models=(toy,), overlay=False)
+    store = Store(results.folder)
+    around = cv2.erode((~store.geometry.field).view(np.uint8), np.ones((5, 5))) > 0
+    assert around.any() and store.key_frame(0)[1][around].max() < 50
+
+
 def test_the_default_model_watches_for_one_that_cannot_tell_outside(tmp_path, toy, excursion, monkeypatch):
     monkeypatch.setattr(model_masks, "open_bundle", lambda: toy)
     results = run(excursion, tmp_path / "out", models=(toy_model(tmp_path / "plain", inside=False),), overlay=False)
@@ -127,6 +148,14 @@ def test_own_masks_are_taken_as_they_are(tmp_path, still):
     assert results.column("instrument_px") == [None] * 4
     assert "1 of the 4 analysed frames have no blood mask" in results.notices
     assert results.report["settings"]["bench"]
+
+
+def test_own_masks_may_have_an_alpha_channel(tmp_path, still):
+    drawn, black, white = pool(20) * np.uint8(255), *np.full((2, *XS.shape), [[[0]], [[255]]], np.uint8)
+    layers = [[white] * 3 + [drawn], [black] * 3 + [drawn], [drawn] * 3 + [white], [white] * 3 + [black]]
+    write_masks(tmp_path / "masks/blood", dict(enumerate(map(np.dstack, layers))))
+    results = run(still, tmp_path / "out", masks=tmp_path / "masks", overlay=False)
+    assert results.column("blood_px") == pytest.approx([pool(20).sum()] * 3 + [0], rel=0.03)
 
 
 @pytest.mark.parametrize(
