@@ -13,7 +13,7 @@ class Motion(Result):
     path_px: float | None = Field(default=None, description="Length of the tips' paths over the tissue, in pixels.")
     mean_speed_px_s: float | None = Field(default=None, description="path_px ÷ followed_s.")
     idle_s: float | None = Field(default=None, description="The part of followed_s in which the tip was at rest.")
-    followed_s: float = Field(default=0, description="Time in which the tip was tracked and the camera's motion known.")
+    followed_s: float | None = Field(default=None, description="Time with the tip tracked and camera motion known.")
 
 
 class Track(Motion):

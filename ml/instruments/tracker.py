@@ -98,7 +98,7 @@ class Tracker:
             **_motion(
                 sum(track.path_px or 0 for track in tracks),
                 sum(track.idle_s or 0 for track in tracks),
-                sum(track.followed_s for track in tracks),
+                sum(track.followed_s or 0 for track in tracks),
             ),
         )
 
@@ -178,5 +178,5 @@ def _distance(one: Instance, other: Instance) -> float:
 
 def _motion(path_px: float, idle_s: float, followed_s: float) -> dict[str, float]:
     if not followed_s:
-        return {}
+        return {"followed_s": 0}
     return {"path_px": path_px, "mean_speed_px_s": path_px / followed_s, "idle_s": idle_s, "followed_s": followed_s}

@@ -47,6 +47,8 @@ class CaseLog:
             self._intervals[round(row.time_s - before, 4)] += 1
             if held_s < row.time_s - before:
                 self._mark(before + held_s, "no_picture")
+        elif row.time_s > 0:  # the first frames were lost
+            self._mark(0, "no_picture")
         self._mark(row.time_s, row.status)
         self.timeline.add(row)
         if blood is not None:

@@ -115,8 +115,9 @@ def test_flickers_do_not_add_up_to_a_track():
 
 
 def test_none_seen_is_zero_and_none_looked_for_is_missing():
-    assert track(lambda t: [], 1).figures().in_view_s == 0
-    assert track(lambda t: None, 1).figures().in_view_s is None
+    seen, unmeasured = (track(scene, 1).figures() for scene in (lambda t: [], lambda t: None))
+    assert (seen.in_view_s, seen.followed_s) == (0, 0)
+    assert all(figure in (None, []) for _, figure in unmeasured)
 
 
 def test_a_missing_piece_of_the_recording_is_not_time_in_view():

@@ -47,6 +47,11 @@ def test_time_that_is_missing_from_the_file_is_not_measured(tmp_path):
     assert log.interval_s == 0.1
 
 
+def test_a_lost_start_is_not_measured(tmp_path):
+    coverage = logged(tmp_path, [frame_row(n, n / 10, "ok") for n in range(60, 100)]).coverage(10)
+    assert gaps(coverage) == [(0, 6, "no_picture")]
+
+
 def test_a_time_lapse_has_no_holes(tmp_path):
     assert logged(tmp_path, [frame_row(n, n * 5, "ok") for n in range(4)]).coverage(20).measured_s == 20
 
