@@ -16,7 +16,6 @@ FIGURES = (
     "area_change_ratio",
     "flow_mean_px",
     "flow_p95_px",
-    "direction_consistency",
     "instrument_count",
 )
 BATCH = 128  # rows that wait to be folded in at once

@@ -14,7 +14,7 @@ TERMS = (
     (
         "Pattern",
         "burst: most of the growth came within about a second. coherent: it grew steadily and kept its shape. "
-        "unstable: its outline changed much from frame to frame. static: it lay still.",
+        "unstable: its outline changed much from frame to frame. static: it was not seen to spread.",
     ),
     ("Rate", "How fast the area grew from one analysed frame to the next."),
     ("Overlap", "Temporal IoU: how far the blood of one frame lies where that of the frame before did, from 0 to 1."),

@@ -15,7 +15,7 @@ PATTERNS: dict[Pattern | None, str] = {
     "burst": "Came in a burst",
     "coherent": "Spread steadily",
     "unstable": "Spread unevenly",
-    "static": "Lay still",
+    "static": "Was not seen to spread",
     None: "Spread",
 }
 PLACES = (
@@ -104,9 +104,8 @@ def findings(report: Report) -> str:
         least = report.settings.thresholds.get("sighting")
         amount = f"{least * 100:g}\u00a0% of the view or more" if least else "part of the view"
         sentences.append(
-            f"Blood, spreading or not, covered {amount} for {length(seconds)}, "
-            f"{'from' if len(sightings) == 1 else 'first at'} {clock(sightings[0].start_s)} "
-            f"({counted(len(sightings), 'sighting')})."
+            f"Blood, spreading or not, reached {amount} in {counted(len(sightings), 'sighting')} of {length(seconds)}"
+            f"{', from' if len(sightings) == 1 else ' in all, first at'} {clock(sightings[0].start_s)}."
         )
         if not episodes:
             sentences.append("It may be old blood, a slow ooze, or a bleed that began out of sight.")
@@ -144,7 +143,7 @@ def tell_episode(episode: Episode, geometry: Geometry) -> str:
 
 def tell_sighting(sighting: Sighting) -> str:
     story = f"Blood covered up to {shown(sighting.max_occupancy, percent)} of the view"
-    return story + (", and lay still." if sighting.pattern == "static" else ".")
+    return story + (", and was not seen to spread." if sighting.pattern == "static" else ".")
 
 
 def _place(point: Point, geometry: Geometry) -> str:

@@ -84,6 +84,7 @@ def test_a_sighting_alone_is_shown(pages):
     first = pages(sightings=[Sighting(start_s=60, end_s=90, max_occupancy=0.1, pattern="static")])[0]
     assert "Blood in view, but not seen to spread" in first and "Sighting · 1:00–1:30" in first
     assert "Start 1:00.0" in first
+    assert "in 1 sighting of 30 s, from 1:00." in first and "of the view, and was not seen to spread." in first
 
 
 def test_a_chosen_stretch_with_no_figures_and_no_picture_is_shown(pages):
