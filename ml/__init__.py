@@ -1,1 +1,6 @@
 """All vision and learning. Imports neither Django nor Celery."""
+
+import os
+
+# ONNX Runtime reports to Microsoft as it starts, before its own switch can be reached.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
