@@ -11,13 +11,9 @@ from django.utils import timezone
 from webapp import storage
 from webapp.accounts.models import Team
 from webapp.jobs.models import ACTIVE, QUEUES, Job, State
+from workers.crashes import KEPT_CRASHING, MOST_CRASHES
 
 SILENCE = timedelta(seconds=60)
-MOST_CRASHES = 3
-KEPT_CRASHING = (
-    f"The job stopped unexpectedly {MOST_CRASHES} times. The server may be short of memory; its log says more. "
-    "Once that is mended, resume the job."
-)
 
 
 def waiting(queue: str) -> QuerySet[Job]:
@@ -67,12 +63,12 @@ def fail(job: Job, message: str) -> None:
 
 
 @transaction.atomic
-def release(rows: QuerySet[Job], *, crashed: bool) -> None:
+def release(rows: QuerySet[Job], *, crashed: bool, last_words: str = KEPT_CRASHING) -> None:
     """Ends attempts that have not ended themselves: their jobs are cancelled, queued again, or given up."""
     rows = rows.filter(state=State.RUNNING)
     _end(rows.filter(cancel_requested=True), State.CANCELLED)
     if crashed:
-        _end(rows.filter(crashes__gte=MOST_CRASHES - 1), State.FAILED, error=KEPT_CRASHING)
+        _end(rows.filter(crashes__gte=MOST_CRASHES - 1), State.FAILED, error=last_words)
     rows.update(state=State.QUEUED, crashes=F("crashes") + int(crashed), seconds_left=None)
 
 

@@ -10,7 +10,7 @@ from django import db
 
 from webapp.jobs.broker import wake
 from webapp.jobs.models import Job
-from workers import lifecycle, lifeline
+from workers import crashes, lifecycle, lifeline
 
 BEAT_S = 1
 SWEEP_S = 5
@@ -54,7 +54,8 @@ class Runner:
             status = child.poll()
         finally:
             lifeline.stop(child, grace_s=0)
-        lifecycle.release(lifecycle.owned(job), crashed=status is not None and not self.stopping.is_set())
+        crashed = status is not None and not self.stopping.is_set()
+        lifecycle.release(lifecycle.owned(job), crashed=crashed, last_words=crashes.explain(job.kind, status))
         lifecycle.tidy(job)
         state = Job.objects.filter(pk=job.pk).values_list("state", flat=True).first() or "gone"
         log.info("Job %s (%s): %s%s", job.pk, job.kind, state, f", after exit status {status}" if status else "")

@@ -8,7 +8,7 @@ import pytest
 
 from webapp.jobs import services
 from webapp.jobs.models import Job, Kind
-from workers import lifecycle, lifeline
+from workers import crashes, lifeline
 from workers.runner import Runner
 
 FOREVER = "import time; time.sleep(60)"
@@ -42,12 +42,25 @@ def job(member):
     return services.submit(member.user, Kind.ANALYSIS, {})
 
 
-@pytest.mark.parametrize("code", ["import os; os.kill(os.getpid(), 9)", "exit(1)", "pass"])
+@pytest.mark.parametrize("code", ["import os; os.kill(os.getpid(), 15)", "raise SystemExit(1)", "pass"])
 def test_a_job_that_always_crashes_ends_as_failed(runner, job, children, code):
     children(code)
     runner.drain("analysis")
     job.refresh_from_db()
-    assert (job.state, job.attempt, job.error) == ("failed", lifecycle.MOST_CRASHES, lifecycle.KEPT_CRASHING)
+    assert (job.state, job.attempt, job.error) == ("failed", crashes.MOST_CRASHES, crashes.KEPT_CRASHING)
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice"),
+    [(Kind.TRAINING, "batch, crop, input size"), (Kind.EVALUATION, "fewer models"), (Kind.ANALYSIS, "Free memory")],
+)
+def test_a_job_that_is_always_killed_ends_with_advice_on_memory(runner, member, children, kind, advice):
+    job = services.submit(member.user, kind, {})
+    children("import os; os.kill(os.getpid(), 9)")
+    runner.drain(job.queue)
+    job.refresh_from_db()
+    assert (job.state, job.attempt) == ("failed", crashes.MOST_CRASHES)
+    assert "memory runs out" in job.error and advice in job.error
 
 
 def test_cancelling_ends_the_process_and_keeps_only_checkpoints(runner, job, children):
