@@ -17,7 +17,7 @@ from ml.datasets.meanings import listing
 from ml.datasets.options import Target
 from ml.datasets.reading import Dataset
 from ml.datasets.sample import IGNORE, Sample
-from ml.datasets.splits import split_by_case
+from ml.datasets.splits import cases_across_splits, leaky_split, split_by_case
 from ml.errors import BadInput
 from ml.progress import Progress, no_progress
 
@@ -64,7 +64,6 @@ def check_dataset(dataset: Dataset, progress: Progress = no_progress) -> Dataset
     pixels = {name: counts for name in CLASSES if (counts := [s.pixels[name] for s in seen if name in s.pixels])}
     sides = [sample.split or f"case {sample.case}" for sample in dataset]
     copies = near_copies(np.stack([each.fingerprint for each in seen]), sides)
-    splits_of_case = Counter(case for case, split in {(sample.case, sample.split) for sample in dataset} if split)
     case_frames = Counter(sample.case for sample in dataset)
     report = DatasetReport(
         read_as=dataset.formats,
@@ -80,7 +79,7 @@ def check_dataset(dataset: Dataset, progress: Progress = no_progress) -> Dataset
         frames_showing={name: sum(map(bool, counts)) for name, counts in pixels.items()},
         missing_masks=dataset.missing_masks,
         missing_images=dataset.missing_images,
-        cases_across_splits=sorted(case for case, count in splits_of_case.items() if count > 1),
+        cases_across_splits=cases_across_splits(dataset),
         near_copies=sorted((dataset[one].name, dataset[other].name) for one, other in copies),
     )
     report.warnings = list(_warnings(report, dataset, blank=sum(not any(each.pixels.values()) for each in seen)))
@@ -143,10 +142,7 @@ def _warnings(report: DatasetReport, samples: Sequence[Sample], blank: int) -> I
             "If they were never labelled, give --unmarked unknown, or remove their empty masks."
         )
     if shared := report.cases_across_splits:
-        yield (
-            f"Cases in more than one split ({len(shared):,}): {listing(shared, 3)}. "
-            "Scores on them will flatter a model. --resplit splits the set by case."
-        )
+        yield leaky_split(shared)
     if copies := report.near_copies:
         yield (
             f"Frames with a near copy in another {'split' if report.splits else 'case'} ({len(copies):,}), such as "

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import PurePosixPath
+from posixpath import commonpath
 
 from ml.datasets.frames import Frame
 from ml.datasets.options import DatasetOptions
@@ -50,14 +51,18 @@ def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> li
     own = {path: [name for name in path.split("/") if name and not _is_layout(name)] for path in paths}
     splits = {path: split_named(path.split("/")) or _split_word(set_name) for path in paths}
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*own.values(), strict=False))))
+    # Zipping a set puts a folder around all its splits, which does not make them one operation.
+    is_split = len({frame.split or splits[frame.image.name.rpartition("/")[0]] for frame in frames}) > 1
+    around = commonpath(list(paths)).split("/") if is_split else []
     placed = []
     for frame in frames:
         path, _, name = frame.image.name.rpartition("/")
         stem, folders, split = PurePosixPath(name).stem, own[path], frame.split or splits[path]
         stated = stem.partition("__")[0] if "__" in stem else ""
         innermost, first_to_differ = "".join(folders[-1:]), "".join(folders[shared : shared + 1])
+        unwrapped = f"{innermost} {split}" if split and innermost and innermost in around else innermost
         case = {
-            None: stated or frame.case or first_to_differ or _case_in_name(stem) or innermost,
+            None: stated or frame.case or first_to_differ or _case_in_name(stem) or unwrapped,
             "name": stated or _case_in_name(stem),
             "folder": innermost,
             "frame": f"{path}/{stem}".lstrip("/"),

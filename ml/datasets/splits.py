@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ml.datasets.meanings import listing
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
 
@@ -36,6 +37,20 @@ def split_by_case(samples: Sequence[Sample], val_share: float = 0.2, seed: int =
         else sample
         for sample in split
     ]
+
+
+def cases_across_splits(samples: Sequence[Sample]) -> list[str]:
+    sides = {(sample.case, sample.split) for sample in samples if sample.split and not sample.synthetic}
+    return sorted(case for case, count in Counter(case for case, _ in sides).items() if count > 1)
+
+
+def leaky_split(cases: Sequence[str]) -> str:
+    """Why a set with these cases across its splits is not trained on."""
+    return (
+        f"Cases in more than one split ({len(cases):,}): {listing(cases, 3)}. Scores on them would flatter a model. "
+        "To train, give --resplit, which splits by case. If no operation is on both sides, name the frames "
+        "CASE__FRAME, or give --cases frame to keep the splits as they are."
+    )
 
 
 def _hold_out(sizes: Counter[str], wanted: float, seed: int) -> set[str]:

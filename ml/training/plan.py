@@ -10,7 +10,7 @@ import numpy as np
 
 from ml.classes import ClassName
 from ml.datasets.sample import Sample
-from ml.datasets.splits import split_by_case
+from ml.datasets.splits import cases_across_splits, leaky_split, split_by_case
 from ml.errors import BadInput
 from ml.segment.bundle import Bundle
 from ml.segment.card import Card, Lineage
@@ -62,7 +62,10 @@ def _split(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
     """A run that chooses no weights by their score may do without validation, and so without real labels."""
     if recipe.training.keep == "last" and all(sample.synthetic for sample in samples):
         return [replace(sample, split="train") for sample in samples]
-    return split_by_case(samples, seed=recipe.seed)
+    split = split_by_case(samples, seed=recipe.seed)
+    if shared := cases_across_splits(split):
+        raise BadInput(leaky_split(shared))
+    return split
 
 
 def _labelled(

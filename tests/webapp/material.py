@@ -30,12 +30,13 @@ def recording(path, seconds=1, rate=10, bleeds_from=None, colour=TISSUE):
     return path
 
 
-def labelled_zip(path, masks="instrument", cases=5):
-    """Two frames of each case, with a mask of the instrument in the folder `masks`."""
+def labelled_zip(path, masks="instrument", cases=5, folders=("", "")):
+    """Two frames of each case, one in each of `folders`, with a mask of the instrument in the folder `masks`."""
     with zipfile.ZipFile(path, "w") as archive:
         for n in range(2 * cases):
             mask = cv2.line(np.zeros((HEIGHT, WIDTH), np.uint8), (WIDTH, 15 * n), (60 + 15 * n, 80), 255, 24)
             picture = np.where(mask[..., None], np.uint8(STEEL), tissue(n))
-            archive.writestr(f"images/case{n // 2}__{n}.png", cv2.imencode(".png", picture[..., ::-1])[1].tobytes())
-            archive.writestr(f"{masks}/case{n // 2}__{n}.png", cv2.imencode(".png", mask)[1].tobytes())
+            for kind, pixels in (("images", picture[..., ::-1]), (masks, mask)):
+                name = f"{folders[n % 2]}{kind}/case{n // 2}__{n}.png"
+                archive.writestr(name, cv2.imencode(".png", pixels)[1].tobytes())
     return path

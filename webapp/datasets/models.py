@@ -36,6 +36,11 @@ class Dataset(TeamOwned):
         return self.job is not None and self.job.state == State.SUCCEEDED
 
     @property
+    def findings(self) -> dict[str, Any]:
+        """What its check found, as `ml.datasets.check` defines it. Empty until it is ready."""
+        return (self.job and self.job.result) or {}
+
+    @property
     def reference(self) -> dict[str, Any]:
         """What a job keeps of it, so that new options change no job that has begun."""
         return {"id": str(self.id), "options": self.options}

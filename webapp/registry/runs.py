@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ml.datasets.splits import leaky_split
 from ml.errors import BadInput
 from ml.recipes import Recipes
 from ml.training.recipe import RECIPES
@@ -32,6 +33,9 @@ def training_params(
     user: User, datasets: Sequence[Dataset], recipe: str, name: str, start: ModelVersion | None
 ) -> dict[str, Any]:
     """A fine-tune mixes in the team's sets that its start learned from."""
+    for dataset in datasets:
+        if shared := dataset.findings.get("cases_across_splits"):
+            raise BadInput(f"{dataset.name}: {leaky_split(shared)}")
     text = recipe_text(RECIPES, recipe, "recipe")
     parsed = RECIPES.parse(text, "recipe")
     if parsed.fine_tune:

@@ -26,6 +26,9 @@ def named(root, *names):
         (["export/images/op1_1", "export/images/op2_1"], ["op1", "op2"]),
         (["images/0001", "images/IMG_0002", "images/cju0qkwl35", "images/frame3"], ["set"] * 4),
         (["train/images/1", "valid/images/2"], ["set train", "set val"]),
+        (["export/train/images/1", "export/valid/images/2"], ["export train", "export val"]),
+        (["train/op1/images/1", "valid/op1/images/2"], ["op1", "op1"]),
+        (["op1/train/images/1", "op1/train/images/2"], ["op1", "op1"]),
     ],
 )
 def test_cases_come_from_the_paths(tmp_path, names, cases):

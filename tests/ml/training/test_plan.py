@@ -24,6 +24,13 @@ def test_earlier_data_gets_its_share_and_never_brings_in_a_held_out_case(tmp_pat
     assert sum(share for sample, share in zip(plan.train, plan.shares, strict=True) if sample.case == "x") == 0.25
 
 
+@pytest.mark.parametrize(("own", "other"), [("train", "val"), ("train", "test"), (None, "val")])
+def test_a_case_on_both_sides_of_a_split_is_refused(tmp_path, own, other):
+    samples = drawn_samples(tmp_path, cases="abc", split=own) + drawn_samples(tmp_path, cases="b", split=other)
+    with pytest.raises(BadInput, match=r"more than one split \(1\): b\..*--resplit"):
+        plan_run(tiny_recipe(), samples, None, [])
+
+
 def test_epochs_count_training_frames(tmp_path):
     assert plan_run(tiny_recipe(steps=None, epochs=5), drawn_samples(tmp_path), None, []).steps == 5 * 6 / 2
 
