@@ -29,11 +29,11 @@ class Bundle:
                 with (self.path / name).open("rb") as file:
                     content = file.read(MOST_BYTES[name] + 1)
             else:
-                with zipfile.ZipFile(self.path) as archive, archive.open(_member(archive, name)) as member:
+                with zipfile.ZipFile(self.path) as archive, archive.open(self._member(archive, name)) as member:
                     content = member.read(MOST_BYTES[name] + 1)
         except FileNotFoundError:
             raise BadInput(f"{self.label}: not a model bundle: it has no {name}") from None
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError):
             raise BadInput(f"{self.label}: not a model bundle: it is not a folder or a readable zip") from None
         if len(content) > MOST_BYTES[name]:
             raise BadInput(f"{self.label}: {name} is larger than {MOST_BYTES[name] // 2**20} MiB")
@@ -59,13 +59,18 @@ class Bundle:
             for name in FILES:
                 archive.writestr(zipfile.ZipInfo(name), self.read(name))
 
-
-def _member(archive: zipfile.ZipFile, name: str) -> str:
-    """Zipping a bundle's folder puts its files one level down."""
-    for member in archive.namelist():
-        if member.rpartition("/")[2] == name:
-            return member
-    raise FileNotFoundError(name)
+    def _member(self, archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
+        """Zipping a bundle's folder puts its files one level down."""
+        found = [member for member in archive.infolist() if member.filename.rpartition("/")[2] == name]
+        if not found:
+            raise FileNotFoundError(name)
+        if len(found) > 1:
+            raise BadInput(f"{self.label}: it has {name} more than once: zip one model alone")
+        if found[0].header_offset < 0:
+            raise zipfile.BadZipFile
+        if found[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others inflate with no bound
+            raise BadInput(f"{self.label}: {name} is not compressed with Deflate: zip it again so")
+        return found[0]
 
 
 def open_bundle(path: Path | str | None = None, label: str | None = None) -> Bundle:

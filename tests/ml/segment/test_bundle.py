@@ -1,4 +1,5 @@
 import shutil
+import zipfile
 
 import pytest
 
@@ -29,3 +30,23 @@ def test_what_is_no_bundle_is_named_with_the_cause(tmp_path):
     (tmp_path / CARD).write_text('{"name": "x", "classes": ["liver"]}')
     with pytest.raises(BadInput, match=r"card\.json: classes"):
         open_bundle(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("folders", "compression", "cause"),
+    [(["old/", "new/"], zipfile.ZIP_DEFLATED, "zip one model alone"), ([""], zipfile.ZIP_BZIP2, "with Deflate")],
+)
+def test_a_zip_of_two_models_or_one_that_could_inflate_without_bound_is_refused(tmp_path, folders, compression, cause):
+    with zipfile.ZipFile(tmp_path / "model.zip", "w", compression) as archive:
+        for folder in folders:
+            archive.writestr(folder + CARD, '{"name": "x", "classes": ["blood"]}')
+    with pytest.raises(BadInput, match=cause):
+        open_bundle(tmp_path / "model.zip")
+
+
+def test_a_zip_that_has_lost_its_start_is_no_bundle(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "model.zip", "w") as archive:
+        archive.writestr(CARD, "{}")
+    path.write_bytes(path.read_bytes()[10:])
+    with pytest.raises(BadInput, match="not a folder or a readable zip"):
+        open_bundle(path)
