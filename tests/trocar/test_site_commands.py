@@ -37,7 +37,7 @@ def test_a_model_is_added_promoted_exported_and_rolled_back(trocar, tmp_path):
     trocar("model", "promote", 2)
     default, ours = trocar("model", "list").stdout.splitlines()
     assert ours.startswith("*") and bundle.sha256[:12] in ours and not default.startswith("*")
-    trocar("model", "export", 2, "--out", tmp_path / "out.zip")
+    trocar("model", "export", bundle.sha256[:12], "--out", tmp_path / "out.zip")
     assert open_bundle(tmp_path / "out.zip").sha256 == bundle.sha256
     assert "shipped (version 1)" in trocar("model", "rollback").stdout
     assert "no promotion" in trocar("model", "rollback").stderr

@@ -59,6 +59,25 @@ def test_a_bundle_that_would_not_run_is_refused(admin, add, clip, tmp_path):
     assert admin.read("models")["count"] == 1
 
 
+@pytest.mark.parametrize("in_a_node", [False, True])
+def test_a_graph_cannot_take_its_tensors_from_a_file_of_the_server(add, tmp_path, monkeypatch, in_a_node):
+    model = onnx.load_from_string(toy_model(tmp_path / "sound").read(GRAPH))
+    weights = model.graph.initializer[0]
+    (tmp_path / "other-team").write_bytes(weights.raw_data)
+    monkeypatch.chdir(tmp_path)
+    onnx.external_data_helper.set_external_data(weights, "other-team")
+    weights.ClearField("raw_data")
+    if in_a_node:
+        model.graph.node.insert(0, onnx.helper.make_node("Constant", [], [weights.name], value=weights))
+        del model.graph.initializer[0]
+    assert "in another file" in add("reader", graph=model.SerializeToString())["detail"]
+
+
+def test_a_graph_with_a_loop_is_never_run(add):
+    graph = onnx.helper.make_graph([onnx.helper.make_node("Loop", [], ["masks"])], "endless", [], [])
+    assert "has a loop" in add("endless", graph=onnx.helper.make_model(graph).SerializeToString())["detail"]
+
+
 def test_promotions_roll_back_one_by_one_and_for_one_team(admin, outsider, add):
     first, second = add("first"), add("second")
     for model in (first, second, second):
@@ -105,6 +124,14 @@ def test_a_pin_on_the_shipped_model_outlasts_an_upgrade(admin, clip, tmp_path, m
 def test_a_bad_recipe_is_never_queued(admin, dataset, recipe, cause):
     assert cause in admin.call("trainings", datasets=[dataset["id"]], recipe=recipe).json()["detail"]
     assert not admin.read("trainings")["results"]
+
+
+def test_a_set_that_is_split_by_frame_is_trained_on_only_once_it_is_resplit(admin, tmp_path):
+    dataset = admin.upload("datasets", "archive", labelled_zip(tmp_path / "a.zip", folders=("train/", "val/"))).json()
+    admin.finished(dataset["job"])
+    assert "--resplit" in admin.call("trainings", datasets=dataset["id"]).json()["detail"]
+    admin.finished(admin.call(f"datasets/{dataset['id']}/check", options={"resplit": True}).json()["job"])
+    assert admin.call("trainings", datasets=dataset["id"]).status_code == 201
 
 
 def test_every_shipped_recipe_is_listed(member):

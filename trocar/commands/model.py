@@ -46,7 +46,7 @@ def list_models(team: "Team") -> None:
     for model in team.modelversion_set.order_by("version").select_related("parent"):
         mark = "*" if model == promoted else " "
         parent = f" (from version {model.parent.version})" if model.parent else ""
-        facts = f"{model.sha256[:12]}  {model.created_at:%Y-%m-%d}  {model.origin:8}"
+        facts = f"{model.sha256[: services.SHORT_CHECKSUM]}  {model.created_at:%Y-%m-%d}  {model.origin:8}"
         click.echo(f"{mark} {model.version:3}  {facts}  {model.name}{parent}")
 
 

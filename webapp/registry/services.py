@@ -6,18 +6,18 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-import numpy as np
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from ml.errors import BadInput
 from ml.files import staged
-from ml.segment.bundle import CARD, GRAPH, Bundle, open_bundle
-from ml.segment.engine import Segmenter
+from ml.segment.bundle import Bundle, open_bundle
 from webapp import storage
 from webapp.accounts.models import Team, User
 from webapp.registry.models import ModelVersion, Promotion
+
+SHORT_CHECKSUM = 12  # digits, as lists show it
 
 Origin = ModelVersion.Origin
 _default_bundle = cache(open_bundle)  # which keeps its checksum
@@ -49,15 +49,9 @@ def register(team: Team, bundle: Bundle, origin: Origin, **more: Any) -> ModelVe
 
 
 def upload(team: Team, bundle: Bundle, user: User | None = None) -> ModelVersion:
-    """Tries the graph first, so that a bad bundle is refused now and not in every analysis."""
-    segmenter, size = Segmenter(bundle, threads=1), bundle.card.input
-    try:
-        masks = segmenter(np.zeros((1, size.height, size.width, 3), np.uint8)).probabilities
-        fits = all(mask.shape == (1, size.height, size.width) for mask in masks.values())
-    except Exception:  # ONNX Runtime's errors share no base class
-        fits = False
-    if not fits:
-        raise BadInput(f"{bundle.label}: {GRAPH} does not give the masks that its {CARD} describes")
+    from webapp.registry.vetting import vet  # onnx would slow the start of every job
+
+    vet(bundle)
     shipped(team)  # so that a parent can be found
     return register(team, bundle, Origin.UPLOADED, created_by=user)
 
@@ -80,7 +74,7 @@ def find(team: Team, reference: str) -> ModelVersion:
     default = shipped(team)
     if reference == "default":
         return default
-    wanted = Q(sha256=reference.lower())
+    wanted = Q(sha256__startswith=reference.lower()) if len(reference) >= SHORT_CHECKSUM else Q(pk=None)
     with suppress(ValueError):
         wanted |= Q(version=int(reference)) if len(reference) < 10 else Q(pk=UUID(reference))
     if not (model := ModelVersion.objects.filter(wanted, team=team).first()):

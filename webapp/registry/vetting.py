@@ -1,0 +1,45 @@
+"""Checks a bundle that comes from outside, so that a bad one is refused now and not in every analysis."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError, Message
+
+from ml.errors import BadInput
+from ml.segment.bundle import CARD, GRAPH, Bundle
+from ml.segment.engine import Segmenter
+
+
+def vet(bundle: Bundle) -> None:
+    _read_graph(bundle)
+    segmenter, size = Segmenter(bundle, threads=1), bundle.card.input
+    try:
+        masks = segmenter(np.zeros((1, size.height, size.width, 3), np.uint8)).probabilities
+        fits = all(mask.shape == (1, size.height, size.width) for mask in masks.values())
+    except Exception:  # ONNX Runtime's errors share no base class
+        fits = False
+    if not fits:
+        raise BadInput(f"{bundle.label}: {GRAPH} does not give the masks that its {CARD} describes")
+
+
+def _read_graph(bundle: Bundle) -> None:
+    """ONNX Runtime would take a tensor from a file of the server's, and would run a loop for ever."""
+    try:
+        model = onnx.load_from_string(bundle.read(GRAPH))
+    except DecodeError:
+        raise BadInput(f"{bundle.label}: {GRAPH} is not a graph in ONNX's format") from None
+    for part in _parts(model):
+        if isinstance(part, onnx.TensorProto) and part.data_location == onnx.TensorProto.EXTERNAL:
+            raise BadInput(f"{bundle.label}: {GRAPH} keeps tensors in another file: export it as one file")
+        if isinstance(part, onnx.NodeProto) and part.op_type == "Loop":
+            raise BadInput(f"{bundle.label}: {GRAPH} has a loop, which might never end: export it by tracing")
+
+
+def _parts(message: Message) -> Iterator[Message]:
+    """At any depth: tensors also lie in nodes, subgraphs and functions."""
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type:
+            for part in [value] if isinstance(value, Message) else value:
+                yield from _parts(part)
