@@ -4,7 +4,7 @@ import errno
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import TooManyFilesSent
+from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.defaults import page_not_found
 from rest_framework.exceptions import APIException, ParseError, ValidationError
@@ -18,6 +18,11 @@ class Conflict(APIException):
     status_code = 409
 
 
+class TooLarge(APIException):
+    status_code = 413
+    default_detail = "The request is too large. Send a file as a field of a multipart form, as `curl -F` does."
+
+
 class DiskFull(APIException):
     status_code = 507
     default_detail = "The server's disk is full. Delete old cases, or ask an admin to make room."
@@ -29,6 +34,8 @@ def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
             error = ParseError(str(error))
         case TooManyFilesSent():
             error = ParseError(f"A case may have at most {settings.DATA_UPLOAD_MAX_NUMBER_FILES} parts.")
+        case RequestDataTooBig():
+            error = TooLarge()
         case OSError(errno=errno.ENOSPC):
             error = DiskFull()
         case ValidationError(detail=dict(fields)):

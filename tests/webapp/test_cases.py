@@ -134,5 +134,10 @@ def test_a_body_in_chunks_is_not_taken_for_an_empty_one(member):
     assert member.generic("POST", "/api/v1/cases/", headers={"Transfer-Encoding": "chunked"}).status_code == 411
 
 
+def test_a_recording_that_is_sent_as_the_bare_body_is_explained(member):
+    answer = member.generic("POST", "/api/v1/cases/", bytes(2**22), "application/x-www-form-urlencoded")
+    assert answer.status_code == 413 and "multipart" in answer.json()["detail"]
+
+
 def test_a_post_without_its_last_slash_is_not_answered_as_a_get(member):
     assert "end in a slash" in member.post("/api/v1/cases", follow=True).json()["detail"]
