@@ -62,6 +62,19 @@ class Served:
             self.process.wait(PATIENCE_S)
             until(lambda: gone(family))
 
+    def freeze(self, job):
+        """Holds a job's process where it is, so that it cannot end before the test has acted."""
+
+        def its_process():
+            for process in self.process.children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    if job["id"] in process.cmdline():
+                        return process
+            return None
+
+        (process := until(its_process)).suspend()
+        return process
+
     def run(self, *args, **options):
         return subprocess.run(
             [*TROCAR, *map(str, args), "--data", self.data], capture_output=True, text=True, **options

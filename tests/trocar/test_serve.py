@@ -1,5 +1,7 @@
 """The site as it is really run: granian, Celery on the embedded broker, and a process for each job."""
 
+import csv
+import json
 import os
 import re
 import signal
@@ -9,10 +11,12 @@ from pathlib import Path
 
 import cv2
 import pytest
+from safetensors import safe_open
+from safetensors.numpy import load, save_file
 
 from ml.segment.bundle import open_bundle
 from tests.ml.segment.toy_model import toy_model
-from tests.trocar.served import Served, until
+from tests.trocar.served import Served, gone, until
 from tests.webapp.material import labelled_zip, recording, tissue
 
 FEW_STEPS = """
@@ -23,6 +27,13 @@ steps = 2
 batch = 2
 crop = [64, 64]
 checks = 1
+"""
+MANY_CHECKS = """
+name = "tiny"
+classes = ["instrument"]
+network = { kind = "unet", width = 4 }
+input = { width = 64, height = 64 }
+training = { steps = 60, batch = 2, checks = 20 }
 """
 
 
@@ -58,6 +69,31 @@ def test_from_a_zip_to_a_promoted_model_and_back(site, tmp_path):
     assert model_of_an_analysis()["sha256"] == open_bundle().sha256
 
 
+def test_a_cancelled_training_resumes_from_its_checkpoint(site, tmp_path):
+    dataset = site.upload("datasets", "archive", labelled_zip(tmp_path / "frames.zip"))
+    site.succeeded(dataset["job"])
+    job = site.post("trainings", json={"datasets": [dataset["id"]], "recipe": MANY_CHECKS})
+    url, checkpoint = f"jobs/{job['id']}", site.data / "files" / "jobs" / job["id"] / "work" / "checkpoint.safetensors"
+    until(checkpoint.exists)
+    process = site.freeze(job)
+    site.post(f"{url}/cancel")
+    until(lambda: site.get(url)["state"] == "cancelled")
+    assert gone([process]) and site.http.get(site.get(url)["files"]["curves.csv"]).ok
+    assert job["id"] not in [model["job"] for model in site.get("models")["results"]]
+
+    # A run that began again would give the same figures, so one of those that it has saved is marked.
+    with safe_open(checkpoint, "np") as saved:
+        notes = json.loads(saved.metadata()["notes"])
+    notes["rows"][0]["loss"] = 123
+    save_file(load(checkpoint.read_bytes()), checkpoint, {"notes": json.dumps(notes)})
+
+    site.post(f"{url}/resume")
+    rows = list(csv.DictReader(site.file(job, "curves.csv").text.splitlines()))
+    assert [int(row["step"]) for row in rows] == list(range(3, 61, 3)) and float(rows[0]["loss"]) == 123
+    job = site.succeeded(job)
+    assert job["attempt"] == 2 and site.get(f"models/{job['result']['model']}")["name"] == "tiny"
+
+
 def test_the_examples_in_the_docs_run(site, tmp_path):
     recording(tmp_path / "operation.mp4")
     default = site.get("models")["results"][-1]
@@ -87,7 +123,7 @@ def test_a_killed_site_leaves_no_process_and_its_job_is_taken_up_again(tmp_path)
     with site:
         model = site.upload("models", "bundle", tmp_path / "toy.zip")
         case = site.upload("cases", "video", recording(tmp_path / "case.mp4", seconds=6), model=model["id"])
-        until(lambda: site.get(f"jobs/{case['job']['id']}")["state"] == "running")
+        site.freeze(case["job"])
         site.stop(signal.SIGKILL)
     with site:
         assert len(site.file(case["job"], "frames.csv").text.splitlines()) == 1 + 60
