@@ -1,6 +1,7 @@
 """The `trocar` command."""
 
 import pkgutil
+import signal
 from importlib import import_module
 from typing import Any
 
@@ -22,6 +23,8 @@ class Commands(click.Group):
         return import_module(f"{commands.__name__}.{cmd_name}").command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Told to end, it ends as on Ctrl-C, and so removes its scratch folders, which hold patients' frames.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except BadInput as error:
@@ -29,6 +32,8 @@ class Commands(click.Group):
         except OSError as error:
             cause = error.strerror or str(error)
             raise click.ClickException(f"{error.filename}: {cause}" if error.filename else cause) from None
+        finally:
+            signal.signal(signal.SIGTERM, usual)
 
 
 @click.group(cls=Commands)
