@@ -24,7 +24,7 @@ def install(extra: str) -> None:
         return
     print("Installing Trocar into .venv. The first time takes a few minutes and about 6 GB.", flush=True)
     if not any(ENVIRONMENT.glob("installed*.toml")):
-        venv.create(ENVIRONMENT, with_pip=True)
+        venv.create(ENVIRONMENT, symlinks=os.name != "nt", with_pip=True)  # not every Python works as a copy
     if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extra}"], cwd=ROOT):
         sys.exit("The installation failed; pip's message is above.")
     stamp.write_bytes(wanted)
