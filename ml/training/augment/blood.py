@@ -20,7 +20,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     if "blood" not in scene.labels:
         return  # it would get examples of blood and none of its absence
     forms = [_pool, _film, _stream, _spots, _flood]
-    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.29, 0.47, 0.12, 0.08, 0.04])
+    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.36, 0.43, 0.1, 0.07, 0.04])
     thickness = np.max([forms[n](scene, rng) for n in chosen], axis=0)
     instrument = scene.instrument
     smear = np.clip(noise(rng, scene.shape, 14, 2), 0, 1) * (rng.random() < 0.4)
@@ -32,7 +32,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     absorbed = rgb(rng.uniform(0.1, 0.4), 1, rng.uniform(0.8, 1.3))
     green = rng.uniform(0.03, 0.24)
     body = rgb(1, green, np.clip(green + rng.uniform(-0.1, 0.07), 0.01, 1)) * rng.uniform(0.3, 0.95)
-    clots = np.clip(1 + rng.uniform(0, 0.3) * noise(rng, scene.shape, log_uniform(rng, 6, 60), 2), 0.3, 1.4)
+    clots = np.clip(1 + max(rng.uniform(-0.15, 0.3), 0) * noise(rng, scene.shape, log_uniform(rng, 6, 60), 2), 0.3, 1.4)
     _lay(scene, thickness, absorbed, (np.maximum(scene.light(), 0.3) * clots)[..., None] * body, rng)
 
     label = scene.labels["blood"]
@@ -62,7 +62,7 @@ def _lay(scene: Scene, thickness: np.ndarray, absorbed: np.ndarray, body: np.nda
     white = np.ascontiguousarray(scene.image[..., 2])
     kept = np.clip((white - smooth(white, 4)) * 4 - 0.4, 0, 1) * (rng.random() < 0.7)
     sparkle = noise(rng, scene.shape, rng.uniform(2, 5)) + 0.8 * noise(rng, scene.shape, 30)
-    glint = np.maximum(kept, np.clip((sparkle - rng.uniform(2, 4)) * 2, 0, 1)) * np.minimum(thickness, 1)
+    glint = np.maximum(kept, np.clip((sparkle - rng.uniform(2, 5.5)) * 2, 0, 1)) * np.minimum(thickness, 1)
     passed = np.exp(thickness[..., None] * -absorbed)
     scene.image = body + (scene.image - body) * passed
     scene.image += (0.95 - scene.image) * glint[..., None]
@@ -76,7 +76,7 @@ def _hollows(scene: Scene, rng: Random) -> np.ndarray:
 
 
 def _pool(scene: Scene, rng: Random) -> np.ndarray:
-    shape = blob(rng, scene.shape, log_uniform(rng, 10, 85)) + rng.uniform(0, 2.5) * _hollows(scene, rng)
+    shape = blob(rng, scene.shape, log_uniform(rng, 12, 95)) + max(rng.uniform(-0.8, 2.5), 0) * _hollows(scene, rng)
     return np.clip(shape * log_uniform(rng, 2.5, 25), 0, rng.uniform(1.5, 8))
 
 

@@ -18,15 +18,15 @@ def brightness_contrast(scene: Scene, rng: Random) -> None:
 def colour_cast(scene: Scene, rng: Random) -> None:
     """Makers render the same tissue from magenta to amber, so the hue turns further towards amber than back."""
     gains = np.exp(rng.normal(0, [0.05, 0.05, 0.1]))
-    turn_hue(scene, rng.uniform(-8, 24), log_uniform(rng, 0.65, 1.45))
+    turn_hue(scene, rng.uniform(-12, 24), log_uniform(rng, 0.65, 1.45))
     scene.image *= gains.astype(np.float32)
 
 
 def red_cast(scene: Scene, rng: Random) -> None:
     """Some cameras, and some animals, make all tissue as red as blood is elsewhere. Blood is then redder still."""
     red = np.maximum(scene.image[..., :1], 1e-3)
-    depth = rng.uniform(1.2, 1.9)
-    powers = rgb(1, depth, depth ** rng.uniform(0.4, 1))
+    depth = rng.uniform(1.2, 2.1)
+    powers = rgb(1, depth, depth ** rng.uniform(0.15, 1))
     scene.image = np.clip(scene.image / red, 1e-3, 1.3) ** powers * red
     scene.image += rng.uniform(0, 0.7) * (scene.image - smooth(scene.image, 5))  # with the contrast that they add
 

@@ -5,11 +5,13 @@ import numpy as np
 from ml.datasets.sample import IGNORE
 from ml.training.augment.scene import Random, Scene, log_uniform, smooth
 
+PORT = 0.35  # of the view. More is the wall of a port, which in other colours or places would pass for tissue
+
 
 def paste_instruments(scene: Scene, donor: Scene, rng: Random) -> None:
     """Brings over the donor's instruments, and its black border too, so that they still enter from an edge."""
     mask = donor.instrument
-    if not mask.any():
+    if not 0 < mask.mean() < PORT:
         return
     shadow = np.roll(smooth(mask, rng.uniform(2, 7)), rng.integers(-6, 7, 2), axis=(0, 1))
     scene.image *= 1 - rng.uniform(0, 0.5) * shadow[..., None]
@@ -23,7 +25,7 @@ def paste_instruments(scene: Scene, donor: Scene, rng: Random) -> None:
 
 def recolour_instruments(scene: Scene, rng: Random) -> None:
     """Makes them paler or darker and tints them, as other makers' are."""
-    if not (mask := scene.instrument).any():
+    if not 0 < (mask := scene.instrument).mean() < PORT:
         return
     tint = np.exp(rng.normal(0, 0.1, 3)).astype(np.float32)
     if rng.random() < 0.6:  # lit by the tissue around, or mirroring it

@@ -4,13 +4,15 @@ import cv2
 import numpy as np
 
 from ml.training.augment.camera import turn_hue
+from ml.training.augment.instruments import PORT
 from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
 
 
 def move_outside(scene: Scene, rng: Random) -> None:
     """Swaps the tissue for something that a scope sees between uses. Instruments may stay, as on a bench."""
-    instruments = scene.image.copy()
-    mask = scene.instrument & (rng.random() < 0.6)
+    instruments = np.clip(scene.image, 1e-3, 1) ** rng.uniform(1, 2)  # with no tissue to light them, they are darker
+    instruments += rng.uniform() * (instruments.mean(axis=2, keepdims=True) - instruments)
+    mask = scene.instrument & (rng.random() < 0.8) & (scene.instrument.mean() < PORT)
     if rng.random() < 0.15:
         turn_hue(scene, rng.uniform(90, 240), rng.uniform(0.3, 1))  # wet and folded, but in no colour of tissue
     else:
