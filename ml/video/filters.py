@@ -78,7 +78,8 @@ def _scaling(frame: av.VideoFrame, width: int, height: int) -> list[Filter]:
     if frame.color_trc in HIGH_DYNAMIC_RANGE:  # mapping tones is costly, so scale first
         return [("scale", scale), ("scale", f"{to_video}:out_primaries=bt709:out_transfer=bt709"), to_420]
     colours = frame.colorspace, frame.color_range, frame.color_primaries
-    if frame.colorspace == RGB or colours == (BT709, ColorRange.MPEG, ColorPrimaries.BT709):
+    has_no_matrix = frame.colorspace == RGB or len(frame.format.components) < 3  # or is grey, as in near infrared
+    if has_no_matrix or colours == (BT709, ColorRange.MPEG, ColorPrimaries.BT709):
         return [("scale", f"{scale}:{to_video}"), to_420]
     # Left to itself, scale would change the matrix by way of RGB, at many times the cost.
     return [("scale", f"{scale}:out_range={frame.color_range}"), to_420, ("colorspace", "all=bt709:range=tv")]

@@ -88,6 +88,13 @@ def test_a_late_stretch_does_not_read_all_before_it_for_lack_of_an_index(tmp_pat
     assert sum(map(len, reads)) < part.path.stat().st_size / 2
 
 
+@pytest.mark.parametrize("pixels", ["gray", "gray16le", "ya8"])
+def test_a_grey_recording_keeps_its_levels(tmp_path, pixels):
+    grey = np.full((*SIZE[::-1], 3), 60, np.uint8)
+    part = save(tmp_path / "a.mkv", [grey], "ffv1", pix_fmt=pixels, color_range=2)
+    assert shown(read_recording([part]))[0].rgb == pytest.approx(grey, abs=4)  # a wrong range gives 9
+
+
 def test_a_file_that_cannot_seek_is_counted_through(tmp_path, monkeypatch):
     monkeypatch.setattr(decode, "_seek", lambda *_: None)
     assert_as_drawn(save(tmp_path / "a.mp4", PICTURES, options=B_FRAMES))
