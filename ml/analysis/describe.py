@@ -63,6 +63,8 @@ def describe(
     for stretch in chosen:
         if (main := _main_episode(found, stretch.tally)) and main.source:
             stretch.source = _carry(main.source, main.start_s, stretch.tally.start_s, store)
+        elif stretch.tally.grew(thresholds.growth * store.geometry.field_px):
+            stretch.source = _fastest_source(store, stretch.tally)
 
     settings = report.settings.model_copy(update={"interval_s": log.interval_s, "thresholds": thresholds.model_dump()})
     report = report.model_copy(
@@ -139,6 +141,19 @@ def _measure_stretch(store: Store, grid: Grid, start_s: float, end_s: float) -> 
     return stretch
 
 
+def _fastest_source(store: Store, tally: Tally) -> Point | None:
+    """The source of the frame in which a stretch's blood grew fastest, in the stretch's first frame."""
+    sources = (
+        (figures.blood_rate_px_s or 0, seen.time_s, figures.source_x, figures.source_y)
+        for seen in store.read(tally.start_s, tally.end_s)
+        if (figures := seen.figures).source_x is not None and figures.source_y is not None
+    )
+    if not (fastest := max(sources, default=None)):
+        return None
+    _, time_s, x, y = fastest
+    return _carry(Point(x=x, y=y), time_s, tally.start_s, store)
+
+
 def _main_episode(episodes: list[Episode], tally: Tally) -> Episode | None:
     """The largest of those that overlap a stretch."""
     during = [episode for episode in episodes if episode.start_s <= tally.end_s and tally.start_s <= episode.end_s]
@@ -146,11 +161,11 @@ def _main_episode(episodes: list[Episode], tally: Tally) -> Episode | None:
 
 
 def _of_all_blood(tally: Tally, episodes: list[Episode]) -> dict[str, Any]:
-    """Figures of all blood in the field. Its pattern is that of its largest episode, and static if it has none."""
-    descriptors = tally.descriptors(spreads=False)
-    if descriptors.get("pattern"):
-        main = _main_episode(episodes, tally)
-        descriptors["pattern"] = main.pattern if main else "static"
+    """Figures of all blood in the field. An episode that made most of that blood lends it its pattern."""
+    main = _main_episode(episodes, tally)
+    descriptors = tally.descriptors(spreads=main is not None)
+    if main and (main.max_area_px or 0) >= descriptors["max_area_px"] / 2:
+        descriptors["pattern"] = main.pattern
     return descriptors
 
 

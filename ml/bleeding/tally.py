@@ -54,6 +54,10 @@ class Tally:
         self.end_s = time_s
         self.frames += 1
 
+    def grew(self, least_px: float) -> bool:
+        """Whether the smoothed area rose by so much, and by a quarter, whatever the cause."""
+        return self._growth.total >= max(least_px, self._first_px / 4)
+
     def descriptors(self, spreads: bool) -> dict[str, Any]:
         """Keyed as in report.json; what could not be measured is left out or None."""
         if not self.frames:
@@ -82,8 +86,12 @@ class _Growth:
         self._first = self._high = self._fastest = 0.0
 
     @property
+    def total(self) -> float:
+        return self._high - self._first
+
+    @property
     def fastest_second(self) -> float:
-        return self._fastest / (self._high - self._first) if self._high > self._first else 0
+        return self._fastest / self.total if self.total > 0 else 0
 
     def add(self, time_s: float, area: float) -> None:
         if not self._areas:

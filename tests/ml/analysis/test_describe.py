@@ -91,6 +91,11 @@ def test_an_episode_counts_only_its_own_blood(report_of, discs):
         assert episode.roi.width == pytest.approx(2 * disc.radius + 35, abs=20)
 
 
+def test_a_small_burst_does_not_name_the_pattern_of_a_larger_sighting(report_of):
+    report = report_of(Scene([Disc(180, 180, 120, grows=(0, 6), visible=False), Disc(500, 180, 45, grows=(2, 2.4))]))
+    assert [one.pattern for one in (*report.episodes, *report.sightings)] == ["burst", "coherent"]
+
+
 def test_a_long_pause_parts_two_bleeds_from_one_place(report_of):
     scene = Scene([Disc(300, 180, 50, grows=(1, 1.5)), Disc(300, 180, 90, grows=(7, 7.5))], seconds=11)
     first, second = report_of(scene).episodes
@@ -127,6 +132,13 @@ def test_a_chosen_stretch_counts_all_blood_and_has_its_source_in_its_first_frame
     assert (before.source.x, during.source.x) == pytest.approx((300, 340), abs=8)
     assert during.max_area_px == pytest.approx(np.pi * (75**2 + 50**2), rel=0.03)
     assert (during.pattern, after.pattern, after.source) == ("coherent", "static", None)
+
+
+def test_a_chosen_stretch_is_described_though_no_episode_was_found_in_it(report_of):
+    report = report_of(Scene([replace(OOZE, visible=False)]), stretches=[(1, 5)])
+    (stretch,) = report.stretches
+    assert report.episodes == []
+    assert (stretch.pattern, stretch.source.x) == ("coherent", pytest.approx(300, abs=10))
 
 
 @pytest.fixture(scope="module")
