@@ -58,7 +58,7 @@ def recipe(name: str, steps: int, seed: int) -> Recipe:
 @click.option("--renders", required=True, type=FOLDER, help="From `trocar synth`.")
 @click.option("--translated", required=True, type=FOLDER, help="The same renders, from `trocar cyclegan`.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder for the runs and scores.")
-@click.option("--steps", default=300, help=f"Batches of {BATCH} for each run.")
+@click.option("--steps", default=200, help=f"Batches of {BATCH} for each run.")
 @click.option("--seed", default=0)
 @click.option("--threads", default=1)
 def main(footage: Path, renders: Path, translated: Path, out: Path, steps: int, seed: int, threads: int) -> None:

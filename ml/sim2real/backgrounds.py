@@ -69,7 +69,7 @@ def _largest_window(frame: RealFrame, width: int, height: int) -> Window | None:
     rgb, instrument = frame.rgb()[::CELL, ::CELL], frame.instrument(above=SUSPECT)
     near = cv2.dilate(instrument, np.ones((2 * MARGIN * CELL + 1,) * 2, np.uint8))[::CELL, ::CELL]
     inside = cv2.erode(field_of(rgb), np.ones((3, 3), np.uint8), borderValue=0)
-    taken = cv2.integral(near | (1 - inside))
+    taken = cv2.integral(((near > 0) | (inside == 0)).astype(np.uint8))
     largest = max(near.shape) * CELL / min(width, height)
     for scale in largest * 0.94 ** np.arange(100):
         if scale < 1 / MOST_ENLARGED:

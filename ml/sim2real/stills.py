@@ -90,7 +90,7 @@ def _regrade(rng: Generator, tissue: np.ndarray) -> np.ndarray:
 def _record(rng: Generator, rgb: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What the camera adds to instruments and tissue alike: a round field, edge enhancement and noise."""
     height, width = mask.shape
-    picture = rgb.astype(np.float32)
+    picture: np.ndarray = rgb.astype(np.float32)
     if rng.random() < 0.2:
         rows, columns = np.ogrid[:height, :width]
         distance = np.hypot(rows - height * rng.normal(0.5, 0.03), columns - width * rng.normal(0.5, 0.03))
@@ -99,5 +99,7 @@ def _record(rng: Generator, rgb: np.ndarray, mask: np.ndarray) -> tuple[np.ndarr
             picture, mask = picture * field[..., None], mask & (field >= 0.5)
     amount = rng.uniform(0, 0.9)
     picture = cv2.addWeighted(picture, 1 + amount, cv2.GaussianBlur(picture, (0, 0), 1.2), -amount, 0)
-    picture += cv2.merge([rng.standard_normal((height, width), np.float32) * rng.uniform(0.3, 2.2)] * 3)
+    picture = cv2.add(
+        picture, cv2.merge([rng.standard_normal((height, width), np.float32) * rng.uniform(0.3, 2.2)] * 3)
+    )
     return np.clip(picture + 0.5, 0, 255).astype(np.uint8), mask

@@ -22,7 +22,7 @@ from webapp.synthetic.models import Generator
 from webapp.uploads import path_of
 
 
-@extend_schema_field(RenderSettings)
+@extend_schema_field(RenderSettings)  # type: ignore[arg-type]  # it does take a pydantic model
 class SettingsField(serializers.JSONField):
     def to_internal_value(self, data: Any) -> Any:
         try:
@@ -57,7 +57,7 @@ class RealForm(Form):
 
 class RenderForm(RealForm):
     name = _name("renders")
-    settings = SettingsField(default=RenderSettings)
+    settings = SettingsField(default=RenderSettings)  # type: ignore[arg-type]
     meshes = Several(MeshField(), default=list, help_text="STL or OBJ files of your own instruments.")
 
 

@@ -60,5 +60,5 @@ def _behind(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The tissue's colour carried in under the instruments, from as near as there is any."""
     weight = known.astype(np.float32)
     values = np.dstack([picture * weight[..., None], weight])
-    total = sum(cv2.blur(values, (side, side)) * share for side, share in ((15, 1), (45, 0.05), (SIDE, 0.002)))
-    return np.asarray(total[..., :3] / (total[..., 3:] + 1e-9))
+    total = cv2.blur(values, (15, 15)) + 0.05 * cv2.blur(values, (45, 45)) + 0.002 * cv2.blur(values, (SIDE, SIDE))
+    return total[..., :3] / (total[..., 3:] + 1e-9)

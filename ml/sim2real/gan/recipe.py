@@ -13,8 +13,8 @@ Weight = Annotated[float, Field(ge=0, le=1000)]
 
 
 class GeneratorSpec(Strict):
-    width: int = Field(64, ge=4, le=128)  # channels at full resolution
-    blocks: int = Field(9, ge=1, le=18)
+    width: int = Field(default=64, ge=4, le=128)  # channels at full resolution
+    blocks: int = Field(default=9, ge=1, le=18)
     instance_norm: bool = True  # in the discriminators too
     from_identity: bool = False  # it learns a change to the picture, starting from none
 

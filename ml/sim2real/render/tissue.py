@@ -24,8 +24,8 @@ def random_tissue(rng: Generator, width: int, height: int) -> Tissue:
     shape, unit = (height, width), (width * height) ** 0.5
     down = np.linspace(-1, 1, height, dtype=np.float32)[:, None]
     mottle = clouds(rng, shape, unit / 7, 5)
-    colour = np.float32(LIVER) * np.exp(
-        (0.1 * mottle + 0.035 * clouds(rng, shape, unit / 120, 2))[..., None] * np.float32([1, 1.4, 1.5])
+    colour = np.array(LIVER, np.float32) * np.exp(
+        (0.1 * mottle + 0.035 * clouds(rng, shape, unit / 120, 2))[..., None] * np.array([1, 1.4, 1.5], np.float32)
     )
     relief = unit * 0.075 * clouds(rng, shape, unit / 1.8, 1) + unit * 0.004 * mottle
 
@@ -38,7 +38,7 @@ def random_tissue(rng: Generator, width: int, height: int) -> Tissue:
         shadow = 1 - 0.85 * cv2.GaussianBlur(cover, (0, 0), unit / 40)
         flush = 0.08 * np.abs(clouds(rng, shape, unit / 8, 5)) + 0.035 * clouds(rng, shape, unit / 70, 3)
         flush += 1.3 * (1 - bumps) ** 2.5 + 0.42 * _vessels(rng, shape, unit) * np.clip(0.8 + 0.4 * mottle, 0.1, 1.3)
-        organ = np.float32(reflectance) * np.exp(-flush[..., None] * VESSEL_ABSORPTION)
+        organ = np.array(reflectance, np.float32) * np.exp(-flush[..., None] * VESSEL_ABSORPTION)
         colour = colour * (shadow * (1 - cover))[..., None] + organ * cover[..., None]
         relief += dome * (unit * (0.03 + bumpiness * bumps) + cv2.blur(relief, (int(unit / 4),) * 2) - relief)
 
