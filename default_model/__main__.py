@@ -21,7 +21,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 def main(frames: Path, work: Path, out: Path) -> None:
     """Rebuild the default model from FRAMES, which holds train, val and test. Run it again to resume."""
     renders = work / "renders"
-    synth = ["synth", "--dataset", str(frames / "train"), "--count", "1500", "--seed", "1", "--out", str(renders)]
+    synth = ["synth", "--dataset", str(frames), "--count", "1500", "--seed", "1", "--out", str(renders)]
     trocar(synth, standalone_mode=False)
     datasets = [data.real_frames(frames, work), data.photographs(work), data.synthetic_frames(renders)]
     stages: list[Bundle] = []
