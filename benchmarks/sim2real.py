@@ -12,6 +12,7 @@ import cv2
 import torch
 
 from ml.datasets.reading import open_dataset
+from ml.datasets.sample import Sample
 from ml.training.evaluation import evaluate, held_out
 from ml.training.evaluation.text import describe
 from ml.training.recipe import Recipe
@@ -69,7 +70,7 @@ def main(footage: Path, renders: Path, translated: Path, out: Path, steps: int, 
             stack.enter_context(open_dataset(path)) for path in (footage / "frames", renders, translated)
         )
         real, val = ([sample for sample in frames if sample.split == split] for split in ("train", "val"))
-        runs = {
+        runs: dict[str, list[list[Sample]]] = {
             "real": [real],  # the first is the baseline
             "renders": [drawn],
             "translated": [adapted],

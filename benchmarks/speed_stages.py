@@ -108,8 +108,8 @@ def papers_seconds_a_frame(video: Path) -> float:
         first = next(greys)  # warms torch up, untimed
         began = time.perf_counter()
         for before, now in pairwise(chain([first], islice(greys, PAPERS_FRAMES))):
-            motion = np.eye(2, 3, dtype=np.float32)
-            _, motion = cv2.findTransformECC(before, now, motion, cv2.MOTION_EUCLIDEAN, criteria)
+            still = np.eye(2, 3, dtype=np.float32)
+            _, motion = cv2.findTransformECC(before, now, still, cv2.MOTION_EUCLIDEAN, criteria)
             aligned = cv2.warpAffine(now, motion, PAPERS_SIZE, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
             cv2.calcOpticalFlowFarneback(before, aligned, None, 0.5, 3, 15, 3, 5, 1.2, 0)
         return (time.perf_counter() - began) / PAPERS_FRAMES

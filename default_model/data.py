@@ -16,7 +16,7 @@ from ml.files import staged
 from ml.training.examples import OUTSIDE_SOURCE
 
 # Public-domain and CC0 photographs that come with scikit-image, each whole or cut to left, top, right, bottom.
-PHOTOGRAPHS = {
+PHOTOGRAPHS: dict[str, list[tuple[int, int, int, int] | None]] = {
     "astronaut.png": [None, (130, 20, 330, 200), (160, 80, 290, 180), (0, 200, 400, 512)],
     "camera.png": [None, (140, 60, 340, 220)],
     "chelsea.png": [None, (120, 60, 380, 260)],

@@ -17,8 +17,8 @@ class NetworkSpec(Strict):
     """All that the factory needs to build a network."""
 
     kind: Literal["light", "unet", "eugnet"] = "light"
-    encoder: str = Field("mobilenetv3_large_100.ra_in1k", pattern=r"^[\w.-]+$")  # light only: a timm name
-    width: int = Field(48, ge=4, le=256)  # channels of the decoder (light) or of the first level (unet, eugnet)
+    encoder: str = Field(default="mobilenetv3_large_100.ra_in1k", pattern=r"^[\w.-]+$")  # light only: a timm name
+    width: int = Field(default=48, ge=4, le=256)  # channels of the decoder (light) or of the first level (unet, eugnet)
     second_input: bool = False  # eugnet only: it also sees the previous frame
     inside_head: bool = False  # light only: it also says whether the scope is in a body
 
@@ -32,8 +32,8 @@ class NetworkSpec(Strict):
 
 
 class InputSpec(Strict):
-    width: int = Field(384, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
-    height: int = Field(224, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
+    width: int = Field(default=384, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
+    height: int = Field(default=224, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
     keep_shape: bool = True
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)  # of RGB from 0 to 1; the ONNX graph applies both
     std: tuple[float, float, float] = (0.229, 0.224, 0.225)

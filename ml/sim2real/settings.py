@@ -7,15 +7,15 @@ from ml.sim2real.kinds import KINDS, Kind
 
 
 class RenderSettings(Strict):
-    count: int = Field(2500, ge=1, le=100_000)
-    width: int = Field(448, ge=128, le=1920)
-    height: int = Field(256, ge=128, le=1080)
-    seed: int = Field(0, ge=0, lt=2**32)
-    instruments: tuple[Kind, ...] = Field(KINDS, description="Which of the built-in instruments to draw.")
+    count: int = Field(default=2500, ge=1, le=100_000)
+    width: int = Field(default=448, ge=128, le=1920)
+    height: int = Field(default=256, ge=128, le=1080)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    instruments: tuple[Kind, ...] = Field(default=KINDS, description="Which of the built-in instruments to draw.")
 
 
 class FilmSettings(Strict):
-    seconds: float = Field(12, ge=1, le=120)
-    width: int = Field(960, ge=128, le=1920, multiple_of=2)
-    height: int = Field(540, ge=128, le=1080, multiple_of=2)
-    seed: int = Field(0, ge=0, lt=2**32)
+    seconds: float = Field(default=12, ge=1, le=120)
+    width: int = Field(default=960, ge=128, le=1920, multiple_of=2)
+    height: int = Field(default=540, ge=128, le=1080, multiple_of=2)
+    seed: int = Field(default=0, ge=0, lt=2**32)

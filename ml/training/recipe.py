@@ -17,26 +17,26 @@ Zoom = Annotated[float, Field(ge=0.25, le=4)]
 
 
 class Training(Strict):
-    steps: int | None = Field(None, ge=1, le=10**7)
-    epochs: int | None = Field(None, ge=1, le=10**4)
-    batch: int = Field(8, ge=1, le=1024)
+    steps: int | None = Field(default=None, ge=1, le=10**7)
+    epochs: int | None = Field(default=None, ge=1, le=10**4)
+    batch: int = Field(default=8, ge=1, le=1024)
     crop: tuple[Side, Side] | None = None  # width and height, cut from the frame at the network's input size
     loss: Literal["bce-dice", "class-balanced"] = "bce-dice"
     schedule: Literal["decay", "constant", "cyclical"] = "decay"
     rate: Rate = 1e-3
     lowest_rate: Rate = 1e-4  # of a cycle
-    cycles: int = Field(4, ge=1)
+    cycles: int = Field(default=4, ge=1)
     encoder_rate_share: Rate = 1
-    momentum: float = Field(0.9, ge=0, lt=1)  # Adam's β1
+    momentum: float = Field(default=0.9, ge=0, lt=1)  # Adam's β1
     weight_decay: Share = 0.01
-    clip_norm: float = Field(1, gt=0)
-    average: float = Field(0, ge=0, lt=1)  # the decay of a moving average of the weights, which is what is kept
+    clip_norm: float = Field(default=1, gt=0)
+    average: float = Field(default=0, ge=0, lt=1)  # the decay of a moving average of the weights, which is what is kept
     freeze: tuple[str, ...] = ()  # modules of the network, by name
     freeze_statistics: bool = False  # of batch norm
     case_balance: Share = 0  # 0 draws every frame equally often, 1 every case
     source_weights: dict[str, Annotated[float, Field(gt=0)]] = {}
-    earlier_share: float = Field(0.3, ge=0, lt=1)
-    checks: int = Field(10, ge=1, le=1000)  # how often it validates
+    earlier_share: float = Field(default=0.3, ge=0, lt=1)
+    checks: int = Field(default=10, ge=1, le=1000)  # how often it validates
     keep: Literal["best", "last"] = "best"
 
     @model_validator(mode="after")
@@ -50,7 +50,7 @@ class Training(Strict):
 
 class GridMask(Strict):
     probability: Share = 0.7
-    r: float = Field(0.6, gt=0, lt=1)
+    r: float = Field(default=0.6, gt=0, lt=1)
     d: tuple[Rate, Rate] = (0.2, 0.6)
     instruments_only: bool = False
 
@@ -66,7 +66,7 @@ class Augment(Strict):
 
     flip: Share = 0
     upend: Share = 0
-    rotation: float = Field(0, ge=0, le=180)  # degrees, either way
+    rotation: float = Field(default=0, ge=0, le=180)  # degrees, either way
     zoom: tuple[Zoom, Zoom] = (1, 1)
     paste_instruments: Share = 0
     recolour_instruments: Share = 0
@@ -90,7 +90,7 @@ class Augment(Strict):
     contrast: Share = 0
     salt_and_pepper: Share = 0
     black_squares: Share = 0
-    outside: float = Field(0, ge=0, le=0.5)
+    outside: float = Field(default=0, ge=0, le=0.5)
     gridmask: GridMask | None = None
     mixup: Share = 0
     cutmix: Share = 0
@@ -105,9 +105,9 @@ class Credit(Strict):
 class Recipe(Strict):
     name: str = Field(min_length=1, max_length=200)
     fine_tune: bool = False  # goes on from a model, whose network, input and classes it takes
-    classes: tuple[ClassName, ...] = Field(CLASSES, min_length=1)
+    classes: tuple[ClassName, ...] = Field(default=CLASSES, min_length=1)
     pretrained: bool = True  # the light network's encoder
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     network: NetworkSpec = NetworkSpec()
     input: InputSpec = InputSpec()
     training: Training

@@ -1,7 +1,9 @@
 """The default network: a pretrained timm encoder under a small feature pyramid."""
 
+from typing import cast
+
 import timm
-import torch
+from timm.models import FeatureInfo
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -25,7 +27,7 @@ class Light(Network):
     def __init__(self, spec: NetworkSpec, classes: int, pretrained: bool) -> None:
         super().__init__()
         self.encoder = _encoder(spec.encoder, pretrained)
-        levels = self.encoder.feature_info
+        levels = cast(FeatureInfo, self.encoder.feature_info)
         fine, *coarse = (c for c, s in zip(levels.channels(), levels.reduction(), strict=True) if s >= FINEST_STRIDE)
         width, half = spec.width, spec.width // 2
         self.context = nn.Linear(coarse[-1], width)
@@ -48,7 +50,7 @@ class Light(Network):
         return Logits(resized(self.head(merged), image), self.inside(pooled)[:, 0] if self.inside else None)
 
 
-def _encoder(name: str, pretrained: bool) -> torch.nn.Module:
+def _encoder(name: str, pretrained: bool) -> nn.Module:
     if not timm.is_model(name):
         raise BadInput(f"timm has no encoder called {name}")
     try:

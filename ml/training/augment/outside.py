@@ -67,4 +67,4 @@ def _add_things(scene: Scene, rng: Random) -> None:
             scene.image[ink > 127] = colour
     scene.image = smooth(scene.image, log_uniform(rng, 0.6, 2.9))
     if rng.random() < 0.3:  # a scope in the hand swings
-        scene.image = cv2.blur(scene.image, tuple(int(side) for side in rng.permutation([rng.integers(5, 25), 2])))
+        scene.image = cv2.blur(scene.image, rng.permutation([int(rng.integers(5, 25)), 2]).tolist())
