@@ -33,8 +33,10 @@ def threads_of_a_lane() -> int:
     return min(cv2.getNumberOfCPUs(), CORES_A_LANE)  # OpenCV heeds a container's quota, which os.cpu_count does not
 
 
-def find_machine(canvas_size: Size) -> Machine:
+def find_machine(canvas_size: Size, draws_overlay: bool) -> Machine:
     lanes = min(MOST_LANES, max(1, cv2.getNumberOfCPUs() // CORES_A_LANE))
     if (device := find_gpu()) is None:
-        return Machine(lanes, threads_of_a_lane())
+        # With an overlay to paint and encode, the stages fill two cores by themselves, and more threads only contend.
+        is_full = draws_overlay and cv2.getNumberOfCPUs() <= 2
+        return Machine(lanes, 1 if is_full else threads_of_a_lane())
     return Machine(lanes, threads_of_a_lane(), device, find_decoder(), find_encoder(canvas_size))

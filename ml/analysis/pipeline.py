@@ -74,7 +74,7 @@ def _run(checkpoints: Checkpoints, indexes: Sequence[int], progress: Progress) -
     if all(done.values()):
         return
     cv2.setNumThreads(1)  # the stages already fill the cores, and its pool only spins on pictures this small
-    machine = find_machine(plan.framing.canvas_size)
+    machine = find_machine(plan.framing.canvas_size, plan.options.draws_overlay)
     source = OwnMasks(plan.options.masks, plan) if plan.options.masks else ModelMasks(plan, machine)
     stop = Event()
 

@@ -64,7 +64,7 @@ def test_a_stopped_analysis_resumes_from_its_last_stretch(tmp_path, case, begun,
 
     with monkeypatch.context() as patch, pytest.raises(Stopped):
         patch.setattr(pipeline, "run_stretch", fail_in_second)
-        patch.setattr(pipeline, "find_machine", lambda _: Machine(lanes=1, threads=1))
+        patch.setattr(pipeline, "find_machine", lambda *_: Machine(lanes=1, threads=1))
         analyze(parts, tmp_path, options)
     assert [path.name for path in tmp_path.iterdir()] == [pipeline.UNFINISHED]
     analyze(parts, tmp_path, options)
@@ -75,7 +75,7 @@ def test_a_stopped_analysis_resumes_from_its_last_stretch(tmp_path, case, begun,
 
 def test_stretches_run_side_by_side(tmp_path, case, begun, monkeypatch):
     parts, options, unbroken = case
-    monkeypatch.setattr(pipeline, "find_machine", lambda _: Machine(lanes=2, threads=2))
+    monkeypatch.setattr(pipeline, "find_machine", lambda *_: Machine(lanes=2, threads=2))
     shares = []
     analyze(parts, tmp_path, options, progress=shares.append)
     assert shares == sorted(shares) and shares[-1] == pytest.approx(1)
