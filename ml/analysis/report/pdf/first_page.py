@@ -11,6 +11,7 @@ from ml.analysis.report.pdf.pictures import Pictures
 from ml.analysis.report.pdf.theme import HEIGHT, NOTE, SMALL, STRONG, WIDTH, grid, padding, plain, text
 from ml.analysis.report.style import clock, percent
 from ml.analysis.report.types import Episode, Report, Sighting
+from ml.analysis.store import BLOOD_IN_VIEW
 from ml.view import Geometry
 
 COLUMNS, MOST_CARDS = 3, 6
@@ -100,7 +101,8 @@ def _cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]
         if not any(episode.start_s - 2 <= time_s <= episode.end_s + 2 for episode in report.episodes):
             cards.append(Card(time_s, f"Sighting  ·  {words.when(sighting)}", words.tell_sighting(sighting), sighting))
     summary = report.summary
-    if not cards and summary.peak_s is not None and summary.max_occupancy:
+    # No picture is kept of a mere speck.
+    if not cards and summary.peak_s is not None and (summary.max_occupancy or 0) >= BLOOD_IN_VIEW:
         story = f"It covered {percent(summary.max_occupancy)} of the view."
         cards.append(Card(summary.peak_s, f"The most blood in view  ·  {clock(summary.peak_s)}", story))
     return sorted(cards, key=lambda card: card.mark.start_s if card.mark else card.time_s)

@@ -30,6 +30,11 @@ def test_with_no_episode(pages):
     assert "Quick look" not in first and "--bench" not in first
 
 
+@pytest.mark.parametrize(("share", "shown"), [(0.001, False), (0.01, True)])
+def test_the_bloodiest_moment_is_shown_unless_it_is_a_speck(pages, share, shown):
+    assert ("The most blood in view" in pages(summary=Summary(max_occupancy=share, peak_s=1))[0]) == shown
+
+
 def test_a_few_episodes_are_all_on_the_first_page(pages):
     first, *rest = pages(episodes=3)
     assert "3 bleeding episodes found" in first
