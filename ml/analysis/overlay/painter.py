@@ -11,7 +11,7 @@ from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK, Colour
 from ml.bleeding.observation import Mark
 from ml.view import Geometry, View
 
-BLOOD_TINT, INSTRUMENT_TINT = 0.25, 0.2
+BLOOD_TINT, INSTRUMENT_TINT = 0.18, 0.2  # more blue would turn blood grey, and hide whether the mask is right
 ARROW_GAIN = 6  # flow is a few pixels, too short to see as it is
 RING = np.exp(2j * np.pi * np.arange(20) / 20)
 
