@@ -100,10 +100,10 @@ def _cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]
         time_s = sighting.peak_s or sighting.start_s
         if not any(episode.start_s - 2 <= time_s <= episode.end_s + 2 for episode in report.episodes):
             cards.append(Card(time_s, f"Sighting  ·  {words.when(sighting)}", words.tell_sighting(sighting), sighting))
-    summary = report.summary
+    summary, most = report.summary, report.summary.max_occupancy or 0
     # No picture is kept of a mere speck.
-    if not cards and summary.peak_s is not None and (summary.max_occupancy or 0) >= BLOOD_IN_VIEW:
-        story = f"It covered {percent(summary.max_occupancy)} of the view."
+    if not cards and summary.peak_s is not None and most >= BLOOD_IN_VIEW:
+        story = f"It covered {percent(most)} of the view."
         cards.append(Card(summary.peak_s, f"The most blood in view  ·  {clock(summary.peak_s)}", story))
     return sorted(cards, key=lambda card: card.mark.start_s if card.mark else card.time_s)
 
