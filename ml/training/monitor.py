@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK
 from ml.classes import ClassName
 from ml.files import staged
 from ml.segment.card import Card
@@ -17,7 +18,7 @@ from ml.training.metrics import Confusion, confusion
 SAMPLES = "samples.jpg"
 SHOWN = 6
 TILE = (320, 192)
-TINTS = {"instrument": (0, 200, 255), "blood": (255, 230, 0)}
+TINTS = {"instrument": INSTRUMENT_MARK, "blood": BLOOD_MARK}
 
 
 @torch.no_grad()
