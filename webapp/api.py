@@ -2,27 +2,24 @@
 
 from typing import Any, cast
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
+from django.http import Http404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import FormParser, JSONParser
-from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from webapp.accounts.models import TeamQuerySet, User
+from webapp.accounts.models import Shareable, Team, TeamQuerySet, User
+from webapp.accounts.permissions import AdminsOnly, AdminsWrite  # noqa: F401
+from webapp.audit import trail
 from webapp.uploads import UploadParser
 
 sends_a_file = extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
-
-
-class AdminsWrite(IsAuthenticated):
-    message = "Only an admin of your team may do this."
-
-    def has_permission(self, request: Request, view: Any) -> bool:
-        return super().has_permission(request, view) and (request.method in SAFE_METHODS or view.user.is_admin)
 
 
 class _AnyType(DefaultContentNegotiation):
@@ -33,7 +30,9 @@ class _AnyType(DefaultContentNegotiation):
 
 
 class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericViewSet):
-    """Lists and finds objects, and so their files, only through the gate."""
+    """Lists and finds objects, and so their files, only through the gate. What it finds or makes is audited."""
+
+    uses_shared: tuple[str, ...] = ()  # actions that write, but leave the row as it is
 
     parser_classes = [JSONParser, FormParser, UploadParser]
     content_negotiation_class = _AnyType
@@ -45,7 +44,13 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
     def get_queryset(self) -> QuerySet:
         if getattr(self, "swagger_fake_view", False):  # the schema is being written
             return super().get_queryset().none()
-        return cast(TeamQuerySet, super().get_queryset()).restrict(self.user)
+        rows = cast(TeamQuerySet, super().get_queryset())
+        reading = self.request.method in SAFE_METHODS or self.action in self.uses_shared
+        return rows.usable(self.user) if reading else rows.restrict(self.user)
+
+    def get_object(self) -> Any:
+        trail.note(self.request, row := super().get_object())
+        return row
 
     def read(self, form: type[serializers.Serializer]) -> dict[str, Any]:
         """The request's body, checked."""
@@ -54,6 +59,8 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
         return bound.validated_data
 
     def answer(self, instance: Any, status: int = 200, shape: type[serializers.Serializer] | None = None) -> Response:
+        if isinstance(instance, Model):
+            trail.about(self.request, instance, new=status == 201)
         return Response(
             (shape or self.get_serializer_class())(instance, context=self.get_serializer_context()).data, status
         )
@@ -66,3 +73,26 @@ class Form(serializers.Serializer):
         if unknown := sorted(set(self.initial_data) - set(self.fields)):
             raise serializers.ValidationError({name: ["There is no such field."] for name in unknown})
         return attrs
+
+
+class SharingForm(Form):
+    teams = serializers.SlugRelatedField(
+        "name", queryset=Team.objects.all(), many=True, help_text="By name. An empty list ends the sharing."
+    )
+
+
+class SharingViewSet(TeamViewSet):
+    """For `Shareable` rows."""
+
+    @extend_schema(request=SharingForm, responses=SharingForm)
+    @action(detail=True, methods=["get", "put"], permission_classes=[AdminsOnly])
+    def sharing(self, request: Request, pk: str) -> Response:
+        """The other teams that may read and use it. They can never change it, nor share it further."""
+        row: Shareable = self.get_object()
+        if row.team_id != self.user.team_id:
+            raise Http404
+        if request.method == "PUT":
+            teams = [team for team in self.read(SharingForm)["teams"] if team != row.team]
+            row.shared_with.set(teams)
+            trail.note(request, detail=f"shared with {', '.join(team.name for team in teams) or 'no other team'}")
+        return self.answer({"teams": row.shared_with.order_by("name")}, shape=SharingForm)

@@ -29,6 +29,7 @@ class User(auth.AbstractUser):
     """`is_superuser` marks an admin of the site, who still sees only the cases of their own team."""
 
     class Role(models.TextChoices):
+        VIEWER = "viewer"
         MEMBER = "member"
         ADMIN = "admin"
 
@@ -36,6 +37,11 @@ class User(auth.AbstractUser):
     role = models.CharField(max_length=16, choices=Role, default=Role.MEMBER)
 
     objects: ClassVar[UserManager] = UserManager()
+
+    @property
+    def is_member(self) -> bool:
+        """Whether they may change cases, as an admin may too."""
+        return self.role in (self.Role.MEMBER, self.Role.ADMIN)
 
     @property
     def is_admin(self) -> bool:
@@ -46,6 +52,13 @@ class TeamQuerySet(models.QuerySet[Row]):
     def restrict(self, user: User | auth.AnonymousUser) -> Self:
         """The one gate: all that a request reads, changes or downloads is found through it."""
         return self.filter(team=user.team_id) if isinstance(user, User) and user.is_active else self.none()
+
+    def usable(self, user: User | auth.AnonymousUser) -> Self:
+        """What may be read and used, but not changed: the team's own, and what others have shared with it."""
+        if not (issubclass(self.model, Shareable) and isinstance(user, User) and user.is_active):
+            return self.restrict(user)
+        shared = self.model.objects.filter(shared_with=user.team_id).values("pk")
+        return self.filter(models.Q(team=user.team_id) | models.Q(pk__in=shared))
 
 
 class TeamOwned(models.Model):
@@ -60,3 +73,12 @@ class TeamOwned(models.Model):
         abstract = True
         ordering = ["-created_at"]
         indexes = [models.Index(fields=["team", "-created_at"])]
+
+
+class Shareable(TeamOwned):
+    """Stays with its team until an admin of that team names others that may read and use it."""
+
+    shared_with = models.ManyToManyField(Team, related_name="+")
+
+    class Meta(TeamOwned.Meta):
+        abstract = True

@@ -1,0 +1,46 @@
+"""What each role may do in the API. Which rows it may do it to is for `restrict` to say."""
+
+from typing import Any
+
+from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
+from rest_framework.request import Request
+
+from webapp.accounts.models import User
+
+
+class AnyRole(IsAuthenticated):
+    """For what changes nothing of the team's, whatever its method: an export, or one's own password."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        return isinstance(request.user, User) and self.allows(request.user, request.method in SAFE_METHODS)
+
+    def allows(self, user: User, reading: bool) -> bool:
+        return True
+
+
+class MembersWrite(AnyRole):
+    """The default, so a new view is closed to a viewer's changes."""
+
+    message = "A viewer can only look. Ask an admin of your team to make you a member."
+
+    def allows(self, user: User, reading: bool) -> bool:
+        return reading or user.is_member
+
+
+class AdminsWrite(AnyRole):
+    message = "Only an admin of your team may do this."
+
+    def allows(self, user: User, reading: bool) -> bool:
+        return reading or user.is_admin
+
+
+class AdminsOnly(AdminsWrite):
+    def allows(self, user: User, reading: bool) -> bool:
+        return user.is_admin
+
+
+class SiteAdminsOnly(AnyRole):
+    message = "Only an admin of the site may do this."
+
+    def allows(self, user: User, reading: bool) -> bool:
+        return user.is_superuser

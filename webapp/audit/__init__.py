@@ -1,0 +1,1 @@
+"""Who viewed, downloaded, changed or deleted what."""

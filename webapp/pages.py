@@ -1,0 +1,45 @@
+"""What the pages' views share. A page only reads: its scripts make every change through the API."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.views.decorators.http import require_safe
+
+from webapp.accounts.models import Row, TeamQuerySet, User
+from webapp.audit import trail
+
+View = Callable[..., HttpResponseBase]
+
+
+def user_of(request: HttpRequest) -> User:
+    return cast(User, request.user)
+
+
+def find(request: HttpRequest, rows: TeamQuerySet[Row], pk: Any) -> Row:
+    """The row that a page shows, through the gate and into the audit log."""
+    row = get_object_or_404(rows.usable(request.user), pk=pk)
+    trail.note(request, row)
+    return row
+
+
+def _for(whom: str, allowed: Callable[[User], bool]) -> Callable[[View], View]:
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+            if not allowed(user_of(request)):
+                raise PermissionDenied(f"This page is for {whom}.")
+            return view(request, **arguments)
+
+        return require_safe(guarded)
+
+    return decorate
+
+
+for_members = _for("a team's members and admins", lambda user: user.is_member)
+for_admins = _for("a team's admins", lambda user: user.is_admin)
+for_site_admins = _for("the site's admins", lambda user: user.is_superuser)
