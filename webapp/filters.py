@@ -1,6 +1,11 @@
-"""How the pages write figures. A figure that was not measured is a dash, never 0."""
+"""The filters and tags of every template. A figure that was not measured is a dash, never 0."""
 
-from django.template import Library
+from datetime import datetime
+
+from django.template import Library, RequestContext
+from django.urls import NoReverseMatch, reverse
+from django.utils.dateformat import format as format_date
+from django.utils.html import format_html
 
 from ml.analysis.report.types import Gap, Span
 
@@ -31,3 +36,29 @@ def length_s(span: Span | Gap) -> float:
 def share_of(seconds: float, duration_s: float) -> str:
     """A length on a timeline, as SVG takes it."""
     return f"{seconds / (duration_s or 1):.3%}"
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """The browser rewrites it in its own time zone."""
+    if moment is None:
+        return MISSING
+    return format_html('<time datetime="{}">{}</time>', moment.isoformat(), format_date(moment, "j M Y, H:i e"))
+
+
+@register.simple_tag
+def icon(name: str) -> str:
+    """One of parts/icons.html."""
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#icon-{}"/></svg>', name)
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: RequestContext, page: str, label: str, symbol: str, *also_under: str) -> str:
+    """A link that is marked on its own page, on those below it, and on those below `also_under`."""
+    try:
+        href = reverse(page)
+    except NoReverseMatch:
+        return ""
+    path = context.request.path
+    current = path.startswith(also_under) or (path == href if href == "/" else path.startswith(href))
+    return format_html('<a href="{}"{}>{}{}</a>', href, " aria-current=true" if current else "", icon(symbol), label)

@@ -3,34 +3,57 @@
 const POLL_MS = 1000;
 export const UNREACHABLE = "The server cannot be reached. Check the connection and try again.";
 
-export function csrfHeader() {
-  return ["X-CSRFToken", document.querySelector("[name=csrfmiddlewaretoken]").value];
+/** A refusal, in words for the user. `status` is 0 if the server was not reached. */
+export class Fault extends Error {
+  constructor(status, body) {
+    super(wordsFor(status, body));
+    this.status = status;
+    this.fields = body?.fields ?? {};
+  }
 }
 
-export function faultOf(status, body) {
+function wordsFor(status, body) {
+  if (!status) return UNREACHABLE;
   if (status === 401) return "You have been logged out. Reload the page and log in again.";
   return body?.detail ?? `The server answered with error ${status}. Try again, or ask an admin to read its log.`;
 }
 
-export function showFault(message) {
-  Object.assign(document.querySelector("#fault"), { textContent: message, hidden: !message });
+export function csrfHeader() {
+  return { "X-CSRFToken": document.querySelector("[name=csrfmiddlewaretoken]").value };
 }
 
-export async function send(method, url, body) {
-  const headers = [csrfHeader(), ["Content-Type", "application/json"]];
-  const response = await fetch(url, { method, headers, body }).catch(() => null);
-  if (!response) throw new Error(UNREACHABLE);
-  if (!response.ok) throw new Error(faultOf(response.status, await response.json().catch(() => null)));
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** Gives the answer's JSON, or null if it has none. FormData goes as a multipart form, any other body as JSON. */
+export async function send(method, url, body, { onProgress } = {}) {
+  const request = new XMLHttpRequest(); // fetch cannot report an upload's progress
+  const json = body !== undefined && !(body instanceof FormData);
+  request.open(method, url);
+  request.responseType = "json";
+  const headers = { ...csrfHeader(), Accept: "application/json", ...(json && { "Content-Type": "application/json" }) };
+  for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+  if (onProgress) request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+  await new Promise((resolve) => {
+    request.onloadend = resolve;
+    request.send(json ? JSON.stringify(body) : body);
+  });
+  if (request.status < 200 || request.status > 299) throw new Fault(request.status, request.response);
+  return request.response;
 }
 
-/** Shows a job until it has ended, is gone or the login is, and outwaits a server that restarts. */
-export async function watch(url, show, pollMs = POLL_MS) {
+export const read = (url) => send("GET", url);
+
+/** Shows a job until it has ended, and gives it then: null if it is gone, or the login is. Outwaits a restart. */
+export async function watch(url, show = () => {}, pollMs = POLL_MS) {
   for (;;) {
-    const response = await fetch(url).catch(() => null);
-    if (response?.status === 401 || response?.status === 404) return;
-    const job = response?.ok && (await response.json().catch(() => null));
-    if (job && !["queued", "running"].includes(job.state)) return;
-    if (job) show(job);
-    await new Promise((resolve) => setTimeout(resolve, pollMs));
+    try {
+      const job = await read(url);
+      if (!["queued", "running"].includes(job.state)) return job;
+      show(job);
+    } catch (fault) {
+      if (!(fault instanceof Fault)) throw fault;
+      if ([401, 403, 404].includes(fault.status)) return null;
+    }
+    await pause(pollMs);
   }
 }

@@ -1,4 +1,4 @@
-// How the pages word progress and dates.
+// How the pages word progress, sizes and times.
 
 export function percent(share) {
   return `${Math.floor(share * 100)}\u00a0%`;
@@ -14,8 +14,18 @@ export function pace(done, secondsLeft) {
   return Number.isFinite(secondsLeft) ? `${percent(done)} · ${timeLeft(secondsLeft)}` : percent(done);
 }
 
-export function showLocalTimes() {
-  for (const time of document.querySelectorAll("time")) {
+/** In steps of 1024, as the templates' `filesizeformat` has them. */
+export function size(bytes) {
+  const step = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${(bytes / 1024 ** step).toFixed(step ? 1 : 0)}\u00a0${["bytes", "KB", "MB", "GB", "TB"][step]}`;
+}
+
+export function count(number, noun) {
+  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+export function showLocalTimes(root = document) {
+  for (const time of root.querySelectorAll("time[datetime]")) {
     time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   }
 }

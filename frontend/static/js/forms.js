@@ -1,0 +1,70 @@
+// Reads a form as the API takes it, and shows what the API found wrong with it.
+
+import { element } from "./dom.js";
+
+const given = (field) => field.name && field.name !== "csrfmiddlewaretoken" && !field.matches(":disabled, button, fieldset");
+
+/**
+ * A checkbox is true or false or, if it has a `value`, one of a list. `multiple` and `data-list` (split at commas) give
+ * lists, and `data-json` is parsed. An empty field is left out unless it has `data-blank`. `a.b` names a nested key.
+ */
+export function bodyOf(form, fixed = {}) {
+  const body = { ...fixed };
+  for (const field of [...form.elements].filter(given)) {
+    const path = field.name.split(".");
+    const value = valueOf(field, form);
+    if (value === undefined) continue;
+    const key = path.pop();
+    path.reduce((parent, name) => (parent[name] ??= {}), body)[key] = value;
+  }
+  return form.enctype === "multipart/form-data" ? asFormData(body) : body;
+}
+
+function valueOf(field, form) {
+  const { type, value, dataset } = field;
+  if (type === "checkbox" && !field.hasAttribute("value")) return field.checked;
+  if (type === "checkbox") return new FormData(form).getAll(field.name);
+  if (type === "radio" && !field.checked) return undefined;
+  if (type === "file") return [...field.files];
+  if (type === "select-multiple") return [...field.selectedOptions].map((option) => option.value);
+  if ("list" in dataset) return value.split(",").map((item) => item.trim()).filter(Boolean);
+  if (value === "") return "blank" in dataset ? "" : undefined;
+  if ("json" in dataset) return JSON.parse(value);
+  return ["number", "range"].includes(type) ? field.valueAsNumber : value;
+}
+
+function asFormData(body) {
+  const data = new FormData();
+  for (const [name, values] of Object.entries(body)) {
+    for (const value of [values].flat()) {
+      data.append(name, typeof value === "object" && !(value instanceof Blob) ? JSON.stringify(value) : value);
+    }
+  }
+  return data;
+}
+
+export function clearFaults(form) {
+  for (const shown of form.querySelectorAll("[data-fault]")) shown.remove();
+  for (const field of form.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
+}
+
+/** Each field's fault goes under it. If one has no field to go under, the whole message goes above the buttons. */
+export function showFault(form, { message, fields = {} }) {
+  clearFaults(form);
+  const placed = Object.entries(fields).filter(([name, faults]) => {
+    const field = [...form.elements].find((candidate) => candidate.name === name);
+    const box = field?.closest(".field");
+    if (!box?.checkVisibility()) return false;
+    field.ariaInvalid = "true";
+    box.append(element("small", { class: "fault", role: "alert", "data-fault": true }, sentences(faults)));
+    return true;
+  });
+  form.querySelector("[aria-invalid]")?.focus();
+  if (placed.length && placed.length === Object.keys(fields).length) return;
+  const note = element("p", { class: "note error", role: "alert", "data-fault": true }, message);
+  const buttons = form.querySelector(":scope > .actions");
+  if (buttons) buttons.before(note);
+  else form.append(note);
+}
+
+const sentences = (faults) => (typeof faults === "string" ? faults : Object.values(faults).map(sentences).join(" "));
