@@ -1,7 +1,6 @@
 """Sends a file, or the range of it that a player or a resumed download asks for."""
 
 import mimetypes
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,18 +10,23 @@ from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpRespons
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 
+from webapp import storage
+
 CHUNK_BYTES = 2**18
 TYPES = mimetypes.MimeTypes()  # Python's own table: that of a Windows machine calls CSV a spreadsheet
 
 
 def send(request: HttpRequest, path: Path, name: str) -> HttpResponseBase:
+    """It passes through the site, on S3 too, so the gate and the audit log see every request."""
+    store = storage.store()
     try:
-        file = path.open("rb")
+        stored = store.stat(path)
+        file = store.open(stored)
     except FileNotFoundError:
         raise Http404 from None
-    stat = os.fstat(file.fileno())
-    size, etag = stat.st_size, f'"{stat.st_mtime_ns:x}-{stat.st_size:x}"'
-    asked = _range(request.headers.get("Range", ""), size) if request.headers.get("If-Range", etag) == etag else None
+    size, etag = stored.size, f'"{stored.version}"'
+    ranged = request.method == "GET" and request.headers.get("If-Range", etag) == etag
+    asked = _range(request.headers.get("Range", ""), size) if ranged else None
     if asked is not None and not asked:
         file.close()
         return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
@@ -50,7 +54,7 @@ def _range(header: str, size: int) -> range | None:
         return None
     first, last, tail = match.groups()
     if tail:
-        return range(max(0, size - int(tail)), size)
+        return range(max(0, size - int(tail)), size) if size or not int(tail) else None  # no range names no bytes
     if last and int(last) < int(first):
         return None
     return range(int(first), min(int(last) + 1, size) if last else size)

@@ -1,5 +1,6 @@
-"""One set of settings for a laptop and for a cluster. docs/serving.md lists the environment variables."""
+"""One set of settings for a laptop and for a cluster. docs/deployment.md lists the environment variables."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,12 +16,17 @@ env = environ.Env()
 # The data folder may be one that others can read, so all state lies in private folders within it.
 DATA_DIR = private(Path(env.str("TROCAR_DATA", "") or user_data_dir("trocar", appauthor=False)).expanduser().resolve())
 STATE_DIR = private(DATA_DIR / "state")
-FILES_DIR = private(DATA_DIR / "files")
+S3_URL = env.str("TROCAR_S3_URL", "")
+S3_ENDPOINT, S3_REGION = env.str("TROCAR_S3_ENDPOINT", ""), env.str("TROCAR_S3_REGION", "") or "us-east-1"
+S3_KEY_ID = env.str("TROCAR_S3_KEY_ID", "")
+S3_SECRET = os.environ.get("TROCAR_S3_SECRET", "")  # `env` takes a leading $ for the name of another variable
+S3_MACHINE_ROLE = env.bool("TROCAR_S3_MACHINE_ROLE", False)
+FILES_DIR = private(DATA_DIR / ("copies" if S3_URL else "files"))  # copies are thrown away, so never among originals
 FILE_UPLOAD_TEMP_DIR = private(FILES_DIR / "incoming")  # on the same disk, so that keeping an upload is a rename
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 500  # each is held open until the last has come
 
-SECRET_KEY = secret_key(STATE_DIR)
+SECRET_KEY = os.environ.get("TROCAR_SECRET_KEY") or secret_key(STATE_DIR)
 DEBUG = env.bool("TROCAR_DEBUG", False)
 
 if env.str("DATABASE_URL", ""):
@@ -35,6 +41,7 @@ else:
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+SILENCE = timedelta(seconds=env.float("TROCAR_SILENCE_S", 60))  # after which a worker is presumed dead
 CELERY_BROKER_URL = env.str("REDIS_URL", "") or f"sqla+sqlite:///{STATE_DIR / 'broker.sqlite3'}"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker outwaits any outage
 CELERY_TASK_PUBLISH_RETRY = False  # a request does not: the sweeper sends lost messages again

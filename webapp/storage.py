@@ -1,43 +1,157 @@
-"""Keeps the files of the data folder in step with the rows that own them."""
+"""The site's files, in a shared folder or on S3, kept in step with the rows that own them.
 
-import os
-import shutil
+A file is named by its path under `settings.FILES_DIR`, within a folder such as `cases/ID`. On S3 nothing need lie at
+that path on this machine: read it with `read`, or with any library once `fetch` has brought it there.
+"""
+
+import errno
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+from urllib.parse import quote, unquote
+from uuid import UUID
 
-from django.core.files.move import file_move_safe
-from django.db import transaction
+from django.apps import apps
+from django.conf import settings
+from django.db import models, transaction
+from django.utils import timezone
+
+from webapp.stores import Store, Stored, copies
+from webapp.stores.folder import Folder
+
+NOTES = "pending"  # an empty file for each folder whose row is being saved or deleted, which a kill leaves behind
+SLOWEST = timedelta(days=1)  # that storing an upload and saving its row may be
+
+log = logging.getLogger(__name__)
 
 
-def flush(path: Path) -> None:
-    """Puts a file on the disk, so that a row never outlives it in a power cut."""
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
+def store() -> Store:
+    return _bucket(settings.S3_URL) if settings.S3_URL else Folder()
 
 
 def keep(source: Path, target: Path) -> None:
-    file_move_safe(str(source), str(target), allow_overwrite=True)
-    flush(target)
+    """Moves a file of this machine into the store."""
+    store().keep(source, target)
 
 
-def remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+def put(path: Path) -> None:
+    """Stores a file that was written at its own path."""
+    store().put(path)
+
+
+flush = put
+
+
+def write(target: Path, content: bytes) -> None:
+    store().write(target, content)
+
+
+def fetch(path: Path) -> Path:
+    """Makes a file, or all of a folder, readable at its path: until the job ends or, in a request, for some minutes."""
+    return store().fetch(path)
+
+
+def read(path: Path) -> bytes:
+    return store().read(path)
+
+
+def reader(path: Path) -> BinaryIO:
+    """An open file that can seek, for a small part of a large one, or to stream it."""
+    return store().open(store().stat(path))
+
+
+def size(path: Path) -> int:
+    return store().stat(path).size
+
+
+def exists(path: Path) -> bool:
+    """Whether it is a file."""
+    try:
+        return bool(store().stat(path))
+    except FileNotFoundError:
+        return False
+
+
+def walk(folder: Path) -> Iterator[Stored]:
+    """The files in it, at any depth, in no order."""
+    return store().walk(folder)
+
+
+def remove(path: Path) -> None:
+    """A file, or a folder with all in it, if it is there."""
+    store().remove(path)
 
 
 @contextmanager
 def new_folder(folder: Path) -> Iterator[None]:
-    """Makes a folder that stays only if the block succeeds."""
-    folder.mkdir(parents=True)
+    """Makes a folder, named by the id of a row that the block saves. It stays only if that row does."""
+    write(note := _note("new", folder), b"")
     try:
+        if not settings.S3_URL:
+            folder.mkdir(parents=True)
         yield
     except BaseException:
-        remove(folder)
+        with suppress(Exception):  # a commit whose answer was lost may have held, so only the database can say
+            if _has_no_row(folder) or transaction.get_connection().in_atomic_block:
+                _finish(note, folder)
         raise
+    transaction.on_commit(partial(_finish, note))
 
 
 def remove_with_row(instance: Any, **kwargs: Any) -> None:
-    """A `post_delete` receiver for a model that has a `folder`."""
-    transaction.on_commit(partial(remove, instance.folder))
+    """A `post_delete` receiver for a model that has a `folder`, named by its id."""
+    try:
+        write(note := _note("deleted", instance.folder), b"")
+    except OSError as error:
+        if error.errno != errno.ENOSPC:  # deleting is how room is made
+            raise
+    transaction.on_commit(partial(_finish, note, instance.folder))
+
+
+def sweep(slowest: timedelta = SLOWEST) -> None:
+    """Finishes what a killed process left half done. It never removes a folder for which there is no note."""
+    long_ago = timezone.now() - slowest
+    for note in list(walk(settings.FILES_DIR / NOTES)):
+        event, _, name = note.path.name.partition("-")
+        folder, stale = settings.FILES_DIR / unquote(name), note.modified < long_ago
+        if (stale or event == "deleted") and _has_no_row(folder):
+            _finish(note.path, folder)
+        elif stale:
+            _finish(note.path)
+    if settings.S3_URL:
+        copies.drop(_has_no_row)
+        _bucket(settings.S3_URL).abort_uploads(long_ago)
+
+
+def _note(event: str, folder: Path) -> Path:
+    return settings.FILES_DIR / NOTES / f"{event}-{quote(folder.relative_to(settings.FILES_DIR).as_posix(), safe='')}"
+
+
+def _finish(note: Path, unwanted: Path | None = None) -> None:
+    try:
+        if unwanted:
+            remove(unwanted)
+        remove(note)
+    except OSError as error:
+        log.warning("Files will be tidied later: %s", error.strerror or error)
+
+
+def _has_no_row(folder: Path) -> bool:
+    """False where no part of its path is an id."""
+    for name in reversed(folder.relative_to(settings.FILES_DIR).parts):
+        with suppress(ValueError):
+            pk = UUID(name)
+            owners = [model for model in apps.get_models() if isinstance(model._meta.pk, models.UUIDField)]
+            return not any(model._base_manager.filter(pk=pk).exists() for model in owners)
+    return False
+
+
+@cache
+def _bucket(url: str) -> Any:
+    from webapp.stores.bucket import Bucket  # boto3 comes with the cluster extra alone
+
+    return Bucket(url)

@@ -10,7 +10,7 @@ from webapp.accounts import views as accounts
 from webapp.cases import views as cases
 from webapp.cases.api import CaseViewSet
 from webapp.datasets.api import DatasetViewSet
-from webapp.jobs.api import JobViewSet
+from webapp.jobs.api import JobViewSet, WorkerViewSet
 from webapp.registry.api import EvaluationViewSet, ModelViewSet, RecipeViewSet, TrainingViewSet
 from webapp.synthetic import api as synthetic
 
@@ -28,6 +28,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 api = SimpleRouter()
 api.register("cases", CaseViewSet, "case")
 api.register("jobs", JobViewSet, "job")
+api.register("workers", WorkerViewSet, "worker")
 api.register("datasets", DatasetViewSet, "dataset")
 api.register("recipes", RecipeViewSet, "recipe")
 api.register("trainings", TrainingViewSet, "training")

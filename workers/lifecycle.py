@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from webapp import storage
 from webapp.accounts.models import Team
-from webapp.jobs.models import ACTIVE, QUEUES, Job, State
+from webapp.jobs.models import ACTIVE, Job, Kind, State
 from workers.crashes import KEPT_CRASHING, MOST_CRASHES
 
 SILENCE = timedelta(seconds=60)
@@ -19,7 +19,7 @@ SILENCE = timedelta(seconds=60)
 def waiting(queue: str) -> QuerySet[Job]:
     """Teams take turns, each with its oldest job. Assistance comes after every job of its own."""
     wanted = Q(assists=None) | Q(assists__state=State.RUNNING)
-    return Job.objects.filter(wanted, state=State.QUEUED, kind__in=QUEUES[queue]).order_by(
+    return Job.objects.filter(wanted, state=State.QUEUED, kind__in=Kind.of(queue)).order_by(
         F("assists__created_at").asc(nulls_first=True), F("team__last_turn").asc(nulls_first=True), "created_at"
     )
 

@@ -1,18 +1,22 @@
+import django_filters as filters
+from django.db.models import QuerySet
 from django.http import Http404
 from django.http.response import HttpResponseBase
-from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
-from webapp.api import AdminsWrite, TeamViewSet, sends_a_file
+from webapp.accounts.permissions import AdminsWrite, SiteAdminsOnly
+from webapp.api import TeamViewSet, sends_a_file
+from webapp.audit import trail
 from webapp.downloads import send
 from webapp.errors import Conflict
 from webapp.jobs import services
-from webapp.jobs.models import Job, Kind
+from webapp.jobs.models import QUEUES, Job, Kind, LogLine, State, Worker, kinds
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -29,9 +33,36 @@ class JobSerializer(serializers.ModelSerializer):
         return {name: reverse("api:job-file", [job.pk, name], request=self.context["request"]) for name in job.files}
 
 
+class LogLineSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = LogLine
+        fields = ["at", "attempt", "worker", "text"]
+
+
+class JobFilter(filters.FilterSet):
+    state = filters.MultipleChoiceFilter(choices=State.choices, distinct=False)
+    kind = filters.MultipleChoiceFilter(choices=kinds(), distinct=False)
+    queue = filters.ChoiceFilter(choices=[(queue, queue) for queue in QUEUES], method="in_queue")
+    case = filters.UUIDFilter("case_id")
+    dataset = filters.UUIDFilter("dataset_id")
+    created_after = filters.IsoDateTimeFilter("created_at", "gte")
+    created_before = filters.IsoDateTimeFilter("created_at", "lt")
+
+    def in_queue(self, jobs: QuerySet[Job], name: str, queue: str) -> QuerySet[Job]:
+        return jobs.filter(kind__in=Kind.of(queue))
+
+
 class JobViewSet(TeamViewSet):
     queryset = Job.objects.filter(assists=None)
     serializer_class = JobSerializer
+    filterset_class = JobFilter
+
+    @extend_schema(responses=LogLineSerializer(many=True), filters=False)
+    @action(detail=True)
+    def log(self, request: Request, pk: str) -> Response:
+        """What happened to the job, oldest first."""
+        lines = self.paginate_queryset(self.get_object().log.all())
+        return self.get_paginated_response(LogLineSerializer(lines, many=True).data)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
@@ -60,10 +91,43 @@ class JobViewSet(TeamViewSet):
         """One of the job's `files`. Range requests work."""
         if not (path := self.get_object().files.get(name)):
             raise Http404
+        trail.note(request, detail=name)
         return send(request, path, path.name)
 
     def _to_change(self) -> Job:
         job = self.get_object()
-        if job.kind != Kind.ANALYSIS and not self.user.is_admin:
+        if not job.case_id and not self.user.is_admin:  # what is done to a case is every member's
             raise PermissionDenied(AdminsWrite.message)
         return job
+
+
+class RunningSerializer(serializers.ModelSerializer):
+    team = serializers.CharField(source="team.name")
+
+    class Meta:
+        model = Job
+        fields = ["id", "kind", "team", "progress", "started_at"]
+
+
+class WorkerSerializer(serializers.ModelSerializer):
+    queues = serializers.ListField(child=serializers.CharField())
+    is_alive = serializers.BooleanField()
+    jobs = serializers.SerializerMethodField(help_text="Those that it is running.")
+
+    class Meta:
+        model = Worker
+        fields = ["name", "queues", "device", "version", "started_at", "last_seen", "is_alive", "jobs"]
+
+    @extend_schema_field(RunningSerializer(many=True))
+    def get_jobs(self, worker: Worker) -> object:
+        if "running" not in self.context:
+            self.context["running"] = services.running()
+        return RunningSerializer(self.context["running"][worker.name], many=True).data
+
+
+class WorkerViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
+    """The workers that run, and those that fell silent in the last day."""
+
+    queryset = Worker.objects.all()
+    serializer_class = WorkerSerializer
+    permission_classes = [SiteAdminsOnly]

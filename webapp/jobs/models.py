@@ -1,11 +1,14 @@
+from enum import StrEnum
 from pathlib import Path
+from typing import Self
 
 from django.conf import settings
 from django.db import models
 from django.db.models.signals import post_delete
+from django.utils import timezone
 
+from webapp import storage
 from webapp.accounts.models import TeamOwned
-from webapp.storage import remove_with_row
 
 
 class State(models.TextChoices):
@@ -19,26 +22,46 @@ class State(models.TextChoices):
 ACTIVE = (State.QUEUED, State.RUNNING)
 
 
-class Kind(models.TextChoices):
-    """Each names a module of `workers.kinds`."""
-
-    ANALYSIS = "analysis"
-    ASSISTANCE = "assistance"
-    DATASET_CHECK = "dataset_check"
-    DATASET_EXPORT = "dataset_export"
-    TRAINING = "training"
-    EVALUATION = "evaluation"
-    RENDER = "render"
-    CYCLEGAN = "cyclegan"
-    TRANSLATION = "translation"
-    ADAPTATION = "adaptation"
+QUEUES = (  # a worker runs one job of each at a time, so no queue waits for another
+    "analysis",
+    "short",  # seconds, for which a person waits
+    "copies",  # minutes, for which a person waits
+    "datasets",
+    "training",
+)
 
 
-QUEUES = {  # a worker runs one job of each at a time, so no queue waits for another
-    "analysis": (Kind.ANALYSIS, Kind.ASSISTANCE),
-    "datasets": (Kind.DATASET_CHECK, Kind.DATASET_EXPORT),
-    "training": (Kind.TRAINING, Kind.EVALUATION, Kind.RENDER, Kind.CYCLEGAN, Kind.TRANSLATION, Kind.ADAPTATION),
-}
+class Kind(StrEnum):
+    """Each names a module of `workers.kinds`, and its queue."""
+
+    ANALYSIS = "analysis", "analysis"
+    ASSISTANCE = "assistance", "analysis"
+    DATASET_CHECK = "dataset_check", "datasets"
+    DATASET_EXPORT = "dataset_export", "datasets"
+    TRAINING = "training", "training"
+    EVALUATION = "evaluation", "training"
+    RENDER = "render", "training"
+    CYCLEGAN = "cyclegan", "training"
+    TRANSLATION = "translation", "training"
+    ADAPTATION = "adaptation", "training"
+
+    queue: str
+
+    def __new__(cls, name: str, queue: str = "") -> Self:
+        kind = str.__new__(cls, name)
+        kind._value_, kind.queue = name, queue
+        return kind
+
+    @classmethod
+    def of(cls, queue: str) -> list[Self]:
+        return [kind for kind in cls if kind.queue == queue]
+
+
+def kinds() -> list[tuple[str, str]]:
+    """A function, so that a new kind needs no migration."""
+    return [(kind.value, kind.replace("_", " ").capitalize()) for kind in Kind]
+
+
 PREVIEWS: dict[str, tuple[str, ...]] = {  # in the work folder
     Kind.RENDER: ("renders/sheet.jpg",),
     Kind.CYCLEGAN: ("cyclegan/sheet.jpg", "cyclegan/curves.csv", "cyclegan/curves.svg"),
@@ -49,7 +72,7 @@ PREVIEWS[Kind.ADAPTATION] = tuple(name for names in PREVIEWS.values() for name i
 
 
 class Job(TeamOwned):
-    kind = models.CharField(max_length=32, choices=Kind)
+    kind = models.CharField(max_length=32, choices=kinds)
     params = models.JSONField(default=dict)
     case = models.ForeignKey("cases.Case", models.CASCADE, null=True, related_name="jobs")
     dataset = models.ForeignKey("datasets.Dataset", models.CASCADE, null=True, related_name="jobs")
@@ -75,7 +98,7 @@ class Job(TeamOwned):
 
     @property
     def queue(self) -> str:
-        return next(queue for queue, kinds in QUEUES.items() if self.kind in kinds)
+        return Kind(self.kind).queue
 
     @property
     def is_active(self) -> bool:
@@ -104,7 +127,41 @@ class Job(TeamOwned):
 
     @property
     def previews(self) -> dict[str, Path]:
-        return {name: path for name in PREVIEWS.get(self.kind, ()) if (path := self.work_folder / name).exists()}
+        paths = {name: self.work_folder / name for name in PREVIEWS.get(self.kind, ()) if self.attempt}
+        return {name: path for name, path in paths.items() if storage.exists(path)}
+
+    def note(self, text: str, worker: str = "") -> None:
+        """Adds a line to its log, which must name no file."""
+        LogLine.objects.create(job_id=self.pk, attempt=self.attempt, worker=worker, text=text)
 
 
-post_delete.connect(remove_with_row, Job)
+class LogLine(models.Model):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="log")
+    at = models.DateTimeField(auto_now_add=True)
+    attempt = models.PositiveIntegerField()
+    worker = models.CharField(max_length=300, blank=True)
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
+
+
+class Worker(models.Model):
+    """One that runs, or that fell silent in the last day. One that is stopped takes its row with it."""
+
+    name = models.CharField(max_length=300, unique=True)  # as in `Job.worker`
+    queues = models.JSONField(default=list)
+    device = models.CharField(max_length=200)
+    version = models.CharField(max_length=50)
+    started_at = models.DateTimeField()
+    last_seen = models.DateTimeField()
+
+    class Meta:
+        ordering = ["name"]
+
+    @property
+    def is_alive(self) -> bool:
+        return timezone.now() - self.last_seen < settings.SILENCE
+
+
+post_delete.connect(storage.remove_with_row, Job)

@@ -1,5 +1,6 @@
 """What a user can do to a job. What a worker does is in `workers.lifecycle`."""
 
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -22,7 +23,8 @@ def submit(user: User, kind: Kind, params: dict[str, Any], **subject: Any) -> Jo
 def cancel(job: Job) -> None:
     """A queued job ends at once; a running one when its worker sees the flag."""
     row = Job.objects.filter(pk=job.pk)
-    asked = row.filter(state__in=ACTIVE).update(cancel_requested=True)
+    if asked := row.filter(state__in=ACTIVE).update(cancel_requested=True):
+        job.note("Asked to stop.")
     row.filter(state=State.QUEUED).update(state=State.CANCELLED, finished_at=timezone.now())
     job.refresh_from_db()
     if not asked and job.state != State.CANCELLED:
@@ -35,4 +37,13 @@ def resume(job: Job) -> None:
     if not stopped.update(state=State.QUEUED, cancel_requested=False, crashes=0, error=None, finished_at=None):
         raise Conflict("Only a job that has failed or been cancelled can be resumed.")
     job.refresh_from_db()
+    job.note("Resumed.")
     wake(job.queue)
+
+
+def running() -> dict[str, list[Job]]:
+    """Every team's, by the name of their worker."""
+    jobs = defaultdict(list)
+    for job in Job.objects.filter(state=State.RUNNING).select_related("team").defer("params"):
+        jobs[job.worker].append(job)
+    return jobs
