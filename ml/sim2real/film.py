@@ -12,10 +12,10 @@ from numpy.random import Generator
 
 from ml.classes import CLASSES, ClassName
 from ml.files import staged
+from ml.noise import noise
 from ml.progress import Progress, no_progress
 from ml.sim2real.render.instruments import built_in
 from ml.sim2real.render.look import random_look
-from ml.sim2real.render.noise import clouds
 from ml.sim2real.render.pose import Camera, Pose
 from ml.sim2real.render.scene import Actor, Optics, draw
 from ml.sim2real.render.tissue import Tissue, random_tissue, under_scope
@@ -91,7 +91,7 @@ def _arrival(rng: Generator, tissue: Tissue) -> np.ndarray:
     across, down = (columns - SOURCE[0] * width) / unit, (rows - SOURCE[1] * height) / unit
     ridges = (tissue.relief - cv2.GaussianBlur(tissue.relief, (0, 0), unit / 25)) / unit
     way = np.hypot(0.8 * across, down) - 0.45 * down
-    effort = np.square(way * np.exp(np.clip(14 * ridges + 0.13 * clouds(rng, (height, width), unit / 6, 3), -0.6, 0.6)))
+    effort = np.square(way * np.exp(np.clip(14 * ridges + 0.13 * noise(rng, (height, width), unit / 6, 3), -0.6, 0.6)))
     return (effort / np.quantile(effort, POOL_SHARE)).astype(np.float32)
 
 

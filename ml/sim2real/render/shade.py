@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
+from ml.noise import noise
 from ml.sim2real.render.look import PRINT_LENGTH, PRINT_SHAPE, Look
 from ml.sim2real.render.mesh import Surface
-from ml.sim2real.render.noise import clouds
 from ml.sim2real.render.raster import Fragments
 
 GRAIN_SIZE = 512
@@ -26,7 +26,7 @@ class Light:
 def _grain() -> np.ndarray:
     """Stains, two slopes of the surface, and droplets."""
     rng, shape = np.random.default_rng(0), (GRAIN_SIZE, GRAIN_SIZE)
-    fields = [clouds(rng, shape, 48, 4), clouds(rng, shape, 14, 2), clouds(rng, shape, 14, 2), clouds(rng, shape, 5, 2)]
+    fields = [noise(rng, shape, 48, 4), noise(rng, shape, 14, 2), noise(rng, shape, 14, 2), noise(rng, shape, 5, 2)]
     return np.stack(fields).reshape(4, -1)
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ml.sim2real.render.noise import clouds
+from ml.noise import noise
 
 # Linear RGB reflectances.
 LIVER, BOWEL, FAT = (0.19, 0.034, 0.03), (0.66, 0.27, 0.23), (0.85, 0.44, 0.14)
@@ -23,28 +23,28 @@ class Tissue:
 def random_tissue(rng: Generator, width: int, height: int) -> Tissue:
     shape, unit = (height, width), (width * height) ** 0.5
     down = np.linspace(-1, 1, height, dtype=np.float32)[:, None]
-    mottle = clouds(rng, shape, unit / 7, 5)
+    mottle = noise(rng, shape, unit / 7, 5)
     colour = np.array(LIVER, np.float32) * np.exp(
-        (0.1 * mottle + 0.035 * clouds(rng, shape, unit / 120, 2))[..., None] * np.array([1, 1.4, 1.5], np.float32)
+        (0.1 * mottle + 0.035 * noise(rng, shape, unit / 120, 2))[..., None] * np.array([1, 1.4, 1.5], np.float32)
     )
-    relief = unit * 0.075 * clouds(rng, shape, unit / 1.8, 1) + unit * 0.004 * mottle
+    relief = unit * 0.075 * noise(rng, shape, unit / 1.8, 1) + unit * 0.004 * mottle
 
-    bowel = (_lobules(rng, shape, unit / 3.6), 0.16, BOWEL, 0.55 * clouds(rng, shape, unit / 1.5) + 1.1 * down + 0.35)
+    bowel = (_lobules(rng, shape, unit / 3.6), 0.16, BOWEL, 0.55 * noise(rng, shape, unit / 1.5) + 1.1 * down + 0.35)
     lobules = 0.65 * _lobules(rng, shape, unit / 12) + 0.35 * _lobules(rng, shape, unit / 32)
-    reach = 0.5 * clouds(rng, shape, unit / 1.6, 2) + 0.9 * down + 0.25 * lobules - 0.4
+    reach = 0.5 * noise(rng, shape, unit / 1.6, 2) + 0.9 * down + 0.25 * lobules - 0.4
     for bumps, bumpiness, reflectance, extent in (bowel, (lobules, 0.05, FAT, reach)):
         cover = np.clip(extent * unit / 9, 0, 1)
         dome = 1 - np.square(1 - np.clip(extent * 3, 0, 1))
         shadow = 1 - 0.85 * cv2.GaussianBlur(cover, (0, 0), unit / 40)
-        flush = 0.08 * np.abs(clouds(rng, shape, unit / 8, 5)) + 0.035 * clouds(rng, shape, unit / 70, 3)
+        flush = 0.08 * np.abs(noise(rng, shape, unit / 8, 5)) + 0.035 * noise(rng, shape, unit / 70, 3)
         flush += 1.3 * (1 - bumps) ** 2.5 + 0.42 * _vessels(rng, shape, unit) * np.clip(0.8 + 0.4 * mottle, 0.1, 1.3)
         organ = np.array(reflectance, np.float32) * np.exp(-flush[..., None] * VESSEL_ABSORPTION)
         colour = colour * (shadow * (1 - cover))[..., None] + organ * cover[..., None]
         relief += dome * (unit * (0.03 + bumpiness * bumps) + cv2.blur(relief, (int(unit / 4),) * 2) - relief)
 
     facing = _facing(cv2.GaussianBlur(relief, (0, 0), unit / 250))
-    wet = _facing(relief + unit * 0.0011 * clouds(rng, shape, unit / 70, 2) + unit * 0.12 * down)
-    sheen = 1.6 * wet**350 * np.clip(clouds(rng, shape, unit / 5) + 0.1, 0, 1) + 0.018 * wet**25
+    wet = _facing(relief + unit * 0.0011 * noise(rng, shape, unit / 70, 2) + unit * 0.12 * down)
+    sheen = 1.6 * wet**350 * np.clip(noise(rng, shape, unit / 5) + 0.1, 0, 1) + 0.018 * wet**25
     return Tissue(colour * (0.14 + 0.86 * facing**2)[..., None], sheen, relief)
 
 
