@@ -1,45 +1,23 @@
 """The four networks, and the one step that changes them."""
 
+import copy
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from ml.errors import BadInput
 from ml.sim2real.gan.networks import PatchGan, generator_pair
+from ml.sim2real.gan.pool import Pool, pool_places
 from ml.sim2real.gan.recipe import GanRecipe
+from ml.sim2real.gan.replay import Replay
 from ml.training.checkpoint import Parts
 from ml.training.device import Device
 
 DIRECTIONS = (("to_real", "to_render"), ("to_render", "to_real"))
+LOSSES = ("adversarial", "cycle", "identity", "hold", "real_discriminator", "render_discriminator")
 KEPT_CONTRAST = 0.6  # of an instrument against the tissue; losing more is penalised
-
-
-class Pool(nn.Module):
-    """Earlier translations, which keep a discriminator from chasing only the latest."""
-
-    pictures: Tensor
-    count: Tensor
-
-    def __init__(self, size: int, crop: int) -> None:
-        super().__init__()
-        self.register_buffer("pictures", torch.zeros(size, 4, crop, crop))
-        self.register_buffer("count", torch.tensor(0))
-
-    def swap(self, batch: Tensor, rng: np.random.Generator) -> Tensor:
-        """Once it is full, half of the pictures are exchanged for earlier ones."""
-        batch = batch.detach().clone()
-        for picture in batch:
-            if self.count < len(self.pictures):
-                self.pictures[int(self.count)] = picture
-                self.count += 1
-            elif rng.random() < 0.5:
-                place = int(rng.integers(len(self.pictures)))
-                earlier = self.pictures[place].clone()
-                self.pictures[place] = picture
-                picture.copy_(earlier)
-        return batch
 
 
 def hold_loss(before: Tensor, after: Tensor, mask: Tensor) -> Tensor:
@@ -60,65 +38,76 @@ class GanLearner:
         self.pools = nn.ModuleDict({name: Pool(recipe.pool, recipe.crop) for name in self.generators})
         for module in (self.generators, self.critics, self.pools):
             module.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.average = AveragedModel(self.generators, multi_avg_fn=get_ema_multi_avg_fn(recipe.average))
+        self.kept = copy.deepcopy(self.generators).requires_grad_(False)  # their moving average
+        self.scaler = device.scaler()
+        replayed = device.kind == "cuda" and not self.scaler.is_enabled()
         self.generating, self.judging = (
-            torch.optim.Adam(networks.parameters(), betas=(recipe.beta, 0.999), fused=True)
+            torch.optim.Adam(
+                networks.parameters(),
+                lr=torch.zeros((), device=device.kind),  # a number would be frozen into the graph
+                betas=(recipe.beta, 0.999),
+                fused=True,
+                capturable=replayed,
+            )
             for networks in (self.generators, self.critics)
         )
-        self.scaler = device.scaler()
+        self._run: Callable[..., Tensor] = Replay(self._step) if replayed else self._step
 
     @property
     def parts(self) -> Parts:
-        names = ("generators", "critics", "pools", "average", "generating", "judging")
+        names = ("generators", "critics", "pools", "kept", "generating", "judging")
         return {name: getattr(self, name) for name in names}
 
-    @property
-    def kept(self) -> nn.ModuleDict:
-        assert isinstance(self.average.module, nn.ModuleDict)
-        return self.average.module
-
-    def learn(self, renders: Tensor, reals: Tensor, step: int) -> dict[str, float]:
-        """Takes a batch of each domain, as picture and mask in four channels, and returns the losses."""
+    def learn(self, renders: Tensor, reals: Tensor, step: int) -> Tensor:
+        """Takes a batch of each domain, as picture and mask in four channels. Returns the `LOSSES`, on the device."""
         recipe, rng = self.recipe, np.random.default_rng([self.recipe.seed, step, 1])
         share = min(1.0, (1 - step / recipe.steps) / recipe.decay_share) if recipe.decay_share else 1.0
-        batches = [batch.to(self.device.kind, memory_format=torch.channels_last) for batch in (renders, reals)]
-        sources = {name: batch.split(3, dim=1) for name, batch in zip(self.generators, batches, strict=True)}
-        terms: list[list[Tensor]] = []
-        judged: list[Tensor] = []
-        fakes = {}
+        self.generating.param_groups[0]["lr"].fill_(share * recipe.generator_rate)
+        self.judging.param_groups[0]["lr"].fill_(share * recipe.discriminator_rate)
+        places = pool_places(rng, range(step * len(renders), (step + 1) * len(renders)), recipe.pool)
+        return self._run(*(tensor.to(self.device.kind, non_blocking=True) for tensor in (renders, reals, places)))
 
+    def _step(self, renders: Tensor, reals: Tensor, places: Tensor) -> Tensor:
+        sources = {
+            name: [part.contiguous(memory_format=torch.channels_last) for part in batch.split(3, dim=1)]
+            for name, batch in zip(self.generators, (renders, reals), strict=True)
+        }
+        generated, fakes = self._teach_generators(sources)
+        judged = self._teach_critics(sources, fakes, places)
+        self.scaler.update()
+        kept, latest = list(self.kept.parameters()), [parameter.detach() for parameter in self.generators.parameters()]
+        torch._foreach_lerp_(kept, latest, 1 - self.recipe.average)  # type: ignore[arg-type]
+        return torch.cat([generated, judged]).detach()
+
+    def _teach_generators(self, sources: dict[str, list[Tensor]]) -> tuple[Tensor, dict[str, Tensor]]:
+        recipe, terms, fakes = self.recipe, [], {}
         self.critics.requires_grad_(False)
         with self.device.autocast():
             for there, back in DIRECTIONS:
                 (source, mask), (target, target_mask) = sources[there], sources[back]
-                both = self.generators[there](torch.cat([source, target]), torch.cat([mask, target_mask]))
-                fake, same = both.float().chunk(2)
-                cycle = F.l1_loss(self.generators[back](fake, mask).float(), source)
+                fake = self.generators[there](source, mask).float()
                 fooled = self.critics[there](fake, mask, real=True)
-                terms.append([fooled, cycle, F.l1_loss(same, target), hold_loss(source, fake, mask)])
-                fakes[there] = torch.cat([fake, mask], dim=1)
-        adversarial, cycle, identity, hold = (one + other for one, other in zip(*terms, strict=True))
+                cycle = F.l1_loss(self.generators[back](fake, mask).float(), source)
+                identity = F.l1_loss(self.generators[there](target, target_mask).float(), target)
+                terms.append(torch.stack([fooled, cycle, identity, hold_loss(source, fake, mask)]))
+                fakes[there] = torch.cat([fake.detach(), mask], dim=1)
+        adversarial, cycle, identity, hold = losses = terms[0] + terms[1]
         loss = adversarial + recipe.cycle_weight * cycle + recipe.identity_weight * identity + recipe.hold_weight * hold
-        if not loss.isfinite():
-            raise BadInput(f"the loss stopped being a number at step {step + 1}: try a tenth of the recipe's rates")
-        self._descend(self.generating, loss, share * recipe.generator_rate)
+        self._descend(self.generating, loss)
+        return losses, fakes
 
+    def _teach_critics(self, sources: dict[str, list[Tensor]], fakes: dict[str, Tensor], places: Tensor) -> Tensor:
+        terms = []
         self.critics.requires_grad_(True)
         with self.device.autocast():
             for there, back in DIRECTIONS:
-                pool, critic = self.pools[there], self.critics[there]
-                assert isinstance(pool, Pool)
-                earlier = pool.swap(fakes[there], rng).split(3, dim=1)
-                judged.append((critic(*sources[back], real=True) + critic(*earlier, real=False)) / 2)
-        self._descend(self.judging, judged[0] + judged[1], share * recipe.discriminator_rate)
-        self.scaler.update()
-        self.average.update_parameters(self.generators)
-        losses = {"adversarial": adversarial, "cycle": cycle, "identity": identity, "hold": hold}
-        losses |= {"real_discriminator": judged[0], "render_discriminator": judged[1]}
-        return {name: value.item() for name, value in losses.items()}
+                critic, earlier = self.critics[there], self.pools[there](fakes[there], places).split(3, dim=1)
+                terms.append((critic(*sources[back], real=True) + critic(*earlier, real=False)) / 2)
+        losses = torch.stack(terms)
+        self._descend(self.judging, losses.sum())
+        return losses
 
-    def _descend(self, optimiser: torch.optim.Optimizer, loss: Tensor, rate: float) -> None:
-        optimiser.param_groups[0]["lr"] = rate
+    def _descend(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
         optimiser.zero_grad()
         self.scaler.scale(loss).backward()
         self.scaler.step(optimiser)

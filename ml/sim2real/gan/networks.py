@@ -9,15 +9,24 @@ from ml.sim2real.gan.recipe import GeneratorSpec
 DETAIL_GAIN = 20
 
 
-def _norm(channels: int, wanted: bool) -> nn.Module:
-    return nn.InstanceNorm2d(channels) if wanted else nn.Identity()
+class InstanceNorm(nn.Module):
+    """A batch norm of each picture alone. Torch's own instance norm would leave the channels-last layout."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if len(features) == 1:
+            return F.batch_norm(features, None, None, training=True)
+        return torch.cat([self.forward(picture) for picture in features.split(1)])
+
+
+def _norm(wanted: bool) -> nn.Module:
+    return InstanceNorm() if wanted else nn.Identity()
 
 
 class Block(nn.Module):
     def __init__(self, channels: int, norm: bool) -> None:
         super().__init__()
         first, second = (nn.Conv2d(channels, channels, 3, padding=1) for _ in range(2))
-        self.layers = nn.Sequential(first, _norm(channels, norm), nn.ReLU(), second, _norm(channels, norm))
+        self.layers = nn.Sequential(first, _norm(norm), nn.ReLU(), second, _norm(norm))
 
     def forward(self, features: Tensor) -> Tensor:
         return features + self.layers(features)
@@ -32,7 +41,7 @@ class Generator(nn.Module):
         width, kernel = spec.width, 3 if spec.from_identity else 7
 
         def stage(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Module:
-            return nn.Sequential(convolution, _norm(convolution.out_channels, spec.instance_norm), nn.ReLU())
+            return nn.Sequential(convolution, _norm(spec.instance_norm), nn.ReLU())
 
         self.stem = stage(nn.Conv2d(4, width, kernel, padding="same", padding_mode="replicate"))
         self.body = nn.Sequential(
@@ -64,7 +73,7 @@ class PatchGan(nn.Module):
         layers: list[nn.Module] = [nn.Conv2d(6 if self.detail else 3, width, 4, 2, 1), nn.LeakyReLU(0.2)]
         for level in range(1, levels + 1):
             stride = 2 if level < levels else 1
-            layers += [nn.Conv2d(width, 2 * width, 4, stride, 1), _norm(2 * width, norm), nn.LeakyReLU(0.2)]
+            layers += [nn.Conv2d(width, 2 * width, 4, stride, 1), _norm(norm), nn.LeakyReLU(0.2)]
             width *= 2
         self.layers = nn.Sequential(*layers, nn.Conv2d(width, 1, 4, 1, 1))
 

@@ -6,8 +6,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from statistics import fmean
 
+import numpy as np
 import torch
 from safetensors.torch import save
 from torch.utils.data import DataLoader
@@ -20,7 +20,7 @@ from ml.segment.card import Lineage
 from ml.sim2real.folder import SHEET, replace_file
 from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard, open_generator
 from ml.sim2real.gan.domains import Domains
-from ml.sim2real.gan.learner import GanLearner
+from ml.sim2real.gan.learner import LOSSES, GanLearner
 from ml.sim2real.gan.plan import check_domains, render_size
 from ml.sim2real.gan.recipe import GanRecipe
 from ml.sim2real.gan.translate import cycle_sheet
@@ -39,7 +39,7 @@ GATHERING = 0.05  # its share of the time
 class History:
     fingerprint: str
     step: int = 0
-    losses: list[dict[str, float]] = field(default_factory=list)  # since the last check
+    losses: list[list[float]] = field(default_factory=list)  # since the last check
     rows: list[Row] = field(default_factory=list)
 
 
@@ -89,16 +89,22 @@ def _loop(learner: GanLearner, domains: Domains, history: History, out: Path, pr
     checks = {-(-recipe.steps * n // recipe.checks) for n in range(1, recipe.checks + 1)}
     loaders = min(os.cpu_count() or 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
     numbers = range(history.step * recipe.batch, recipe.steps * recipe.batch)
-    for renders, reals in DataLoader(domains, recipe.batch, sampler=numbers, num_workers=loaders):
+    unread = []  # reading a loss would make the loop wait for the GPU
+    for batches in DataLoader(domains, recipe.batch, sampler=numbers, num_workers=loaders, pin_memory=loaders > 0):
         progress(history.step / recipe.steps)
-        history.losses.append(learner.learn(renders, reals, history.step))
+        unread.append(learner.learn(*batches, step=history.step))
         history.step += 1
+        if history.step not in checks and time.monotonic() - saved < SAVE_EVERY_S:
+            continue
+        history.losses += torch.stack(unread).tolist()
+        unread.clear()
+        if not np.isfinite(history.losses).all():
+            raise BadInput(f"the loss stopped being a number by step {history.step}: try a tenth of the recipe's rates")
         if history.step in checks:
-            means = {name: fmean(losses[name] for losses in history.losses) for name in history.losses[0]}
-            history.rows.append({"step": history.step, **means})
+            means = np.mean(history.losses, axis=0).tolist()
+            history.rows.append({"step": history.step, **dict(zip(LOSSES, means, strict=True))})
             history.losses.clear()
             write_curves(history.rows, out)
             replace_file(out / SHEET, cycle_sheet(learner.kept, domains.renders))
-        if history.step in checks or time.monotonic() - saved > SAVE_EVERY_S:
-            save_checkpoint(out / CHECKPOINT, learner.parts, asdict(history))
-            saved = time.monotonic()
+        save_checkpoint(out / CHECKPOINT, learner.parts, asdict(history))
+        saved = time.monotonic()

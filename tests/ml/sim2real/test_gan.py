@@ -10,8 +10,9 @@ from ml.sim2real.gan import translate
 from ml.sim2real.gan.bundle import GeneratorBundle, open_generator
 from ml.sim2real.gan.domains import as_channels
 from ml.sim2real.gan.fidelity import measure
-from ml.sim2real.gan.learner import GanLearner, Pool, hold_loss
-from ml.sim2real.gan.networks import Generator
+from ml.sim2real.gan.learner import GanLearner, hold_loss
+from ml.sim2real.gan.networks import Generator, InstanceNorm
+from ml.sim2real.gan.pool import Pool, pool_places
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.gan.train import train_generator
 from ml.sim2real.sources import Sources, unlabelled
@@ -106,10 +107,26 @@ def test_it_learns_the_real_instruments_colour_and_leaves_the_tissue():
 
 def test_a_full_pool_gives_back_earlier_pictures_half_of_the_time():
     pool, rng = Pool(5, 1), np.random.default_rng(0)
-    given = [int(pool.swap(torch.full((1, 4, 1, 1), float(n)), rng)[0, 0]) for n in range(205)]
+
+    def swap(numbers):
+        batch = torch.tensor(numbers).float().reshape(-1, 1, 1, 1).repeat(1, 4, 1, 1)
+        return pool(batch, pool_places(rng, numbers, 5))[:, 0]
+
+    given = [int(old) for numbers in np.arange(205).reshape(-1, 5) for old in swap(numbers)]
     assert given[:5] == [0, 1, 2, 3, 4]
     assert 80 < sum(old < n for n, old in enumerate(given)) < 120
     assert len(set(given)) == len(given) - sum(given[:5].count(old) for old in given[5:])
+
+
+def test_the_norm_is_an_instance_norm():
+    features = (3 * torch.rand(2, 5, 8, 8) + torch.rand(2, 5, 1, 1)).contiguous(memory_format=torch.channels_last)
+    torch.testing.assert_close(InstanceNorm()(features), torch.nn.InstanceNorm2d(5)(features))
+
+
+def test_a_run_that_diverges_says_so_and_saves_nothing(renders, real, tmp_path):
+    with pytest.raises(BadInput, match="stopped being a number"):
+        train_generator(tiny(cycle_weight=float("nan")), renders, real, tmp_path)
+    assert not contents(tmp_path)
 
 
 def test_a_stopped_run_resumes_to_the_same_generator(renders, real, run, tmp_path):
