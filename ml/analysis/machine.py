@@ -39,4 +39,5 @@ def find_machine(canvas_size: Size, draws_overlay: bool) -> Machine:
         # With an overlay to paint and encode, the stages fill two cores by themselves, and more threads only contend.
         is_full = draws_overlay and cv2.getNumberOfCPUs() <= 2
         return Machine(lanes, 1 if is_full else threads_of_a_lane())
-    return Machine(lanes, threads_of_a_lane(), device, find_decoder(), find_encoder(canvas_size))
+    encoder = find_encoder(canvas_size) if draws_overlay else SOFTWARE
+    return Machine(lanes, threads_of_a_lane(), device, find_decoder(), encoder)

@@ -1,8 +1,9 @@
 """Decodes chosen frames of one file."""
 
+import logging
 import mmap
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -10,9 +11,12 @@ import av
 import numpy as np
 from av.codec.hwaccel import HWAccel
 
+from ml.errors import BadInput
 from ml.video.index import NO_FRAME, Index, has_no_display_clock
 from ml.video.shape import Shape
 from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets
+
+log = logging.getLogger(__name__)
 
 FRAMES_WORTH_A_SEEK = 30
 MOST_REORDERING = 16
@@ -27,7 +31,27 @@ class Decoded(NamedTuple):
 
 
 def decode(part: Part, index: Index, wanted: np.ndarray, threads: int, hardware: HWAccel | None) -> Iterator[Decoded]:
-    """Yields the frames whose rising numbers are `wanted`, leaving out those that are damaged beyond decoding."""
+    """Yields the frames whose rising numbers are `wanted`, leaving out those that are damaged beyond decoding.
+
+    A GPU that is full or reset loses frames just as damage does, so the CPU takes over from the first that it loses.
+    """
+    done = 0
+    if hardware:
+        with suppress(BadInput), closing(_decode(part, index, wanted, threads, hardware)) as frames:
+            for decoded in frames:
+                if decoded.number != wanted[done]:
+                    break
+                yield decoded
+                done += 1
+        if done == len(wanted):
+            return
+        log.info("decoding on the CPU from frame %d, which NVDEC did not give", wanted[done])
+    yield from _decode(part, index, wanted[done:], threads, None)
+
+
+def _decode(
+    part: Part, index: Index, wanted: np.ndarray, threads: int, hardware: HWAccel | None
+) -> Generator[Decoded, None, None]:
     starts = index.numbers[index.entries["packet"]]
     starts = np.append(0, starts[1:])  # the first entry is reached by reading from the start
     entries = np.searchsorted(starts, wanted, side="right") - 1

@@ -4,14 +4,18 @@ import warnings
 from dataclasses import dataclass
 from typing import BinaryIO
 
+import numpy as np
 import pydicom
 from pydicom.encaps import parse_basic_offsets, parse_fragments
+from pydicom.filereader import read_file_meta_info
 from pydicom.uid import JPEGBaseline8Bit, MPEGTransferSyntaxes
 
 from ml.errors import BadInput
 from ml.video.spans import Span
 
 PIXEL_DATA = b"\xe0\x7f\x10\x00"
+INTERVALS = ("FrameTime", "FrameTimeVector")  # in milliseconds
+RATES = ("CineRate", "RecommendedDisplayFrameRate")
 
 
 @dataclass(frozen=True)
@@ -23,19 +27,31 @@ class Wrapped:
 
 def unwrap(file: BinaryIO, name: str) -> Wrapped:
     """Reads no field but the encoding and the frame rate."""
-    file.seek(0)
+    spans, rate = [], None
     try:
         with warnings.catch_warnings(action="ignore"):
-            tags = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=["FrameTime", "CineRate"])
-            syntax = tags.file_meta.TransferSyntaxUID
-            rate = 1000 / float(tags.FrameTime) if tags.get("FrameTime") else float(tags.get("CineRate") or 0)
-        is_video = syntax in MPEGTransferSyntaxes or (syntax == JPEGBaseline8Bit and rate > 0)
-        spans = _fragments(file) if is_video and file.read(12).startswith(PIXEL_DATA) else []
+            # The encoding is asked first, since pydicom inflates a deflated file whole.
+            syntax = read_file_meta_info(file.name).TransferSyntaxUID
+            if syntax in (*MPEGTransferSyntaxes, JPEGBaseline8Bit):
+                file.seek(0)
+                rate = _rate(pydicom.dcmread(file, stop_before_pixels=True, specific_tags=[*INTERVALS, *RATES]))
+                if (rate or syntax != JPEGBaseline8Bit) and file.read(12).startswith(PIXEL_DATA):
+                    spans = _fragments(file)
     except Exception:  # pydicom raises many kinds on a broken file
         raise BadInput(f"{name}: the DICOM file is damaged") from None
     if not spans:
         raise BadInput(f"{name}: the DICOM file holds no MPEG-2, H.264, HEVC or JPEG video")
-    return Wrapped(spans, "mjpeg" if syntax == JPEGBaseline8Bit else None, rate if rate > 0 else None)
+    return Wrapped(spans, "mjpeg" if syntax == JPEGBaseline8Bit else None, rate)
+
+
+def _rate(tags: pydicom.Dataset) -> float | None:
+    """Of the ways in which the standard lets it be stated, the first that is plausible."""
+    intervals = (np.array(tags.get(name) or 0, float) for name in INTERVALS)
+    rates = [
+        1000 / float(steps[steps > 0].mean()) for steps in intervals if (steps > 0).any()
+    ]  # a vector starts with 0
+    rates += [float(tags.get(name) or 0) for name in RATES]
+    return next((rate for rate in rates if 0.001 <= rate <= 10_000), None)
 
 
 def _fragments(file: BinaryIO) -> list[Span]:

@@ -44,7 +44,7 @@ def eye_size(size: Size, stereo: Stereo | None) -> Size:
 
 def label_colours(frame: av.VideoFrame, shape: Shape, stereo: Stereo | None) -> None:
     """Fills in what the file leaves unsaid, as players do: BT.709 above standard definition, else BT.601."""
-    if frame.format.is_rgb or frame.format.has_palette:
+    if frame.format.is_rgb or frame.format.has_palette or frame.format.name.startswith("xyz"):
         frame.colorspace, frame.color_range = RGB, ColorRange.JPEG
     elif frame.colorspace not in KNOWN_MATRICES:
         frame.colorspace = BT709 if min(eye_size(shape.displayed, stereo)) > STANDARD_DEFINITION else BT601

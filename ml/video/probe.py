@@ -34,6 +34,7 @@ def probe(part: Part) -> Probe:
         if frame is None:
             raise BadInput(f"{part.name}: no frame of its video could be decoded: it is damaged or encrypted")
         _check_size(part, frame.width, frame.height)
+        _check_pixels(part, frame)
         return Probe(*Shape.of(frame, stream).displayed, duration_s)
 
 
@@ -56,6 +57,14 @@ def _check_size(part: Part, width: int, height: int) -> None:
         raise BadInput(f"{part.name}: {width}×{height} is larger than the limit of {MOST_WIDTH}×{MOST_HEIGHT}")
     if short < LEAST_SIDE:
         raise BadInput(f"{part.name}: {width}×{height} is too small: each side needs {LEAST_SIDE} pixels")
+
+
+def _check_pixels(part: Part, frame: av.VideoFrame) -> None:
+    try:
+        av.VideoFrame(LEAST_SIDE, LEAST_SIDE, frame.format.name).reformat(format="yuv420p", threads=1)
+    except av.FFmpegError:
+        cause = f"FFmpeg cannot convert its pixel format, {frame.format.name}: save it again as H.264"
+        raise BadInput(f"{part.name}: {cause}") from None
 
 
 def _first_frame(stream: av.VideoStream) -> av.VideoFrame | None:

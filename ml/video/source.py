@@ -21,6 +21,7 @@ BARE_STREAMS = "mpegvideo,h264,hevc,mjpeg"  # only inside DICOM
 KNOWN = "MP4, MOV, MKV, WebM, AVI, MPEG-PS, MPEG-TS, MXF, WMV, FLV, DV, Ogg and DICOM"
 NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 LOOSE_CLOCK: Any = Flags.ts_discont.value | Flags.no_timestamps.value  # a format's flags are an int, despite the stubs
+DECODER_LIMITS = {"max_pixels": str(2 * MOST_WIDTH * MOST_HEIGHT)}  # a frame may be larger than the header says
 READ_BYTES = 2**17
 MOST_FAULTS_IN_A_ROW = 100
 
@@ -46,7 +47,7 @@ def open_video(part: Part, hardware: HWAccel | None = None) -> Iterator[av.Video
         raise BadInput(f"{part.name}: the file is larger than the limit of {MOST_BYTES // 2**40} TiB")
     with part.path.open("rb") as file, _open_container(file, size, part.name, hardware) as container:
         stream = _main_stream(container, part.name)
-        stream.codec_context.options["max_pixels"] = str(2 * MOST_WIDTH * MOST_HEIGHT)  # the size may change midway
+        stream.codec_context.options |= DECODER_LIMITS
         yield stream
 
 
@@ -93,6 +94,7 @@ def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | No
             Spans(file, spans),
             "r",
             format=forced,
+            options=DECODER_LIMITS,  # opening decodes a frame
             container_options=options,
             metadata_errors="ignore",
             buffer_size=READ_BYTES,

@@ -6,6 +6,8 @@ from functools import cache
 import av
 import cv2
 import numpy as np
+from pydicom import Dataset, FileMetaDataset, uid
+from pydicom.encaps import encapsulate
 
 from ml.video.filters import Layout
 from ml.video.pictures import Framing, to_pictures
@@ -62,6 +64,21 @@ def save(path, pictures, codec="libx264", rate=25, times=None, options=None, con
             frame.pts, frame.time_base = number if times is None else round(times[number] / tick), tick
             file.mux(video.encode(frame))
         file.mux(video.encode())
+    return part_of(path)
+
+
+def as_jpegs(pictures):
+    return [cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes() for picture in pictures]
+
+
+def save_dicom(path, frames, syntax, **fields):
+    """`frames` holds JPEG pictures, or one whole stream."""
+    tags = Dataset()
+    tags.file_meta = FileMetaDataset()
+    tags.file_meta.TransferSyntaxUID = syntax
+    tags.SOPClassUID, tags.SOPInstanceUID = uid.VideoEndoscopicImageStorage, "1.2.3"
+    tags.update(fields | {"PixelData": encapsulate(frames, fragments_per_frame=3)})
+    tags.save_as(path, enforce_file_format=True)
     return part_of(path)
 
 

@@ -2,7 +2,9 @@
 
 import av
 import numpy as np
+import pydicom
 import pytest
+from pydicom import uid
 
 from ml.errors import BadInput
 from ml.video import probe as probing
@@ -10,7 +12,7 @@ from ml.video import source
 from ml.video.probe import probe
 from ml.video.recording import check_parts, read_recording
 from ml.video.source import Part
-from tests.ml.video.drawn import number_on, numbered, part_of, save, shown, textured
+from tests.ml.video.drawn import number_on, numbered, part_of, save, save_dicom, shown, textured
 
 PICTURES = [numbered(number) for number in range(100)]
 FRONT = {"container": {"options": {"movflags": "+faststart"}}}
@@ -128,3 +130,16 @@ def test_limits_on_a_file_and_on_a_whole_case(tmp_path, monkeypatch):
     monkeypatch.setattr(source, "MOST_BYTES", 100)
     with pytest.raises(BadInput, match="larger than the limit"):
         probe(part_of(part.path))
+
+
+def test_pixels_that_ffmpeg_cannot_convert_are_refused_by_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(probing, "_first_frame", lambda _: av.VideoFrame(64, 64, "rgb4"))
+    with pytest.raises(BadInput, match=r"a\.mp4: .* pixel format, rgb4"):
+        probe(save(tmp_path / "a.mp4", PICTURES[:1]))
+
+
+def test_a_deflated_dicom_file_is_refused_without_being_inflated(tmp_path, monkeypatch):
+    part = save_dicom(tmp_path / "IM1", [bytes(100)], uid.DeflatedExplicitVRLittleEndian, BitsAllocated=8)
+    monkeypatch.delattr(pydicom, "dcmread")
+    with pytest.raises(BadInput, match="holds no MPEG-2"):
+        probe(part)

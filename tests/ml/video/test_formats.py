@@ -6,14 +6,19 @@ import av
 import cv2
 import numpy as np
 import pytest
-from pydicom import Dataset, FileMetaDataset, uid
-from pydicom.encaps import encapsulate
+from av.codec.hwaccel import HWAccel
+from pydicom import uid
 
+from ml.errors import BadInput
 from ml.video import decode, source
+from ml.video.decode import Decoded
+from ml.video.filters import Layout
+from ml.video.pictures import Framing, to_pictures
 from ml.video.probe import probe
 from ml.video.recording import read_recording
+from ml.video.shape import Shape
 from ml.video.spans import Spans
-from tests.ml.video.drawn import SIZE, TISSUE, number_on, numbered, part_of, save, shown, textured
+from tests.ml.video.drawn import SIZE, TISSUE, as_jpegs, number_on, numbered, part_of, save, save_dicom, shown, textured
 
 FRAMES = 100
 PICTURES = [numbered(number) for number in range(FRAMES)]
@@ -111,16 +116,45 @@ def test_a_file_that_cannot_seek_is_counted_through(tmp_path, monkeypatch):
     ],
 )
 def test_dicom(tmp_path, inner, how, syntax):
-    tags = Dataset()
-    tags.file_meta = FileMetaDataset()
-    tags.file_meta.TransferSyntaxUID, tags.FrameTime = syntax, 40
-    tags.SOPClassUID, tags.SOPInstanceUID = uid.VideoEndoscopicImageStorage, uid.generate_uid()
-    if inner:
-        tags.PixelData = encapsulate([save(tmp_path / inner, PICTURES, **how).path.read_bytes()], fragments_per_frame=3)
-    else:
-        tags.PixelData = encapsulate([cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes() for picture in PICTURES])
-    tags.save_as(tmp_path / "IM1", enforce_file_format=True)
-    assert_as_drawn(part_of(tmp_path / "IM1"))
+    frames = [save(tmp_path / inner, PICTURES, **how).path.read_bytes()] if inner else as_jpegs(PICTURES)
+    assert_as_drawn(save_dicom(tmp_path / "IM1", frames, syntax, FrameTime=40))
+
+
+@pytest.mark.parametrize(
+    "rate",
+    [
+        {"FrameTime": 100, "CineRate": 30},
+        {"FrameTimeVector": [0, 100, 100]},
+        {"FrameTime": 0, "CineRate": 10},
+        {"RecommendedDisplayFrameRate": 10},
+    ],
+)
+def test_dicom_states_its_rate_in_four_ways(tmp_path, rate):
+    part = save_dicom(tmp_path / "IM1", as_jpegs(PICTURES[:3]), uid.JPEGBaseline8Bit, **rate)
+    assert read_recording([part]).times == pytest.approx([0, 0.1, 0.2])
+
+
+@pytest.mark.parametrize("pixels", ["xyz12le", "nv12", "p010le", "yuv444p16le", "uyvy422", "gbrp12le", "rgb565le"])
+def test_rarer_pixel_formats_and_those_of_a_gpu_keep_their_colours(pixels):
+    flat = np.full((*SIZE[::-1], 3), TISSUE, np.uint8)
+    frame = av.VideoFrame.from_ndarray(flat, "rgb24").reformat(format=pixels, threads=1)
+    (picture,) = to_pictures([Decoded(0, frame, Shape(SIZE, 1))], Framing(Layout(SIZE), SIZE, (0, 0, *SIZE), SIZE))
+    assert picture.rgb.mean(axis=(0, 1)) == pytest.approx(TISSUE, abs=8)
+
+
+@pytest.mark.parametrize("lost_from", [0, 40])
+def test_the_cpu_takes_over_where_a_gpu_fails(tmp_path, monkeypatch, lost_from):
+    on_cpu = decode._decode
+
+    def failing(part, index, wanted, threads, hardware):
+        if hardware and not lost_from:
+            raise BadInput("as when the device has no memory left to open it")
+        frames = on_cpu(part, index, wanted, threads, None)
+        yield from (each for each in frames if not hardware or each.number not in range(lost_from, 60))
+
+    monkeypatch.setattr(decode, "_decode", failing)
+    frames = read_recording([save(tmp_path / "a.mp4", PICTURES)]).frames(np.arange(FRAMES), hardware=HWAccel("cuda"))
+    assert [number_on(each.frame.to_ndarray(format="rgb24")) for each in frames] == list(range(FRAMES))
 
 
 def test_anamorphic(tmp_path):
