@@ -1,0 +1,59 @@
+"""What every browser test holds a page to."""
+
+import os
+from contextlib import contextmanager
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from axe_playwright_python.base import AXE_SCRIPT
+
+PASSWORD = "correct horse battery"
+DESKTOP, TABLET = {"width": 1360, "height": 900}, {"width": 768, "height": 1024}
+SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+    .filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
+
+complaints = WeakKeyDictionary()  # of each page
+
+
+def listen(page, site_url):
+    """Notes each console error, uncaught error and request to another host."""
+    noted = complaints[page] = []
+    own = (f"{site_url}/", "data:", "blob:")
+    page.on("console", lambda said: said.type == "error" and noted.append(f"{said.text} ({said.location['url']})"))
+    page.on("pageerror", lambda error: noted.append(error.stack or error.message))
+    page.on("request", lambda request: request.url.startswith(own) or noted.append(f"A request to {request.url}"))
+
+
+@contextmanager
+def refused(page, *causes):
+    """Chromium logs every failed request as an error. In the block, those with such a status or net::ERR_ are meant."""
+    noted, before = complaints[page], len(complaints[page])
+    yield
+    page.evaluate("0")  # takes in the messages that are on their way
+    meant = [f"status of {cause}" if isinstance(cause, int) else cause for cause in causes]
+    noted[before:] = [complaint for complaint in noted[before:] if not any(cause in complaint for cause in meant)]
+
+
+def inspect(page, name=None):
+    """Checks what is showing with axe, in light and dark, and that it fits a tablet. TROCAR_SHOTS keeps pictures."""
+    page.wait_for_load_state()
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE_SCRIPT)
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        _shoot(page, name, scheme)
+        findings = page.evaluate(SERIOUS)
+        assert not findings, f"{page.url}, {scheme}:\n" + "\n".join(findings)
+    size = page.viewport_size
+    page.set_viewport_size(TABLET)
+    page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+    _shoot(page, name, "tablet")
+    assert page.evaluate("document.documentElement.scrollWidth") <= TABLET["width"], f"{page.url} is too wide"
+    page.set_viewport_size(size)
+
+
+def _shoot(page, name, look):
+    if name and (folder := os.environ.get("TROCAR_SHOTS")):
+        whole = not page.locator("dialog[open]").count()
+        page.screenshot(path=Path(folder, f"{name}-{look}.png"), full_page=whole, caret="initial")
