@@ -46,7 +46,7 @@ def describe(
     with CaseLog(out, store.geometry) as log:
         for done, seen in enumerate(store.read()):
             log.add(_row(seen, tracker.update(seen.time_s, seen.instrument, seen.camera)), seen.blood)
-            whole.add(seen.time_s, seen.figures)
+            whole.add(seen)
             episodes.add(seen)
             sightings.add(seen)
             if done % PROGRESS_EVERY == 0:
@@ -97,7 +97,7 @@ class _Measured:
     curves: Curves = field(default_factory=Curves)
 
     def add(self, seen: Observation) -> None:
-        self.tally.add(seen.time_s, seen.figures)
+        self.tally.add(seen)
         self.curves.add(_row(seen))
         if seen.blood is not None and seen.figures.blood_px and seen.time_s == self.tally.peak_s:
             left, top, width, height = self.grid.roi(self.grid.share(seen.blood) > 0)
@@ -164,7 +164,7 @@ def _of_all_blood(tally: Tally, episodes: list[Episode]) -> dict[str, Any]:
     """Figures of all blood in the field. An episode that made most of that blood lends it its pattern."""
     main = _main_episode(episodes, tally)
     descriptors = tally.descriptors(spreads=main is not None)
-    if main and (main.max_area_px or 0) >= descriptors["max_area_px"] / 2:
+    if main and (main.max_area_px or 0) >= (descriptors["max_area_px"] or 0) / 2:
         descriptors["pattern"] = main.pattern
     return descriptors
 

@@ -1,6 +1,8 @@
 """Stretches in which much blood is in view, whatever the cause."""
 
-from ml.bleeding.observation import FrameFigures, Observation
+from copy import deepcopy
+
+from ml.bleeding.observation import Observation
 from ml.bleeding.tally import Tally
 from ml.bleeding.thresholds import Thresholds
 
@@ -12,7 +14,6 @@ class SightingFinder:
         self.sightings: list[Tally] = []
         self._thresholds = thresholds
         self._tally: Tally | None = None
-        self._pause: list[tuple[float, FrameFigures]] = []  # these frames count only if the blood comes back
         self._last_s = self._bloody_s = self._in_view_s = 0.0
 
     def add(self, seen: Observation) -> None:
@@ -20,15 +21,18 @@ class SightingFinder:
         interval_s, self._last_s = seen.time_s - self._last_s, seen.time_s
         bloody = (seen.figures.blood_occupancy or 0) >= self._thresholds.sighting
         if seen.time_s - self._bloody_s > self._thresholds.pause_s + min(interval_s, 1):
-            self._tally, self._pause = None, []
+            self._tally = None
         if bloody and not self._tally:
             self._tally, self._in_view_s = Tally(), 0
         if not self._tally:
             return
-        self._pause.append((seen.time_s, seen.figures))
+        is_listed = self._in_view_s >= SHORTEST_S
+        if is_listed and not bloody and self.sightings[-1] is self._tally:
+            self.sightings[-1] = deepcopy(self._tally)  # a pause counts only if the blood comes back
+        self._tally.add(seen)
         if bloody:
-            for frame in self._pause:
-                self._tally.add(*frame)
-            if self._in_view_s < SHORTEST_S <= self._in_view_s + interval_s:
+            self._bloody_s, self._in_view_s = seen.time_s, self._in_view_s + interval_s
+            if is_listed:
+                self.sightings[-1] = self._tally
+            elif self._in_view_s >= SHORTEST_S:
                 self.sightings.append(self._tally)
-            self._pause, self._bloody_s, self._in_view_s = [], seen.time_s, self._in_view_s + interval_s

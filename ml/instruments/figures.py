@@ -1,12 +1,8 @@
 """What a report says of instruments."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
-
-class Result(BaseModel):
-    """A part of report.json. A figure that could not be measured is null, never 0."""
-
-    model_config = ConfigDict(allow_inf_nan=False, json_schema_serialization_defaults_required=True)
+from ml.result import Result
 
 
 class Motion(Result):

@@ -1,18 +1,17 @@
 """The shape of report.json and of a row of frames.csv. The descriptions are published in the JSON Schema."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
+from ml.bleeding.descriptors import Descriptors
+from ml.bleeding.descriptors.time_to_occupancy import OCCUPANCY_LEVELS as OCCUPANCY_LEVELS
 from ml.bleeding.observation import FrameFigures
-from ml.bleeding.pattern import Pattern
-from ml.bleeding.tally import LEVELS
-from ml.instruments.figures import InstrumentFigures, NearestInstrument, Result
+from ml.instruments.figures import InstrumentFigures, NearestInstrument
+from ml.result import Result
 from ml.view import Status
 
 FRAME_COLUMNS = ("frame", "time_s", "status", *FrameFigures._fields, "instrument_count")
-Pixels = Annotated[int, BeforeValidator(round)]
-OCCUPANCY_LEVELS = tuple(map(str, LEVELS))  # the keys of time_to_occupancy_s
 
 
 class FrameRow(NamedTuple):
@@ -81,25 +80,6 @@ class Box(Result):
     top: float = Field(description="In displayed pixels.")
     width: float = Field(description="In displayed pixels.")
     height: float = Field(description="In displayed pixels.")
-
-
-class Descriptors(Result):
-    peak_s: float | None = Field(default=None, description="When the area was largest.")
-    pattern: Pattern | None = Field(default=None, description="Null where too few frames a second were analysed.")
-    max_area_px: Pixels | None = Field(default=None, description="The largest blood area.")
-    max_occupancy: float | None = Field(default=None, description="The largest share of the field, 0 to 1.")
-    peak_rate_px_s: float | None = Field(default=None, description="The fastest growth from one frame to the next.")
-    mean_change_ratio: float | None = Field(default=None, description="Mean of the frames' area change ratios.")
-    mean_temporal_iou: float | None = Field(default=None, description="Mean overlap of consecutive masks, 0 to 1.")
-    flow_mean_px: float | None = Field(
-        default=None, description="Mean of the frames' mean flow, in pixels per interval."
-    )
-    flow_p95_px: float | None = Field(default=None, description="Mean of the frames' 95th percentiles of flow.")
-    direction_consistency: float | None = Field(default=None, description="From 0, every way, to 1, all one way.")
-    time_to_occupancy_s: dict[str, float | None] = Field(
-        default=dict.fromkeys(OCCUPANCY_LEVELS),
-        description="From the start to each share of the field; null if never reached.",
-    )
 
 
 class Summary(Descriptors):

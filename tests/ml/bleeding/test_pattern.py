@@ -1,6 +1,6 @@
 import pytest
 
-from ml.bleeding.observation import FrameFigures
+from ml.bleeding.observation import FrameFigures, Observation
 from ml.bleeding.pattern import Behaviour
 from ml.bleeding.tally import Tally
 
@@ -25,7 +25,8 @@ def tally_of(areas):
     tally = Tally()
     for n, area in enumerate(areas):
         rate = (area - areas[n - 1]) * 20 if n else None
-        tally.add(10 + n / 20, FrameFigures(blood_px=area, blood_occupancy=area / 1000, blood_rate_px_s=rate))
+        figures = FrameFigures(blood_px=area, blood_occupancy=area / 1000, blood_rate_px_s=rate)
+        tally.add(Observation(n, 10 + n / 20, "ok", figures=figures))
     return tally.descriptors(spreads=True)
 
 
@@ -33,7 +34,7 @@ def test_descriptors_are_missing_where_nothing_was_measured():
     descriptors = tally_of([0, 5, 20, 60, 55])
     assert descriptors["time_to_occupancy_s"] == pytest.approx({"0.01": 0.1, "0.05": 0.15, "0.1": None, "0.25": None})
     assert (descriptors["max_area_px"], descriptors["peak_rate_px_s"], descriptors["peak_s"]) == (60, 800, 10.15)
-    assert "flow_mean_px" not in descriptors
+    assert descriptors["flow_mean_px"] is None
 
 
 def test_blood_that_is_hidden_and_shown_again_is_no_burst():

@@ -1,0 +1,51 @@
+"""The descriptors of a run of frames. Each line below is a key of report.json and a column of episodes.csv."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from ml.bleeding.descriptors.mean import Mean
+from ml.bleeding.descriptors.measure import Measure
+from ml.bleeding.descriptors.peak import Highest, PeakTime
+from ml.bleeding.descriptors.time_to_occupancy import OCCUPANCY_LEVELS, TimeToOccupancy
+from ml.bleeding.pattern import Pattern
+from ml.result import Result
+
+Figure = float | None
+Pixels = Annotated[int, BeforeValidator(round)]
+
+
+def described(description: str, missing: Any = None) -> Any:
+    return Field(default=missing, description=description)
+
+
+class Descriptors(Result):
+    peak_s: Annotated[Figure, PeakTime()] = described("When the area was largest.")
+    pattern: Pattern | None = described("Null where too few frames a second were analysed.")  # a rule over the others
+    max_area_px: Annotated[Pixels | None, Highest("blood_px")] = described("The largest blood area.")
+    max_occupancy: Annotated[Figure, Highest("blood_occupancy")] = described("The largest share of the field, 0 to 1.")
+    peak_rate_px_s: Annotated[Figure, Highest("blood_rate_px_s")] = described(
+        "The fastest growth from one frame to the next."
+    )
+    mean_change_ratio: Annotated[Figure, Mean("area_change_ratio")] = described(
+        "Mean of the frames' area change ratios."
+    )
+    mean_temporal_iou: Annotated[Figure, Mean("temporal_iou")] = described("Mean overlap of consecutive masks, 0 to 1.")
+    flow_mean_px: Annotated[Figure, Mean("flow_mean_px")] = described(
+        "Mean of the frames' mean flow, in pixels per interval."
+    )
+    flow_p95_px: Annotated[Figure, Mean("flow_p95_px")] = described("Mean of the frames' 95th percentiles of flow.")
+    direction_consistency: Annotated[Figure, Mean("direction_consistency")] = described(
+        "From 0, every way, to 1, all one way."
+    )
+    time_to_occupancy_s: Annotated[dict[str, Figure], TimeToOccupancy()] = described(
+        "From the start to each share of the field; null if never reached.", dict.fromkeys(OCCUPANCY_LEVELS)
+    )
+
+
+MEASURES = {
+    name: marker
+    for name, field in Descriptors.model_fields.items()
+    for marker in field.metadata
+    if isinstance(marker, Measure)
+}
