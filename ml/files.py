@@ -1,9 +1,17 @@
 """Writes results whole or not at all."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
+
+from filelock import FileLock
+
+from ml.errors import BadInput
+
+PARTIAL, UNFINISHED = ".partial-", ".unfinished"
 
 
 @contextmanager
@@ -12,12 +20,48 @@ def staged(folder: Path) -> Iterator[Path]:
 
     Files of the same names are replaced, each in one step; other files in `folder` stay.
     """
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
-        yield Path(scratch)
-        for path in sorted(Path(scratch).rglob("*")):
+    with scratch_in(folder) as scratch:
+        yield scratch
+        for path in sorted(scratch.rglob("*")):
             target = folder / path.relative_to(scratch)
             if path.is_dir():
                 target.mkdir(exist_ok=True)
             else:
                 path.replace(target)
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """A hidden folder that goes when the block ends or, if the process is killed, when the next one writes there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _clear_abandoned(folder)
+    with (
+        tempfile.TemporaryDirectory(prefix=PARTIAL, dir=folder, ignore_cleanup_errors=True) as home,
+        FileLock(Path(home, "lock")),
+    ):
+        (scratch := Path(home, "files")).mkdir()
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+@contextmanager
+def resumable(out: Path, work: Path | None) -> Iterator[Path]:
+    """Yields where to keep checkpoints: the caller's `work`, or else a hidden folder that stays only to resume from."""
+    try:
+        yield work or out / UNFINISHED
+    except BadInput:  # after anything else, such as Ctrl-C or a full disk, the same command can go on
+        shutil.rmtree(out / UNFINISHED, ignore_errors=True)
+        raise
+    shutil.rmtree(out / UNFINISHED, ignore_errors=True)
+
+
+@lru_cache  # a folder that is written file by file is listed only once
+def _clear_abandoned(folder: Path) -> None:
+    """A scratch folder has `files` only while its lock is held, so if that lock is free, its owner has died."""
+    for scratch in list(folder.glob(f"{PARTIAL}*/files")):
+        with suppress(OSError):  # as the lock's Timeout is
+            with FileLock(scratch.with_name("lock"), blocking=False):
+                pass
+            shutil.rmtree(scratch.parent)

@@ -1,6 +1,5 @@
 """Analyses a case: the one entry point of the command line and of the workers."""
 
-import shutil
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from pathlib import Path
@@ -13,14 +12,13 @@ from ml.analysis.machine import find_machine
 from ml.analysis.model_masks import ModelMasks
 from ml.analysis.options import Options
 from ml.analysis.own_masks import OwnMasks, list_masks
-from ml.analysis.results import check_target, write_results
+from ml.analysis.results import check_target, join_stretches
 from ml.analysis.stretch import run_stretch
-from ml.errors import BadInput
+from ml.files import resumable
 from ml.progress import Progress, no_progress, portion
 from ml.video.recording import check_parts
 from ml.video.source import Part
 
-UNFINISHED = ".unfinished"  # in the results' folder, where the caller keeps no checkpoints of its own
 FIRST_PASS = 0.97  # of the time
 REPORT_EVERY_S = 0.2
 DEFAULTS = Options()
@@ -40,14 +38,10 @@ def analyze(
     """
     _check(parts, options)
     check_target(parts, out)
-    try:
-        checkpoints = Checkpoints(work or out / UNFINISHED, parts, options)
+    with resumable(out, work) as folder:
+        checkpoints = Checkpoints(folder, parts, options)
         _run(checkpoints, range(len(checkpoints.plan.stretches)), portion(progress, 0, FIRST_PASS))
-        write_results(checkpoints, out, portion(progress, FIRST_PASS, 1))
-    except BadInput:  # after anything else, such as Ctrl-C or a full disk, the same command can resume
-        shutil.rmtree(out / UNFINISHED, ignore_errors=True)
-        raise
-    shutil.rmtree(out / UNFINISHED, ignore_errors=True)
+        join_stretches(checkpoints, out, portion(progress, FIRST_PASS, 1))
 
 
 def count_stretches(parts: Sequence[Part], options: Options, work: Path) -> int:

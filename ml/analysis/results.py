@@ -31,7 +31,7 @@ def check_target(parts: Sequence[Part], out: Path) -> None:
             raise BadInput(f"{part.name}: the results would replace it; choose another folder for them")
 
 
-def write_results(checkpoints: Checkpoints, out: Path, progress: Progress) -> None:
+def join_stretches(checkpoints: Checkpoints, out: Path, progress: Progress) -> None:
     plan = checkpoints.plan
     folders = [checkpoints.folder_of(index) for index in range(len(plan.stretches))]
     damaged = np.concatenate([np.load(folder / DAMAGED) for folder in folders])

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
@@ -13,6 +12,7 @@ from ml.datasets.meanings import classes_among
 from ml.datasets.sample import Exported, Sample
 from ml.datasets.tree import fold
 from ml.errors import BadInput
+from ml.files import scratch_in
 from ml.progress import Progress, no_progress, portion
 
 Writer = Callable[[Iterable[Exported], tuple[ClassName, ...], Path], None]
@@ -32,9 +32,8 @@ def export_dataset(samples: Sequence[Sample], format: str, out: Path, progress: 
         groups[classes_among(sample.read_labels())].append((name, sample))
         progress(0.3 * done / len(samples))
     out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as scratch:
-        result, start = Path(scratch, "set"), 0.3
+    with scratch_in(out.parent) as scratch:
+        result, start = scratch / "set", 0.3
         for classes, group in groups.items():
             end = start + 0.7 * len(group) / len(samples)
             folder = result / "-and-".join(classes) if len(groups) > 1 else result

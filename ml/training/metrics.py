@@ -6,7 +6,7 @@ has no foreground Dice, while false foreground on it scores 0, and always counts
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, stdev
 
 import numpy as np
 
@@ -50,11 +50,14 @@ class Confusion:
 
 @dataclass(frozen=True)
 class Scores:
-    """Of a set of frames. The last three are those of the EUGNet paper, which the large background flatters."""
+    """Of a set of frames."""
 
     dice: float | None  # foreground, pooled over the frames
     iou: float | None
-    balanced_accuracy: float | None  # averaged over background and foreground, then over the frames
+    frame_dice: float | None  # foreground, averaged over the frames, as in the blood and sim-to-real papers
+    frame_iou: float | None
+    frame_iou_sd: float | None
+    balanced_accuracy: float | None  # averaged over background and foreground, then over the frames, as in EUGNet's
     mean_iou: float | None
     mean_dice: float | None
 
@@ -69,9 +72,13 @@ def confusion(mask: np.ndarray, labels: np.ndarray) -> Confusion:
 def scores(frames: Sequence[Confusion]) -> Scores:
     """A mean leaves out what is undefined, be it one class of a frame or a whole frame."""
     pooled = sum(frames, Confusion())
+    ious = [frame.iou for frame in frames if frame.iou is not None]
     return Scores(
         dice=pooled.dice,
         iou=pooled.iou,
+        frame_dice=_mean(frame.dice for frame in frames),
+        frame_iou=_mean(ious),
+        frame_iou_sd=stdev(ious) if len(ious) > 1 else None,
         balanced_accuracy=_mean(_mean([frame.recall, frame.background.recall]) for frame in frames),
         mean_iou=_mean(_mean([frame.iou, frame.background.iou]) for frame in frames),
         mean_dice=_mean(_mean([frame.dice, frame.background.dice]) for frame in frames),

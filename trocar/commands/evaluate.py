@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 def command(
     dataset: Path, out: Path, models: tuple[str, ...], split: str | None, dataset_options: "DatasetOptions"
 ) -> None:
-    """Score and compare models on labelled frames."""
+    """Score and compare models on labelled frames. If it is stopped, the same command resumes it."""
     from ml.datasets.reading import open_dataset
     from ml.segment.bundle import open_bundle
     from ml.training.evaluation import RESULT, SHEET, evaluate, held_out

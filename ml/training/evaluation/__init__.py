@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from ml.classes import CLASSES
@@ -9,11 +10,12 @@ from ml.datasets.images import read_image
 from ml.datasets.meanings import listing
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
-from ml.files import staged
+from ml.files import resumable, staged
 from ml.progress import Progress, no_progress
 from ml.segment.bundle import Bundle
 from ml.segment.choice import find_gpu
 from ml.training.evaluation.comparison import compare
+from ml.training.evaluation.journal import Journal, frame_key
 from ml.training.evaluation.result import Evaluation
 from ml.training.evaluation.sheet import write_sheet
 from ml.training.evaluation.trial import Trial
@@ -33,17 +35,27 @@ def held_out(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def evaluate(
-    bundles: Sequence[Bundle], samples: Sequence[Sample], out: Path, progress: Progress = no_progress, threads: int = 0
+    bundles: Sequence[Bundle],
+    samples: Sequence[Sample],
+    out: Path,
+    progress: Progress = no_progress,
+    threads: int = 0,
+    work: Path | None = None,
 ) -> Evaluation:
-    """Writes RESULT and SHEET into `out`. For each class, the first model that knows it is the baseline."""
+    """Writes RESULT and SHEET into `out`, resuming from what is kept in `work`.
+
+    For each class, the first model that knows it is the baseline.
+    """
     device = find_gpu()
     trials = [Trial(name, bundle, device, threads) for name, bundle in zip(_names(bundles), bundles, strict=True)]
-    with staged(out) as folder:
+    with resumable(out, work) as kept, staged(out) as folder:
+        journal = Journal(kept)
         for done, sample in enumerate(samples):
             progress(done / len(samples))
             rgb, labels = read_image(sample.image), sample.read_labels()
+            key = frame_key(sample.image, labels)
             for trial in trials:  # in turn, so that a busy moment slows all alike
-                trial.add(sample, rgb, labels)
+                trial.add(sample, journal.recall(f"{trial.key} {key}", partial(trial.score, rgb, labels)))
         if not any(trial.frames for trial in trials):
             raise BadInput("; ".join(map(_nothing_to_score, trials)))
         evaluation = _conclude(trials, samples, device)

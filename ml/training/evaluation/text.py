@@ -6,7 +6,7 @@ from ml.classes import CLASSES
 from ml.training.evaluation.result import ClassScores, Evaluation, GroupScores
 
 MOST_CASES_LISTED = 20
-COLUMNS = ("Frames", "Dice", "95 % interval", "IoU", "Bal. acc.*", "Mean IoU*", "Mean Dice*")
+COLUMNS = ("Frames", "Dice", "95 % interval", "IoU", "IoU by frame", "Bal. acc.*", "Mean IoU*", "Mean Dice*")
 FOOTNOTE = "* Averaged over background and foreground, then over frames, as in the EUGNet paper. This flatters a model."
 
 
@@ -36,8 +36,9 @@ def _row(name: str, group: GroupScores) -> Sequence[str]:
     interval = " to ".join(map(_figure, group.interval)) if group.interval else "-"
     if not group.foreground_px:
         interval = _dice_or_false(group)
-    others = map(_figure, (group.iou, group.balanced_accuracy, group.mean_iou, group.mean_dice))
-    return name, str(group.frames), _figure(group.dice), interval, *others
+    by_frame = _figure(group.frame_iou) + ("" if group.frame_iou_sd is None else f" +/- {group.frame_iou_sd:.3f}")
+    flattering = map(_figure, (group.balanced_accuracy, group.mean_iou, group.mean_dice))
+    return name, str(group.frames), _figure(group.dice), interval, _figure(group.iou), by_frame, *flattering
 
 
 def _cases(models: Mapping[str, ClassScores]) -> str:

@@ -16,10 +16,12 @@ from ml.segment.bundle import Bundle
 from ml.segment.choice import open_engine
 from ml.segment.stills import segment_still
 from ml.training.evaluation.intervals import dice_interval
+from ml.training.evaluation.journal import Outcome
 from ml.training.evaluation.result import ClassScores, GroupScores, ModelScores, WorstFrame
 from ml.training.metrics import Confusion, confusion, scores
 
 WORST_FRAMES = 12
+NEED_FOREGROUND = ("dice", "interval", "iou", "frame_dice", "frame_iou", "frame_iou_sd")
 
 
 class Frame(NamedTuple):
@@ -36,16 +38,23 @@ class Trial:
 
     def __init__(self, name: str, bundle: Bundle, device: str | None, threads: int) -> None:
         self.name, self.bundle = name, bundle
+        self.key = f"{bundle.sha256} {device}"  # all that its masks depend on
         self.engine = open_engine(bundle, device, threads)
         self.frames: dict[ClassName, list[Frame]] = {}
         self._seconds: list[tuple[float, float]] = []
 
-    def add(self, sample: Sample, rgb: np.ndarray, labels: Labels) -> None:
+    def score(self, rgb: np.ndarray, labels: Labels) -> Outcome:
         wall, cpu = time.perf_counter(), time.process_time()
         masks = segment_still(self.engine, rgb)
-        self._seconds.append((time.perf_counter() - wall, time.process_time() - cpu))
-        for name, mask in masks.items():
-            if name in labels and (counts := confusion(mask, labels[name])).pixels:
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        return Outcome(
+            {name: confusion(mask, labels[name]) for name, mask in masks.items() if name in labels}, wall, cpu
+        )
+
+    def add(self, sample: Sample, outcome: Outcome) -> None:
+        self._seconds.append((outcome.wall_s, outcome.cpu_s))
+        for name, counts in outcome.counts.items():
+            if counts.pixels:
                 self.frames.setdefault(name, []).append(Frame(sample, counts))
 
     def cases(self) -> set[str]:
@@ -113,4 +122,4 @@ def _group_scores(frames: Sequence[Frame]) -> GroupScores:
         interval=dice_interval(cases),
         **asdict(scores([frame.counts for frame in frames])),
     )
-    return group if group.foreground_px else group.model_copy(update=dict.fromkeys(("dice", "interval", "iou")))
+    return group if group.foreground_px else group.model_copy(update=dict.fromkeys(NEED_FOREGROUND))

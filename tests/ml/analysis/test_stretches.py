@@ -7,6 +7,7 @@ from ml.analysis import pipeline, plan
 from ml.analysis.machine import Machine
 from ml.analysis.options import Options
 from ml.analysis.pipeline import analyze, analyze_stretch, count_stretches
+from ml.files import UNFINISHED
 from tests.ml.analysis.cases import Results, operation, run
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.video.drawn import save
@@ -66,10 +67,10 @@ def test_a_stopped_analysis_resumes_from_its_last_stretch(tmp_path, case, begun,
         patch.setattr(pipeline, "run_stretch", fail_in_second)
         patch.setattr(pipeline, "find_machine", lambda *_: Machine(lanes=1, threads=1))
         analyze(parts, tmp_path, options)
-    assert [path.name for path in tmp_path.iterdir()] == [pipeline.UNFINISHED]
+    assert [path.name for path in tmp_path.iterdir()] == [UNFINISHED]
     analyze(parts, tmp_path, options)
     assert begun == [0, 120]
-    assert not (tmp_path / pipeline.UNFINISHED).exists()
+    assert not (tmp_path / UNFINISHED).exists()
     assert_same(tmp_path, unbroken)
 
 

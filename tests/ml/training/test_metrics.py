@@ -25,6 +25,10 @@ def test_scores_agree_with_scikit_learn():
 
     assert got.dice == pytest.approx(f1_score(*pooled))
     assert got.iou == pytest.approx(jaccard_score(*pooled))
+    shown = [pair for pair in pairs if np.any(pair)]
+    assert got.frame_dice == pytest.approx(np.mean([f1_score(*pair) for pair in shown]))
+    ious = [jaccard_score(*pair) for pair in shown]
+    assert (got.frame_iou, got.frame_iou_sd) == pytest.approx((np.mean(ious), np.std(ious, ddof=1)))
     assert got.balanced_accuracy == pytest.approx(np.mean([balanced_accuracy_score(*pair) for pair in pairs]))
     assert got.mean_iou == pytest.approx(np.mean([jaccard_score(*pair, average="macro") for pair in pairs]))
     assert got.mean_dice == pytest.approx(np.mean([f1_score(*pair, average="macro") for pair in pairs]))

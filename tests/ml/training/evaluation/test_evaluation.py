@@ -9,11 +9,13 @@ from PIL import Image
 
 from ml.datasets.reading import open_dataset
 from ml.errors import BadInput
+from ml.files import UNFINISHED
 from ml.segment.bundle import CARD, open_bundle
 from ml.segment.card import InputSpec
 from ml.training.evaluation import RESULT, SHEET, evaluate, held_out
 from ml.training.evaluation.result import Evaluation
 from ml.training.evaluation.text import describe
+from ml.training.evaluation.trial import Trial
 from tests.ml.segment.toy_model import toy_model
 from trocar.cli import main
 
@@ -129,14 +131,26 @@ def test_a_model_of_an_unlabelled_class_gets_no_score(tmp_path, four_cases):
     assert (result.models[0].classes, result.comparisons, len(result.warnings)) == ({}, [], 1)
 
 
-def test_cancelling_leaves_nothing(tmp_path, four_cases):
-    def cancel_at_the_end(done):
-        if done == 1:
+def test_a_stopped_evaluation_resumes_and_scores_mended_labels_again(tmp_path, four_cases, monkeypatch):
+    def stop(done):
+        if done == 0.75:
             raise InterruptedError
 
+    bundle = model(tmp_path / "m")
     with pytest.raises(InterruptedError):
-        run(tmp_path, model(tmp_path / "m"), progress=cancel_at_the_end)
-    assert not list((tmp_path / "out").glob("*"))
+        run(tmp_path, bundle, progress=stop)
+    assert [path.name for path in (tmp_path / "out").iterdir()] == [UNFINISHED]
+    (journal,) = (tmp_path / "out" / UNFINISHED).iterdir()
+    journal.write_bytes(journal.read_bytes() + b'\n["cut off')
+    write_frame(tmp_path / "set", "a__0", left=18, missed=8)
+    scored, score = [], Trial.score
+    monkeypatch.setattr(Trial, "score", lambda *arguments: scored.append(1) or score(*arguments))
+
+    resumed = run(tmp_path, bundle).models[0].classes
+
+    assert len(scored) == 2
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {RESULT, SHEET}
+    assert resumed == run(tmp_path, bundle).models[0].classes
 
 
 def test_only_real_held_out_frames_are_scored_by_default(tmp_path):
@@ -159,7 +173,21 @@ def test_the_command_prints_scores_and_verdict_without_torch(tmp_path, four_case
         [sys.executable, "-c", f"{script}; from trocar.cli import main; main()", *arguments], cwd=tmp_path, text=True
     )
     rows = [line.split() for line in printed.splitlines()]
-    assert ["new", "4", "1.000", "1.000", "to", "1.000", "1.000", "1.000", "1.000", "1.000"] in rows
+    assert [
+        "new",
+        "4",
+        "1.000",
+        "1.000",
+        "to",
+        "1.000",
+        "1.000",
+        "1.000",
+        "+/-",
+        "0.000",
+        "1.000",
+        "1.000",
+        "1.000",
+    ] in rows
     assert "new is better than old" in printed
     assert "Warning: new was trained on 1 of the cases that it is scored on (a)" in printed
     assert json.loads((tmp_path / "out" / RESULT).read_text())["frames"] == 4
