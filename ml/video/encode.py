@@ -1,7 +1,8 @@
 """Encodes H.264 in pieces, and joins them into one MP4 that browsers play."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
 
@@ -14,7 +15,10 @@ from ml.video.filters import BT709
 from ml.video.shape import Size
 from ml.video.source import read_packets
 
+log = logging.getLogger(__name__)
+
 TICKS = 90_000  # a second
+TICK = Fraction(1, TICKS)
 KEY_FRAME_EVERY_S = 2
 SOFTWARE, NVENC = "libx264", "h264_nvenc"
 SETTINGS = {
@@ -32,24 +36,40 @@ def write_piece(
 
     A piece is MPEG-TS, which repeats the codec's headers in the stream, so that pieces from unlike encoders join.
     """
+    with ExitStack() as stack:
+        try:
+            container, stream = stack.enter_context(_encoding(path, size, rate, encoder, threads))
+        except av.FFmpegError as error:  # a GPU serves only a few encoders at once, and others may have taken them
+            if encoder == SOFTWARE:
+                raise
+            log.info("encoding a piece with x264, since NVENC did not open: %s", error)
+            container, stream = stack.enter_context(_encoding(path, size, rate, SOFTWARE, threads))
+
+        def add(canvas: av.VideoFrame, time_s: float) -> None:
+            canvas.pts, canvas.time_base, canvas.pict_type = round(time_s * TICKS), TICK, PictureType.NONE
+            container.mux(stream.encode(canvas))
+
+        yield add
+        container.mux(stream.encode())
+
+
+@contextmanager
+def _encoding(
+    path: Path, size: Size, rate: float, encoder: str, threads: int
+) -> Iterator[tuple[OutputContainer, av.VideoStream]]:
     with av.open(f"file:{path}", "w", format="mpegts") as container:
         stream = container.add_stream(encoder, Fraction(rate).limit_denominator(1001), dict(SETTINGS[encoder]))
         assert isinstance(stream, av.VideoStream)
         context = stream.codec_context
         context.width, context.height, context.pix_fmt = *size, "yuv420p"
-        context.time_base, context.sample_aspect_ratio = Fraction(1, TICKS), Fraction(1)
+        context.time_base, context.sample_aspect_ratio = TICK, Fraction(1)
         context.colorspace, context.color_range = BT709, ColorRange.MPEG
         context.color_primaries, context.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         context.gop_size = max(1, round(KEY_FRAME_EVERY_S * rate))
         context.max_b_frames = 0  # frames stay in order, so pieces meet cleanly at any frame rate
         context.thread_type, context.thread_count = "FRAME", threads
-
-        def add(canvas: av.VideoFrame, time_s: float) -> None:
-            canvas.pts, canvas.time_base, canvas.pict_type = round(time_s * TICKS), context.time_base, PictureType.NONE
-            container.mux(stream.encode(canvas))
-
-        yield add
-        container.mux(stream.encode())
+        context.open()
+        yield container, stream
 
 
 def join(pieces: Sequence[Path], target: Path, duration_s: float) -> None:
@@ -59,7 +79,7 @@ def join(pieces: Sequence[Path], target: Path, duration_s: float) -> None:
         for piece in pieces:
             with av.open(f"file:{piece}", format="mpegts") as source:
                 if not joined.streams:
-                    joined.add_stream_from_template(source.streams[0]).time_base = Fraction(1, TICKS)
+                    joined.add_stream_from_template(source.streams[0]).time_base = TICK
                 for packet in read_packets(source):
                     packet.stream = joined.streams[0]
                     packet.pts = packet.dts = packet.pts if held else 0
