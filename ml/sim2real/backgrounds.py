@@ -19,6 +19,7 @@ MARGIN = 3  # cells kept clear around an instrument, for its blur, its shadow an
 SUSPECT = 0.15  # a model is unsure of an instrument that is new to it
 MOST_ENLARGED = 2.0
 DARKEST = 45  # mean of the red channel
+GLARE, MOST_GLARE = 235, 0.08  # a level of green that only the lamp reaches, and its share of a background
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def _largest_window(frame: RealFrame, width: int, height: int) -> Window | None:
             )
             if len(free := np.argwhere(counts == 0)):
                 top, left = map(int, free[len(free) // 2])
-                if rgb[top : top + rows, left : left + columns, 0].mean() < DARKEST:
+                red, green, _ = cv2.split(rgb[top : top + rows, left : left + columns])
+                if red.mean() < DARKEST or (green > GLARE).mean() > MOST_GLARE:
                     return None
                 return Window(frame, left * CELL, top * CELL, columns * CELL, rows * CELL, upright)
     return None

@@ -27,6 +27,7 @@ RATE = 25
 BLEED_START, BLEED_END = 0.3, 0.75  # as shares of the length
 SOURCE = (0.5, 0.56)  # as shares of the tissue's width and height
 POOL_SHARE = 0.085  # of the tissue, when the bleed has stopped
+STAGING = 8  # seeds the instruments' finishes and, with the user's seed, the tissue
 SPARE = 1.2  # the tissue is this much wider than the view
 BLOOD = np.array([0.15, 0.003, 0.004], np.float32)  # linear RGB
 ABSORPTION = np.array([1.3, 5, 4.5], np.float32)
@@ -62,13 +63,16 @@ def render_film(settings: FilmSettings, out: Path, progress: Progress = no_progr
 
 
 def shots(settings: FilmSettings) -> Iterator[Shot]:
-    rng, width, height = np.random.default_rng(settings.seed), settings.width, settings.height
+    rng, width, height = np.random.default_rng([settings.seed, STAGING]), settings.width, settings.height
     tissue = random_tissue(rng, round(SPARE * width), round(SPARE * height))
     arrival = _arrival(rng, tissue)
     camera = Camera(width, height, 0.85 * (width * height) ** 0.5)
     cast = [built_in("robotic-forceps", 4), built_in("robotic-scissors", 1)]
-    looks = [replace(random_look(rng, instrument), blood=0.3, char=0.2, blush=0.15) for instrument in cast]
-    optics = Optics(softness=max(0.5, height / 700), defocus=height / 400, haze=0)
+    makers = np.random.default_rng(STAGING)
+    looks = [
+        replace(random_look(makers, instrument), blood=0.3, char=0.2, blush=0.15, wetness=0.8) for instrument in cast
+    ]
+    optics = Optics(lamp=(0.8, 0.8, 0.85), falloff=0.6, softness=max(0.5, height / 700), defocus=height / 400, haze=0)
     for number in range(round(settings.seconds * RATE)):
         time_s = number / RATE
         story = time_s / settings.seconds
@@ -91,7 +95,7 @@ def _arrival(rng: Generator, tissue: Tissue) -> np.ndarray:
     across, down = (columns - SOURCE[0] * width) / unit, (rows - SOURCE[1] * height) / unit
     ridges = (tissue.relief - cv2.GaussianBlur(tissue.relief, (0, 0), unit / 25)) / unit
     way = np.hypot(0.8 * across, down) - 0.45 * down
-    effort = np.square(way * np.exp(np.clip(14 * ridges + 0.13 * noise(rng, (height, width), unit / 6, 3), -0.6, 0.6)))
+    effort = np.square(way * np.exp(np.clip(14 * ridges + 0.15 * noise(rng, (height, width), unit / 7, 3), -0.6, 0.6)))
     return (effort / np.quantile(effort, POOL_SHARE)).astype(np.float32)
 
 
@@ -107,8 +111,12 @@ def _bleeding(tissue: Tissue, arrival: np.ndarray, phase: float) -> tuple[np.nda
     depth *= wet
     passed = np.exp(-(0.25 + depth[wet])[:, None] * ABSORPTION * np.minimum(8 * depth[wet], 1)[:, None])
     colour = tissue.colour.copy()
-    colour[wet] = colour[wet] * passed + BLOOD * (1 - passed[:, :1]) * (0.55 + 0.6 * colour[wet][:, :1])
-    return colour, tissue.sheen * np.where(tissue.sheen > 0.05, 1, 1 - depth / 2), depth
+    colour[wet] = colour[wet] * passed + BLOOD * (1 - passed[:, :1]) * (0.25 + 0.8 * colour[wet][:, :1])
+    # The pool has a surface of its own, which mirrors the lamp along one side of its meniscus.
+    unit = depth.size**0.5
+    down, across = np.gradient(cv2.blur(np.minimum(depth, 0.7), (int(unit / 160) * 2 + 1,) * 2) * (unit / 25))
+    glints = np.exp(-30 * (np.square(down - 0.5) + np.square(across - 0.25)))
+    return colour, tissue.sheen * np.maximum(1 - depth, 0.2) + 0.5 * glints * wet, depth
 
 
 def _drift(time_s: float, shape: tuple[int, ...], camera: Camera) -> np.ndarray:

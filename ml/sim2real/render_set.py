@@ -45,7 +45,7 @@ def render_set(
     if folder.earlier and folder.earlier.complete and folder.earlier.frames >= settings.count:
         return folder.earlier
     real = Backgrounds(sources.gather(portion(progress, 0, GATHERING), use_labels=True), *size) if sources else None
-    scenery = real or MadeUpBackgrounds(*size)
+    scenery = real or MadeUpBackgrounds(*size, settings.seed)
     folder.begin()
     shown = []
     for index in range(settings.count):

@@ -70,13 +70,13 @@ def _optics(rng: Generator, enlarged: float, height: int) -> Optics:
     red, green, blue = np.exp(rng.normal(0, 0.28) + rng.normal(0, [0.06, 0.03, 0.08]))
     return Optics(
         lamp=(red, green, blue),
-        falloff=rng.uniform(0.2, 1.3),
-        softness=rng.uniform(0.42, 0.62)
-        * max(1.0, enlarged) ** 0.6,  # a sharper instrument than tissue would give it away
+        falloff=rng.uniform(0.3, 1.8),
+        softness=rng.uniform(0.42, 0.62) * max(1.0, enlarged) ** 0.6,  # no sharper than the tissue
         defocus=height / 256 * (0.1 + 2 * rng.random() ** 2),
         shadow=rng.uniform(0.1, 0.65),
         shadow_offset=(rng.normal(0, 0.015), rng.normal(0.012, 0.018)),
         haze=rng.uniform(0.1, 0.9),
+        bloom=rng.uniform(0.1, 1),
     )
 
 

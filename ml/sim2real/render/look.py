@@ -26,6 +26,7 @@ class Look:
     blood: float  # how much of it is smeared, 0 to 1
     char: float  # how burnt its tip is
     wetness: float
+    wear: float  # how scuffed it is, 0 to 1
     streakiness: float  # how far its stains are drawn out along the shaft
     blush: float  # how much of the tissue's colour it takes on
     grain_offset: tuple[int, int]
@@ -35,14 +36,14 @@ def random_look(rng: Generator, instrument: Instrument) -> Look:
     def grey(low: float, high: float, blue: float = 0.04) -> np.ndarray:
         return low * (high / low) ** rng.random() * (1 + np.array([-1, 0, 1]) * rng.normal(blue, 0.05))
 
-    steel = (*grey(0.25, 0.8, -0.06), 1, rng.uniform(8, 40), rng.uniform(0.8, 2.5))
+    steel = (*grey(0.18, 0.75, -0.04), 1, rng.uniform(8, 40), rng.uniform(0.8, 2.5))
     if rng.random() < instrument.metal_shaft:
         shaft = (*grey(0.2, 0.6, 0), rng.uniform(0.6, 1), rng.uniform(4, 25), rng.uniform(0.5, 1.5))
     elif instrument.wristed:
-        shaft = (*grey(0.006, 0.05) * rng.choice([1, 1, 3, 7]), 0, rng.uniform(3, 14), 0.12 * rng.random() ** 2)
+        shaft = (*grey(0.006, 0.05) * rng.choice([1, 1, 3, 7]), 0, rng.uniform(3, 14), 0.01 + 0.12 * rng.random() ** 2)
     else:
         colour = rng.choice(PLASTICS) if rng.random() < 0.15 else grey(0.004, 0.1)
-        shaft = (*colour, 0, rng.uniform(5, 50), 0.02 + 0.3 * rng.random() ** 2)
+        shaft = (*colour, 0, rng.uniform(5, 50), 0.03 + 0.35 * rng.random() ** 2)
     insulation = rng.choice(INSULATIONS if instrument.wristed or rng.random() < 0.7 else PLASTICS)
     finishes = {
         Surface.SHAFT: shaft,
@@ -50,7 +51,7 @@ def random_look(rng: Generator, instrument: Instrument) -> Look:
         Surface.JAW: (*np.multiply(steel[:3], rng.uniform(0.45, 1)), *steel[3:]),
         Surface.RECESS: (*grey(0.015, 0.07, -0.2), 0.6, 10, 0.5),
         Surface.INSULATION: (*insulation * rng.uniform(0.7, 1.1), 0, 20, 0.15),
-        Surface.COVER: (*grey(0.13, 0.4, 0.1), 0, rng.uniform(8, 40), rng.uniform(0.04, 0.2)),
+        Surface.COVER: (*grey(0.13, 0.4, 0.1), 0, rng.uniform(8, 40), rng.uniform(0.06, 0.3)),
     }
     return Look(
         finishes=np.array([finishes[surface] for surface in Surface], np.float32).T.copy(),
@@ -58,7 +59,8 @@ def random_look(rng: Generator, instrument: Instrument) -> Look:
         ink=0.03 if shaft[1] > 0.22 else rng.uniform(0.2, 0.7),
         blood=max(0.0, rng.uniform(-0.4, 1)),
         char=max(0.0, rng.uniform(-1, 1)),
-        wetness=rng.random() ** 2,
+        wetness=rng.random() ** 1.5,
+        wear=rng.uniform(0.2, 1),
         streakiness=rng.uniform(1, 3),
         blush=0.9 * rng.random() ** 2,
         grain_offset=(int(rng.integers(1000)), int(rng.integers(1000))),

@@ -34,6 +34,7 @@ class Optics:
     shadow: float = 0.45
     shadow_offset: tuple[float, float] = (0.01, 0.025)  # in heights of the picture
     haze: float = 0.5  # how much of the tissue's veil also lies before the instruments
+    bloom: float = 0.5
 
 
 def draw(tissue: np.ndarray, actors: Sequence[Actor], camera: Camera, optics: Optics) -> tuple[np.ndarray, np.ndarray]:
@@ -41,8 +42,10 @@ def draw(tissue: np.ndarray, actors: Sequence[Actor], camera: Camera, optics: Op
     picture = cv2.LUT(tissue, TO_LINEAR)
     surroundings = cv2.resize(picture[::2, ::2], (32, 24), interpolation=cv2.INTER_AREA)
     brightness = 0.22 + 1.15 * float(np.percentile(surroundings[..., 0], 75))
-    light = Light(brightness * np.array(optics.lamp, np.float32), optics.falloff, surroundings)
-    veil = np.float32(optics.haze * surroundings.min()) + 0.012 * surroundings.mean(axis=(0, 1))
+    mean, darkest = surroundings.mean(axis=(0, 1)), surroundings.min(axis=(0, 1))
+    lamp = brightness * _white_of(mean) * np.array(optics.lamp, np.float32)
+    light = Light(lamp, optics.falloff, surroundings)
+    veil = optics.haze * (0.35 * darkest + 0.65 * darkest.min()) + 0.012 * mean
     covered = np.zeros(tissue.shape[:2], np.float32)
     for actor in sorted(actors, key=lambda actor: -actor.pose.target[2]):
         layer, nearness = _layer(actor, camera, light, veil)
@@ -51,7 +54,21 @@ def draw(tissue: np.ndarray, actors: Sequence[Actor], camera: Camera, optics: Op
         layer = _through_lens(layer, nearness, actor, optics)
         behind = (1 - layer[..., 3]) * (1 - optics.shadow * _shadow(cover, optics))
         picture = picture * cv2.merge([behind] * 3) + cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB)
+    picture += optics.bloom * _glow(picture)
     return cv2.convertScaleAbs(cv2.pow(np.clip(picture, 1e-6, 1), 1 / GAMMA), alpha=255), covered >= 0.5
+
+
+def _white_of(tissue: np.ndarray) -> np.ndarray:
+    """How this camera shows white. Tissue is a little less blue than green, so purple tissue tells of a cast."""
+    cast = np.clip((tissue[2] + 0.005) / (0.8 * tissue[1] + 0.005), 0.9, 2)
+    return cast ** np.array([0.2, -0.1, 0.4], np.float32)
+
+
+def _glow(picture: np.ndarray) -> np.ndarray:
+    """The halo around what is too bright for the sensor."""
+    height, width, _ = picture.shape
+    excess = cv2.resize(np.maximum(picture[::2, ::2], 1) - 1, (64, 48), interpolation=cv2.INTER_AREA)
+    return cv2.resize(cv2.GaussianBlur(excess, (0, 0), 1), (width, height))
 
 
 def _layer(actor: Actor, camera: Camera, light: Light, veil: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +91,7 @@ def _layer(actor: Actor, camera: Camera, light: Light, veil: np.ndarray) -> tupl
         flat[fragments.pixels] = values * shown
         return flat.reshape(camera.height, camera.width)
 
-    channels = [plane(channel) for channel in np.minimum(colour + veil[:, None], 2)]
+    channels = [plane(channel) for channel in np.minimum(colour + veil[:, None], 2.5)]
     cover, nearness = plane(1), plane(float(pose.target[2]) / fragments.depth)
     lit = _out_of_crevices(nearness, cover, float(pose.target[2]), camera)
     return cv2.merge([*(channel * lit for channel in channels), cover]), nearness

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 
+import cv2
 import numpy as np
 
 from ml.noise import noise
@@ -24,10 +25,11 @@ class Light:
 
 @cache
 def _grain() -> np.ndarray:
-    """Stains, two slopes of the surface, and droplets."""
+    """Stains, two slopes of the surface, droplets, and scratches along the shaft."""
     rng, shape = np.random.default_rng(0), (GRAIN_SIZE, GRAIN_SIZE)
     fields = [noise(rng, shape, 48, 4), noise(rng, shape, 14, 2), noise(rng, shape, 14, 2), noise(rng, shape, 5, 2)]
-    return np.stack(fields).reshape(4, -1)
+    scratches = cv2.resize(noise(rng, (GRAIN_SIZE, GRAIN_SIZE // 16), 5, 2), shape)
+    return np.stack([*fields, scratches]).reshape(4, -1)
 
 
 def shade(
@@ -38,18 +40,22 @@ def shade(
     from_tip, around = tip - z, np.arctan2(y, x) / np.float32(2 * np.pi) + 0.5
     row = (around * (25 * GRAIN_PER_MM)).astype(np.int32) + look.grain_offset[0]
     column = ((from_tip + 0.5 * x) * GRAIN_PER_MM / look.streakiness).astype(np.int32) + look.grain_offset[1]
-    stain, *slopes, droplets = _grain().take(row % GRAIN_SIZE * GRAIN_SIZE + column % GRAIN_SIZE, axis=1)
+    stain, *slopes, droplets, scratches = _grain().take(row % GRAIN_SIZE * GRAIN_SIZE + column % GRAIN_SIZE, axis=1)
     finish = look.finishes.take(surfaces, axis=1)
     metal, shininess, gloss = finish[3:]
-    colour = _printed(finish[:3], surfaces, from_tip, around, look) * (1 + 0.06 * stain)
+    colour = _printed(finish[:3], surfaces, from_tip, around, look) * np.exp(
+        look.wear * (0.13 * stain + 0.12 * scratches + 0.07 * droplets)
+    )
+    gloss = gloss * np.exp(look.wear * (0.25 * scratches + 0.2 * droplets))
     film = _soiling(stain, droplets, from_tip, look)
 
     normal[:2] += np.stack(slopes) * (0.012 + 0.045 * metal * (surfaces != Surface.SHAFT))
+    normal += axis.astype(np.float32)[:, None] * _wrinkles(z + 0.3 * x + 0.25 * stain) * (surfaces == Surface.COVER)
     normal /= np.sqrt(_dot(normal, normal)) + 1e-6
     length = np.sqrt(_dot(fragments.rays, fragments.rays))
     view = fragments.rays / length
     facing = np.clip(-_dot(normal, view), 1e-3, 1)
-    lamp = np.minimum((reach / (fragments.depth * length)) ** light.falloff, 1.7) / length
+    lamp = np.minimum((reach / (fragments.depth * length)) ** light.falloff, 2.6) / length
     mirrored = _tissue_towards(view + 2 * facing * normal, light)
     bounce = light.surroundings.mean(axis=(0, 1))[:, None]
 
@@ -68,6 +74,11 @@ def shade(
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def _wrinkles(z: np.ndarray) -> np.ndarray:
+    """The slope of a silicone cover's folds, which ring the wrist."""
+    return 0.4 * np.sin(1.3 * z) ** 3 / (1 + np.square(z / 6))
 
 
 def _printed(

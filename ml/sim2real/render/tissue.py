@@ -1,6 +1,8 @@
-"""Tissue made from noise: liver, fat and bowel, with vessels, lit from the scope."""
+"""Tissue made from noise: liver, loops of bowel and fat, with vessels and fibres, lit from the scope."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -8,9 +10,16 @@ from numpy.random import Generator
 
 from ml.noise import noise
 
+Shape = tuple[int, int]
+
+SCENES = 24
+
 # Linear RGB reflectances.
-LIVER, BOWEL, FAT = (0.19, 0.034, 0.03), (0.66, 0.27, 0.23), (0.85, 0.44, 0.14)
-VESSEL_ABSORPTION = np.array([0.35, 1.7, 1.4], np.float32)
+WALL, LIVER, BOWEL, FAT, FIBRE = np.array(
+    [(0.4, 0.13, 0.13), (0.24, 0.058, 0.055), (0.7, 0.34, 0.29), (0.86, 0.5, 0.18), (0.78, 0.56, 0.52)], np.float32
+)
+BLOOD_ABSORPTION = np.array([0.3, 1.6, 1.25], np.float32)
+SCATTERED = np.array([0.8, 1.2, 1.25], np.float32)  # red light travels furthest in tissue, so its shadows are red
 
 
 @dataclass(frozen=True)
@@ -20,51 +29,97 @@ class Tissue:
     relief: np.ndarray  # height, width: how far it stands towards the scope, in pixels
 
 
+class Organ(NamedTuple):
+    reflectance: np.ndarray
+    extent: np.ndarray  # positive inside it, and larger further from its edge
+    surface: np.ndarray  # how far it rises, in sides of the picture
+    blood: np.ndarray  # how much of it the light passes
+    fibres: float
+
+
 def random_tissue(rng: Generator, width: int, height: int) -> Tissue:
     shape, unit = (height, width), (width * height) ** 0.5
-    down = np.linspace(-1, 1, height, dtype=np.float32)[:, None]
-    mottle = noise(rng, shape, unit / 7, 5)
-    colour = np.array(LIVER, np.float32) * np.exp(
-        (0.1 * mottle + 0.035 * noise(rng, shape, unit / 120, 2))[..., None] * np.array([1, 1.4, 1.5], np.float32)
-    )
-    relief = unit * 0.075 * noise(rng, shape, unit / 1.8, 1) + unit * 0.004 * mottle
+    colour, relief = np.tile(WALL, (*shape, 1)), unit * 0.04 * noise(rng, shape, unit / 3)
+    vessels = _vessels(rng, shape, unit) * np.clip(0.7 + 0.4 * noise(rng, shape, unit / 6), 0.1, 1.3)
+    flush, fibrous = 0.6 * vessels[:, ::-1], np.ones(shape, np.float32)
+    for reflectance, extent, surface, blood, fibres in _organs(rng, vessels, unit):
+        cover = np.clip(extent * unit / 12, 0, 1)
+        colour += (reflectance - colour) * cover[..., None]
+        flush += (blood - flush) * cover
+        fibrous += (fibres - fibrous) * cover
+        dome = np.sqrt(1 - np.square(1 - np.clip(extent * 3.5, 0, 1)))
+        relief += (0.65 * _blurred(relief, unit / 5) + unit * surface - relief) * dome
+    strands = np.clip(_strands(rng, shape, unit) + 0.7 * noise(rng, shape, unit / 4) - 0.3, 0, 3) * fibrous
+    colour += (FIBRE - colour) * (0.2 * strands)[..., None]
+    flush += fibrous * (0.13 * np.abs(noise(rng, shape, unit / 9, 4)) + 0.06 * np.abs(_strands(rng, shape, unit)))
+    colour *= np.exp(-(flush + 0.025 * noise(rng, shape, unit / 110, 2))[..., None] * BLOOD_ABSORPTION)
+    relief += unit * 0.0012 * strands
 
-    bowel = (_lobules(rng, shape, unit / 3.6), 0.16, BOWEL, 0.55 * noise(rng, shape, unit / 1.5) + 1.1 * down + 0.35)
-    lobules = 0.65 * _lobules(rng, shape, unit / 12) + 0.35 * _lobules(rng, shape, unit / 32)
-    reach = 0.5 * noise(rng, shape, unit / 1.6, 2) + 0.9 * down + 0.25 * lobules - 0.4
-    for bumps, bumpiness, reflectance, extent in (bowel, (lobules, 0.05, FAT, reach)):
-        cover = np.clip(extent * unit / 9, 0, 1)
-        dome = 1 - np.square(1 - np.clip(extent * 3, 0, 1))
-        shadow = 1 - 0.85 * cv2.GaussianBlur(cover, (0, 0), unit / 40)
-        flush = 0.08 * np.abs(noise(rng, shape, unit / 8, 5)) + 0.035 * noise(rng, shape, unit / 70, 3)
-        flush += 1.3 * (1 - bumps) ** 2.5 + 0.42 * _vessels(rng, shape, unit) * np.clip(0.8 + 0.4 * mottle, 0.1, 1.3)
-        organ = np.array(reflectance, np.float32) * np.exp(-flush[..., None] * VESSEL_ABSORPTION)
-        colour = colour * (shadow * (1 - cover))[..., None] + organ * cover[..., None]
-        relief += dome * (unit * (0.03 + bumpiness * bumps) + cv2.blur(relief, (int(unit / 4),) * 2) - relief)
+    rows, columns = (axis + unit * 0.027 * noise(rng, shape, unit / 3, 2) for axis in np.indices(shape, np.float32))
+    colour, relief = (cv2.remap(a, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT) for a in (colour, relief))
+    return _lit(rng, colour, relief, unit)
 
-    facing = _facing(cv2.GaussianBlur(relief, (0, 0), unit / 250))
-    wet = _facing(relief + unit * 0.0011 * noise(rng, shape, unit / 70, 2) + unit * 0.12 * down)
-    sheen = 1.6 * wet**350 * np.clip(noise(rng, shape, unit / 5) + 0.1, 0, 1) + 0.018 * wet**25
-    return Tissue(colour * (0.14 + 0.86 * facing**2)[..., None], sheen, relief)
+
+def _organs(rng: Generator, vessels: np.ndarray, unit: float) -> Iterator[Organ]:
+    """From the back to the front."""
+    shape = vessels.shape
+    down, across = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in shape), indexing="ij")
+    for x, y in rng.normal([(-0.7, 0.1), (0.7, 0), (0, 0.15), (0.5, 0.6)], 0.13).tolist():
+        along, aside = across - x, down - y + 0.3 * noise(rng, shape, unit / 1.2) + rng.normal(0, 0.4) * (across - x)
+        extent = 0.45 * (1 - np.hypot(along / 0.75, aside / 0.36))
+        folds = 0.0022 * np.sin(34 * along + 2.2 * noise(rng, shape, unit / 5))
+        tint = np.exp(rng.normal(0, 0.06) * BLOOD_ABSORPTION)
+        blood = 0.55 * np.roll(vessels, rng.integers(shape[1]), axis=1) + np.exp(-9 * np.abs(extent)) / 2
+        yield Organ(BOWEL * tint, extent, 0.11 + folds, blood, 1)
+    mottle = noise(rng, shape, unit / 10, 4)
+    extent = 0.2 * noise(rng, shape, unit / 1.3) - 0.9 * down + rng.normal(0, 0.25) * across - 0.38
+    surface = 0.13 + 0.03 * noise(rng, shape, unit / 2) + 0.0006 * mottle
+    yield Organ(LIVER, extent, surface, 0.09 * mottle, 0.04)
+    large, small = _lobules(rng, shape, unit / 8), _lobules(rng, shape, unit / 36)
+    extent = 0.3 * noise(rng, shape, unit / 1.8, 2) + 0.8 * down + 0.22 * large + 0.03 * small - 0.36
+    surface = 0.085 + 0.05 * large + 0.009 * small + 0.02 * noise(rng, shape, unit / 3)
+    blood = 0.7 * (1 - large) ** 3 + 0.25 * (1 - small) ** 2 + 0.4 * vessels[::-1] + np.exp(-14 * np.abs(extent)) / 2
+    yield Organ(FAT, extent, surface, blood, 0.6)
+
+
+def _lit(rng: Generator, colour: np.ndarray, relief: np.ndarray, unit: float) -> Tissue:
+    shape = relief.shape
+    sunk = sum(np.maximum(_blurred(relief, unit / n) - relief, 0) * n**0.6 for n in (8, 40)) / unit
+    light = (0.25 + 0.75 * _facing(_blurred(relief, unit / 150)) ** 1.5) * np.exp(3 * (relief / unit - 0.17) - 3 * sunk)
+    wet = _facing(cv2.GaussianBlur(relief, (0, 0), unit / 400) + unit * 0.00045 * noise(rng, shape, unit / 90, 2))
+    sheen = 1.5 * wet**1100 * np.clip(noise(rng, shape, unit / 7), 0, 1) + 0.012 * wet**40
+    return Tissue(colour * light[..., None] ** SCATTERED, sheen * light, relief)
 
 
 def under_scope(colour: np.ndarray, sheen: np.ndarray) -> np.ndarray:
-    """uint8 RGB, darker away from the middle of the lamp's beam."""
+    """uint8 RGB, darker away from the middle of the lamp's beam, with a camera's contrast."""
     height, width = sheen.shape
     down, across = np.linspace(-1, 1, height, dtype=np.float32)[:, None], np.linspace(-1, 1, width, dtype=np.float32)
-    beam = 1.3 / (1 + 1.0 * across**2 + 0.6 * down**2)
-    return cv2.convertScaleAbs(cv2.pow((colour + sheen[..., None]) * beam[..., None], 1 / 2.2), alpha=255)
+    beam = 1.35 / (1 + 0.9 * across**2 + 0.45 * down**2)
+    return cv2.convertScaleAbs(cv2.pow((colour + sheen[..., None]) * beam[..., None], 1 / 1.9), alpha=255)
 
 
 class MadeUpBackgrounds:
-    """For when there are no real frames."""
+    """For when there are no real frames. Making tissue takes longer than a frame may, so a few scenes are reused."""
 
-    def __init__(self, width: int, height: int) -> None:
-        self.size = (width, height)
+    def __init__(self, width: int, height: int, seed: int) -> None:
+        self.size, self.seed = (width, height), seed
+        self._scenes: dict[int, np.ndarray] = {}
 
     def pick(self, rng: Generator) -> tuple[np.ndarray, float]:
-        tissue = random_tissue(rng, *self.size)
-        return under_scope(tissue.colour, tissue.sheen), 1.0
+        number = int(rng.integers(SCENES))
+        if number not in self._scenes:
+            tissue = random_tissue(np.random.default_rng([self.seed, number, 1]), *self.size)
+            self._scenes[number] = under_scope(tissue.colour, tissue.sheen)
+        zoom, size = rng.uniform(1, 1.6), np.array(self.size)
+        view = cv2.getRotationMatrix2D(size * rng.random(2), rng.normal(0, 12), zoom)
+        scene = self._scenes[number][:, :: rng.choice([1, -1])]
+        return cv2.warpAffine(scene, view, self.size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT), zoom
+
+
+def _blurred(field: np.ndarray, width: float) -> np.ndarray:
+    window = (int(width / 2) * 2 + 1,) * 2
+    return cv2.blur(cv2.blur(field, window), window)
 
 
 def _facing(relief: np.ndarray) -> np.ndarray:
@@ -72,26 +127,31 @@ def _facing(relief: np.ndarray) -> np.ndarray:
     return 1 / np.sqrt(1 + down**2 + across**2)
 
 
-def _lobules(rng: Generator, shape: tuple[int, int], size: float) -> np.ndarray:
+def _strands(rng: Generator, shape: Shape, unit: float) -> np.ndarray:
+    """Noise that is drawn out along wandering lines."""
+    rows, columns = np.indices(shape, np.float32)
+    columns += unit * 0.16 * noise(rng, shape, unit / 1.6) + rng.normal(0, 0.6) * rows
+    return cv2.remap(noise(rng, shape, unit / 45, 3), columns, rows / 7, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
+
+
+def _lobules(rng: Generator, shape: Shape, size: float) -> np.ndarray:
     """Packed domes: 1 on top, towards 0 in the creases."""
     elsewhere = (rng.random(shape, np.float32) > 1 / size**2).astype(np.uint8)
     distance = cv2.distanceTransform(elsewhere, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    return cv2.GaussianBlur(np.exp(-1.6 * np.square(np.minimum(distance / size, 3))), (0, 0), max(0.5, size / 14))
+    return _blurred(np.exp(-1.6 * np.square(np.minimum(distance / size, 3))), size / 10)
 
 
-def _vessels(rng: Generator, shape: tuple[int, int], unit: float) -> np.ndarray:
+def _vessels(rng: Generator, shape: Shape, unit: float) -> np.ndarray:
     """Trees of ever thinner, wandering branches."""
     sheet = np.zeros(shape, np.uint8)
-    branches = [(rng.random(2) * shape[::-1], rng.uniform(0, 2 * np.pi), rng.uniform(0.4, 1)) for _ in range(36)]
-    while branches:
-        start, heading, calibre = branches.pop()
-        headings = heading + np.cumsum(rng.normal(0, 0.33, 12))
-        path = (
-            start
-            + np.cumsum(np.stack([np.cos(headings), np.sin(headings)], axis=1), axis=0) * unit * 0.013 * calibre**0.5
-        )
-        line = np.vstack([start, path]).round().astype(np.int32)
-        cv2.polylines(sheet, [line], False, 70 + 185 * calibre, max(1, round(calibre * unit / 330)), cv2.LINE_AA)
-        if calibre > 0.25:
-            branches += [(path[-1], headings[-1] + turn, calibre * rng.uniform(0.5, 0.8)) for turn in (-0.5, 0.5)]
+    starts, headings = rng.random((70, 1, 2)) * shape[::-1], rng.uniform(0, 2 * np.pi, (70, 1))
+    for calibre in (0.8, 0.5, 0.3, 0.18):
+        headings = headings + np.cumsum(rng.normal(0, 0.33, (len(starts), 12)), axis=1)
+        steps = np.dstack([np.cos(headings), np.sin(headings)]) * unit * 0.013 * calibre**0.5
+        paths = np.hstack([starts, starts + np.cumsum(steps, axis=1)])
+        thickness = max(1, round(calibre * unit / 300))
+        cv2.polylines(sheet, list(paths.round().astype(np.int32)), False, 30 + 220 * calibre, thickness, cv2.LINE_AA)
+        goes_on = rng.random(2 * len(paths)) < 0.8
+        starts = np.tile(paths[:, -1:], (2, 1, 1))[goes_on]
+        headings = np.vstack([headings[:, -1:] + turn for turn in (-0.5, 0.5)])[goes_on]
     return cv2.GaussianBlur(sheet.astype(np.float32) / 160, (0, 0), max(0.5, unit / 600))

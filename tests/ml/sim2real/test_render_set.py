@@ -71,6 +71,13 @@ def test_a_background_shows_neither_instrument_nor_border():
         assert (tissue[..., 0] - tissue[..., 2]).min() > 60
 
 
+def test_the_lamps_glare_is_no_background():
+    (lit, mask), (glaring, _) = frame(), frame(tissue=(255, 250, 240))
+    assert Backgrounds([RealFrame.of("lit", lit, mask), RealFrame.of("glaring", glaring, mask)], 160, 128).cases == [
+        "lit"
+    ]
+
+
 def test_unlabelled_footage_is_masked_by_the_model_and_keeps_its_name_to_itself(tmp_path):
     video = Part(recording(tmp_path / "part", seconds=2), "Jane Doe.mp4")
     sources = Sources((), unlabelled(stills(tmp_path / "Jane Doe")), [video], toy_model(tmp_path / "model"))
