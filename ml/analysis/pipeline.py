@@ -9,6 +9,7 @@ import cv2
 
 from ml.analysis.checkpoints import Checkpoints
 from ml.analysis.machine import find_machine
+from ml.analysis.memory import give_back
 from ml.analysis.model_masks import ModelMasks
 from ml.analysis.options import Options
 from ml.analysis.own_masks import OwnMasks, list_masks
@@ -82,6 +83,7 @@ def _run(checkpoints: Checkpoints, indexes: Sequence[int], progress: Progress) -
         if not checkpoints.has(index):  # another worker may have done it by now
             with checkpoints.writing(index) as folder:
                 run_stretch(plan, plan.stretches[index], source, machine, folder, note)
+            give_back()
         note(1)
 
     with ThreadPoolExecutor(machine.lanes) as lanes:
