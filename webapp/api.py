@@ -3,13 +3,13 @@
 from typing import Any, cast
 
 from django.db.models import Model, QuerySet
-from django.http import Http404
+from django.http import Http404, QueryDict
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.negotiation import DefaultContentNegotiation
-from rest_framework.parsers import FormParser, JSONParser
+from rest_framework.parsers import FormParser
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -17,8 +17,10 @@ from rest_framework.response import Response
 from webapp.accounts.models import Shareable, Team, TeamQuerySet, User
 from webapp.accounts.permissions import AdminsOnly, AdminsWrite  # noqa: F401
 from webapp.audit import trail
+from webapp.bodies import JsonParser, load_json
 from webapp.uploads import UploadParser
 
+NUMBER = "[0-9]{1,18}"  # an id in an address, which a database can hold
 sends_a_file = extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
 
 
@@ -34,7 +36,7 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
 
     uses_shared: tuple[str, ...] = ()  # actions that write, but leave the row as it is
 
-    parser_classes = [JSONParser, FormParser, UploadParser]
+    parser_classes = [JsonParser, FormParser, UploadParser]
     content_negotiation_class = _AnyType
 
     @property
@@ -68,6 +70,12 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
 
 class Form(serializers.Serializer):
     """A request's body. A misspelt option would silently give another result, so it is refused."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        for name, field in self.fields.items():
+            if isinstance(field, serializers.JSONField) and isinstance(data, QueryDict) and data.get(name):
+                load_json(str(data[name]))  # the JSON within a form has the limits of a body
+        return super().to_internal_value(data)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if unknown := sorted(set(self.initial_data) - set(self.fields)):

@@ -2,9 +2,11 @@
 
 import os
 from datetime import timedelta
+from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import drf_spectacular_sidecar as sidecar
 import environ
 from platformdirs import user_data_dir
 
@@ -31,6 +33,8 @@ DEBUG = env.bool("TROCAR_DEBUG", False)
 
 if env.str("DATABASE_URL", ""):
     DATABASES = {"default": env.db()}
+    if "postgresql" in DATABASES["default"]["ENGINE"]:  # by default libpq waits minutes for a server that is gone
+        DATABASES["default"]["OPTIONS"] = {"connect_timeout": 10, "keepalives_idle": 30} | env.db().get("OPTIONS", {})
 else:
     DATABASES = {
         "default": {
@@ -43,9 +47,16 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 SILENCE = timedelta(seconds=env.float("TROCAR_SILENCE_S", 60))  # after which a worker is presumed dead
 CELERY_BROKER_URL = env.str("REDIS_URL", "") or f"sqla+sqlite:///{STATE_DIR / 'broker.sqlite3'}"
+if CELERY_BROKER_URL.startswith("redis"):  # by default an upload would wait for ever on a Redis that hangs
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+        "visibility_timeout": SILENCE.total_seconds(),
+    }
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker outwaits any outage
-CELERY_TASK_PUBLISH_RETRY = False  # a request does not: the sweeper sends lost messages again
+CELERY_TASK_PUBLISH_RETRY = False  # a request does not: a worker also looks for jobs by itself
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False  # there are none, and unset it warns
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("TROCAR_HOSTS", default=[])]
@@ -56,6 +67,12 @@ if PUBLIC_URL := env.str("TROCAR_URL", "").rstrip("/"):
     if public.scheme == "https":
         SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
         SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        SECURE_SSL_REDIRECT, SECURE_SSL_HOST, SECURE_REDIRECT_EXEMPT = True, public.netloc, ["^healthz$"]
+        SECURE_HSTS_SECONDS = 180 * 24 * 3600  # too short for browsers' preload list, which is hard to leave
+        SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+TRUSTED_PROXIES = [ip_network(proxy.strip(), strict=False) for proxy in env.list("TROCAR_PROXIES", default=[])]
+REQUESTS_A_MINUTE = int(env.str("TROCAR_RATE_LIMIT", "") or 6000)  # of one user to the API; 0 is no limit
+LOGINS_A_MINUTE = 100  # from one address, which may be a whole hospital's
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -67,19 +84,21 @@ INSTALLED_APPS = [
     "rest_framework",
     "django_filters",
     "drf_spectacular",
-    "drf_spectacular_sidecar",
     "webapp.accounts",
     "webapp.audit",
     "webapp.cases",
+    "webapp.corrections",
     "webapp.datasets",
     "webapp.jobs",
     "webapp.registry",
     "webapp.synthetic",
 ]
 MIDDLEWARE = [
+    "webapp.proxies.look_behind",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "webapp.middleware.keep_private",
+    "webapp.bodies.check_address",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "webapp.middleware.check_bodies",
@@ -106,7 +125,10 @@ TEMPLATES = [
     }
 ]
 STATIC_URL = "static/"
-STATICFILES_DIRS = [FRONTEND_DIR / "static"]
+STATICFILES_DIRS = [
+    FRONTEND_DIR / "static",
+    ("vendor/swagger-ui", Path(sidecar.__file__).parent / "static/drf_spectacular_sidecar/swagger-ui-dist"),
+]
 STATICFILES_FINDERS = ["django.contrib.staticfiles.finders.FileSystemFinder"]
 WHITENOISE_USE_FINDERS = True  # no collectstatic step
 USE_I18N = False
@@ -129,15 +151,21 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # so that nobody can lock out a colleague
 AXES_RESET_ON_SUCCESS = True
-AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_CALLABLE = "webapp.accounts.views.locked_out"
+AXES_DISABLE_ACCESS_LOG = True  # the audit log has the logins
 
-REST_KNOX = {"TOKEN_TTL": timedelta(days=90), "AUTO_REFRESH": True, "MIN_REFRESH_INTERVAL": 24 * 3600}
+KNOX_TOKEN_MODEL = "knox.AuthToken"  # its default, but migrations look for the setting
+REST_KNOX = {"TOKEN_TTL": timedelta(days=90), "AUTO_REFRESH": True}
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "knox.auth.TokenAuthentication",
+        "webapp.accounts.tokens.TokenAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["webapp.accounts.permissions.MembersWrite"],
+    "DEFAULT_THROTTLE_CLASSES": ["webapp.accounts.rates.Throttle"],
+    "DEFAULT_PARSER_CLASSES": ["webapp.bodies.JsonParser"],
+    "DEFAULT_METADATA_CLASS": None,  # the schema says it all
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "webapp.paging.Paging",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
@@ -151,12 +179,16 @@ SPECTACULAR_SETTINGS = {
     "OAS_VERSION": "3.1.0",  # the JSON Schema that pydantic writes
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enums", "webapp.schema.add_errors"],
 }
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {message}", "style": "{"}},
+    "formatters": {
+        "plain": {"class": "webapp.logs.Private", "format": "{asctime} {levelname} {message}", "style": "{"}
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {"django": {"level": "ERROR"}, "workers": {"level": "INFO"}, "ml": {"level": "INFO"}},

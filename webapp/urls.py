@@ -1,12 +1,12 @@
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.views import LogoutView
 from django.db import DatabaseError, connection
 from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
-from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
-from webapp.accounts import views as accounts
+from webapp import schema
+from webapp.accounts import urls as accounts
+from webapp.audit import urls as audit
 from webapp.cases import views as cases
 from webapp.cases.api import CaseViewSet
 from webapp.datasets.api import DatasetViewSet
@@ -41,14 +41,16 @@ api.register("adaptations", synthetic.AdaptationViewSet, "adaptation")
 api.register("generators", synthetic.GeneratorViewSet, "generator")
 job_file = path("jobs/<uuid:pk>/files/<path:name>", JobViewSet.as_view({"get": "file"}), name="job-file")
 
+handler400 = "webapp.errors.bad_request"
 handler404 = "webapp.errors.not_found"
+handler500 = "webapp.errors.server_error"
 urlpatterns = [
     path("", cases.case_list, name="cases"),
     path("cases/<uuid:pk>/", cases.case_page, name="case"),
-    path("login/", accounts.Login.as_view(), name="login"),
-    path("logout/", LogoutView.as_view(), name="logout"),
-    path("setup/", accounts.setup, name="setup"),
+    *accounts.urlpatterns,
+    *audit.urlpatterns,
     path("healthz", healthz, name="healthz"),
-    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("api/v1/", include(([*api.urls, job_file], "api"))),
+    path("api/schema/", schema.SchemaView.as_view(), name="schema"),
+    path("api/docs/", schema.reference, name="api-docs"),
+    path("api/v1/", include(([*api.urls, *accounts.endpoints, *audit.endpoints, job_file], "api"))),
 ]

@@ -1,6 +1,7 @@
 """A site in this process, whose shipped model is the toy one."""
 
 from contextlib import ExitStack
+from uuid import uuid4
 
 import pytest
 from rest_framework.test import APIClient
@@ -10,18 +11,19 @@ from tests.webapp.material import labelled_zip, recording
 from webapp.accounts.services import add_user, new_token
 from webapp.jobs.models import QUEUES
 from webapp.registry import services as registry
-from workers import attempt, lifecycle
+from webapp.stores import copies
+from workers import attempt, leftovers, lifecycle
 
-__all__ = ["admin", "clip", "dataset", "member", "outsider", "site"]
+__all__ = ["admin", "clip", "dataset", "member", "outsider", "site", "viewer"]
 PASSWORD = "correct horse battery"
 
 
 class Script(APIClient):
     """A user of the API, with a token."""
 
-    def __init__(self, name, team, admin=False):
+    def __init__(self, name, team, admin=False, role="member"):
         super().__init__()
-        self.user = add_user(name, team, admin=admin, password=PASSWORD)
+        self.user = add_user(name, team, role="admin" if admin else role, password=PASSWORD)
         self.credentials(HTTP_AUTHORIZATION=f"Token {new_token(self.user)}")
 
     def call(self, path, **body):
@@ -48,13 +50,16 @@ def work():
     """Runs all that is queued, here and now."""
     for queue in QUEUES:
         while job := lifecycle.claim(queue, "test"):
+            copies.drop(lambda _: True)  # on S3, a worker has none of the site's files, nor the site any of its
             attempt.run(job)
-            lifecycle.tidy(job)
+            leftovers.tidy(job)
+            copies.drop(lambda _: True)
 
 
 @pytest.fixture(autouse=True)
 def site(transactional_db, settings, tmp_path, monkeypatch):
     settings.FILES_DIR = tmp_path / "files"
+    settings.S3_URL = settings.S3_URL and f"{settings.S3_URL}/{uuid4()}"
     settings.FILE_UPLOAD_TEMP_DIR = tmp_path / "files" / "incoming"
     settings.FILE_UPLOAD_TEMP_DIR.mkdir(parents=True)
     shipped = toy_model(tmp_path / "shipped")
@@ -69,6 +74,11 @@ def admin():
 @pytest.fixture
 def member():
     return Script("max", "theatre")
+
+
+@pytest.fixture
+def viewer():
+    return Script("vera", "theatre", role="viewer")
 
 
 @pytest.fixture

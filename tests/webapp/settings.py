@@ -2,12 +2,19 @@
 
 import os
 import tempfile
+from unittest.mock import patch
+
+from tests import services
 
 _data = tempfile.TemporaryDirectory(prefix="trocar-tests-")
-for _name in ("DATABASE_URL", "REDIS_URL", "TROCAR_URL", "TROCAR_HOSTS", "TROCAR_DEBUG"):
-    os.environ.pop(_name, None)
+for _name in list(os.environ):
+    if _name.startswith(("DATABASE_URL", "REDIS_URL", "TROCAR_")) and _name not in (services.VARIABLE, "TROCAR_FOOTAGE"):
+        del os.environ[_name]
 os.environ["TROCAR_DATA"] = _data.name
 
-from webapp.settings import *  # noqa: E402, F403
+with patch.dict(os.environ, services.given()):  # for this process alone: a site that a test starts has its own
+    from webapp.settings import *  # noqa: F403
 
+if services.given():
+    DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}"}  # noqa: F405
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose

@@ -8,30 +8,75 @@ import click
 from trocar.data_folder import data_option, open_site
 
 if TYPE_CHECKING:
+    from django.db.models import Model
+
     from webapp.accounts.models import User
 
 
 @click.group("user")
 def command() -> None:
-    """Add users, and give them passwords and API tokens."""
+    """Add, list and remove users, and give them passwords and API tokens."""
 
 
 @command.command()
 @click.argument("name")
-@click.option("--admin", is_flag=True, help="Let them train and promote their team's models.")
+@click.option("--admin", is_flag=True, help="Let them train and promote their team's models, and manage its people.")
+@click.option("--viewer", is_flag=True, help="Let them look and download, but change nothing.")
 @click.option("--team", help="Made if it is new. It may be left out while the site has at most one.")
 @click.option("--token", is_flag=True, help="Ask for no password, and print an API token as the last line.")
 @data_option
-def add(name: str, admin: bool, team: str | None, token: bool, data: Path | None) -> None:
+def add(name: str, admin: bool, viewer: bool, team: str | None, token: bool, data: Path | None) -> None:
     """Add a user."""
+    if admin and viewer:
+        raise click.UsageError("give --admin or --viewer, not both")
     open_site(data)
     from webapp.accounts import services
 
     team = services.only_team() if team is None else team
-    user = services.add_user(name, team, admin=admin, password=None if token else _ask_password())
-    click.echo(f"Added {user.username} to the team {user.team} as {'an admin' if admin else 'a member'}.")
+    role = "admin" if admin else "viewer" if viewer else "member"
+    user = services.add_user(name, team, role=role, password=None if token else _ask_password())
+    _audit("created", user)
+    click.echo(f"Added {user.username} to the team {user.team} as {'an' if admin else 'a'} {role}.")
     if token:
-        click.echo(services.new_token(user))
+        _print_token(user)
+
+
+@command.command("list")
+@data_option
+def list_users(data: Path | None) -> None:
+    """List every team's users."""
+    open_site(data)
+    from webapp.accounts.models import User
+
+    rows = [("USER", "TEAM", "ROLE", "LAST LOGIN")]
+    for user in User.objects.select_related("team").order_by("team__name", "username"):
+        role = ("site admin" if user.is_superuser else user.role) + ("" if user.is_active else " (deactivated)")
+        rows.append(
+            (user.username, user.team.name, role, f"{user.last_login:%Y-%m-%d}" if user.last_login else "never")
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@command.command()
+@click.argument("name")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@data_option
+def remove(name: str, yes: bool, data: Path | None) -> None:
+    """Remove a user and their tokens. What they made stays with their team."""
+    user = _find(name, data)
+    from webapp.accounts.services import remove_user
+    from webapp.errors import Conflict
+
+    if not yes:
+        click.confirm(f"Remove {name} from the team {user.team}?", abort=True, err=True)
+    try:
+        remove_user(user)
+    except Conflict as error:
+        raise click.ClickException(str(error)) from None
+    _audit("deleted", user)
+    click.echo(f"Removed {name}.")
 
 
 @command.command()
@@ -40,12 +85,10 @@ def add(name: str, admin: bool, team: str | None, token: bool, data: Path | None
 def password(name: str, data: Path | None) -> None:
     """Set a user's password, and lift a lockout."""
     user = _find(name, data)
-    from axes.utils import reset
-
     from webapp.accounts.services import set_password
 
     set_password(user, _ask_password())
-    reset(username=name)
+    _audit("changed", user, "password")
 
 
 @command.command()
@@ -55,9 +98,25 @@ def password(name: str, data: Path | None) -> None:
 def token(name: str, replace: bool, data: Path | None) -> None:
     """Print a new API token for a user."""
     user = _find(name, data)
-    from webapp.accounts.services import new_token
+    if replace:
+        user.auth_token_set.all().delete()
+        _audit("changed", user, "tokens revoked")
+    _print_token(user)
 
-    click.echo(new_token(user, replace=replace))
+
+def _print_token(user: "User") -> None:
+    from webapp.accounts.tokens import issue
+
+    made, text = issue(user, "Made on the server")
+    _audit("created", made)
+    click.echo(text)
+
+
+def _audit(action: str, row: "Model", detail: str = "") -> None:
+    from webapp.audit import trail
+    from webapp.audit.models import Action
+
+    trail.record(Action(action), row, detail=detail)
 
 
 def _find(name: str, data: Path | None) -> "User":

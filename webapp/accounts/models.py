@@ -3,8 +3,10 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from django.contrib.auth import models as auth
 from django.db import models
+from django.utils import timezone
 
 DEFAULT_TEAM = "default"
+TOKEN_START = 8  # of its 64 characters, so many may be shown
 Row = TypeVar("Row", bound=models.Model)
 
 
@@ -16,7 +18,36 @@ class Team(models.Model):
         return self.name
 
 
+class TeamQuerySet(models.QuerySet[Row]):
+    def restrict(self, user: "User | auth.AnonymousUser") -> Self:
+        """The one gate: all that a request reads, changes or downloads is found through it."""
+        return self.filter(team=user.team_id) if isinstance(user, User) and user.is_active else self.none()
+
+    def usable(self, user: "User | auth.AnonymousUser") -> Self:
+        """What may be read and used, but not changed: the team's own, and what others have shared with it."""
+        if not (issubclass(self.model, Shareable) and isinstance(user, User) and user.is_active):
+            return self.restrict(user)
+        shared = self.model.objects.filter(shared_with=user.team_id).values("pk")
+        return self.filter(models.Q(team=user.team_id) | models.Q(pk__in=shared))
+
+
+class UserQuerySet(TeamQuerySet["User"]):
+    def restrict(self, user: "User | auth.AnonymousUser") -> Self:
+        """Those whom the user manages, or else the user alone."""
+        if not (isinstance(user, User) and user.is_active):
+            return self.none()
+        if user.is_superuser:
+            return self.all()
+        return self.filter(team=user.team_id) if user.is_admin else self.filter(pk=user.pk)
+
+
 class UserManager(auth.UserManager["User"]):
+    def get_queryset(self) -> UserQuerySet:
+        return UserQuerySet(self.model, using=self._db)
+
+    def restrict(self, user: "User | auth.AnonymousUser") -> UserQuerySet:
+        return self.get_queryset().restrict(user)
+
     def create_superuser(
         self, username: str, email: str | None = None, password: str | None = None, **fields: Any
     ) -> "User":
@@ -48,19 +79,6 @@ class User(auth.AbstractUser):
         return self.role == self.Role.ADMIN
 
 
-class TeamQuerySet(models.QuerySet[Row]):
-    def restrict(self, user: User | auth.AnonymousUser) -> Self:
-        """The one gate: all that a request reads, changes or downloads is found through it."""
-        return self.filter(team=user.team_id) if isinstance(user, User) and user.is_active else self.none()
-
-    def usable(self, user: User | auth.AnonymousUser) -> Self:
-        """What may be read and used, but not changed: the team's own, and what others have shared with it."""
-        if not (issubclass(self.model, Shareable) and isinstance(user, User) and user.is_active):
-            return self.restrict(user)
-        shared = self.model.objects.filter(shared_with=user.team_id).values("pk")
-        return self.filter(models.Q(team=user.team_id) | models.Q(pk__in=shared))
-
-
 class TeamOwned(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     team = models.ForeignKey(Team, models.PROTECT)
@@ -82,3 +100,46 @@ class Shareable(TeamOwned):
 
     class Meta(TeamOwned.Meta):
         abstract = True
+
+
+class TokenQuerySet(TeamQuerySet["Token"]):
+    def restrict(self, user: User | auth.AnonymousUser) -> Self:
+        """Those that still work, of the people whom the user manages."""
+        people = User.objects.restrict(user)
+        if not user.is_superuser:
+            people = people.filter(is_superuser=False)
+        return self.filter(hashed__user__in=people, hashed__expiry__gt=timezone.now())
+
+
+class Token(models.Model):
+    """What people know an API token by. Its hash and its expiry are in knox's row."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    hashed = models.OneToOneField("knox.AuthToken", models.CASCADE, related_name="+")
+    name = models.CharField(max_length=100)
+    renews = models.BooleanField(default=True, help_text="Whether each use puts its expiry off.")
+    used_at = models.DateTimeField(null=True, help_text="To the hour.")
+
+    objects = TokenQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-hashed__created"]
+
+    @property
+    def start(self) -> str:
+        return self.hashed.token_key[:TOKEN_START]
+
+    @property
+    def team_id(self) -> int:
+        return self.hashed.user.team_id
+
+
+class Allowance(models.Model):
+    """How many requests a user or an address has been granted in one minute."""
+
+    whose = models.CharField(max_length=64)
+    minute = models.PositiveIntegerField()
+    used = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["whose", "minute"], name="one_allowance_a_minute")]

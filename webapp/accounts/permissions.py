@@ -44,3 +44,8 @@ class SiteAdminsOnly(AnyRole):
 
     def allows(self, user: User, reading: bool) -> bool:
         return user.is_superuser
+
+
+class SiteAdminsWrite(SiteAdminsOnly):
+    def allows(self, user: User, reading: bool) -> bool:
+        return reading or user.is_superuser

@@ -1,17 +1,23 @@
-"""Adding users, and the link that makes the first admin."""
+"""Adding, changing and removing users and teams, and the link that makes the first admin."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
 
+from axes.models import AccessAttempt
 from django.contrib.auth.password_validation import validate_password
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from knox.models import AuthToken
+from django.db.models import ProtectedError
+from django.template.defaultfilters import pluralize
 
 from ml.errors import BadInput
+from webapp.accounts import tokens
 from webapp.accounts.models import DEFAULT_TEAM, Team, User
+from webapp.errors import BadField, Conflict
 
 SETUP_SALT = "first admin"
 SETUP_LASTS = timedelta(days=1)
@@ -42,32 +48,94 @@ def only_team() -> str:
     return names[0]
 
 
-@transaction.atomic
-def add_user(name: str, team_name: str, *, admin: bool = False, password: str | None = None) -> User:
-    """Makes the team if it is new. The first admin of any team is also the site's. With no password, no login."""
+def name_team(team: Team, name: str) -> Team:
+    """Saves a new team, or renames one."""
+    team.name = name.strip()
     with _explained("team"):
-        team, _ = Team.objects.get_or_create(name__iexact=team_name.strip(), defaults={"name": team_name.strip()})
+        if Team.objects.filter(name__iexact=team.name).exclude(pk=team.pk).exists():
+            raise ValidationError({"name": "A team with that name already exists."})
         team.full_clean()
-    role = User.Role.ADMIN if admin else User.Role.MEMBER
-    user = User(username=name, team=team, role=role, is_superuser=admin and not has_admin())
+    team.save()
+    return team
+
+
+@transaction.atomic
+def remove_team(team: Team) -> None:
+    """Its people go with it, but nothing that they made does: that must have been deleted first."""
+    if team.users.filter(is_superuser=True).exists():
+        raise Conflict("An admin of the site is in this team. Move them to another first.")
+    team.users.all().delete()
+    try:
+        team.delete()
+    except ProtectedError as error:
+        counts = Counter(str(row._meta.verbose_name) for row in error.protected_objects)
+        owned = ", ".join(f"{count} {noun}{pluralize(count)}" for noun, count in sorted(counts.items()))
+        raise Conflict(
+            f"The team still has {owned}. Its admin can delete those, or you can deactivate its people."
+        ) from None
+
+
+@transaction.atomic
+def add_user(
+    name: str, team_name: str, *, role: str = User.Role.MEMBER, password: str | None = None, admin: bool = False
+) -> User:
+    """Makes the team if it is new. The first admin of any team is also the site's. With no password, no login."""
+    role = User.Role.ADMIN if admin else role
+    same = Team.objects.filter(name=team_name.strip()) or Team.objects.filter(name__iexact=team_name.strip())
+    team = same.first() or name_team(Team(), team_name)
+    user = User(username=User.normalize_username(name), team=team, role=role)
+    user.is_superuser = user.is_admin and not has_admin()
+    with _explained(name):
+        if User.objects.filter(username__iexact=user.username).exists():  # the audit log must tell people apart
+            raise ValidationError({"username": "A user with that username already exists."})
     set_password(user, password)
     return user
 
 
 def set_password(user: User, password: str | None) -> None:
+    """Ends the user's logins, and lifts a lockout."""
     with _explained(user.username):
+        user.set_unusable_password()
+        user.full_clean()
         if password is not None:
             validate_password(password, user)
-        user.set_password(password)
-        user.full_clean()
-    user.save()
+            user.set_password(password)
+    user.save(update_fields=["password"] if user.pk else None)
+    AccessAttempt.objects.filter(username=user.username).delete()
 
 
-def new_token(user: User, replace: bool = False) -> str:
-    """Only its hash is stored, so it can be shown this once."""
-    if replace:
-        AuthToken.objects.filter(user=user).delete()
-    return AuthToken.objects.create(user)[1]
+def change_user(user: User, **changes: Any) -> None:
+    with _keeping_admins(user):
+        for field, value in changes.items():
+            setattr(user, field, value)
+        if user.is_superuser and not user.is_admin:
+            raise Conflict(f"{user.username} cannot be an admin of the site without being one of their team.")
+        user.save(update_fields=changes)
+
+
+def remove_user(user: User) -> None:
+    """Their tokens go too. What they made stays with the team, and their name stays in the audit log."""
+    with _keeping_admins(user):
+        user.delete()
+
+
+def new_token(user: User) -> str:
+    return tokens.issue(user, "Made on the server")[1]
+
+
+@contextmanager
+def _keeping_admins(user: User) -> Iterator[None]:
+    """Undoes the block if it leaves the user's team, or the site, without an admin that it had."""
+    admins = User.objects.filter(is_active=True, role=User.Role.ADMIN)
+    with transaction.atomic():
+        was_admin = user in admins.select_for_update(no_key=True).order_by("pk")  # or two could demote each other
+        user.refresh_from_db()
+        name, team, of_site = user.username, user.team, user.is_superuser
+        yield
+        if was_admin and not admins.filter(team=team).exists():
+            raise Conflict(f"{name} is the last admin of the team {team}. Make someone else an admin first.")
+        if was_admin and of_site and not admins.filter(is_superuser=True).exists():
+            raise Conflict(f"{name} is the last admin of the site. Make someone else one first.")
 
 
 @contextmanager
@@ -75,4 +143,5 @@ def _explained(subject: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise BadInput(f"{subject}: {' '.join(error.messages)}") from None
+        fields = error.message_dict if hasattr(error, "error_dict") else {"password": error.messages}
+        raise BadField(f"{subject}: {' '.join(error.messages)}", fields) from None

@@ -1,4 +1,4 @@
-"""Logging in, and making the first admin."""
+"""Logging in, making the first admin, and the pages of people, teams and tokens."""
 
 from typing import Any
 
@@ -8,19 +8,49 @@ from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import BaseUserCreationForm, UsernameField
 from django.contrib.auth.views import LoginView
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_safe
 
-from webapp.accounts import services
-from webapp.accounts.models import DEFAULT_TEAM, User
+from webapp.accounts import rates, services
+from webapp.accounts.models import DEFAULT_TEAM, Team, Token, User
+from webapp.pages import for_admins, for_site_admins, user_of
+
+ROLES = {
+    User.Role.VIEWER: "Watches cases and downloads results.",
+    User.Role.MEMBER: "Also uploads, reviews, corrects and deletes cases.",
+    User.Role.ADMIN: "Also trains and shares models, and manages people.",
+}
 
 
 class Login(LoginView):
     template_name = "accounts/login.html"
 
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        """The lockout guards one name. This stops one password being tried on every name."""
+        if wait_s := rates.seconds_to_wait(f"logins at {request.META['REMOTE_ADDR']}", settings.LOGINS_A_MINUTE):
+            return _refuse(request, wait_s, "Too many logins have come from here. Try again in a minute.")
+        return super().post(request, *args, **kwargs)
+
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(has_admin=services.has_admin(), **kwargs)
+
+
+def locked_out(request: HttpRequest, response: HttpResponse, credentials: Any) -> HttpResponse:
+    wait_s = int(settings.AXES_COOLOFF_TIME.total_seconds())
+    advice = f"Wait {wait_s // 60} minutes, or ask an admin of your team to set a new password for you."
+    return _refuse(request, wait_s, f"The password was wrong too many times. {advice}")
+
+
+def _refuse(request: HttpRequest, wait_s: int, why: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        response: HttpResponse = JsonResponse({"detail": why}, status=429)
+    else:
+        response = render(request, "accounts/locked.html", {"why": why}, status=429)
+    response["Retry-After"] = wait_s
+    return response
 
 
 class SetupForm(BaseUserCreationForm):
@@ -30,6 +60,11 @@ class SetupForm(BaseUserCreationForm):
         model = User
         fields = ["username"]
         field_classes = {"username": UsernameField}
+
+    def clean_username(self) -> str:
+        if User.objects.filter(username__iexact=self.cleaned_data["username"]).exists():
+            raise forms.ValidationError("A user with that username already exists.")
+        return self.cleaned_data["username"]
 
 
 @login_not_required
@@ -41,6 +76,42 @@ def setup(request: HttpRequest) -> HttpResponse:
     if not form.is_valid():
         return render(request, "accounts/setup.html", {"form": form})
     given = form.cleaned_data
-    user = services.add_user(given["username"], given["team_name"], admin=True, password=given["password1"])
+    user = services.add_user(given["username"], given["team_name"], role=User.Role.ADMIN, password=given["password1"])
     login(request, user, backend=settings.AUTHENTICATION_BACKENDS[-1])
     return redirect("cases")
+
+
+@require_safe
+def account(request: HttpRequest) -> HttpResponse:
+    tokens = Token.objects.restrict(request.user).filter(hashed__user=user_of(request)).select_related("hashed")
+    return render(request, "accounts/account.html", {"tokens": tokens})
+
+
+@for_admins
+def people(request: HttpRequest) -> HttpResponse:
+    return _people_of(request, user_of(request).team)
+
+
+@for_site_admins
+def teams(request: HttpRequest) -> HttpResponse:
+    admins = Q(users__role=User.Role.ADMIN, users__is_active=True)
+    counted = Team.objects.annotate(people=Count("users"), admins=Count("users", filter=admins)).order_by("name")
+    return render(request, "accounts/teams.html", {"teams": counted})
+
+
+@for_site_admins
+def team(request: HttpRequest, pk: int) -> HttpResponse:
+    return _people_of(request, get_object_or_404(Team, pk=pk))
+
+
+def _people_of(request: HttpRequest, team: Team) -> HttpResponse:
+    people = User.objects.restrict(request.user).filter(team=team).order_by("-is_active", "username")
+    context = {
+        "team": team,
+        "teams": Team.objects.order_by("name"),
+        "people": people,
+        "scripts": [person for person in people if not (person.has_usable_password() or person.is_superuser)],
+        "tokens": Token.objects.restrict(request.user).filter(hashed__user__team=team).select_related("hashed__user"),
+        "roles": [(role.value, role.label, about) for role, about in ROLES.items()],
+    }
+    return render(request, "accounts/people.html", context)

@@ -35,4 +35,8 @@ class Entry(models.Model):
 
     class Meta:
         ordering = ["-at", "-id"]
-        indexes = [models.Index(fields=["team", "-at", "-id"]), models.Index(fields=["case"])]
+        indexes = [
+            models.Index(fields=["team", "-at", "-id"]),
+            models.Index(fields=["case"]),
+            models.Index(fields=["team", "user"]),
+        ]

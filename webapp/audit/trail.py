@@ -12,10 +12,11 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from rest_framework.permissions import SAFE_METHODS
 
-from webapp.accounts.models import Team, User
+from webapp.accounts.models import TOKEN_START, Team, Token, User
 from webapp.audit.models import Action, Entry
 
 PERIOD_S = 600  # a reading is not logged again in its own period or the next
+UNLOGGED = ("healthz", "schema", "api-docs", "setup", "login", "logout")  # logins are logged by their signals
 READINGS = (Action.VIEWED, Action.DOWNLOADED)
 
 log = logging.getLogger(__name__)
@@ -34,9 +35,10 @@ class Subject:
     def of(cls, row: Model) -> "Subject":
         kind = str(row._meta.verbose_name)
         if isinstance(row, Team):
-            return cls(kind, row.name, team=row.pk)
+            return cls(kind, row.name)
         case = row.pk if kind == "case" else getattr(row, "case_id", None)
-        return cls(kind, row.username if isinstance(row, User) else str(row.pk), case, getattr(row, "team_id", None))
+        name = row.username if isinstance(row, User) else row.start if isinstance(row, Token) else str(row.pk)
+        return cls(kind, name, case, getattr(row, "team_id", None))
 
 
 @dataclass
@@ -67,16 +69,20 @@ def skip(request: HttpRequest) -> None:
     _notes(request).skipped = True
 
 
-def record(action: Action, row: Model, request: HttpRequest | None = None, user: User | None = None) -> None:
+def record(
+    action: Action, row: Model, request: HttpRequest | None = None, user: User | None = None, detail: str = ""
+) -> None:
     """Logs at once, for what is no answered request: a login, or a command on the server."""
-    _write(action, [Subject.of(row)], request, user)
+    _write(action, [Subject.of(row)], request, user, detail)
 
 
 def keep_trail(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = respond(request)
         notes = _notes(request)
-        if response.status_code < 400 and not notes.skipped and isinstance(request.user, User):
+        route = request.resolver_match and request.resolver_match.view_name
+        answered = response.status_code < 400 and route not in UNLOGGED and not notes.skipped
+        if answered and isinstance(request.user, User):
             action = notes.action or _action(request, response)
             _write(action, notes.subjects or [Subject()], request, request.user, notes.detail)
         return response
@@ -89,8 +95,8 @@ def _notes(request: HttpRequest) -> _Notes:
 
 
 def _action(request: HttpRequest, response: HttpResponse) -> Action:
-    if response.streaming or "Content-Disposition" in response or response.status_code in (302, 307):
-        return Action.DOWNLOADED  # S3 sends a file after a redirect
+    if response.streaming or "Content-Disposition" in response:
+        return Action.DOWNLOADED
     if request.method in SAFE_METHODS:
         return Action.VIEWED
     if request.method == "DELETE":
@@ -105,7 +111,7 @@ def _write(
     if request:
         common["address"] = request.META.get("REMOTE_ADDR") or None
         common["route"] = request.resolver_match.view_name if request.resolver_match else ""
-        common["token"] = getattr(getattr(request, "auth", None), "token_key", "")[:8]
+        common["token"] = getattr(getattr(request, "auth", None), "token_key", "")[:TOKEN_START]
     entries = [
         Entry(team_id=team, kind=subject.kind, object_id=subject.id, case=subject.case, **common)
         for subject in dict.fromkeys(subjects)
@@ -116,7 +122,7 @@ def _write(
             entries = _not_repeated(entries)
         Entry.objects.bulk_create(entries, ignore_conflicts=action in READINGS)
     except DatabaseError as error:  # on a full disk, it must still be possible to delete a case
-        log.error("The audit log could not be written (%s): %s", type(error).__name__, common)
+        log.error("The audit log could not be written (%s): %s, %s", error, common["user"], action)
 
 
 def _not_repeated(entries: list[Entry]) -> list[Entry]:

@@ -1,0 +1,253 @@
+"""Users, teams and tokens."""
+
+from typing import Any
+
+import django_filters
+from django.contrib.auth import authenticate, update_session_auth_hash
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.exceptions import PermissionDenied, ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from webapp.accounts import services, tokens
+from webapp.accounts.models import Team, Token, User
+from webapp.accounts.permissions import AdminsOnly, AnyRole, SiteAdminsOnly, SiteAdminsWrite
+from webapp.api import NUMBER, Form, TeamViewSet
+from webapp.audit import trail
+
+MOST_TOKEN_DAYS = 365
+
+
+class UserSerializer(serializers.ModelSerializer):
+    team = serializers.CharField(source="team.name")
+    role = serializers.ChoiceField(User.Role.choices)
+    site_admin = serializers.BooleanField(source="is_superuser")
+    active = serializers.BooleanField(source="is_active")
+
+    class Meta:
+        model = User
+        fields = ["id", "username", "team", "role", "site_admin", "active", "last_login", "date_joined"]
+
+
+def _team() -> serializers.Field:
+    return serializers.SlugRelatedField(
+        "name", queryset=Team.objects.all(), required=False, help_text="By name. Only for an admin of the site."
+    )
+
+
+def _password(**options: Any) -> serializers.Field:
+    return serializers.CharField(max_length=1000, trim_whitespace=False, **options)
+
+
+class UserForm(Form):
+    username = serializers.CharField(max_length=150)
+    role = serializers.ChoiceField(User.Role.choices, default=User.Role.MEMBER)
+    password = _password(required=False, help_text="Without one they cannot log in, but can be given a token.")
+    team = _team()
+
+
+class Choice(serializers.BooleanField):
+    default_empty_html = serializers.empty  # DRF takes a field that a form leaves out for false
+
+
+class UserChangeForm(Form):
+    role = serializers.ChoiceField(User.Role.choices, required=False)
+    active = Choice(source="is_active", required=False, help_text="False ends logins and tokens.")
+    site_admin = Choice(source="is_superuser", required=False)
+    team = _team()
+
+
+class PasswordForm(Form):
+    password = _password()
+
+
+class OwnPasswordForm(PasswordForm):
+    current = _password()
+
+
+class UserFilter(django_filters.FilterSet):
+    team = django_filters.CharFilter("team__name")
+    active = django_filters.BooleanFilter("is_active")
+
+    class Meta:
+        model = User
+        fields = ["username", "role"]
+
+
+class UserViewSet(mixins.DestroyModelMixin, TeamViewSet):
+    """A team's admin manages its people; a site admin, those of every team."""
+
+    queryset = User.objects.select_related("team").order_by("username")
+    serializer_class = UserSerializer
+    permission_classes = [AdminsOnly]
+    filterset_class = UserFilter
+    lookup_value_regex = NUMBER
+
+    @extend_schema(request=UserForm, responses={201: UserSerializer})
+    def create(self, request: Request) -> Response:
+        """Adds a user to your team."""
+        given = self.read(UserForm)
+        team = given.pop("team", self.user.team)
+        self._site_admins_only(team != self.user.team)
+        return self.answer(services.add_user(given.pop("username"), team.name, **given), 201)
+
+    @extend_schema(request=UserChangeForm)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Changes a role, or deactivates a user. The last admin of a team stays one."""
+        user = self.get_object()
+        changes = {key: new for key, new in self.read(UserChangeForm).items() if new != getattr(user, key)}
+        self._site_admins_only("team" in changes or "is_superuser" in changes)
+        services.change_user(user, **changes)
+        trail.note(request, user, detail=", ".join(_worded(*change) for change in changes.items()))
+        return self.answer(user)
+
+    def perform_destroy(self, instance: User) -> None:
+        services.remove_user(instance)
+
+    @extend_schema(request=PasswordForm, responses={204: None})
+    @action(detail=True, methods=["post"])
+    def password(self, request: Request, pk: str) -> Response:
+        """Sets another user's password. It ends their logins, and lifts a lockout."""
+        if (user := self.get_object()) == self.user:
+            raise PermissionDenied("To change your own password, give the current one to users/me/password/.")
+        services.set_password(user, self.read(PasswordForm)["password"])
+        return Response(status=204)
+
+    @action(detail=False, permission_classes=[AnyRole])
+    def me(self, request: Request) -> Response:
+        """Whose login or token this is."""
+        return self.answer(self.user)
+
+    @extend_schema(request=OwnPasswordForm, responses={204: None})
+    @action(detail=False, methods=["post"], url_path="me/password", permission_classes=[AnyRole])
+    def own_password(self, request: Request) -> Response:
+        """Changes your password, and ends your other logins. Wrong guesses count towards the lockout."""
+        given = self.read(OwnPasswordForm)
+        if not authenticate(request._request, username=self.user.username, password=given["current"]):
+            raise ValidationError({"current": ["That is not your current password."]})
+        services.set_password(self.user, given["password"])
+        if not request.auth:
+            update_session_auth_hash(request, self.user)
+        trail.note(request, self.user)
+        return Response(status=204)
+
+    def check_object_permissions(self, request: Request, obj: User) -> None:
+        self._site_admins_only(obj.is_superuser and self.action != "retrieve")
+
+    def _site_admins_only(self, applies: bool) -> None:
+        if applies and not self.user.is_superuser:
+            raise PermissionDenied(SiteAdminsOnly.message)
+
+
+def _worded(field: str, value: Any) -> str:
+    match field:
+        case "is_active":
+            return "activated" if value else "deactivated"
+        case "is_superuser":
+            return "now a site admin" if value else "no longer a site admin"
+    return f"{field} is now {value}"
+
+
+class TeamSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Team
+        fields = ["id", "name"]
+
+
+class TeamForm(Form):
+    name = serializers.CharField(max_length=100)
+
+
+class TeamsViewSet(mixins.DestroyModelMixin, TeamViewSet):
+    """Every admin can read the teams' names, to share with them. A site admin manages them."""
+
+    queryset = Team.objects.order_by("name")
+    serializer_class = TeamSerializer
+    permission_classes = [AdminsOnly, SiteAdminsWrite]
+    filterset_fields = ["name"]
+    lookup_value_regex = NUMBER
+
+    def get_queryset(self) -> QuerySet:
+        return self.queryset.all()
+
+    @extend_schema(request=TeamForm, responses={201: TeamSerializer})
+    def create(self, request: Request) -> Response:
+        """Adds a team. Give it an admin with `POST users/`."""
+        return self.answer(services.name_team(Team(), **self.read(TeamForm)), 201)
+
+    @extend_schema(request=TeamForm)
+    def update(self, request: Request, pk: str) -> Response:
+        """Renames a team."""
+        team = services.name_team(self.get_object(), **self.read(TeamForm))
+        trail.note(request, detail=f"name is now {team}")
+        return self.answer(team)
+
+    def perform_destroy(self, instance: Team) -> None:
+        services.remove_team(instance)
+
+
+class TokenSerializer(serializers.ModelSerializer):
+    user = serializers.CharField(source="hashed.user.username")
+    start = serializers.CharField(help_text="Its first characters, by which the audit log names it.")
+    created_at = serializers.DateTimeField(source="hashed.created")
+    expires_at = serializers.DateTimeField(source="hashed.expiry")
+
+    class Meta:
+        model = Token
+        fields = ["id", "name", "user", "start", "created_at", "used_at", "expires_at", "renews"]
+
+
+class NewTokenSerializer(TokenSerializer):
+    token = serializers.SerializerMethodField(help_text="Shown this once: only its hash is kept.")
+
+    class Meta(TokenSerializer.Meta):
+        fields = [*TokenSerializer.Meta.fields, "token"]
+
+    def get_token(self, token: Token) -> str:
+        return self.context["text"]
+
+
+class TokenForm(Form):
+    name = serializers.CharField(max_length=100, help_text="What it is for.")
+    days = serializers.IntegerField(
+        min_value=1, max_value=MOST_TOKEN_DAYS, required=False, help_text="Without it, 90 days after its last use."
+    )
+    user = serializers.CharField(
+        required=False, help_text="An admin may name a user of their team who has no password."
+    )
+
+
+class TokenFilter(django_filters.FilterSet):
+    user = django_filters.CharFilter("hashed__user__username")
+
+
+class TokenViewSet(mixins.DestroyModelMixin, TeamViewSet):
+    """Your API tokens. An admin also sees and revokes those of the people they manage."""
+
+    queryset = Token.objects.select_related("hashed__user")
+    serializer_class = TokenSerializer
+    permission_classes = [AnyRole]
+    filterset_class = TokenFilter
+
+    @extend_schema(request=TokenForm, responses={201: NewTokenSerializer})
+    def create(self, request: Request) -> Response:
+        """Makes a token, which has all the rights of its user."""
+        given = self.read(TokenForm)
+        token, text = tokens.issue(self._owner(given.pop("user", self.user.username)), **given)
+        trail.note(request, token)
+        return Response(NewTokenSerializer(token, context={"text": text}).data, 201)
+
+    def perform_destroy(self, instance: Token) -> None:
+        instance.hashed.delete()
+
+    def _owner(self, name: str) -> User:
+        """A person makes their own tokens, so that nobody acts in their name unnoticed. A script cannot."""
+        if name == self.user.username:
+            return self.user
+        owner = User.objects.restrict(self.user).filter(username=name, is_superuser=False).first()
+        if not owner or owner.has_usable_password():
+            raise ValidationError({"user": ["Name a user whom you manage, and who has no password."]})
+        return owner

@@ -1,0 +1,21 @@
+from django.contrib.auth.views import LogoutView
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from webapp.accounts import api, views
+
+router = SimpleRouter()
+router.register("users", api.UserViewSet, "user")
+router.register("teams", api.TeamsViewSet, "team")
+router.register("tokens", api.TokenViewSet, "token")
+
+endpoints = router.urls
+urlpatterns = [
+    path("login/", views.Login.as_view(), name="login"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+    path("setup/", views.setup, name="setup"),
+    path("account/", views.account, name="account"),
+    path("people/", views.people, name="people"),
+    path("teams/", views.teams, name="teams"),
+    path("teams/<int:pk>/", views.team, name="team"),
+]

@@ -1,0 +1,71 @@
+import csv
+import io
+from collections.abc import Iterator
+
+import django_filters
+from django.db.models import QuerySet
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+
+from ml.analysis.report.tables import as_text
+from webapp.accounts.permissions import AdminsOnly
+from webapp.api import NUMBER, TeamViewSet
+from webapp.audit.models import Entry
+
+COLUMNS = ["id", "at", "user", "action", "kind", "object_id", "case", "route", "detail", "address", "token"]
+ROWS_A_CHUNK = 1000
+
+
+class EntrySerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Entry
+        fields = COLUMNS
+
+
+class EntryFilter(django_filters.FilterSet):
+    since = django_filters.IsoDateTimeFilter("at", "gte")
+    before = django_filters.IsoDateTimeFilter("at", "lt")
+
+    class Meta:
+        model = Entry
+        fields = ["user", "action", "kind", "object_id", "case"]
+
+
+class EntryViewSet(TeamViewSet):
+    """The team's audit log, newest first. Nobody can change it."""
+
+    queryset = Entry.objects.all()
+    serializer_class = EntrySerializer
+    permission_classes = [AdminsOnly]
+    filterset_class = EntryFilter
+    lookup_value_regex = NUMBER
+
+    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)
+    @action(detail=False)
+    def export(self, request: Request) -> StreamingHttpResponse:
+        """All the entries that the filters match, as CSV."""
+        return StreamingHttpResponse(
+            _csv(self.filter_queryset(self.get_queryset())),
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": content_disposition_header(True, "audit.csv")},
+        )
+
+
+def _csv(entries: QuerySet[Entry]) -> Iterator[str]:
+    """A query for each chunk, as a cursor would have to stay open for as long as the client takes."""
+    rows = entries.order_by("-id").values_list(*COLUMNS)
+    yield ",".join(COLUMNS) + "\r\n"
+    chunk = list(rows[:ROWS_A_CHUNK])
+    while chunk:
+        text = io.StringIO()
+        csv.writer(text).writerows(
+            [pk, at.isoformat(timespec="seconds"), *(as_text(str(cell or "")) for cell in cells)]
+            for pk, at, *cells in chunk
+        )
+        yield text.getvalue()
+        chunk = list(rows.filter(id__lt=chunk[-1][0])[:ROWS_A_CHUNK])

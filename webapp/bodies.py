@@ -1,0 +1,53 @@
+"""Refuses what a request must not hold: JSON of no end of depth, and text that a database cannot store."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import IO, Any
+
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from rest_framework.exceptions import ParseError
+from rest_framework.parsers import JSONParser
+
+MOST_DEPTH = 20
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+TOO_DEEP = f"The JSON is nested more than {MOST_DEPTH} deep."
+
+
+class JsonParser(JSONParser):
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping | None = None) -> Any:
+        return load_json(stream.read())
+
+
+def load_json(text: str | bytes) -> Any:
+    try:
+        value = json.loads(text)
+    except RecursionError:
+        raise ParseError(TOO_DEEP) from None
+    except ValueError as error:
+        raise ParseError(f"This is not JSON: {error}") from None
+    _check(value, MOST_DEPTH)
+    return value
+
+
+def _check(value: Any, depth_left: int) -> None:
+    if isinstance(value, dict | list):
+        if not depth_left:
+            raise ParseError(TOO_DEEP)
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check(item, depth_left - 1)
+    elif isinstance(value, str) and UNSTORABLE.search(value):
+        raise ParseError("The JSON holds a NUL character, or half of a surrogate pair.")
+    elif isinstance(value, int | float) and not abs(value) < (2**63 if isinstance(value, int) else math.inf):
+        raise ParseError("The JSON holds a number that is too large, or not a number.")
+
+
+def check_address(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if any(map(UNSTORABLE.search, [request.path, *(text for _, texts in request.GET.lists() for text in texts)])):
+            raise BadRequest("The address holds a NUL character.")
+        return respond(request)
+
+    return middleware
