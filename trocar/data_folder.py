@@ -27,15 +27,21 @@ def load_site(data: Path | None) -> None:
 def open_site(data: Path | None) -> None:
     """Loads the site, and makes or updates its database."""
     from django.core.management import call_command
-    from django.db import DatabaseError
 
     load_site(data)
     from webapp.care.releases import refuse_newer
 
+    with database_errors(), _turn_to_migrate():
+        refuse_newer()
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+@contextmanager
+def database_errors() -> Iterator[None]:
+    from django.db import DatabaseError
+
     try:
-        with _turn_to_migrate():
-            refuse_newer()
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        yield
     except DatabaseError as error:
         raise click.ClickException(f"the database cannot be opened: {error}") from None
 

@@ -8,14 +8,13 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, cast
 
 import click
 from django.conf import settings
-from django.core.management import call_command
 from filelock import FileLock, Timeout
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
@@ -23,6 +22,8 @@ from granian.log import LogLevels
 
 from ml.errors import BadInput
 from trocar.data_folder import open_site
+from webapp import chores
+from webapp.stores.folder import Folder
 from workers import lifeline
 
 LOOK_EVERY_S = 0.2
@@ -31,7 +32,7 @@ RESTART_AFTER_S = 2
 OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # of a server that listens on all
 
 
-def serve(host: str, port: int, data: Path | None) -> None:
+def serve(host: str, port: int, data: Path | None, *, with_worker: bool) -> None:
     address = _free_address(host, port)
     local = ip_address(address).is_loopback
     # On loopback only its own names are answered, or a web page could reach it by rebinding a name of its own.
@@ -48,12 +49,14 @@ def serve(host: str, port: int, data: Path | None) -> None:
         respawn_failed_workers=True,
         workers_kill_timeout=3,
         log_level=LogLevels.error,
+        log_dictconfig=settings.LOGGING | {"loggers": {**settings.LOGGING["loggers"]}},  # which granian adds to
     )
     _stop_with_terminal(server)
     threading.Thread(target=_announce, args=(address, port, _greeting(host, port, local)), daemon=True).start()
     with _only_server():
         _clear_leftovers()
-        with _worker():
+        threading.Thread(target=chores.keep_doing, args=(threading.Event(),), daemon=True).start()
+        with _worker() if with_worker else nullcontext():
             server.serve(target_loader=_load_site, wrap_loader=False)
 
 
@@ -81,12 +84,11 @@ def _only_server() -> Iterator[None]:
 
 
 def _clear_leftovers() -> None:
-    """Drops half-received uploads, old logins and old messages. Jobs that wait are woken from their rows."""
+    """Drops half-received uploads and old messages. Jobs that wait are woken from their rows."""
     from webapp.jobs.broker import reset
 
     for path in settings.FILE_UPLOAD_TEMP_DIR.iterdir():
-        path.unlink()
-    call_command("clearsessions")
+        Folder().remove(path)
     reset()
 
 

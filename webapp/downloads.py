@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from django.db import close_old_connections
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
@@ -66,6 +67,7 @@ class _Chunks:
         self.close = file.close  # Django calls it, even if the client left before the first chunk
 
     def __iter__(self) -> Iterator[bytes]:
+        close_old_connections()  # a player may read for an hour, and PostgreSQL has only so many
         self._file.seek(self._span.start)
         for start in self._span[::CHUNK_BYTES]:
             yield self._file.read(min(CHUNK_BYTES, self._span.stop - start))

@@ -92,6 +92,7 @@ INSTALLED_APPS = [
     "webapp.jobs",
     "webapp.registry",
     "webapp.synthetic",
+    "webapp.tus",
 ]
 MIDDLEWARE = [
     "webapp.proxies.look_behind",

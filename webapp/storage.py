@@ -9,7 +9,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote, unquote
@@ -23,14 +23,15 @@ from django.utils import timezone
 from webapp.stores import Store, Stored, copies
 from webapp.stores.folder import Folder
 
-NOTES = "pending"  # an empty file for each folder whose row is being saved or deleted, which a kill leaves behind
+NOTES = "pending"  # empty files that say what is under way, and that a kill leaves behind
+FOLDERS = "folders"  # whose row is being saved or deleted
 SLOWEST = timedelta(days=1)  # that storing an upload and saving its row may be
 
 log = logging.getLogger(__name__)
 
 
 def store() -> Store:
-    return _bucket(settings.S3_URL) if settings.S3_URL else Folder()
+    return _bucket() if settings.S3_URL else Folder()
 
 
 def keep(source: Path, target: Path) -> None:
@@ -115,20 +116,31 @@ def remove_with_row(instance: Any, **kwargs: Any) -> None:
 def sweep(slowest: timedelta = SLOWEST) -> None:
     """Finishes what a killed process left half done. It never removes a folder for which there is no note."""
     long_ago = timezone.now() - slowest
-    for note in list(walk(settings.FILES_DIR / NOTES)):
-        event, _, name = note.path.name.partition("-")
-        folder, stale = settings.FILES_DIR / unquote(name), note.modified < long_ago
+    for note, event, folder in _notes():
+        stale = note.modified < long_ago
         if (stale or event == "deleted") and _has_no_row(folder):
             _finish(note.path, folder)
         elif stale:
             _finish(note.path)
     if settings.S3_URL:
         copies.drop(_has_no_row)
-        _bucket(settings.S3_URL).abort_uploads(long_ago)
+        _bucket().abort_uploads(long_ago)
+
+
+def unsettled() -> set[Path]:
+    """The folders that have no row yet, or no longer, and that `sweep` will see to."""
+    return {folder for _, _, folder in _notes()}
+
+
+def _notes() -> Iterator[tuple[Stored, str, Path]]:
+    for note in list(walk(settings.FILES_DIR / NOTES / FOLDERS)):
+        event, _, name = note.path.name.partition("-")
+        yield note, event, settings.FILES_DIR / unquote(name)
 
 
 def _note(event: str, folder: Path) -> Path:
-    return settings.FILES_DIR / NOTES / f"{event}-{quote(folder.relative_to(settings.FILES_DIR).as_posix(), safe='')}"
+    name = quote(folder.relative_to(settings.FILES_DIR).as_posix(), safe="")
+    return settings.FILES_DIR / NOTES / FOLDERS / f"{event}-{name}"
 
 
 def _finish(note: Path, unwanted: Path | None = None) -> None:
@@ -150,8 +162,7 @@ def _has_no_row(folder: Path) -> bool:
     return False
 
 
-@cache
-def _bucket(url: str) -> Any:
+def _bucket() -> Any:
     from webapp.stores.bucket import Bucket  # boto3 comes with the cluster extra alone
 
-    return Bucket(url)
+    return Bucket(settings.S3_URL)

@@ -5,15 +5,16 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 GRACE_S = 20
 
 
-def start(module: str, *args: str) -> subprocess.Popen[bytes]:
+def start(module: str, *args: str, environment: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
     """Runs a module in a process group of its own, which Ctrl-C leaves to the parent to stop."""
-    return subprocess.Popen([sys.executable, "-P", "-m", module, *args], stdin=subprocess.PIPE, process_group=0)
+    command = [sys.executable, "-P", "-m", module, *args]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, process_group=0)
 
 
 def stop(child: subprocess.Popen[bytes], grace_s: float = GRACE_S) -> None:

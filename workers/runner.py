@@ -1,52 +1,94 @@
 """What a worker does: runs the jobs of its queues, one of each at a time, and sweeps up after workers that died."""
 
 import logging
+import os
 import subprocess
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from django import db
+from django.conf import settings
 
-from webapp.jobs.broker import wake
-from webapp.jobs.models import Job
-from workers import crashes, lifecycle, lifeline
+from webapp import chores
+from webapp.jobs.models import Job, State
+from workers import crashes, leftovers, lifecycle, lifeline, presence
+from workers.outages import OUTAGES, patiently, store_answers
 
 BEAT_S = 1
-SWEEP_S = 5
+SWEEPS_A_SILENCE = 12
 
 log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, name: str, queues: Sequence[str]) -> None:
-        self.name, self.queues = name, queues
+    def __init__(self, name: str, queues: Sequence[str], pulse: Path | None = None) -> None:
+        self.name, self.queues, self._pulse = name, queues, pulse
         self.stopping = threading.Event()
+        self._woken = {queue: threading.Event() for queue in queues}
         self._busy = {queue: threading.Lock() for queue in queues}
         self._running: dict[str, Job] = {}
+        self._swept_at = self._in_touch_since = 0.0
 
-    def drain(self, queue: str) -> None:
-        """Runs a queue's jobs until none is left, unless another thread is doing so."""
-        if not self._busy[queue].acquire(blocking=False):
-            return
-        try:
-            while not self.stopping.is_set() and (job := lifecycle.claim(queue, self.name)):
-                self._running[queue] = job
-                self._supervise(job)
-        finally:
-            self._running.pop(queue, None)
-            self._busy[queue].release()
-            db.connection.close()
+    def start(self) -> None:
+        """Each queue has a thread, as have the sweeper and the chores, so that none waits behind another."""
+        presence.forget(self.name)
+        for job in Job.objects.filter(worker=self.name, state=State.RUNNING):  # it died with these: no need to wait
+            lifecycle.release(job, "Its worker died.", crashed=True)
+        tasks = [partial(self._serve, queue) for queue in self.queues]
+        for task in (*tasks, self._keep_sweeping, partial(chores.keep_doing, self.stopping)):
+            threading.Thread(target=task, daemon=True).start()
+
+    def wake(self, queue: str) -> None:
+        self._woken[queue].set()
 
     def stop(self) -> None:
         """Returns once every running job is back in its queue."""
         self.stopping.set()
         for busy in self._busy.values():
-            busy.acquire()
+            with busy:
+                pass
+        with suppress(db.Error):
+            presence.forget(self.name)
+
+    def drain(self, queue: str) -> None:
+        """Runs a queue's jobs until none is left."""
+        with self._busy[queue]:
+            while not self.stopping.is_set() and store_answers() and (job := lifecycle.claim(queue, self.name)):
+                self._running[queue] = job
+                try:
+                    self._supervise(job)
+                finally:
+                    del self._running[queue]
+
+    def sweep(self) -> None:
+        presence.show(self.name, self.queues)
+        if self._can_judge_silence():
+            for job in set(lifecycle.silent()) - set(self._running.copy().values()):
+                lifecycle.release(job, "Its worker fell silent.", crashed=True)
+        for queue in self.queues:  # so a lost message, or a broker that is down, only delays a job
+            if lifecycle.waiting(queue).exists():
+                self.wake(queue)
+        lifecycle.dismiss_assistants()
+        if self._pulse:
+            self._pulse.touch()
+
+    def _can_judge_silence(self) -> bool:
+        """After the database was away, or this machine asleep, every job looks silent though it lives."""
+        now, silence = time.time(), settings.SILENCE.total_seconds()
+        if not 0 <= now - self._swept_at <= silence / 2:
+            self._in_touch_since = now
+        self._swept_at = now
+        return now - self._in_touch_since >= silence / 4
 
     def _supervise(self, job: Job) -> None:
         log.info("Job %s (%s): attempt %d starts", job.pk, job.kind, job.attempt)
-        child = lifeline.start("workers.child", str(job.pk), str(job.attempt))
+        leftovers.expect(job)
+        environment = os.environ | {"TMPDIR": str(leftovers.scratch(job))}
+        child = lifeline.start("workers.child", str(job.pk), str(job.attempt), environment=environment)
         try:
             while child.poll() is None and not self.stopping.is_set() and _still_wanted(job):
                 with suppress(subprocess.TimeoutExpired):
@@ -55,30 +97,32 @@ class Runner:
         finally:
             lifeline.stop(child, grace_s=0)
         crashed = status is not None and not self.stopping.is_set()
-        lifecycle.release(lifecycle.owned(job), crashed=crashed, last_words=crashes.explain(job.kind, status))
-        lifecycle.tidy(job)
+        why = f"Its process ended with status {status}." if crashed else "Its worker was stopped."
+        patiently(partial(lifecycle.release, job, why, crashed=crashed, last_words=crashes.explain(job.kind, status)))
+        patiently(partial(leftovers.tidy, job))
         state = Job.objects.filter(pk=job.pk).values_list("state", flat=True).first() or "gone"
         log.info("Job %s (%s): %s%s", job.pk, job.kind, state, f", after exit status {status}" if status else "")
 
-    def sweep(self) -> None:
-        # A laptop that wakes from sleep finds its own jobs silent, though they live.
-        lifecycle.release(
-            lifecycle.silent().exclude(pk__in=[job.pk for job in [*self._running.values()]]), crashed=True
-        )
-        lifecycle.dismiss_assistants()
-        for queue, busy in self._busy.items():
-            if not busy.locked() and lifecycle.waiting(queue).exists():
-                wake(queue)
+    def _serve(self, queue: str) -> None:
+        while self._woken[queue].wait():
+            self._woken[queue].clear()
+            _survive(partial(self.drain, queue))
 
-    def keep_sweeping(self) -> None:
-        """Has a thread of its own, so it never waits behind a job."""
+    def _keep_sweeping(self) -> None:
         while not self.stopping.is_set():
-            try:
-                self.sweep()
-            except db.Error as error:
-                log.warning("The database does not answer: %s", error)
-            db.connection.close()
-            self.stopping.wait(SWEEP_S)
+            _survive(self.sweep)
+            self.stopping.wait(settings.SILENCE.total_seconds() / SWEEPS_A_SILENCE)
+
+
+def _survive(step: Callable[[], None]) -> None:
+    """A job that the step left running is taken up once it is silent."""
+    try:
+        step()
+    except OUTAGES as error:
+        log.warning("The database or the file store is away: %s", error)
+    except Exception:
+        log.exception("A worker's step failed")
+    db.connection.close()
 
 
 def _still_wanted(job: Job) -> bool:

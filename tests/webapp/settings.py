@@ -8,7 +8,10 @@ from tests import services
 
 _data = tempfile.TemporaryDirectory(prefix="trocar-tests-")
 for _name in list(os.environ):
-    if _name.startswith(("DATABASE_URL", "REDIS_URL", "TROCAR_")) and _name not in (services.VARIABLE, "TROCAR_FOOTAGE"):
+    if _name.startswith(("DATABASE_URL", "REDIS_URL", "TROCAR_")) and _name not in (
+        services.VARIABLE,
+        "TROCAR_FOOTAGE",
+    ):
         del os.environ[_name]
 os.environ["TROCAR_DATA"] = _data.name
 

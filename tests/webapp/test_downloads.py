@@ -1,17 +1,22 @@
+import random
+from itertools import pairwise
+
 import pytest
 
-from webapp import downloads
+from webapp import downloads, storage
 
 CONTENT = bytes(range(100))
 
 
 @pytest.fixture
-def get(rf, tmp_path, monkeypatch):
+def get(rf, settings, monkeypatch):
     monkeypatch.setattr(downloads, "CHUNK_BYTES", 7)
-    (path := tmp_path / "stored").write_bytes(CONTENT)
+    path = settings.FILES_DIR / "jobs" / "one" / "stored"
 
-    def get(**headers):
-        answer = downloads.send(rf.get("/", headers=headers), path, "overlay.mp4")
+    def get(method="GET", content=CONTENT, **headers):
+        if not storage.exists(path):
+            storage.write(path, content)
+        answer = downloads.send(rf.generic(method, "/", headers=headers), path, "overlay.mp4")
         body = answer.getvalue()
         answer.close()
         return answer, body
@@ -54,3 +59,22 @@ def test_a_range_with_no_byte_is_refused(get, header):
 def test_a_download_resumes_only_into_the_same_file(get):
     assert get(Range="bytes=50-", If_Range=get()[0]["ETag"])[1] == CONTENT[50:]
     assert get(Range="bytes=50-", If_Range='"another"')[1] == CONTENT
+    assert get(Range="bytes=50-", If_Range=f"W/{get()[0]['ETag']}")[1] == CONTENT
+
+
+def test_head_gives_the_size_and_ignores_a_range(get):
+    answer, body = get("HEAD", Range="bytes=0-9")
+    assert (answer.status_code, answer["Content-Length"], body) == (200, "100", b"")
+
+
+@pytest.mark.parametrize(("header", "status"), [("", 200), ("bytes=-5", 200), ("bytes=0-", 416)])
+def test_an_empty_file(get, header, status):
+    assert get(content=b"", Range=header)[0].status_code == status
+
+
+def test_ranges_cut_at_random_join_into_the_file(get):
+    choose = random.Random(0)
+    for _ in range(5):
+        cuts = [0, *sorted(choose.sample(range(1, 100), 4))]
+        ranges = [f"{start}-{end - 1}" for start, end in pairwise(cuts)] + [f"-{100 - cuts[-1]}"]
+        assert b"".join(get(Range=f"bytes={each}")[1] for each in ranges) == CONTENT

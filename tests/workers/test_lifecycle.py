@@ -1,13 +1,17 @@
 import errno
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+from django.conf import settings
+from django.db import OperationalError
 from django.utils import timezone
 
+from webapp import storage
 from webapp.errors import Conflict
 from webapp.jobs import services
 from webapp.jobs.models import Job, Kind
-from workers import attempt, lifecycle
+from workers import attempt, leftovers, lifecycle, outages
 from workers.kinds import analysis
 from workers.runner import Runner
 
@@ -21,15 +25,20 @@ def row(job):
 
 
 def fall_silent():
-    Job.objects.update(heartbeat_at=timezone.now() - 2 * lifecycle.SILENCE)
-    Runner("sweeper", ["analysis"]).sweep()
+    Job.objects.exclude(heartbeat_at=None).update(heartbeat_at=timezone.now() - 2 * settings.SILENCE)
+    sweeper = Runner("sweeper", ["analysis"])
+    sweeper._can_judge_silence = lambda: True
+    sweeper.sweep()
 
 
 def finish(job, text):
-    job.out_folder.mkdir(parents=True)
-    (job.out_folder / "result.txt").write_text(text)
-    lifecycle.publish(job, lambda: {"by": text})
-    lifecycle.tidy(job)
+    storage.write(job.out_folder / "result.txt", text.encode())
+    lifecycle.publish(job, ["result.txt"], lambda: {"by": text})
+    leftovers.tidy(job)
+
+
+def stored(folder):
+    return [file.path for file in storage.walk(folder)]
 
 
 def test_teams_take_turns(member, outsider):
@@ -37,9 +46,19 @@ def test_teams_take_turns(member, outsider):
     assert [lifecycle.claim("analysis", "w") for _ in range(6)] == [many[0], few[0], many[1], few[1], many[2], None]
 
 
+def test_fifty_videos_do_not_starve_the_one_of_a_team_that_is_busy_in_another_queue(member, outsider):
+    submit(outsider)
+    finish(lifecycle.claim("analysis", "w"), "earlier")
+    for _ in range(50):
+        submit(member)
+    lifecycle.claim("analysis", "w")
+    one, training = submit(outsider), submit(outsider, Kind.TRAINING)
+    assert [lifecycle.claim(queue, "w") for queue in ("training", "analysis")] == [training, one]
+
+
 def test_two_workers_that_see_one_job_do_not_both_get_it(member, monkeypatch):
     seen = iter([row(job := submit(member)), row(job), None])
-    monkeypatch.setattr(lifecycle, "waiting", lambda queue: SimpleNamespace(first=lambda: next(seen)))
+    monkeypatch.setattr(lifecycle, "next_job", lambda queue: next(seen))
     assert [lifecycle.claim("analysis", name) for name in "ab"] == [job, None]
 
 
@@ -54,22 +73,67 @@ def test_a_worker_that_was_presumed_dead_cannot_touch_its_successor(member):
     assert row(job).state == "running"
     finish(successor, "successor")
     finish(dead, "dead")
-    assert (row(job).result, row(job).files["result.txt"].read_text()) == ({"by": "successor"}, "successor")
-    assert list(job.folder.iterdir()) == [successor.out_folder]
+    assert (row(job).result, storage.read(row(job).files["result.txt"])) == ({"by": "successor"}, b"successor")
+    assert stored(job.folder) == [successor.out_folder / "result.txt"]
+    with pytest.raises(attempt.Superseded):
+        attempt.Reporter(dead)(0.5)
 
 
 def test_a_job_that_beats_is_left_alone(member):
+    submit(member)
+    lifecycle.claim("analysis", "a")
+    assert lifecycle.silent() == []
+
+
+def test_after_an_outage_the_workers_get_time_to_beat_again(member, monkeypatch):
     job = submit(member)
     lifecycle.claim("analysis", "a")
-    Runner("sweeper", ["analysis"]).sweep()
-    assert row(job).state == "running"
+    Job.objects.update(heartbeat_at=timezone.now() - 2 * settings.SILENCE)
+    sweeper, states = Runner("sweeper", ["analysis"]), []
+    monkeypatch.setattr("workers.runner.time", SimpleNamespace(time=iter([100, 105, 400, 410, 420]).__next__))
+    for _ in range(5):
+        sweeper.sweep()
+        states.append(row(job).state)
+    assert states == ["running"] * 4 + ["queued"]
 
 
-def test_a_lost_message_is_sent_again(member, monkeypatch):
+def test_a_job_whose_message_was_lost_is_found(member):
     submit(member)
-    monkeypatch.setattr("workers.runner.wake", (woken := []).append)
-    Runner("sweeper", ["analysis", "training"]).sweep()
+    sweeper = Runner("sweeper", ["analysis", "training"])
+    sweeper.wake = (woken := []).append
+    sweeper.sweep()
     assert woken == ["analysis"]
+
+
+@pytest.mark.parametrize("then", ["succeeded", "deleted", "silent"])
+def test_what_a_killed_worker_left_is_removed(member, settings, then):
+    submit(member)
+    leftovers.expect(job := lifecycle.claim("analysis", "a"))
+    if then == "deleted":
+        Job.objects.all().delete()
+    for path in (checkpoint := job.work_folder / "checkpoint", result := job.out_folder / "result"):
+        storage.write(path, b"x")
+    if then == "succeeded":
+        leftovers.tidy_for_the_dead(slowest=timedelta(seconds=-5))
+        assert len(stored(job.folder)) == 2 and leftovers.scratch(job).exists()
+        lifecycle.publish(job, ["result"], lambda: None)
+    fall_silent()
+    leftovers.tidy_for_the_dead(slowest=timedelta(seconds=-5))
+    assert stored(settings.FILES_DIR) == {"succeeded": [result], "deleted": [], "silent": [checkpoint]}[then]
+    assert not leftovers.scratch(job).exists()
+
+
+def test_hours_of_work_outlast_a_restart_of_the_database(member, monkeypatch):
+    def result():
+        if next(restarts):
+            raise OperationalError
+        return {"done": True}
+
+    restarts = iter([True, False])
+    monkeypatch.setattr(outages, "AGAIN_AFTER_S", 0)
+    monkeypatch.setattr(analysis, "run", lambda job, progress: result)
+    job = member.finished({"id": submit(member).pk})
+    assert (job["result"], job["attempt"]) == ({"done": True}, 1)
 
 
 def test_a_job_is_accepted_while_the_broker_is_down(member, monkeypatch):
@@ -103,7 +167,7 @@ def test_a_queued_job_is_cancelled_at_once(member):
 def test_a_job_whose_rows_cannot_be_added_is_not_published(member):
     job = submit(member)
     with pytest.raises(ZeroDivisionError):
-        lifecycle.publish(lifecycle.claim("analysis", "a"), lambda: 1 / 0)
+        lifecycle.publish(lifecycle.claim("analysis", "a"), [], lambda: 1 / 0)
     assert row(job).state == "running"
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from webapp.jobs import services
 from webapp.jobs.models import Job, Kind
-from workers import crashes, lifeline
+from workers import crashes, leftovers, lifeline
 from workers.runner import Runner
 
 FOREVER = "import time; time.sleep(60)"
@@ -19,7 +19,7 @@ def children(monkeypatch):
     """Sets what a job's process runs, and what happens meanwhile; gives the processes."""
 
     def prepare(code, meanwhile=lambda: None):
-        def start(*args):
+        def start(*args, environment):
             command = [sys.executable, "-S", "-c", code]
             started.append(subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0))
             meanwhile()
@@ -74,7 +74,7 @@ def test_cancelling_ends_the_process_and_keeps_only_checkpoints(runner, job, chi
     runner.drain("analysis")
     job.refresh_from_db()
     assert job.state == "cancelled" and not psutil.pid_exists(started[0].pid)
-    assert list(job.folder.iterdir()) == [job.work_folder]
+    assert list(job.folder.iterdir()) == [job.work_folder] and not leftovers.scratch(job).exists()
 
 
 def test_deleting_ends_the_process_and_leaves_no_folder(runner, job, children):
@@ -97,7 +97,6 @@ def test_a_worker_that_stops_hands_its_job_back_without_blame(runner, job, child
 def test_an_analysis_runs_while_training_does_but_a_second_training_waits(runner, job, member, children):
     def wake_both():
         if len(started) == 1:
-            runner.drain("training")
             runner.drain("analysis")
         else:
             running.extend(Job.objects.filter(state="running").values_list("kind", flat=True))

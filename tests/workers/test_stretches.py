@@ -4,8 +4,9 @@ import pytest
 
 from ml.analysis import pipeline, plan
 from tests.webapp.material import recording
+from webapp import storage
 from webapp.jobs.models import Job
-from workers import attempt, lifecycle
+from workers import attempt, leftovers, lifecycle
 
 
 @pytest.fixture
@@ -58,8 +59,8 @@ def test_a_crashed_analysis_goes_on_from_its_last_stretch(member, film, runs, un
     runs.before[2] = lambda: 1 / 0
     with pytest.raises(ZeroDivisionError):
         attempt.run(job := lifecycle.claim("analysis", "a"))
-    lifecycle.release(lifecycle.owned(job), crashed=True)
-    lifecycle.tidy(job)
+    lifecycle.release(job, "It crashed.", crashed=True)
+    leftovers.tidy(job)
     assert figures_of(member, case) == unbroken
     assert runs == [0, 1, 2, 3]
 
@@ -68,7 +69,7 @@ def test_an_idle_worker_takes_stretches_from_the_end(member, film, runs, unbroke
     def other_worker():
         for _ in range(2):
             attempt.run(job := lifecycle.claim("analysis", "b"))
-            lifecycle.tidy(job)
+            leftovers.tidy(job)
 
     case = member.case(film)
     runs.before[1] = other_worker
@@ -76,7 +77,8 @@ def test_an_idle_worker_takes_stretches_from_the_end(member, film, runs, unbroke
     assert runs == [0, 3, 2, 1]
     assert member.read("jobs")["count"] == 2
     lifecycle.dismiss_assistants()
-    assert Job.objects.count() == len(list((settings.FILES_DIR / "jobs").iterdir())) == 2
+    jobs = settings.FILES_DIR / "jobs"
+    assert Job.objects.count() == len({file.path.relative_to(jobs).parts[0] for file in storage.walk(jobs)}) == 2
 
 
 def test_a_waiting_case_comes_before_assistance(member, film, clip, runs):

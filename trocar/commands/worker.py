@@ -10,12 +10,17 @@ from trocar.data_folder import data_option, open_site
 
 
 @click.command("worker")
-@click.option("--queue", "queues", multiple=True, help="analysis, datasets or training.  [default: all three]")
+@click.option("--queue", "queues", multiple=True, help="analysis, short, copies, datasets or training.  [default: all]")
+@click.option(
+    "--pulse",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A file to touch every few seconds while the worker is well, for a health check.",
+)
 @data_option
-def command(queues: tuple[str, ...], data: Path | None) -> None:
+def command(queues: tuple[str, ...], pulse: Path | None, data: Path | None) -> None:
     """Run one more worker for a site.
 
-    It needs the site's data folder and, in a cluster, its DATABASE_URL and REDIS_URL.
+    It needs the site's data folder or S3 bucket and, in a cluster, its DATABASE_URL and REDIS_URL.
     """
     open_site(data)
     from webapp.jobs.models import QUEUES
@@ -24,4 +29,4 @@ def command(queues: tuple[str, ...], data: Path | None) -> None:
 
     if unknown := set(queues) - set(QUEUES):
         raise click.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(QUEUES)}", param_hint="--queue")
-    raise SystemExit(work(Runner(f"{os.getpid()}@{socket.gethostname()}", sorted(set(queues or QUEUES)))))
+    raise SystemExit(work(Runner(f"{os.getpid()}@{socket.gethostname()}", sorted(set(queues or QUEUES)), pulse)))

@@ -20,7 +20,7 @@ def wake(queue: str) -> None:
             connection.ensure_connection(max_retries=0)
             celery.send_task(WAKE, args=[queue], queue=queue, connection=connection, ignore_result=True)
     except Exception as error:  # each transport has errors of its own, and the job is safe in its row
-        log.warning("The broker took no message (%s). The job will start once it does.", type(error).__name__)
+        log.warning("The broker took no message (%s). A worker will find the job by itself.", type(error).__name__)
 
 
 def reset() -> None:

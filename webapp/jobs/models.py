@@ -1,10 +1,10 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from django.conf import settings
 from django.db import models
-from django.db.models.signals import post_delete
+from django.db.models.signals import post_delete, pre_delete
 from django.utils import timezone
 
 from webapp import storage
@@ -36,6 +36,7 @@ class Kind(StrEnum):
 
     ANALYSIS = "analysis", "analysis"
     ASSISTANCE = "assistance", "analysis"
+    FRAMES = "frames", "short"
     DATASET_CHECK = "dataset_check", "datasets"
     DATASET_EXPORT = "dataset_export", "datasets"
     TRAINING = "training", "training"
@@ -164,4 +165,10 @@ class Worker(models.Model):
         return timezone.now() - self.last_seen < settings.SILENCE
 
 
+def _lock(instance: Job, **kwargs: Any) -> None:
+    """Or a worker could add a line to its log after the others were deleted, and the deletion would fail."""
+    list(Job.objects.filter(pk=instance.pk).select_for_update().values("pk"))
+
+
+pre_delete.connect(_lock, Job)
 post_delete.connect(storage.remove_with_row, Job)

@@ -1,11 +1,14 @@
 """Files in an S3 bucket. A file's key is its path within the files folder, where a copy of it may lie."""
 
 import errno
+import hashlib
 import os
 import zlib
+from base64 import b64encode
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
+from functools import cache
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
@@ -17,7 +20,6 @@ from boto3.exceptions import RetriesExceededError
 from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
-from botocore.session import Session
 from django.conf import settings
 
 from ml.files import staged
@@ -36,7 +38,7 @@ class Bucket:
     def __init__(self, url: str) -> None:
         address = urlsplit(url)
         self._name, self._prefix = address.netloc, f"{address.path.strip('/')}/".lstrip("/")
-        self._client = _client()
+        self._client = _client(settings.S3_ENDPOINT, settings.S3_KEY_ID, settings.S3_SECRET)
 
     def keep(self, source: Path, target: Path) -> None:
         self._upload(source, target)
@@ -124,11 +126,12 @@ class Bucket:
         return {"Bucket": self._name, "Key": self._prefix + path.relative_to(settings.FILES_DIR).as_posix()}
 
 
-def _client() -> Any:
+@cache
+def _client(endpoint: str, key_id: str, secret: str) -> Any:
     """It has the keys of the settings or, only if the admin asks, looks for those of the machine's role."""
-    if not (settings.S3_KEY_ID and settings.S3_SECRET) and not settings.S3_MACHINE_ROLE:
+    if not (key_id and secret) and not settings.S3_MACHINE_ROLE:
         raise Unreachable("The file store needs TROCAR_S3_KEY_ID and TROCAR_S3_SECRET, or TROCAR_S3_MACHINE_ROLE=1.")
-    keys = {"aws_access_key_id": settings.S3_KEY_ID, "aws_secret_access_key": settings.S3_SECRET}
+    keys = {"aws_access_key_id": key_id, "aws_secret_access_key": secret}
     config = Config(
         connect_timeout=5,
         retries={"mode": "standard", "total_max_attempts": 4},
@@ -136,10 +139,17 @@ def _client() -> Any:
         max_pool_connections=128,
         request_checksum_calculation="when_required",  # few servers but Amazon's take the newer trailing checksums
         response_checksum_validation="when_required",
-        s3={"addressing_style": "path" if settings.S3_ENDPOINT else "auto"},
+        s3={"addressing_style": "path" if endpoint else "auto"},
     )
-    session = boto3.Session(botocore_session=Session(), **({} if settings.S3_MACHINE_ROLE else keys))
-    return session.client("s3", settings.S3_REGION, endpoint_url=settings.S3_ENDPOINT or None, config=config)
+    session = boto3.Session(**({} if settings.S3_MACHINE_ROLE else keys))
+    client = session.client("s3", settings.S3_REGION, endpoint_url=endpoint or None, config=config)
+    client.meta.events.register("before-sign.s3.DeleteObjects", _add_md5)
+    return client
+
+
+def _add_md5(request: Any, **kwargs: Any) -> None:
+    """boto3 now sends another checksum in its place, without which older servers delete nothing."""
+    request.headers["Content-MD5"] = b64encode(hashlib.md5(request.body, usedforsecurity=False).digest()).decode()
 
 
 def _mark(file: Stored) -> int:

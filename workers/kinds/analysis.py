@@ -7,6 +7,7 @@ from ml.analysis.pipeline import analyze, count_stretches
 from ml.analysis.report.types import Report
 from ml.progress import Progress
 from ml.video.source import Part
+from webapp import storage
 from webapp.cases.models import Case
 from webapp.jobs.broker import wake
 from webapp.jobs.models import Job, Kind
@@ -30,7 +31,7 @@ def inputs(job: Job) -> tuple[list[Part], Options]:
     case, params = cast(Case, job.case), job.params
     models = bundles(job.team, params["models"])
     options = Options(models=models, bench=params["bench"], quick=params["quick"], title=case.title)
-    return [Part(part.path, part.name) for part in case.parts.all()], options
+    return [Part(storage.fetch(part.path), part.name) for part in case.parts.all()], options
 
 
 def _ask_for_assistance(job: Job, stretches: int) -> None:

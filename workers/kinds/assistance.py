@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from ml.analysis.checkpoints import PLAN
 from ml.analysis.pipeline import analyze_stretch
 from ml.progress import Progress
 from webapp.jobs.models import Job
@@ -11,3 +12,8 @@ from workers.kinds.analysis import inputs
 def run(job: Job, progress: Progress) -> None:
     analysis = cast(Job, job.assists)
     analyze_stretch(*inputs(analysis), analysis.work_folder, job.params["stretch"], progress)
+
+
+def needs(name: str) -> bool:
+    """Of the work folder, on S3: none of the other stretches."""
+    return name.endswith(PLAN)

@@ -1,0 +1,109 @@
+"""What is particular to S3, against a real server."""
+
+import errno
+import hashlib
+import os
+import time
+import tracemalloc
+from datetime import timedelta
+
+import pytest
+
+from tests import services
+from webapp import storage
+from webapp.jobs.models import Job, Kind
+from webapp.stores import Unreachable, copies
+
+pytestmark = pytest.mark.skipif(not services.given(), reason="needs S3: run it under tests.services")
+bucket = pytest.importorskip("webapp.stores.bucket")
+
+
+@pytest.fixture
+def job(member):
+    return Job.objects.create(team=member.user.team, kind=Kind.ANALYSIS)
+
+
+def test_listing_and_removing_go_past_one_page(job, monkeypatch):
+    monkeypatch.setattr(bucket, "PAGE", 3)
+    for n in range(10):
+        storage.write(job.folder / str(n % 2) / str(n), b"x")
+    assert len(list(storage.walk(job.folder))) == 10
+    storage.remove(job.folder)
+    assert not list(storage.walk(job.folder))
+
+
+def test_a_large_file_goes_both_ways_in_parts_and_flat_memory(job, tmp_path):
+    with (tmp_path / "large").open("wb") as file:
+        for n in range(256):
+            file.write(bytes([n]) * 2**20)
+    with (tmp_path / "large").open("rb") as file:
+        sent = hashlib.file_digest(file, "md5").digest()
+    tracemalloc.start()
+    storage.keep(tmp_path / "large", path := job.folder / "large")
+    with storage.fetch(path).open("rb") as fetched, storage.reader(path) as streamed:
+        assert [hashlib.file_digest(file, "md5").digest() for file in (fetched, streamed)] == [sent, sent]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**27 and "-" in storage.store().stat(path).version  # as S3 marks an object made of parts
+    job.delete()
+
+
+def test_the_parts_of_a_killed_upload_are_dropped(job):
+    client, at = storage.store()._client, storage.store()._at(job.folder / "video")
+    client.create_multipart_upload(**at)
+
+    def unfinished():
+        return len(client.list_multipart_uploads(Bucket=at["Bucket"], Prefix=at["Key"]).get("Uploads", ()))
+
+    storage.sweep()
+    assert unfinished() == 1
+    storage.sweep(slowest=timedelta(seconds=-5))
+    assert unfinished() == 0
+
+
+def test_a_reader_never_joins_two_versions(job):
+    storage.write(path := job.folder / "preview", b"a" * 100)
+    with storage.reader(path) as file, pytest.raises(FileNotFoundError):
+        storage.write(path, b"b" * 100)
+        file.read()
+
+
+def test_copies_go_when_unused_or_deleted_but_not_from_under_a_job(job, monkeypatch):
+    storage.write(path := job.folder / "video", b"x")
+    monkeypatch.setattr(copies, "UNUSED_S", 5)
+    with copies.held():
+        os.utime(stamp := storage.fetch(path).with_name(copies.STAMP), (0, 0))
+        while not stamp.stat().st_mtime:
+            time.sleep(0.1)
+        storage.sweep()
+        assert path.exists()
+    os.utime(stamp, (0, 0))
+    storage.sweep()
+    assert not job.folder.exists() and storage.fetch(path).exists()
+    with monkeypatch.context() as on_another_machine:
+        on_another_machine.setattr(storage, "_finish", lambda *_: None)
+        on_another_machine.setattr(storage, "write", lambda *_: None)
+        job.delete()
+    storage.sweep()
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(("setting", "value"), [("S3_SECRET", "wrong"), ("S3_URL", "s3://no-such-bucket")])
+def test_a_refusal_is_not_taken_for_a_missing_file(job, settings, setting, value):
+    setattr(settings, setting, value)
+    with pytest.raises(Unreachable):
+        storage.fetch(job.folder / "video")
+
+
+def test_a_full_store_is_a_full_disk():
+    with pytest.raises(OSError) as raised, bucket._plain_errors():
+        raise bucket.ClientError({"Error": {"Code": "QuotaExceeded"}}, "PutObject")
+    assert raised.value.errno == errno.ENOSPC
+
+
+def test_credentials_are_never_looked_for(settings, monkeypatch):
+    assert storage.store()._client._request_signer._credentials.method == "explicit"
+    monkeypatch.delattr(bucket, "boto3")
+    settings.S3_KEY_ID = settings.S3_SECRET = ""
+    with pytest.raises(Unreachable, match="TROCAR_S3_KEY_ID"):
+        storage.store()
