@@ -16,9 +16,9 @@ class Strict(BaseModel):
 class NetworkSpec(Strict):
     """All that the factory needs to build a network."""
 
-    kind: Literal["light", "unet", "eugnet"] = "light"
-    encoder: str = Field(default="mobilenetv3_large_100.ra_in1k", pattern=r"^[\w.-]+$")  # light only: a timm name
-    width: int = Field(default=48, ge=4, le=256)  # channels of the decoder (light) or of the first level (unet, eugnet)
+    kind: Literal["light", "transformer", "unet", "eugnet"] = "light"  # a module of ml.segment.networks
+    encoder: str = Field(default="mobilenetv3_large_100.ra_in1k", pattern=r"^[\w.-]+$")  # a name from timm
+    width: int = Field(default=48, ge=4, le=256)  # channels of the decoder, or of a U-Net's first level
     second_input: bool = False  # eugnet only: it also sees the previous frame
     inside_head: bool = False  # light only: it also says whether the scope is in a body
 

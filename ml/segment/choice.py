@@ -35,6 +35,11 @@ def find_gpu() -> str | None:
     if not torch.cuda.is_available():
         log.info("working on the CPU, since torch %s finds no CUDA device", torch.__version__)
         return None
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except RuntimeError as error:  # the card is full, or too old or too new for this torch
+        log.info("working on the CPU, since the CUDA device does not compute: %s", error)
+        return None
     log.info("segmenting on %s in half precision, since CUDA is available", torch.cuda.get_device_name())
     return "cuda"
 

@@ -29,7 +29,7 @@ class Deployed(nn.Module):
 
     def forward(self, image: Tensor, previous: Tensor | None = None) -> tuple[Tensor, ...]:
         logits = self.network(normalise(image, self.spec), None if previous is None else normalise(previous, self.spec))
-        return tuple(output.sigmoid() for output in logits if output is not None)
+        return tuple(output.sigmoid() for output in (logits.masks, logits.inside) if output is not None)
 
 
 def write_bundle(network: Network, card: Card, folder: Path) -> None:

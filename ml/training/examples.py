@@ -18,6 +18,7 @@ from ml.training.recipe import Recipe
 
 OUTSIDE_SOURCE = "outside"  # a dataset's part of this name shows no body
 FILLED = 0.6
+DONOR_DRAWS, POOL = 16, 0.02
 NEIGHBOURLY = 12  # mean difference in grey levels up to which two frames of a case pass for consecutive ones
 
 Change = Callable[[Scene, Random], None]
@@ -76,6 +77,14 @@ class Examples(Dataset[Example]):
     def _draw(self, rng: Random) -> int:
         return int(np.searchsorted(self.bounds, rng.random(), side="right"))
 
+    def _bloody(self, rng: Random) -> int:
+        """A frame with a pool of blood, if a few draws find one."""
+        for _ in range(DONOR_DRAWS):
+            index = self._draw(rng)
+            if "blood" in (labels := self.frames[index][1]) and (labels["blood"][::4, ::4] == 1).mean() > POOL:
+                break
+        return index
+
     def _cut(self, index: int, rng: Random) -> Scene:
         image, labels = self.frames[index]
         whole = self.card.input.size_for(image.shape[1], image.shape[0]) if self.recipe.training.crop else self.size
@@ -92,6 +101,7 @@ class Examples(Dataset[Example]):
             if rng.random() < probability:
                 change(rng.spawn(1)[0])
 
+        maybe(augment.paste_blood * scene.inside, lambda r: blood.paste_blood(scene, self._cut(self._bloody(r), r), r))
         maybe(augment.paste_instruments, lambda r: instruments.paste_instruments(scene, self._cut(self._draw(r), r), r))
         maybe(augment.recolour_instruments, partial(instruments.recolour_instruments, scene))
         maybe(augment.outside, partial(outside.move_outside, scene))

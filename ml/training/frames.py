@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -29,7 +30,9 @@ class Frames:
             return self._kept[index]
         sample = self.samples[index]
         image = read_image(sample.image)
-        width, height = (round(side * self.detail) for side in self.spec.size_for(image.shape[1], image.shape[0]))
+        size = self.spec.size_for(image.shape[1], image.shape[0])
+        detail = min(self.detail, max(image.shape[1] / size[0], image.shape[0] / size[1], 1))
+        width, height = (round(side * detail) for side in size)
         image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
         labels = {
             name: cv2.resize(label, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -39,6 +42,16 @@ class Frames:
         if self.room >= 0:
             self._kept[index] = image, labels
         return image, labels
+
+    def fill(self) -> None:
+        """Reads as many as there is room for, so that forked loaders share them."""
+
+        def read(index: int) -> None:
+            if self.room > 0:
+                self[index]
+
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(read, range(len(self))))
 
 
 def shares(samples: Sequence[Sample], training: Training) -> np.ndarray:

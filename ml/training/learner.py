@@ -1,6 +1,7 @@
 """A network with all that changes as it learns, and the one step that changes it."""
 
 import copy
+from itertools import chain
 
 import numpy as np
 import torch
@@ -18,22 +19,27 @@ from ml.training.device import Device
 from ml.training.losses import LOSSES
 from ml.training.mixing import Batch, cutmix, mixup
 from ml.training.recipe import Recipe
+from ml.training.teacher import Teacher
 
 INSIDE_WEIGHT, OUTSIDE_WEIGHT = 0.1, 0.6  # views from outside are few among the examples
 
 
 class Learner:
-    def __init__(self, network: Network, card: Card, recipe: Recipe, device: Device) -> None:
+    def __init__(
+        self, network: Network, card: Card, recipe: Recipe, device: Device, teacher: Network | None = None
+    ) -> None:
         self.card, self.recipe, self.device = card, recipe, device
         training = recipe.training
         self.network = network.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.teacher = copy.deepcopy(network).eval() if recipe.fine_tune else None
+        self.before = copy.deepcopy(network).eval() if recipe.fine_tune else None
+        self.teacher = Teacher(teacher, network, device) if teacher else None
         self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(training.average), use_buffers=True)
         self.kept = copy.deepcopy(network)
         self.scaler = device.scaler()
         self._freeze()
         groups: dict[tuple[float, float], list[Tensor]] = {}
-        for name, parameter in network.named_parameters():
+        bridges = self.teacher.bridges.named_parameters() if self.teacher else ()
+        for name, parameter in chain(network.named_parameters(), bridges):
             if parameter.requires_grad:
                 share = training.encoder_rate_share if name.startswith("encoder.") else 1
                 groups.setdefault((share, training.weight_decay * (parameter.ndim > 1)), []).append(parameter)
@@ -45,7 +51,8 @@ class Learner:
 
     @property
     def parts(self) -> Parts:
-        return {"network": self.network, "average": self.average, "kept": self.kept, "optimiser": self.optimiser}
+        parts: Parts = {name: getattr(self, name) for name in ("network", "average", "kept", "optimiser")}
+        return {**parts, "bridges": self.teacher.bridges} if self.teacher else parts
 
     @property
     def candidate(self) -> nn.Module:
@@ -67,15 +74,20 @@ class Learner:
         image, *previous = (normalise(frames, self.card.input) * shown[:, None] for frames in pictures.unbind(1))
         batch = Batch(image, previous[0] if previous else None, (labels == 1).float(), (labels != IGNORE).float())
         self._recall_unknown(batch)
-        whole = batch
+        is_mixed = False
         for probability, mix in ((self.recipe.augment.mixup, mixup), (self.recipe.augment.cutmix, cutmix)):
             if rng.random() < probability:
-                batch = mix(batch, rng)
+                batch, is_mixed = mix(batch, rng), True
 
         with self.device.autocast():
             logits = self.network(batch.image, batch.previous)
-        loss = LOSSES[self.recipe.training.loss](logits.masks.float(), batch.targets, batch.weights)
-        if logits.inside is not None and self.recipe.augment.outside and batch is whole:
+        training, unlikeness = self.recipe.training, None
+        if self.teacher:
+            batch, unlikeness = self.teacher.advise(batch, logits, training.teacher_share)
+        loss = LOSSES[training.loss](logits.masks.float(), batch.targets, batch.weights)
+        if unlikeness is not None:
+            loss = loss + training.likeness_weight * unlikeness
+        if logits.inside is not None and self.recipe.augment.outside and not is_mixed:
             weights = INSIDE_WEIGHT * (inside == 1) + OUTSIDE_WEIGHT * (inside == 0)
             loss = loss + F.binary_cross_entropy_with_logits(logits.inside.float(), (inside == 1).float(), weights)
         if not loss.isfinite():
@@ -86,7 +98,7 @@ class Learner:
         self.optimiser.zero_grad()
         self.scaler.scale(loss).backward()
         self.scaler.unscale_(self.optimiser)
-        nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.training.clip_norm, foreach=True)
+        nn.utils.clip_grad_norm_(self.network.parameters(), training.clip_norm, foreach=True)
         self.scaler.step(self.optimiser)
         self.scaler.update()
         self.average.update_parameters(self.network)
@@ -95,10 +107,10 @@ class Learner:
     def _recall_unknown(self, batch: Batch) -> None:
         """Where a frame does not label a class, a fine-tuned model is held to what it said before, lest it forget."""
         unknown = batch.weights.amax((2, 3)) == 0
-        if self.teacher is None or not (frames := unknown.any(1)).any():
+        if self.before is None or not (frames := unknown.any(1)).any():
             return
         with torch.no_grad(), self.device.autocast():
-            before = self.teacher(batch.image[frames], None if batch.previous is None else batch.previous[frames])
+            before = self.before(batch.image[frames], None if batch.previous is None else batch.previous[frames])
         batch.targets[unknown] = before.masks.float().sigmoid()[unknown[frames]]
         batch.weights[unknown] = 1
 

@@ -1,6 +1,7 @@
 """Scores a model while it trains, and shows some of its predictions."""
 
 from pathlib import Path
+from statistics import fmean
 
 import cv2
 import numpy as np
@@ -9,10 +10,12 @@ from torch import nn
 
 from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK
 from ml.classes import ClassName
+from ml.datasets.sample import IGNORE
 from ml.files import staged
 from ml.segment.card import Card
 from ml.segment.export import normalise
 from ml.training.frames import Frames
+from ml.training.losses import LOSSES
 from ml.training.metrics import Confusion, confusion
 
 SAMPLES = "samples.jpg"
@@ -22,17 +25,23 @@ TINTS = {"instrument": INSTRUMENT_MARK, "blood": BLOOD_MARK}
 
 
 @torch.no_grad()
-def validate(network: nn.Module, card: Card, frames: Frames, out: Path) -> dict[ClassName, float | None]:
-    """Returns each class's pooled Dice, and draws some frames with their labels above and the prediction below.
+def validate(
+    network: nn.Module, card: Card, frames: Frames, loss: str, out: Path
+) -> tuple[dict[ClassName, float | None], float]:
+    """Returns each class's pooled Dice and the frames' mean loss.
 
+    It draws some frames with their labels above and the prediction below.
     A class that the frames never show has no score: a single false pixel would make it 0.
     """
     device = next(network.parameters()).device
     totals = dict.fromkeys(card.classes, Confusion())
-    shown, columns = set(np.linspace(0, len(frames) - 1, SHOWN).astype(int)), []
+    shown, columns, losses = set(np.linspace(0, len(frames) - 1, SHOWN).astype(int)), [], []
     for index in range(len(frames)):
         image, labels = frames[index]
         logits = network(normalise(torch.from_numpy(image)[None].to(device), card.input)).masks[0]
+        unknown = np.full(image.shape[:2], IGNORE, np.uint8)
+        wanted = torch.from_numpy(np.stack([labels.get(name, unknown) for name in card.classes]))[None].to(device)
+        losses.append(LOSSES[loss](logits[None], (wanted == 1).float(), (wanted != IGNORE).float()).item())
         masks = dict(zip(card.classes, (logits > 0).cpu().numpy(), strict=True))
         for name in masks.keys() & labels.keys():
             totals[name] += confusion(masks[name], labels[name])
@@ -41,7 +50,7 @@ def validate(network: nn.Module, card: Card, frames: Frames, out: Path) -> dict[
             columns.append(np.vstack([_tile(image, truth, "labels"), _tile(image, masks, "model")]))
     with staged(out) as scratch:
         (scratch / SAMPLES).write_bytes(cv2.imencode(".jpg", np.hstack(columns)[..., ::-1])[1].tobytes())
-    return {name: None if total.recall is None else total.dice for name, total in totals.items()}
+    return {name: None if total.recall is None else total.dice for name, total in totals.items()}, fmean(losses)
 
 
 def _tile(image: np.ndarray, masks: dict[ClassName, np.ndarray], title: str) -> np.ndarray:

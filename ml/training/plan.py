@@ -28,7 +28,13 @@ class Plan:
     fingerprint: str  # tells this run's checkpoint from another's
 
 
-def plan_run(recipe: Recipe, samples: Sequence[Sample], start: Bundle | None, earlier: Sequence[Sample]) -> Plan:
+def plan_run(
+    recipe: Recipe,
+    samples: Sequence[Sample],
+    start: Bundle | None,
+    earlier: Sequence[Sample],
+    teacher: Bundle | None = None,
+) -> Plan:
     """Reads every label once, so that a bad mask is found now and not hours in."""
     recipe.check_start(start.card if start else None)
     training, classes = recipe.training, start.card.classes if start else recipe.classes
@@ -54,6 +60,9 @@ def plan_run(recipe: Recipe, samples: Sequence[Sample], start: Bundle | None, ea
         raise BadInput(f"the recipe weighs the source {min(strangers)}, which has no training frame")
 
     card = _card(recipe, start, train, val)
+    if teacher:
+        card = _taught(card, teacher)
+        digest.update(teacher.sha256.encode())
     digest.update(card.model_dump_json().encode())
     return Plan(card, train, weights, val, steps, digest.hexdigest())
 
@@ -101,4 +110,19 @@ def _card(recipe: Recipe, start: Bundle | None, train: Sequence[Sample], val: Se
         validated_cases=tuple(sorted({*base.validated_cases, *(sample.case for sample in val)})),
         licence="; ".join(dict.fromkeys(filter(None, [base.licence, own.licence]))),
         limits=tuple(dict.fromkeys(base.limits + own.limits)),
+    )
+
+
+def _taught(card: Card, teacher: Bundle) -> Card:
+    """What the teacher saw reaches its student, so those cases are no fair test, and its credit carries over."""
+    theirs = teacher.card
+    if (theirs.classes, theirs.input.mean, theirs.input.std) != (card.classes, card.input.mean, card.input.std):
+        raise BadInput(f"{teacher.label}: a teacher needs its student's classes, in the same order, and normalisation")
+    return card.model_copy(
+        update={
+            "data": tuple(dict.fromkeys(card.data + theirs.data)),
+            "trained_cases": tuple(sorted({*card.trained_cases, *theirs.trained_cases})),
+            "validated_cases": tuple(sorted({*card.validated_cases, *theirs.validated_cases})),
+            "licence": "; ".join(dict.fromkeys(filter(None, [card.licence, theirs.licence]))),
+        }
     )

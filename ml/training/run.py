@@ -1,5 +1,6 @@
 """The one training loop."""
 
+import multiprocessing
 import os
 import tempfile
 import time
@@ -9,6 +10,7 @@ from itertools import chain
 from pathlib import Path
 from statistics import fmean
 
+import cv2
 import torch
 from torch.utils.data import DataLoader
 
@@ -33,7 +35,7 @@ from ml.training.schedule import rate_at
 CHECKPOINT, MODEL = "checkpoint.safetensors", "model.zip"
 SAVE_EVERY_S = 60
 MOST_DETAIL = 1.4
-MOST_LOADERS = 8
+MOST_LOADERS = 16
 
 
 @dataclass
@@ -52,9 +54,10 @@ def train(
     start: Bundle | None = None,
     earlier: Sequence[Sample] = (),
     progress: Progress = no_progress,
+    teacher: Bundle | None = None,
 ) -> Bundle:
     """Trains into `out`, going on from the checkpoint there if there is one, and returns `out/model.zip`."""
-    plan = plan_run(recipe, list(chain(*datasets)), start, earlier)
+    plan = plan_run(recipe, list(chain(*datasets)), start, earlier, teacher)
     checkpoint = out / CHECKPOINT
     history = History(**read_notes(checkpoint)) if checkpoint.exists() else History(plan.fingerprint)
     if history.fingerprint != plan.fingerprint:
@@ -63,7 +66,7 @@ def train(
         torch.manual_seed(recipe.seed)
         card, pretrained = plan.card, recipe.pretrained and not history.step
         network = networks.restore(start) if start else networks.build(card.network, len(card.classes), pretrained)
-        learner = Learner(network, card, recipe, choose_device())
+        learner = Learner(network, card, recipe, choose_device(), networks.restore(teacher) if teacher else None)
         if history.step:
             load_checkpoint(checkpoint, learner.parts)
         _loop(learner, plan, history, out, progress)
@@ -95,7 +98,10 @@ def _batches(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
     recipe, batch = learner.recipe, learner.recipe.training.batch
     frames = Frames(plan.train, plan.card.input, min(max(*recipe.augment.zoom, 1), MOST_DETAIL))
     # A CPU is best spent on the network; a GPU has to be fed.
-    loaders = min(os.cpu_count() or 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
+    loaders = min((os.cpu_count() or 1) - 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
+    if loaders and multiprocessing.get_start_method() == "fork":
+        frames.room *= 2
+        frames.fill()
     frames.room //= max(loaders, 1)
     return DataLoader(
         Examples(frames, plan.shares, recipe, plan.card),
@@ -103,19 +109,25 @@ def _batches(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
         sampler=range(first_step * batch, plan.steps * batch),
         num_workers=loaders,
         pin_memory=loaders > 0,
+        worker_init_fn=_one_thread,
     )
+
+
+def _one_thread(loader: int) -> None:
+    cv2.setNumThreads(0)
 
 
 def _check(learner: Learner, val: Frames, history: History, rate: float, out: Path) -> None:
     """Validates, and keeps these weights if they are the best so far."""
     learner.check_finite(history.step)
-    found = validate(learner.candidate, learner.card, val, out) if len(val) else {}
+    training = learner.recipe.training
+    found, val_loss = validate(learner.candidate, learner.card, val, training.loss, out) if len(val) else ({}, None)
     scores = {str(name): dice for name, dice in found.items()}
     row: Row = {"step": history.step, "rate": rate, "loss": fmean(history.losses)}
-    history.rows.append(row | {f"{name}_dice": dice for name, dice in scores.items()})
+    history.rows.append(row | {f"{name}_dice": dice for name, dice in scores.items()} | {"validation_loss": val_loss})
     history.losses.clear()
     write_curves(history.rows, out)
-    if learner.recipe.training.keep == "last" or _merit(scores) >= _merit(history.kept_scores or {}):
+    if training.keep == "last" or _merit(scores) >= _merit(history.kept_scores or {}):
         learner.keep()
         history.kept_scores = scores
 

@@ -20,6 +20,7 @@ DATASET = click.Path(exists=True, path_type=Path)
 @click.option("--recipe", default="fine-tune", show_default=True, help="A TOML file, or a shipped recipe's name.")
 @click.option("--start", metavar="MODEL", help="The model to go on from. A fine-tune starts from the default one.")
 @click.option("--earlier", multiple=True, type=DATASET, help="A dataset that the model learned from, to mix in.")
+@click.option("--teacher", metavar="MODEL", help="A larger model to learn from, beside the labels.")
 @dataset_options
 def command(
     datasets: tuple[Path, ...],
@@ -27,6 +28,7 @@ def command(
     recipe: str,
     start: str | None,
     earlier: tuple[Path, ...],
+    teacher: str | None,
     dataset_options: "DatasetOptions",
 ) -> None:
     """Train or fine-tune a model on labelled frames.
@@ -40,13 +42,14 @@ def command(
 
     chosen = RECIPES.load(recipe)
     parent = open_bundle(start) if start or chosen.fine_tune else None
+    mentor = open_bundle(teacher) if teacher else None
     with ExitStack() as stack:
         new = [stack.enter_context(open_dataset(path, dataset_options)) for path in datasets]
         old = [sample for path in earlier for sample in stack.enter_context(open_dataset(path, dataset_options))]
 
         from ml.training.run import train  # torch loads only once the input is known to be good
 
-        model = train(chosen, new, out, parent, old, stack.enter_context(progress_bar("Training")))
+        model = train(chosen, new, out, parent, old, stack.enter_context(progress_bar("Training")), mentor)
     if not model.card.scores:
         click.echo("not validated, since every frame is synthetic: look at its masks on real footage before you use it")
     for name, dice in model.card.scores.get("validation", {}).items():

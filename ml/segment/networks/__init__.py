@@ -1,5 +1,7 @@
 """The one factory of networks."""
 
+from importlib import import_module
+
 from safetensors import SafetensorError
 from safetensors.torch import load
 
@@ -7,16 +9,13 @@ from ml.errors import BadInput
 from ml.segment.bundle import WEIGHTS, Bundle
 from ml.segment.card import NetworkSpec
 from ml.segment.networks.base import Network
-from ml.segment.networks.eugnet import EUGNet
-from ml.segment.networks.light import Light
-from ml.segment.networks.unet import UNet
 
 
 def build(spec: NetworkSpec, classes: int, pretrained: bool = False) -> Network:
-    """With `pretrained`, the light network's encoder starts from ImageNet weights, downloaded once."""
-    if spec.kind == "light":
-        return Light(spec, classes, pretrained)
-    return {"unet": UNet, "eugnet": EUGNet}[spec.kind](spec, classes)
+    """With `pretrained`, an encoder from timm starts from its published weights, downloaded once."""
+    module = import_module(f"{__name__}.{spec.kind}")
+    network = next(each for each in Network.__subclasses__() if each.__module__ == module.__name__)
+    return network(spec, classes, pretrained)
 
 
 def restore(bundle: Bundle) -> Network:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 class Logits(NamedTuple):
     masks: Tensor  # batch, classes, height, width: one independent logit a class
     inside: Tensor | None = None  # batch: whether the scope is in a body
+    features: tuple[Tensor, ...] = ()  # a pretrained encoder's deepest maps, for a teacher and its student to compare
 
 
 class Network(nn.Module):

@@ -70,7 +70,7 @@ class AdaptiveUp(nn.Module):
 
 
 class EUGNet(Network):
-    def __init__(self, spec: NetworkSpec, classes: int) -> None:
+    def __init__(self, spec: NetworkSpec, classes: int, pretrained: bool) -> None:
         super().__init__()
         widths = level_widths(spec)
         self.encoder = Encoder(widths)

@@ -2,31 +2,20 @@
 
 from typing import cast
 
-import timm
 from timm.models import FeatureInfo
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from ml.errors import BadInput
 from ml.segment.card import NetworkSpec
 from ml.segment.networks.base import Logits, Network
+from ml.segment.networks.parts import block, resized, timm_encoder
 
 FINEST_STRIDE = 4  # finer levels cost more than they add
-
-
-def block(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
-
-
-def resized(features: Tensor, like: Tensor) -> Tensor:
-    return F.interpolate(features, like.shape[-2:], mode="bilinear")
 
 
 class Light(Network):
     def __init__(self, spec: NetworkSpec, classes: int, pretrained: bool) -> None:
         super().__init__()
-        self.encoder = _encoder(spec.encoder, pretrained)
+        self.encoder = timm_encoder(spec.encoder, pretrained, features_only=True)
         levels = cast(FeatureInfo, self.encoder.feature_info)
         fine, *coarse = (c for c, s in zip(levels.channels(), levels.reduction(), strict=True) if s >= FINEST_STRIDE)
         width, half = spec.width, spec.width // 2
@@ -47,14 +36,5 @@ class Light(Network):
         for level, (features, lateral, merge) in enumerate(zip(coarse, self.laterals, self.merges, strict=True)):
             merged = merge(lateral(features) + (resized(merged, features) if level else merged))
         merged = resized(self.narrow(merged), fine) + self.detail(fine) + self.colour(resized(image, fine))
-        return Logits(resized(self.head(merged), image), self.inside(pooled)[:, 0] if self.inside else None)
-
-
-def _encoder(name: str, pretrained: bool) -> nn.Module:
-    if not timm.is_model(name):
-        raise BadInput(f"timm has no encoder called {name}")
-    try:
-        return timm.create_model(name, pretrained=pretrained, features_only=True)
-    except Exception as error:  # the hub's client, and timm, raise many kinds
-        cause = "could not be built or downloaded from huggingface.co" if pretrained else "could not be built"
-        raise BadInput(f"the encoder {name} {cause}: {error}") from None
+        inside = self.inside(pooled)[:, 0] if self.inside else None
+        return Logits(resized(self.head(merged), image), inside, (coarse[1], coarse[0]))

@@ -46,7 +46,7 @@ class Up(nn.Module):
 
 
 class UNet(Network):
-    def __init__(self, spec: NetworkSpec, classes: int) -> None:
+    def __init__(self, spec: NetworkSpec, classes: int, pretrained: bool) -> None:
         super().__init__()
         widths = level_widths(spec)
         levels = [double_convolution(inputs, outputs) for inputs, outputs in pairwise([3, *widths])]

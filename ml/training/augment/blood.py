@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from ml.datasets.sample import IGNORE
-from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
+from ml.noise import noise
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth
 
 FAINT = 0.15  # a thinner film is no blood; from here until it shows, it is ignored
 # The tissue's green ÷ red, and the thickness from which blood shows on it: liver has little green left to lose.
@@ -31,7 +32,8 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     visible = thickness > np.interp(scene.image[..., 1] / (scene.image[..., 0] + 1e-3), *SHOWS_FROM)
     absorbed = rgb(rng.uniform(0.1, 0.4), 1, rng.uniform(0.8, 1.3))
     green = rng.uniform(0.03, 0.24)
-    body = rgb(1, green, np.clip(green + rng.uniform(-0.1, 0.07), 0.01, 1)) * rng.uniform(0.3, 0.95)
+    scattered = rng.uniform(0.3, 0.95) if rng.random() < 0.65 else rng.uniform(0.02, 0.3)  # old blood is dark
+    body = rgb(1, green, np.clip(green + rng.uniform(-0.1, 0.1), 0.01, 1)) * scattered
     clots = np.clip(1 + max(rng.uniform(-0.15, 0.3), 0) * noise(rng, scene.shape, log_uniform(rng, 6, 60), 2), 0.3, 1.4)
     _lay(scene, thickness, absorbed, (np.maximum(scene.light(), 0.3) * clots)[..., None] * body, rng)
 
@@ -39,6 +41,23 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     label[(thickness > FAINT) & (label != 1)] = IGNORE
     label[visible & (scene.image[..., 0] > TOO_DARK)] = 1
     label[instrument] = 0
+
+
+def paste_blood(scene: Scene, donor: Scene, rng: Random) -> None:
+    """Brings over the donor's real blood. At times it is the donor's tissue, so that a seam alone never means blood."""
+    if "blood" not in scene.labels or "blood" not in donor.labels:
+        return
+    theirs = donor.labels["blood"]
+    patch = (smooth(theirs == 1, 3) > 0.15) & (theirs != 0)
+    if rng.random() < 0.15:
+        patch = patch[::-1, ::-1] & (theirs == 0) & ~donor.instrument & (donor.image[..., 0] > TOO_DARK)
+    opacity = np.clip(smooth(patch, rng.uniform(1, 3)) * 1.3, 0, 1) * (1 - smooth(scene.instrument, 0.7))
+    opacity *= np.clip(smooth(scene.image[..., 0], 1.5) * 20 - 1, 0, 1)
+    exposure = np.clip(scene.light() / (float(donor.image[..., 0].mean()) + 0.1), 0.5, 1.3) ** 0.5
+    scene.image += (donor.image * exposure[..., None] - scene.image) * opacity[..., None]
+    label = scene.labels["blood"]
+    label[(opacity > 0.3) & (label != theirs)] = IGNORE
+    label[opacity > 0.7] = theirs[opacity > 0.7]
 
 
 def paint_decoys(scene: Scene, rng: Random) -> None:
@@ -76,7 +95,7 @@ def _hollows(scene: Scene, rng: Random) -> np.ndarray:
 
 
 def _pool(scene: Scene, rng: Random) -> np.ndarray:
-    shape = blob(rng, scene.shape, log_uniform(rng, 12, 95)) + max(rng.uniform(-0.8, 2.5), 0) * _hollows(scene, rng)
+    shape = blob(rng, scene.shape, log_uniform(rng, 12, 115)) + max(rng.uniform(-0.8, 2.5), 0) * _hollows(scene, rng)
     return np.clip(shape * log_uniform(rng, 2.5, 25), 0, rng.uniform(1.5, 8))
 
 

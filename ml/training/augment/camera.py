@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from ml.datasets.sample import IGNORE
-from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
+from ml.noise import noise
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth
 
 LUMA = np.array([0.299, 0.587, 0.114])
 TO_YUV = np.array([LUMA, ([0, 0, 1] - LUMA) * 0.492, ([1, 0, 0] - LUMA) * 0.877])

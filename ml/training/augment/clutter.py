@@ -5,7 +5,8 @@ import string
 import cv2
 import numpy as np
 
-from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
+from ml.noise import noise
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth
 
 
 def gauze(scene: Scene, rng: Random) -> None:

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from ml.training.augment.scene import Random, Scene, noise, smooth
+from ml.noise import noise
+from ml.training.augment.scene import Random, Scene, smooth
 
 
 def _per_channel(rng: Random, low: float, high: float) -> np.ndarray:

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
+from ml.noise import noise
 from ml.training.augment.camera import turn_hue
 from ml.training.augment.instruments import PORT
-from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, noise, rgb, smooth
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth
 
 
 def move_outside(scene: Scene, rng: Random) -> None:

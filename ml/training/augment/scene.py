@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ml.datasets.sample import IGNORE, Labels
+from ml.noise import noise
 
 Random = np.random.Generator
 
@@ -42,16 +43,6 @@ def smooth(values: np.ndarray, sigma: float) -> np.ndarray:
         return cv2.GaussianBlur(values, (0, 0), sigma)
     side = int(sigma * 2.45) | 1  # two box filters are as good as a wide Gaussian, and far quicker
     return cv2.blur(cv2.blur(values, (side, side)), (side, side))
-
-
-def noise(rng: Random, shape: tuple[int, int], cell: float, octaves: int = 1) -> np.ndarray:
-    """Smooth noise of about unit spread, whose largest features are `cell` pixels wide."""
-    total = np.zeros(shape, np.float32)
-    for octave in range(octaves):
-        grid = [int(side / max(cell / 2.5**octave, 1)) + 2 for side in shape]
-        layer = cv2.resize(rng.standard_normal(grid, np.float32), shape[::-1], interpolation=cv2.INTER_CUBIC)
-        total += layer * 0.5**octave
-    return total
 
 
 def coordinates(rng: Random, shape: tuple[int, int], margin: float = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from timm.models import VisionTransformer, register_model
 from torch import nn
 from torch.nn import functional as F
 
@@ -14,11 +15,20 @@ from ml.segment.export import normalise, write_bundle
 from ml.segment.networks import build, restore
 from ml.training.metrics import confusion
 
+
+@register_model
+def tiny_transformer(**options):
+    return VisionTransformer(
+        32, 8, embed_dim=16, depth=4, num_heads=1, no_embed_class=True, reg_tokens=2, num_classes=0
+    )
+
+
 SPECS = {
     "unet": NetworkSpec(kind="unet", width=8),
     "eugnet": NetworkSpec(kind="eugnet", width=8),
     "eugnet-two-inputs": NetworkSpec(kind="eugnet", width=8, second_input=True),
     "light": NetworkSpec(kind="light", width=16, inside_head=True),
+    "transformer": NetworkSpec(kind="transformer", width=16, encoder="tiny_transformer"),
     "light-other-encoder": NetworkSpec(kind="light", width=16, encoder="test_resnet"),
 }
 INPUT = InputSpec(width=64, height=32)
@@ -75,7 +85,7 @@ def test_it_learns_a_tiny_set(network):
 
 def test_every_weight_is_used(spec):
     network = build(spec, 1)
-    sum(output.sum() for output in network(*torch.randn(2, 2, 3, 64, 64)) if output is not None).backward()
+    sum(output.sum() for output in network(*torch.randn(2, 2, 3, 64, 64))[:2] if output is not None).backward()
     assert [name for name, weight in network.named_parameters() if weight.grad is None] == []
 
 

@@ -29,7 +29,9 @@ def trained(samples, tmp_path_factory):
 def test_a_run_learns_and_shows_its_course(trained):
     assert min(trained.card.scores["validation"].values()) > 0.7
     with (trained.path.parent / "curves.csv").open() as file:
-        assert [row["step"] for row in csv.DictReader(file)] == ["35", "70"]
+        first, last = csv.DictReader(file)
+    assert (first["step"], last["step"]) == ("35", "70")
+    assert float(last["validation_loss"]) < float(first["validation_loss"])
     assert {"curves.svg", "samples.jpg"} <= {path.name for path in trained.path.parent.iterdir()}
     assert len(trained.card.trained_cases) == 2
     assert set(trained.card.trained_cases + trained.card.validated_cases) == {"a", "b", "c"}

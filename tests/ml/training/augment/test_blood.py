@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ml.training.augment.blood import paint_blood, paint_decoys
+from ml.training.augment.blood import paint_blood, paint_decoys, paste_blood
 from ml.training.augment.scene import Scene
 
 FAT = np.float32([0.85, 0.65, 0.45])
@@ -39,3 +39,17 @@ def test_decoys_are_never_blood():
     for seed in range(10):
         paint_decoys(scene := fat(), np.random.default_rng(seed))
         assert not scene.labels["blood"].any()
+
+
+def test_pasted_blood_brings_its_label_and_passes_under_instruments():
+    pasted = 0
+    for seed in range(10):
+        scene, donor = fat(), fat()
+        donor.image[10:70, 60:120], donor.labels["blood"][10:70, 60:120] = (0.5, 0.05, 0.05), 1
+        paste_blood(scene, donor, np.random.default_rng(seed))
+        label, redness = scene.labels["blood"], scene.image[..., 1] / (scene.image[..., 0] + 1e-6)
+        assert np.all(redness[label == 1] < 0.45)
+        assert np.all(redness[25:, 25:][label[25:, 25:] == 0] > 0.5)
+        assert not label[:18].any()
+        pasted += label[40, 90] == 1
+    assert 5 < pasted < 10

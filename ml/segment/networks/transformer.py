@@ -1,0 +1,49 @@
+"""A vision transformer such as DINOv2 under a small decoder. Too slow for video on a CPU, it makes a good teacher."""
+
+import torch
+from timm.models import VisionTransformer
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ml.errors import BadInput
+from ml.segment.card import SIZE_STEP, NetworkSpec
+from ml.segment.networks.base import Logits, Network
+from ml.segment.networks.parts import block, resized, timm_encoder
+
+PATCHES_A_STEP = 3  # across every 32 pixels
+TAPS = 4  # evenly spaced layers that the decoder reads
+
+
+class Transformer(Network):
+    def __init__(self, spec: NetworkSpec, classes: int, pretrained: bool) -> None:
+        super().__init__()
+        encoder = timm_encoder(spec.encoder, pretrained, num_classes=0, drop_path_rate=0.1)
+        if not isinstance(encoder, VisionTransformer) or not (encoder.no_embed_class and encoder.num_reg_tokens):
+            raise BadInput(f"{spec.encoder} is not a vision transformer with registers, as timm's reg4_dinov2 ones are")
+        self.encoder, width, half = encoder, spec.width, spec.width // 2
+        self.gather = nn.Sequential(block(TAPS * encoder.embed_dim, width, 1), block(width, width, 3))
+        self.detail = nn.Sequential(block(3, half, 3, 2), block(half, half, 3, 2), block(half, width, 3))
+        self.head = nn.Sequential(block(width, half, 3), block(half, half, 3), nn.Conv2d(half, classes, 1))
+
+    def forward(self, image: Tensor, previous: Tensor | None = None) -> Logits:
+        taps, fine = self._encode(image), self.detail(image)
+        masks = self.head(resized(self.gather(torch.cat(taps, dim=1)), fine) + fine)
+        return Logits(resized(masks, image), features=(taps[-1],))
+
+    def _encode(self, image: Tensor) -> list[Tensor]:
+        """timm's own way to fit the positions to a picture cannot be written as ONNX."""
+        encoder, patcher = self.encoder, self.encoder.patch_embed
+        assert encoder.pos_embed is not None
+        grid = [(side * PATCHES_A_STEP + SIZE_STEP - 1) // SIZE_STEP for side in image.shape[2:]]
+        size = [count * patcher.patch_size[0] for count in grid]
+        patches = patcher.proj(F.interpolate(image, size, mode="bilinear"))
+        positions = encoder.pos_embed.unflatten(1, patcher.grid_size).permute(0, 3, 1, 2)
+        patches = patches + F.interpolate(positions, patches.shape[2:], mode="bicubic")
+        learned = [each for each in (encoder.cls_token, encoder.reg_token) if each is not None]
+        prefix = torch.cat(learned, dim=1).expand(image.shape[0], -1, -1)
+        tokens, taps = torch.cat([prefix, patches.flatten(2).transpose(1, 2)], dim=1), []
+        for depth, layer in enumerate(encoder.blocks, 1):
+            tokens = layer(tokens)
+            if depth % (len(encoder.blocks) // TAPS) == 0:
+                taps.append(encoder.norm(tokens[:, encoder.num_prefix_tokens :]).transpose(1, 2).reshape(patches.shape))
+        return taps[-TAPS:]
