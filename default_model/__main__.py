@@ -4,13 +4,12 @@ import click
 
 from default_model import data
 from default_model.publish import publish
-from ml.segment.bundle import DEFAULT, Bundle
+from ml.segment.bundle import DEFAULT
 from ml.training.recipe import RECIPES
 from ml.training.run import train
 from trocar.cli import main as trocar
 from trocar.progress import progress_bar
 
-STAGES = ("default", "default-finish")
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -24,12 +23,11 @@ def main(frames: Path, work: Path, out: Path) -> None:
     synth = ["synth", "--dataset", str(frames), "--count", "1500", "--seed", "1", "--out", str(renders)]
     trocar(synth, standalone_mode=False)
     datasets = [data.real_frames(frames, work), data.photographs(work), data.synthetic_frames(renders)]
-    stages: list[Bundle] = []
-    for name in STAGES:
-        with progress_bar(name) as progress:
-            start = stages[-1] if stages else None
-            stages.append(train(RECIPES.load(name), datasets, work / name, start, progress=progress))
-    publish(stages[-1], [stage.card.recipe for stage in stages], frames / "test", work, out)
+    with progress_bar("Teacher") as progress:
+        teacher = train(RECIPES.load("teacher"), datasets, work / "teacher", progress=progress)
+    with progress_bar("Student") as progress:
+        student = train(RECIPES.load("default"), datasets, work / "student", progress=progress, teacher=teacher)
+    publish(student, teacher.card.recipe, frames / "test", work, out)
     click.echo(out)
 
 

@@ -2,7 +2,8 @@
 
 Blood swallows green, so a colour rule proposes it where green ÷ red is low. A language model looked at the proposals on
 contact sheets, and `blood_choices.toml` holds what it chose: a threshold for each case, and the frames where the rule
-is wrong. The labels only ever train and choose models; no colour rule runs in an analysis.
+is wrong. It outlined dark clots, which have too little colour to judge, in `blood_outlines.toml`. The labels only
+ever train and choose models; no colour rule runs in an analysis.
 """
 
 import tomllib
@@ -14,7 +15,10 @@ import numpy as np
 
 from ml.datasets.sample import IGNORE, Labels, Sample
 
-CHOICES = tomllib.loads(Path(__file__).with_name("blood_choices.toml").read_text("utf-8"))
+CHOICES, OUTLINES = (
+    tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))
+    for name in ("blood_choices.toml", "blood_outlines.toml")
+)
 
 MOST_BLACK = 22  # some recorders lift black to this level
 LIT, UNLIT = 32, 10  # red levels above black: colour can be judged, and there is nothing to see
@@ -23,6 +27,9 @@ PLAIN_SHARES, DOUBTFUL_SHARE = (0.64, 0.7), 0.82
 PLAIN_BOUNDS = 0.18, 0.38
 SPECK_PX = 7
 NEAR_MARGIN, NEAR_PX = 0.13, 31  # beside plain blood, paler red is in doubt too
+GAP_PX = 19  # highlights, clots and paler blood up to this wide belong to the pool around them
+LEAST_POOL = 0.0015  # of the frame; a smaller patch may as well be a vessel or a crease
+OUTLINE_ERROR_PX = 3, 13  # inside and outside an outline
 
 
 def label_blood(sample: Sample, image: np.ndarray, labels: Labels) -> np.ndarray:
@@ -34,6 +41,8 @@ def label_blood(sample: Sample, image: np.ndarray, labels: Labels) -> np.ndarray
         plain, doubtful = _propose(image, labels["instrument"] == 1, rule)
         label[doubtful] = IGNORE
         label[plain] = 1 if rule["trusted"] and frame not in rule.get("doubtful", []) else IGNORE
+    for outline in OUTLINES.get(sample.image.stem, []):
+        _add_outline(label, outline)
     label[labels["instrument"] == 1] = 0
     if "blood" in labels:
         label[labels["blood"] == 1] = 1
@@ -54,7 +63,20 @@ def _propose(image: np.ndarray, instrument: np.ndarray, rule: dict[str, Any]) ->
     plain = _tidy((ratio < limit) & (red > LIT) & within)
     near = cv2.dilate(plain, _disc(NEAR_PX)) > 0
     doubtful = (ratio < np.where(near, max(doubt, limit + NEAR_MARGIN), doubt)) & (red > UNLIT) & within
-    return plain > 0, doubtful
+    doubtful |= near & (red <= LIT) & (red > UNLIT)  # a clot, or a shadow
+    closed = cv2.morphologyEx(plain, cv2.MORPH_CLOSE, _disc(GAP_PX)) > 0
+    pools = _tidy((plain > 0) | closed & doubtful)
+    _, patches, measures, _ = cv2.connectedComponentsWithStats(pools)
+    is_large = measures[:, cv2.CC_STAT_AREA] >= LEAST_POOL * ratio.size
+    return (pools > 0) & is_large[patches], doubtful | closed
+
+
+def _add_outline(label: np.ndarray, outline: list[int]) -> None:
+    corners = np.reshape(outline, (-1, 2)) / 100 * label.shape[::-1]
+    pool = cv2.fillPoly(np.zeros_like(label), [corners.round().astype(np.int32)], 1)
+    inner, outer = (_disc(2 * error + 1) for error in OUTLINE_ERROR_PX)
+    label[(cv2.dilate(pool, outer) > 0) & (label == 0)] = IGNORE
+    label[cv2.erode(pool, inner) > 0] = 1
 
 
 def _green_to_red(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

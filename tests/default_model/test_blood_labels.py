@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 
-from default_model.blood_labels import CHOICES, label_blood
+from default_model.blood_labels import CHOICES, OUTLINES, label_blood
 from ml.datasets.sample import IGNORE, Sample
 
 
@@ -25,3 +25,8 @@ def test_the_annotators_word_stands():
     marked = np.zeros((100, 200), np.uint8)
     marked[:5] = 1
     assert np.array_equal(label("cholecseg8k", "video09", blood=marked), marked)
+
+
+def test_an_outline_is_blood_inside_and_in_doubt_around_it(monkeypatch):
+    monkeypatch.setitem(OUTLINES, "v072__000001", [[40, 10, 60, 10, 60, 90, 40, 90]])
+    assert label("endoscapes", "v072")[50, [100, 125, 150]].tolist() == [1, IGNORE, 0]
