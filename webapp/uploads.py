@@ -1,19 +1,14 @@
 """Takes files in, whole or not at all."""
 
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any, cast
 
-from django.conf import settings
 from django.core.files.uploadedfile import TemporaryUploadedFile
-from django.template.defaultfilters import filesizeformat
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import MultiPartParser
 
-from webapp.errors import DiskFull
-
-SPARE_BYTES = 2**28  # the database must still be able to write
+from webapp.tus import room
 
 
 class UploadParser(MultiPartParser):
@@ -22,9 +17,7 @@ class UploadParser(MultiPartParser):
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping | None = None) -> Any:
         request = cast(Mapping, parser_context)["request"]
         length = int(request.META["CONTENT_LENGTH"])
-        room = max(0, shutil.disk_usage(settings.FILES_DIR).free - SPARE_BYTES)
-        if length > room:
-            raise DiskFull(f"The upload is {filesizeformat(length)}; the server has room for {filesizeformat(room)}.")
+        room.require(length)
         try:
             return super().parse(cast(IO[bytes], _Whole(stream, length)), media_type, parser_context)
         except Exception:  # Django removes the files that were complete, but not the one it was writing

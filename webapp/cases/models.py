@@ -1,3 +1,5 @@
+import unicodedata
+from collections.abc import Iterable
 from pathlib import Path, PurePath
 
 from django.conf import settings
@@ -8,13 +10,20 @@ from webapp.accounts.models import TeamOwned
 from webapp.storage import remove_with_row
 
 NAME_LENGTH = 200
+TAG_LENGTH = 40
+
+
+def folded(text: str) -> str:
+    """Text as a search compares it: with no capitals and no accents. SQLite itself folds only ASCII."""
+    return "".join(char for char in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(char))
 
 
 class Case(TeamOwned):
     """One operation, in one or more consecutive files."""
 
     title = models.CharField(max_length=NAME_LENGTH, blank=True)  # as typed; it heads the report
-    job = models.OneToOneField("jobs.Job", models.SET_NULL, null=True, related_name="+")  # its latest analysis
+    job = models.OneToOneField("jobs.Job", models.SET_NULL, null=True, related_name="+")  # the analysis last asked for
+    words = models.TextField(default="")  # what a search looks through; it starts with the name, and so sorts by it
 
     @property
     def name(self) -> str:
@@ -31,6 +40,9 @@ class Case(TeamOwned):
         stated = [part.duration_s for part in self.parts.all()]
         return None if None in stated else sum(filter(None, stated))
 
+    def index_words(self, file_names: Iterable[str], tags: Iterable[str]) -> None:
+        self.words = folded(" ".join([self.title, *file_names, *tags])).strip()
+
 
 class Part(models.Model):
     case = models.ForeignKey(Case, models.CASCADE, related_name="parts")
@@ -38,6 +50,7 @@ class Part(models.Model):
     name = models.CharField(max_length=255)  # the user's, which may name the patient: never part of a path or a log
     size = models.PositiveBigIntegerField()
     duration_s = models.FloatField(null=True)
+    sha256 = models.CharField(max_length=64, null=True, db_index=True)  # a chore adds those of the first release
 
     class Meta:
         ordering = ["position"]
@@ -46,6 +59,22 @@ class Part(models.Model):
     @property
     def path(self) -> Path:
         return self.case.folder / f"part-{self.position}"
+
+
+class Tag(models.Model):
+    case = models.ForeignKey(Case, models.CASCADE, related_name="tags")
+    name = models.CharField(max_length=TAG_LENGTH, db_index=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["case", "name"], name="one_tag_a_name")]
+
+
+class Thumbnail(models.Model):
+    """In the database, so that a list opens no file."""
+
+    case = models.OneToOneField(Case, models.CASCADE, primary_key=True)
+    jpeg = models.BinaryField(null=True)  # null if no frame may be shown
 
 
 post_delete.connect(remove_with_row, Case)

@@ -1,0 +1,1 @@
+"""Uploads that go on where they stopped, by the tus 1.0 protocol."""

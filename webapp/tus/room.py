@@ -1,0 +1,34 @@
+"""Says before an upload whether the disk will hold it."""
+
+import shutil
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import F, Sum
+from django.template.defaultfilters import filesizeformat
+from django.utils import timezone
+
+from webapp.errors import DiskFull
+from webapp.tus.models import Upload
+
+SPARE_BYTES = 2**28  # the database must still be able to write
+HELD = timedelta(hours=6)  # an upload keeps its room this long after its last byte, and then has to find it again
+
+
+def require(size: int, but_for: Upload | None = None) -> None:
+    """What other uploads have yet to send is taken as used."""
+    others = Upload.objects.filter(written_at__gt=timezone.now() - HELD).exclude(pk=but_for.pk if but_for else None)
+    promised = int(others.aggregate(bytes=Sum(F("size") - F("offset"), default=0))["bytes"])
+    room = max(0, shutil.disk_usage(settings.FILES_DIR).free - SPARE_BYTES - promised)
+    if size > room:
+        beside = f", beside {filesizeformat(promised)} that is already on its way" if promised else ""
+        raise DiskFull(
+            f"The upload needs {filesizeformat(size)}; the server has room for {filesizeformat(room)}{beside}. "
+            "Delete old cases or unfinished uploads, or ask an admin to make room."
+        )
+
+
+def require_rest(upload: Upload) -> None:
+    """Before it goes on. One that has its room stops only when the disk is full, so that some can still finish."""
+    if upload.written_at < timezone.now() - HELD or shutil.disk_usage(settings.FILES_DIR).free < SPARE_BYTES:
+        require(upload.size - upload.offset, but_for=upload)
