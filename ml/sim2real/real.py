@@ -40,7 +40,8 @@ class RealFrame:
 
 def field_of(rgb: np.ndarray) -> np.ndarray:
     """The scope's picture without its black border: uint8, 0 or 1."""
-    lit = cv2.morphologyEx((rgb.max(axis=2) > BORDER_LEVEL).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    dark = cv2.inRange(rgb, np.zeros(3), np.full(3, BORDER_LEVEL, float))
+    lit = cv2.morphologyEx(1 - dark // 255, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     field = np.zeros_like(lit)
     if outlines := cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         cv2.fillConvexPoly(field, cv2.convexHull(np.vstack(outlines)), 1)

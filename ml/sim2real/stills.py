@@ -28,6 +28,7 @@ ODDS: dict[Kind, float] = {
 }
 OWN_ODDS = 10.0  # of each instrument that a team brings
 LEAST_COVER, MOST_COVER = 0.004, 0.45
+ROUND_SHARE = 0.2  # of the frames have a round field
 
 
 class Scenery(Protocol):
@@ -87,14 +88,19 @@ def _regrade(rng: Generator, tissue: np.ndarray) -> np.ndarray:
     return cv2.LUT(tissue, np.clip(levels, 0, 255).astype(np.uint8)[:, None])
 
 
+def round_field(rng: Generator, width: int, height: int) -> np.ndarray:
+    """1 in the scope's picture, and 0 in its black border."""
+    rows, columns = np.ogrid[:height, :width]
+    distance = np.hypot(rows - height * rng.normal(0.5, 0.03), columns - width * rng.normal(0.5, 0.03))
+    return np.clip((max(width, height) * rng.uniform(0.42, 0.55) - distance) / 3 + 0.5, 0, 1).astype(np.float32)
+
+
 def _record(rng: Generator, rgb: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What the camera adds to instruments and tissue alike: a round field, edge enhancement and noise."""
     height, width = mask.shape
     picture: np.ndarray = rgb.astype(np.float32)
-    if rng.random() < 0.2:
-        rows, columns = np.ogrid[:height, :width]
-        distance = np.hypot(rows - height * rng.normal(0.5, 0.03), columns - width * rng.normal(0.5, 0.03))
-        field = np.clip((max(width, height) * rng.uniform(0.42, 0.55) - distance) / 3 + 0.5, 0, 1).astype(np.float32)
+    if rng.random() < ROUND_SHARE:
+        field = round_field(rng, width, height)
         if (mask & (field >= 0.5)).mean() > LEAST_COVER:
             picture, mask = picture * field[..., None], mask & (field >= 0.5)
     amount = rng.uniform(0, 0.9)

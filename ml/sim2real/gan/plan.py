@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from ml.datasets.images import image_size
+import numpy as np
+
+from ml.datasets.images import image_size, read_image
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
 from ml.sim2real.backgrounds import MOST_ENLARGED
@@ -10,13 +12,18 @@ from ml.sim2real.gan.recipe import GanRecipe
 from ml.sim2real.sources import Sources
 
 
+def read_render(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    if (labels := sample.read_labels().get("instrument")) is None:
+        raise BadInput(f"{sample.name}: this render has no instrument mask")
+    return read_image(sample.image), (labels == 1).astype(np.uint8)
+
+
 def check_renders(renders: Sequence[Sample]) -> None:
     if not renders:
         raise BadInput("there are no renders: make some with `trocar synth`")
     if real := next((sample for sample in renders if not sample.synthetic), None):
         raise BadInput(f"{real.name}: this is not a rendered frame. Give the renders that `trocar synth` made")
-    if "instrument" not in renders[0].read_labels():
-        raise BadInput(f"{renders[0].name}: this render has no instrument mask")
+    read_render(renders[0])
 
 
 def render_size(renders: Sequence[Sample]) -> tuple[int, int]:

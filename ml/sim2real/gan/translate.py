@@ -17,10 +17,10 @@ from ml.errors import BadInput
 from ml.progress import Progress, no_progress
 from ml.sim2real.folder import SHEET, Note, SyntheticFolder, as_jpeg
 from ml.sim2real.gan.bundle import GeneratorBundle
-from ml.sim2real.gan.domains import as_channels, read_render
+from ml.sim2real.gan.domains import as_channels
 from ml.sim2real.gan.fidelity import Fidelity, measure
 from ml.sim2real.gan.networks import generator_pair
-from ml.sim2real.gan.plan import check_renders
+from ml.sim2real.gan.plan import check_renders, read_render
 from ml.sim2real.sheet import sheet, titled
 from ml.sim2real.sources import fingerprint_of
 from ml.training.device import choose_device

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,13 +9,14 @@ import torch
 from ml.errors import BadInput
 from ml.sim2real.gan import translate
 from ml.sim2real.gan.bundle import GeneratorBundle, open_generator
-from ml.sim2real.gan.domains import as_channels
+from ml.sim2real.gan.domains import Domains, as_channels
 from ml.sim2real.gan.fidelity import measure
 from ml.sim2real.gan.learner import GanLearner, hold_loss
 from ml.sim2real.gan.networks import Generator, InstanceNorm
 from ml.sim2real.gan.pool import Pool, pool_places
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.gan.train import train_generator
+from ml.sim2real.real import RealFrame
 from ml.sim2real.sources import Sources, unlabelled
 from ml.training.device import Device
 from tests.ml.segment.toy_model import toy_model
@@ -169,6 +171,20 @@ def test_an_empty_or_unfit_domain_is_refused_before_any_work(renders, real, tmp_
         with pytest.raises(BadInput, match=cause):
             train_generator(*arguments, tmp_path / "out")
     assert not contents(tmp_path / "out")
+
+
+def test_a_render_that_lost_its_mask_is_named(renders, run, tmp_path):
+    bare = replace(renders[2], read_labels=dict)
+    with pytest.raises(BadInput, match=f"{bare.name}: .* no instrument mask"):
+        translate.translate_set(open_generator(run / "generator.zip"), [renders[0], bare], tmp_path)
+
+
+def test_a_render_is_paired_with_a_real_instrument_of_its_size(renders):
+    rgb, _ = material.frame(width=160, height=256)
+    frames = [RealFrame.of("a", rgb, np.indices((256, 160))[0] < rows) for rows in range(4, 100, 5)]
+    domains, rng = Domains(renders, frames, (160, 128), tiny()), np.random.default_rng(0)
+    thin, thick = ([domains._like(np.array(c), rng).instrument(0.5).mean() for _ in range(20)] for c in (0.0, 1.0))
+    assert max(thin) < min(thick)
 
 
 def test_only_a_whole_generator_is_used(renders, real, run, tmp_path):
