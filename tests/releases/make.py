@@ -1,0 +1,94 @@
+"""Adds a release's data folder to those that every later release must open.
+
+    python -m tests.releases.make NAME [REVISION]
+
+It runs the code of that git revision, uses its site as a team would, and packs the folder with a record of all that the
+site showed. The footage is rendered, and the shipped model is swapped for a colour rule, which keeps the folder small.
+"""
+
+import hashlib
+import io
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tarfile
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from tests.ml.segment.toy_model import toy_model
+from tests.releases.survey import PASSWORD, TOKEN, survey
+from tests.trocar.served import TROCAR, Served, until
+
+HERE = Path(__file__).parent
+
+
+def check_out(revision, folder):
+    archive = subprocess.check_output(["git", "archive", revision], cwd=HERE.parents[1])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as code:
+        code.extractall(folder, filter="data")
+    shutil.rmtree(default := folder / "ml" / "segment" / "default")
+    toy_model(default)
+    os.chdir(folder)
+    os.environ["PYTHONPATH"] = str(folder)
+
+
+def add_admin(site):
+    """With a password and a token that are plainly no secrets."""
+    site.add_admin()
+    site.run("user", "password", "ada", input=f"{PASSWORD}\n{PASSWORD}\n", check=True, start_new_session=True)
+    with closing(sqlite3.connect(site.data / "state" / "trocar.sqlite3")) as database, database:
+        digest = hashlib.sha512(TOKEN.encode()).hexdigest()
+        database.execute("UPDATE knox_authtoken SET digest = ?, token_key = ?, expiry = NULL", [digest, TOKEN[:15]])
+    site.http.headers["Authorization"] = f"Token {TOKEN}"
+
+
+def use(site, folder):
+    """A release that stores a new kind of thing makes one here."""
+    subprocess.run([*TROCAR, "synth", "--video", "--seconds", "6", "--size", "224x128", "--out", folder], check=True)
+    subprocess.run([*TROCAR, "synth", "--count", "6", "--size", "128x128", "--out", folder / "frames"], check=True)
+    (folder / "frames" / "sheet.jpg").unlink()
+    frames = Path(shutil.make_archive(folder / "frames", "zip", folder / "frames"))
+
+    case = site.upload("cases", "video", folder / "operation.mp4", name="Übung <1>")
+    assert site.succeeded(case["job"])["result"]["episodes"]
+    dataset = site.upload("datasets", "archive", frames)
+    site.succeeded(dataset["job"])
+    site.succeeded(site.post(f"datasets/{dataset['id']}/exports", json={"format": "coco"}))
+    toy_model(folder / "ours", classes=("instrument",)).write_zip(folder / "ours.zip")
+    model = site.upload("models", "bundle", folder / "ours.zip")
+    failed = site.post("evaluations", json={"datasets": [dataset["id"]]})  # rendered frames are never scored
+    until(lambda: site.get(f"jobs/{failed['id']}")["state"] == "failed")
+    site.post(f"models/{model['id']}/promote")
+
+    stopped = site.upload("cases", "video", folder / "operation.mp4", quick=True)["job"]
+    site.post(f"jobs/{stopped['id']}/cancel")
+    until(lambda: site.get(f"jobs/{stopped['id']}")["state"] == "cancelled")
+
+
+def pack(site, shown, target):
+    """Leaves out the secret key, which the site makes anew, and the logins that it signed."""
+    with closing(sqlite3.connect(site.data / "state" / "trocar.sqlite3", isolation_level=None)) as database:
+        database.executescript("DELETE FROM django_session; VACUUM")
+    (site.data / "state" / "secret-key").unlink()
+    (site.data / "shown.json").write_text(json.dumps(shown, indent=1))
+    with tarfile.open(target, "w:xz") as archive:
+        archive.add(site.data, "data")
+
+
+def main(name, revision="HEAD"):
+    with tempfile.TemporaryDirectory() as scratch:
+        check_out(revision, Path(scratch, "code"))
+        site = Served(Path(scratch))
+        add_admin(site)
+        with site:
+            use(site, Path(scratch, "footage"))
+            shown = survey(site.url)
+        pack(site, shown, HERE / f"{name}.tar.xz")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
