@@ -1,0 +1,45 @@
+"""The Python client. It mirrors the REST API, whose objects it gives as typed dictionaries."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from trocar.client.cases import Cases
+from trocar.client.connection import ClientError, Connection
+from trocar.client.download import download
+from trocar.client.jobs import Jobs
+from trocar.client.learning import Datasets, Models
+from trocar.client.reviews import Reviews
+
+__all__ = ["Client", "ClientError"]
+
+LOCAL_URL = "http://127.0.0.1:8000"
+
+
+class Client:
+    """A user of a site. The address and the token come from TROCAR_URL and TROCAR_TOKEN unless they are given.
+
+    Once the site has answered, a call outwaits a lost connection or a restart for `patience_s`.
+    """
+
+    def __init__(self, url: str | None = None, token: str | None = None, patience_s: float = 600) -> None:
+        url, token = url or os.environ.get("TROCAR_URL") or LOCAL_URL, token or os.environ.get("TROCAR_TOKEN", "")
+        self._connection = connection = Connection(url, token, patience_s)
+        self.cases = Cases(connection)
+        self.jobs = Jobs(connection)
+        self.reviews = Reviews(connection)
+        self.datasets = Datasets(connection)
+        self.models = Models(connection)
+
+    def call(self, method: str, path: str, /, **body: Any) -> Any:
+        """Any other call of the API, such as `call("POST", "renders/", name="tools")`."""
+        return self._connection.call(method.upper(), path, **body)
+
+    def pages(self, path: str, /, **filters: Any) -> Iterator[Any]:
+        """The rows of any other list, such as `pages("audit/", action="deleted")`."""
+        return self._connection.pages(path, **filters)
+
+    def download(self, path: str, target: str | os.PathLike[str]) -> None:
+        """Saves any file of the API, by its path or URL. It goes on from where an earlier try broke off."""
+        download(self._connection, path, Path(target))

@@ -1,0 +1,46 @@
+"""Finds the cases among files and folders."""
+
+import os
+import re
+from pathlib import Path
+
+from trocar.client.connection import ClientError
+
+SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".mxf", ".dv", ".3gp"),
+    *(".mts", ".m2ts", ".m2t", ".ts", ".mpg", ".mpeg", ".vob", ".dcm"),
+}
+
+
+def find_cases(paths: list[Path], parts: bool) -> list[list[Path]]:
+    """Each case's videos: one, or with `parts` all that lie in one folder, and all that are named."""
+    named = [path for path in paths if not path.is_dir()]
+    groups = [named, *(videos for path in paths if path.is_dir() for videos in _by_folder(path))]
+    return list(filter(None, groups)) if parts else [[video] for videos in groups for video in videos]
+
+
+def _by_folder(folder: Path) -> list[list[Path]]:
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
+        folders[:] = sorted((name for name in folders if not _is_the_systems(name)), key=_as_people_sort)
+        names = [name for name in names if Path(name).suffix.lower() in SUFFIXES and not _is_the_systems(name)]
+        if videos := [Path(parent, name) for name in sorted(names, key=_as_people_sort)]:
+            found.append(videos)
+    if not found:
+        raise ClientError(f"{folder}: there is no video in this folder ({', '.join(sorted(SUFFIXES))})")
+    return found
+
+
+def _is_the_systems(name: str) -> bool:
+    """A Mac leaves ._NAME.mp4 beside each file on a stick, and Windows two folders."""
+    return name.startswith((".", "$")) or name == "System Volume Information"
+
+
+def _as_people_sort(name: str) -> list[str | int]:
+    """case.mp4 comes before case 2.mp4, and that before case 10.mp4."""
+    pieces = re.split(r"([0-9]+)", Path(name).stem.casefold())
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+
+
+def _raise(error: OSError) -> None:
+    raise error

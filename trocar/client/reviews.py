@@ -1,0 +1,39 @@
+from trocar.client.resource import Ref, Resource, id_of
+from trocar.client.types import Comment, Review, Verdict
+
+
+class Reviews(Resource[Review]):
+    noun = "reviews"
+
+    def add(
+        self,
+        analysis: Ref,
+        verdict: Verdict = "confirmed",
+        *,
+        episode: int | None = None,
+        start_s: float | None = None,
+        end_s: float | None = None,
+    ) -> Review:
+        """Judges or trims an episode of the model's. With no `episode`, adds one that the model missed."""
+        return self._connection.call(
+            "POST", "reviews/", analysis=id_of(analysis), episode=episode, verdict=verdict, start_s=start_s, end_s=end_s
+        )
+
+    def change(
+        self,
+        review: Review,
+        verdict: Verdict | None = None,
+        *,
+        start_s: float | None = None,
+        end_s: float | None = None,
+    ) -> Review:
+        """It is refused if somebody has changed the review since it was read."""
+        return self._connection.call(
+            "PATCH", self._at(review), version=review["version"], verdict=verdict, start_s=start_s, end_s=end_s
+        )
+
+    def delete(self, review: Review) -> None:
+        self._connection.call("DELETE", self._at(review), version=review["version"])
+
+    def comment(self, case: Ref, text: str, *, episode: int | None = None, time_s: float | None = None) -> Comment:
+        return self._connection.call("POST", "comments/", case=id_of(case), text=text, episode=episode, time_s=time_s)
