@@ -1,0 +1,30 @@
+"""`trocar doctor`."""
+
+from pathlib import Path
+
+import click
+
+from trocar.data_folder import data_option, database_errors, load_site
+
+COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
+
+
+@click.command("doctor")
+@data_option
+def command(data: Path | None) -> None:
+    """Check a site's settings, disk, device, broker, database, workers and files, and say how to mend each fault.
+
+    It changes nothing, and exits with 1 if it finds a fault.
+    """
+    load_site(data)
+    from webapp.care.doctor.examination import examine
+
+    faults = 0
+    with database_errors():
+        for subject, findings in examine():
+            for level, text, mend in findings:
+                click.echo(f"{click.style(f'{level:8}', fg=COLOURS[level])}{subject:10}{text}")
+                if mend:
+                    click.echo(f"{'':18}{mend}")
+                faults += level == "fault"
+    raise SystemExit(1 if faults else 0)

@@ -1,0 +1,36 @@
+"""`trocar restore`."""
+
+from pathlib import Path
+
+import click
+
+from trocar.data_folder import data_option, database_errors, load_site, open_site
+
+
+@click.command("restore")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--check", is_flag=True, help="Only read the backup through, and say whether it is whole.")
+@data_option
+def command(folder: Path, check: bool, data: Path | None) -> None:
+    """Put the backup in FOLDER on an empty site."""
+    load_site(data)
+    from trocar.progress import progress_bar
+    from webapp.care.backups import manifest
+    from webapp.care.backups.restore import restore
+    from webapp.jobs.models import Job
+    from workers import lifecycle
+
+    if check:
+        with progress_bar("Checking") as progress:
+            manifest.verify(backup := manifest.read(folder), folder, progress)
+        click.echo(f"The backup is whole: {backup}.")
+    else:
+        with database_errors(), progress_bar("Restoring") as progress:
+            backup = restore(folder, progress)
+        open_site(data)
+        lifecycle.release(Job.objects.all(), crashed=False)  # those that were running
+        click.echo(f"Restored {backup}. Start the site: passwords and tokens are as they were.")
+    if backup.lost:
+        click.echo(
+            f"The site had already lost {len(backup.lost):,} of its files. `trocar doctor` names them.", err=True
+        )

@@ -1,0 +1,66 @@
+"""The pages of jobs and workers."""
+
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.db.models import Case, When
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from webapp.care.queues import queues
+from webapp.care.releases import RELEASE
+from webapp.jobs import services
+from webapp.jobs.api import JobFilter
+from webapp.jobs.models import Job, Kind, State, Worker, kinds
+from webapp.pages import find, for_site_admins
+
+JOBS_A_PAGE = 25
+LOG_LINES = 200
+JOBS = Job.objects.filter(assists=None).select_related("case", "dataset", "created_by").prefetch_related("case__parts")
+
+
+@require_safe
+def job_list(request: HttpRequest) -> HttpResponse:
+    jobs = Job.objects.restrict(request.user).filter(assists=None)
+    chosen = JobFilter(request.GET, jobs)
+    running_first = Case(When(state=State.RUNNING, then=0), When(state=State.QUEUED, then=1), default=2)
+    matching = (chosen.qs if chosen.is_valid() else jobs.none()).order_by(running_first, "-created_at")
+    page = Paginator(matching.values_list("pk", flat=True), JOBS_A_PAGE).get_page(request.GET.get("page"))
+    shown = JOBS.in_bulk(list(page))  # only the ids are sorted, and not the rows with all that they join
+    context = {
+        "page": page,
+        "jobs": [shown[pk] for pk in page if pk in shown],
+        "queues": queues(jobs),
+        "has_jobs": jobs.exists(),
+        "states": State.choices,
+        "kinds": [(kind, label) for kind, label in kinds() if kind != Kind.ASSISTANCE],
+        "given": request.GET,
+    }
+    return render(request, "jobs/list.html", context)
+
+
+@require_safe
+def job_page(request: HttpRequest, pk: UUID) -> HttpResponse:
+    job = find(request, JOBS, pk)
+    [queue] = [queue for queue in queues(Job.objects.restrict(request.user)) if queue.name == job.queue]
+    context = {
+        "job": job,
+        "queue": queue,
+        "worker": Worker.objects.filter(name=job.worker).first(),
+        "log": list(job.log.reverse()[:LOG_LINES])[::-1],
+        "files": [name for name in job.files if not name.startswith("masks/")],
+        "took_s": (job.finished_at - job.started_at).total_seconds() if job.finished_at and job.started_at else None,
+    }
+    return render(request, "jobs/job.html", context)
+
+
+@for_site_admins
+def workers(request: HttpRequest) -> HttpResponse:
+    running = services.running()
+    context = {
+        "workers": [(worker, running[worker.name]) for worker in Worker.objects.all()],
+        "queues": queues(Job.objects.all()),
+        "release": RELEASE,
+    }
+    return render(request, "jobs/workers.html", context)
