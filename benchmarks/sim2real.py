@@ -3,7 +3,6 @@
 Every run has the same network, seed, augmentations and number of steps, and keeps its last weights.
 """
 
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -17,9 +16,12 @@ from ml.training.evaluation import evaluate, held_out
 from ml.training.evaluation.text import describe
 from ml.training.recipe import Recipe
 from ml.training.run import train
+from trocar.commands.cyclegan import TRANSLATED
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-BATCH = 12
+Frames = list[Sample]
+
+BATCH = 16
 WATCHED = 10  # one validation frame in this many; no choice is made on them
 
 
@@ -30,14 +32,14 @@ def recipe(name: str, steps: int, seed: int) -> Recipe:
             "seed": seed,
             "classes": ["instrument"],
             "network": {"kind": "light", "encoder": "mobilenetv4_conv_small.e2400_r224_in1k", "width": 32},
-            "input": {"width": 288, "height": 160},
+            "input": {"width": 384, "height": 224},
             "training": {
                 "steps": steps,
                 "batch": BATCH,
-                "crop": (128, 128),
+                "crop": (192, 160),
                 "rate": 3e-3,
                 "encoder_rate_share": 0.4,
-                "average": 0.9,
+                "average": 0.98,
                 "checks": 1,
                 "keep": "last",
             },
@@ -54,34 +56,31 @@ def recipe(name: str, steps: int, seed: int) -> Recipe:
     )
 
 
+def mixtures(real: Frames, synthetic: dict[str, Frames]) -> dict[str, Frames]:
+    """What each run trains on. The first is the baseline."""
+    return {"real": real} | synthetic | {f"real+{name}": real + frames for name, frames in synthetic.items()}
+
+
 @click.command(help=__doc__, context_settings={"show_default": True})
 @click.argument("footage", envvar="TROCAR_FOOTAGE", type=FOLDER)
 @click.option("--renders", required=True, type=FOLDER, help="From `trocar synth`.")
-@click.option("--translated", required=True, type=FOLDER, help="The same renders, from `trocar cyclegan`.")
+@click.option("--gan", "gans", multiple=True, type=FOLDER, help="A run of `trocar cyclegan` on them. Repeatable.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The folder for the runs and scores.")
-@click.option("--steps", default=200, help=f"Batches of {BATCH} for each run.")
+@click.option("--steps", default=3000, help=f"Batches of {BATCH} for each run.")
 @click.option("--seed", default=0)
 @click.option("--threads", default=1)
-def main(footage: Path, renders: Path, translated: Path, out: Path, steps: int, seed: int, threads: int) -> None:
+def main(footage: Path, renders: Path, gans: tuple[Path, ...], out: Path, steps: int, seed: int, threads: int) -> None:
     torch.set_num_threads(threads)
     cv2.setNumThreads(threads)
+    folders = {"renders": renders} | {gan.name: gan / TRANSLATED for gan in gans}
     with ExitStack() as stack:
-        frames, drawn, adapted = (
-            stack.enter_context(open_dataset(path)) for path in (footage / "frames", renders, translated)
-        )
+        frames = stack.enter_context(open_dataset(footage / "frames"))
+        synthetic = {name: list(stack.enter_context(open_dataset(path))) for name, path in folders.items()}
         real, val = ([sample for sample in frames if sample.split == split] for split in ("train", "val"))
-        runs: dict[str, list[list[Sample]]] = {
-            "real": [real],  # the first is the baseline
-            "renders": [drawn],
-            "translated": [adapted],
-            "real+translated": [real, adapted],
-            "real+renders": [real, drawn],
-        }
         models = []
-        for name, datasets in runs.items():
-            began = time.process_time()
-            models.append(train(recipe(name, steps, seed), [*datasets, val[::WATCHED]], out / name))
-            click.echo(f"{name}: {sum(map(len, datasets))} frames, {time.process_time() - began:.0f} CPU seconds")
+        for name, samples in mixtures(real, synthetic).items():
+            click.echo(f"{name}: {len(samples)} frames")
+            models.append(train(recipe(name, steps, seed), [samples, val[::WATCHED]], out / name))
         click.echo(describe(evaluate(models, held_out(frames), out / "test", threads=threads)))
 
 
