@@ -28,7 +28,7 @@ SPECS = {
     "eugnet": NetworkSpec(kind="eugnet", width=8),
     "eugnet-two-inputs": NetworkSpec(kind="eugnet", width=8, second_input=True),
     "light": NetworkSpec(kind="light", width=16, inside_head=True),
-    "transformer": NetworkSpec(kind="transformer", width=16, encoder="tiny_transformer"),
+    "transformer": NetworkSpec(kind="transformer", width=32, encoder="tiny_transformer"),
     "light-other-encoder": NetworkSpec(kind="light", width=16, encoder="test_resnet"),
 }
 INPUT = InputSpec(width=64, height=32)
