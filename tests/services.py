@@ -17,6 +17,7 @@ import tempfile
 import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 VARIABLE = "TROCAR_TEST_SERVICES"  # holds the site's variables, as JSON
 SEARCHED = os.pathsep.join([os.environ["PATH"], *map(str, Path("/usr/lib/postgresql").glob("*/bin"))])
@@ -38,6 +39,9 @@ def program(name):
 
 class Service:
     stop_signal, user = signal.SIGKILL, None
+
+    def __init__(self, *options):
+        self.options = options
 
     def __enter__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="trocar-service-"))
@@ -76,22 +80,31 @@ class Service:
 class Postgres(Service):
     stop_signal = signal.SIGQUIT  # as a crash: it recovers at its next start
 
+    def __init__(self, *options, login=("trocar", None)):
+        super().__init__(*options)
+        self.name, self.password = login[0], login[1] or secrets.token_hex()
+
     def prepare(self):
         if os.geteuid() == 0:  # as whom it will not run
             self.user = "nobody"
             shutil.chown(self.folder, self.user)
-        command = [program("initdb"), "-D", "data", "-U", "trocar", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        (self.folder / "password").write_text(self.password)
+        login = ["--username", self.name, "--pwfile", "password", "--auth", "password"]
+        command = [program("initdb"), "-D", "data", *login, "-E", "UTF8", "--no-sync"]
         subprocess.run(command, cwd=self.folder, user=self.user, check=True, capture_output=True)
-        self.url = f"postgresql://trocar@127.0.0.1:{self.port}/postgres"
-        self.environment = {"DATABASE_URL": self.url}
+        self.url = f"postgresql://{self.name}:{quote(self.password, safe='')}@127.0.0.1:{self.port}/"
+        self.environment = {"DATABASE_URL": self.url + self.name}
 
     def command(self):
-        return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        where = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        return [program("postgres"), *where, "-c", "fsync=off", *self.options]
 
     def ask(self):
         import psycopg
 
-        psycopg.connect(self.url).close()
+        with psycopg.connect(f"{self.url}postgres", autocommit=True) as server:
+            if not server.execute("SELECT FROM pg_database WHERE datname = %s", [self.name]).rowcount:
+                server.execute(f"CREATE DATABASE {self.name}")
 
 
 class Redis(Service):
@@ -102,7 +115,7 @@ class Redis(Service):
         self.environment = {"REDIS_URL": f"redis://127.0.0.1:{self.port}/0"}
 
     def command(self):
-        return [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        return [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), *self.options]
 
     def ask(self):
         self.client.ping()

@@ -50,7 +50,7 @@ def test_a_large_file_goes_both_ways_in_parts_and_flat_memory(job, tmp_path):
 
 def test_the_parts_of_a_killed_upload_are_dropped(job):
     client, at = storage.store()._client, storage.store()._at(job.folder / "video")
-    client.create_multipart_upload(**at)
+    client.upload_part(**at, UploadId=client.create_multipart_upload(**at)["UploadId"], PartNumber=1, Body=b"x")
 
     def unfinished():
         return len(client.list_multipart_uploads(Bucket=at["Bucket"], Prefix=at["Key"]).get("Uploads", ()))

@@ -10,7 +10,13 @@ from trocar.data_folder import data_option, open_site
 
 
 @click.command("worker")
-@click.option("--queue", "queues", multiple=True, help="analysis, short, copies, datasets or training.  [default: all]")
+@click.option(
+    "--queue",
+    "queues",
+    multiple=True,
+    envvar="TROCAR_QUEUES",
+    help="analysis, short, copies, datasets or training.  [default: $TROCAR_QUEUES, or all]",
+)
 @click.option(
     "--pulse",
     type=click.Path(dir_okay=False, path_type=Path),

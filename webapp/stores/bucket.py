@@ -6,7 +6,7 @@ import os
 import zlib
 from base64 import b64encode
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import cache
 from io import BufferedReader
@@ -30,7 +30,7 @@ from webapp.stores.ranges import RangeReader
 CHUNK_BYTES = 2**16
 PAGE = 1000  # the most keys that S3 lists or deletes in one request
 TRANSFER = TransferConfig(max_concurrency=4, preferred_transfer_client="classic")
-MISSING = {"404", "NoSuchKey", "PreconditionFailed"}  # an answer to HEAD has no body, and so only its number
+MISSING = {"404", "NoSuchKey", "NoSuchUpload", "PreconditionFailed"}  # an answer to HEAD has only its number
 FULL = {"QuotaExceeded", "InsufficientStorage", "XMinioStorageFull", "XMinioAdminBucketQuotaExceeded"}
 
 
@@ -107,8 +107,10 @@ class Bucket:
         """S3 keeps, and lists as no object, the parts of an upload whose process was killed."""
         for item in self._listed("list_multipart_uploads", "Uploads", settings.FILES_DIR):
             at = {"Bucket": self._name, "Key": item["Key"], "UploadId": item["UploadId"]}
-            if item["Initiated"] < before:
-                with _plain_errors():
+            with suppress(FileNotFoundError), _plain_errors():  # it has just ended
+                parts = self._client.list_parts(**at).get("Parts", ())  # SeaweedFS does not say when it began
+                times = [part["LastModified"] for part in parts] or [item.get("Initiated", before)]
+                if max(times) < before:
                     self._client.abort_multipart_upload(**at)
 
     def _upload(self, source: Path, target: Path) -> None:
