@@ -6,18 +6,20 @@ from typing import Literal
 import numpy as np
 
 Status = Literal["ok", "no_picture", "outside"]
+Size = tuple[int, int]  # width, height
+Box = tuple[int, int, int, int]  # left, top, width, height
 
 
 @dataclass(frozen=True)
 class Geometry:
     """Where the working picture lies in the displayed one. It holds for a whole case."""
 
-    display_size: tuple[int, int]  # width, height
-    box: tuple[int, int, int, int]  # left, top, width, height of the field's bounding box, in displayed pixels
+    display_size: Size
+    box: Box  # round the field, in displayed pixels
     field: np.ndarray  # bool, at the working size: the scope's picture within the box
 
     @property
-    def size(self) -> tuple[int, int]:
+    def size(self) -> Size:
         """The working width and height."""
         return self.field.shape[1], self.field.shape[0]
 

@@ -23,6 +23,7 @@ from ml.bleeding.thresholds import DEFAULTS, Thresholds
 from ml.errors import BadInput, explain
 from ml.instruments.tracker import Tracker
 from ml.progress import Progress, no_progress
+from ml.video.limits import MOST_SECONDS
 
 PROGRESS_EVERY = 250  # frames
 
@@ -120,9 +121,14 @@ def _blank_report(store: Store) -> Report:
     """What the analysis said of the recording, the model and itself."""
     nothing = {"analysed_frames": 0, "measured_s": 0, "no_picture_s": 0, "outside_s": 0}
     try:
-        return Report.model_validate({**store.about, "coverage": nothing})
+        report = Report.model_validate({**store.about, "coverage": nothing})
     except ValidationError as error:
         raise explain(f"{FOLDER}/{ABOUT}", error) from None
+    video, geometry = report.video, store.geometry
+    fits = (video.width, video.height, video.field_px) == (*geometry.display_size, geometry.field_px)
+    if not (fits and store.end_s < video.duration_s <= MOST_SECONDS):
+        raise BadInput(f"{FOLDER}/{ABOUT}: it belongs to another analysis than the masks beside it")
+    return report
 
 
 def _row(seen: Observation, instrument_count: int | None = None) -> FrameRow:

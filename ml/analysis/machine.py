@@ -8,7 +8,7 @@ from av.codec.hwaccel import HWAccel
 from ml.segment.choice import find_gpu
 from ml.video.encode import SOFTWARE
 from ml.video.hardware import find_decoder, find_encoder
-from ml.video.shape import Size
+from ml.view import Size
 
 CORES_A_LANE = 4  # about what the stages of one stretch can keep busy
 MOST_LANES = 4  # past this the GIL and memory set the pace; more workers go further

@@ -10,13 +10,13 @@ import numpy as np
 from ml.analysis.labelled import Labelled
 from ml.analysis.plan import Plan
 from ml.classes import CLASSES, ClassName
+from ml.datasets.images import image_size
 from ml.datasets.masks import read_mask
 from ml.datasets.tree import File
 from ml.errors import BadInput
 from ml.video.blank import has_picture
+from ml.video.filters import MOST_STRETCH
 from ml.video.pictures import Picture
-
-MOST_STRETCH = 0.02
 
 
 def list_masks(folder: Path) -> dict[ClassName, dict[int, str]]:
@@ -26,8 +26,9 @@ def list_masks(folder: Path) -> dict[ClassName, dict[int, str]]:
         found[name] = {}
         for file in sorted(os.listdir(folder / name)):  # noqa: PTH208 (a Path for each of a million files is slow)
             stem, _, suffix = file.rpartition(".")
-            if suffix.lower() == "png" and stem.isdecimal():
-                found[name][int(stem)] = file
+            is_mask = suffix.lower() == "png" and stem.isdecimal()
+            if is_mask and (other := found[name].setdefault(int(stem), file)) != file:
+                raise BadInput(f"{folder / name}: {other} and {file} are masks of the same frame; remove one")
         if not found[name]:
             raise BadInput(f"{folder / name}: no masks numbered by frame, such as 000000.png")
     if not found:
@@ -64,8 +65,8 @@ class OwnMasks:
 
     def _read(self, path: Path) -> np.ndarray:
         """Any pixel that is neither black nor clear is marked."""
-        content = np.fromfile(path, np.uint8)
-        image = cv2.imdecode(content, cv2.IMREAD_UNCHANGED) if len(content) else None
+        image_size(path, str(path))  # refuses one that is too large to decode
+        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
         if image is None:
             raise BadInput(f"{path}: not a readable PNG")
         if image.shape[2:] == (4,) and not image[..., 3].all():  # a drawing layer: its clear pixels may have any colour
@@ -81,5 +82,7 @@ class OwnMasks:
             round(top * down) : round((top + box_height) * down),
             round(left * across) : round((left + box_width) * across),
         ]
+        if not crop.size:
+            raise BadInput(f"{path}: at {width}×{height}, the mask is too small to show the scope's picture")
         marked = (np.maximum.reduce(cv2.split(crop)[:3]) > 0) * np.uint8(255)
         return (cv2.resize(marked, geometry.size, interpolation=cv2.INTER_AREA) > 127) & geometry.field

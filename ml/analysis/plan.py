@@ -18,10 +18,9 @@ from ml.video.filters import Layout
 from ml.video.index import Index
 from ml.video.pictures import Framing
 from ml.video.recording import Recording, read_recording
-from ml.video.shape import Size
 from ml.video.source import Part
 from ml.video.survey import survey
-from ml.view import Geometry
+from ml.view import Geometry, Size
 
 LINES = 720  # of the overlay, at most
 STRETCH_S = 180

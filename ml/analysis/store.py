@@ -1,37 +1,44 @@
-"""The stored masks of a case, with all else that is needed to describe it again. docs/bleeding.md gives the format."""
+"""The stored masks of a case, with all else that is needed to describe it again."""
 
+import io
 import json
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Self, get_args
+from tokenize import TokenError
+from typing import Any, Protocol, Self
 
 import cv2
 import numpy as np
 
+from ml.analysis.stretch_file import ARRAYS, HEADER, MASKS, ROW, Chunk, Header, LaterFormat, StretchReader
 from ml.bleeding.observation import FrameFigures, Observation
+from ml.datasets.images import opened, to_rgb
 from ml.errors import BadInput
 from ml.files import staged
-from ml.view import Geometry, Status
+from ml.view import Geometry
 
 FOLDER = "masks"
-FORMAT = 1
-HEADER, ABOUT = "stretch.json", "about.json"
+ABOUT = "about.json"
 CHUNK = 50  # frames
-MASKS = ("blood", "instrument")
-ARRAYS = (*MASKS, "camera", "flow", "colour", "drift")
-ROW = np.dtype(
-    [("frame", "<i8"), ("time_s", "<f8"), ("status", f"<U{max(map(len, get_args(Status)))}")]
-    + [(name, "<f8") for name in FrameFigures._fields]
-    + [(f"has_{name}", "?") for name in ARRAYS]
-)
 PICTURE_S, DRY_PICTURE_S = 1.0, 10.0  # between key frames, with blood in view and without
 BLOOD_IN_VIEW = 0.003  # of the field
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    KeyError,
+    ValueError,
+    RecursionError,
+    TokenError,
+)
 
 
 def stretch_path(results: Path, index: int) -> Path:
@@ -53,8 +60,9 @@ class StoreWriter:
     def __init__(self, path: Path, geometry: Geometry) -> None:
         self._path, self._geometry = path, geometry
         self._waiting: list[Observation] = []
-        self._chunks: list[dict[str, float]] = []
+        self._chunks: list[Chunk] = []
         self._pictures: list[float] = []
+        self._glimpses: list[int] = []
 
     def __enter__(self) -> Self:
         self._stack = ExitStack()
@@ -64,8 +72,10 @@ class StoreWriter:
     def __exit__(self, *error: Any) -> None:
         self._stack.__exit__(*error)
 
-    def add(self, seen: Observation, rgb: np.ndarray) -> None:
+    def add(self, seen: Observation, rgb: np.ndarray, private: bool = False) -> None:
         self._waiting.append(seen)
+        if private and seen.status == "ok":
+            self._glimpses.append(int(seen.frame))
         if len(self._waiting) == CHUNK:
             self._flush()
         wait_s = PICTURE_S if (seen.figures.blood_occupancy or 0) >= BLOOD_IN_VIEW else DRY_PICTURE_S
@@ -83,14 +93,14 @@ class StoreWriter:
             yield archive
             self._flush()
             self._write("field", self._geometry.field)
-            header = {
-                "format": FORMAT,
-                "display_size": list(map(int, self._geometry.display_size)),
-                "box": list(map(int, self._geometry.box)),
-                "chunks": self._chunks,
-                "pictures_s": self._pictures,
-            }
-            archive.writestr(HEADER, json.dumps(header))
+            header = Header(
+                display_size=self._geometry.display_size,
+                box=self._geometry.box,
+                chunks=self._chunks,
+                pictures_s=self._pictures,
+                glimpses=self._glimpses,
+            )
+            archive.writestr(HEADER, header.model_dump_json())
 
     def _flush(self) -> None:
         if not (chunk := self._waiting):
@@ -104,16 +114,25 @@ class StoreWriter:
         for name in ARRAYS:
             if arrays := [array for seen in chunk if (array := getattr(seen, name)) is not None]:
                 self._write(f"{number}/{name}", np.packbits(arrays, axis=-1) if name in MASKS else np.array(arrays))
-        self._chunks.append({"frames": len(chunk), "start_s": chunk[0].time_s, "end_s": chunk[-1].time_s})
+        self._chunks.append(Chunk(frames=len(chunk), start_s=chunk[0].time_s, end_s=chunk[-1].time_s))
 
     def _write(self, name: str, array: np.ndarray) -> None:
         with self._archive.open(f"{name}.npy", "w") as member:
             np.save(member, array)
 
 
+class StretchFile(Protocol):
+    """A path, or a file that lies elsewhere and can seek."""
+
+    @property
+    def name(self) -> str: ...
+
+    def open(self, mode: Any) -> Any: ...
+
+
 @dataclass(frozen=True)
 class _Stretch:
-    path: Path
+    path: StretchFile
     start_s: float
     end_s: float
 
@@ -123,23 +142,38 @@ class Store:
 
     geometry: Geometry
 
-    def __init__(self, results: Path | str) -> None:
+    def __init__(self, results: Path | str, only: Sequence[StretchFile] = ()) -> None:
+        """Given `only` some stretches' files, it opens no others."""
         self._results = results = Path(results)
         self.frames = 0
-        self._stretches = []
-        for index in range(_count_files(results)):
-            with _open(path := stretch_path(results, index)) as (arrays, header):
-                self.geometry = Geometry(tuple(header["display_size"]), tuple(header["box"]), arrays["field"])
-                if chunks := header["chunks"]:
-                    self.frames += sum(chunk["frames"] for chunk in chunks)
-                    self._stretches.append(_Stretch(path, chunks[0]["start_s"], chunks[-1]["end_s"]))
+        self._stretches: list[_Stretch] = []
+        noted = []
+        for path in only or [stretch_path(results, index) for index in range(_count_files(results))]:
+            with _open(path) as file:
+                geometry, chunks = file.geometry(), file.header.chunks
+            if self._stretches and chunks and not self._is_continued(geometry, chunks[0].start_s):
+                raise BadInput(f"{FOLDER}/{path.name}: it belongs to another analysis than the files before it")
+            noted.append(file.header.glimpses)
+            if chunks:
+                self.geometry = geometry
+                self.frames += sum(chunk.frames for chunk in chunks)
+                self._stretches.append(_Stretch(path, chunks[0].start_s, chunks[-1].end_s))
         if not self.frames:
             raise BadInput(f"{results.resolve().name}: not the results of an analysis: it has no stored {FOLDER}/")
+        # Frames with status `ok` that the overlay blurs all the same. The first release did not note them.
+        self.glimpses: list[int] | None = None if None in noted else [frame for some in noted for frame in some or ()]
+
+    @property
+    def end_s(self) -> float:
+        """The time of the last frame."""
+        return self._stretches[-1].end_s
 
     @cached_property
     def about(self) -> dict[str, Any]:
         with _explained(ABOUT):
             about = json.loads((self._results / FOLDER / ABOUT).read_bytes())
+            if not isinstance(about, dict) or not isinstance(about.get("files"), int):
+                raise ValueError
             if about.pop("files") > (found := _count_files(self._results)):
                 raise BadInput(f"{FOLDER}/{stretch_path(self._results, found).name}: missing from the results")
         return about
@@ -148,30 +182,39 @@ class Store:
         """The analysed frames from `start_s` to `end_s`, both included."""
         for stretch in self._stretches:
             if stretch.start_s <= end_s and start_s <= stretch.end_s:
-                with _open(stretch.path) as (arrays, header):
-                    for number, chunk in enumerate(header["chunks"]):
-                        if chunk["start_s"] <= end_s and start_s <= chunk["end_s"]:
-                            yield from self._unpack(arrays, number, start_s, end_s)
+                with _open(stretch.path) as file:
+                    for number, chunk in enumerate(file.header.chunks):
+                        if chunk.start_s <= end_s and start_s <= chunk.end_s:
+                            yield from self._unpack(*file.chunk(number, self.geometry), start_s, end_s)
 
     def key_frame(self, time_s: float) -> tuple[Observation, np.ndarray] | None:
         """The nearest frame whose picture was kept, with that picture as RGB at the working size."""
         kept = []
         for stretch in self._stretches:
             if stretch.start_s - DRY_PICTURE_S <= time_s <= stretch.end_s + DRY_PICTURE_S:
-                with _open(stretch.path) as (_, header):
-                    kept += [(abs(at - time_s), at, stretch.path, n) for n, at in enumerate(header["pictures_s"])]
+                with _open(stretch.path) as file:
+                    kept += [(abs(at - time_s), at, stretch.path, n) for n, at in enumerate(file.header.pictures_s)]
         if not kept:
             return None
-        _, at, path, number = min(kept)
-        with _open(path) as (arrays, _):
-            jpeg = np.frombuffer(arrays[f"pictures/{number}.jpg"], np.uint8)
-        return next(self.read(at, at)), np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB))
+        _, at, path, number = min(kept, key=lambda one: one[:2])
+        with _open(path) as file:
+            jpeg = io.BytesIO(file.member(f"pictures/{number}.jpg"))
+            with opened(jpeg, f"{FOLDER}/{path.name}") as picture:
+                seen, rgb = next(self.read(at, at), None), to_rgb(picture)
+            if seen is None or rgb.shape[:2] != self.geometry.field.shape:
+                raise ValueError
+        return seen, rgb
 
-    def _unpack(self, arrays: Any, number: int, start_s: float, end_s: float) -> Iterator[Observation]:
-        rows = arrays[f"{number}/frames"]
-        stacks = {name: iter(arrays[f"{number}/{name}"]) for name in ARRAYS if rows[f"has_{name}"].any()}
+    def _is_continued(self, geometry: Geometry, start_s: float) -> bool:
+        same_place = (geometry.display_size, geometry.box) == (self.geometry.display_size, self.geometry.box)
+        return same_place and np.array_equal(geometry.field, self.geometry.field) and start_s > self.end_s
+
+    def _unpack(
+        self, rows: np.ndarray, arrays: dict[str, np.ndarray], start_s: float, end_s: float
+    ) -> Iterator[Observation]:
+        stacks = {name: iter(array) for name, array in arrays.items()}
         for values in rows.tolist():
-            row = dict(zip(rows.dtype.names, values, strict=True))
+            row = dict(zip(ROW.names or (), values, strict=True))
             held = {name: next(stack) for name, stack in stacks.items() if row[f"has_{name}"]}
             if start_s <= row["time_s"] <= end_s:
                 for name in held.keys() & MASKS:
@@ -180,18 +223,29 @@ class Store:
                 yield Observation(row["frame"], row["time_s"], row["status"], figures=figures, **held)
 
 
+def stretches_between(files: Sequence[StretchFile], start_s: float, end_s: float) -> Sequence[StretchFile]:
+    """Those of a case's files that hold these times, or else the nearest. It opens only a few of them."""
+
+    @cache
+    def first_s(index: int) -> float:
+        for file in files[index:]:  # a stretch may be all lost
+            with _open(file) as stretch:
+                if stretch.header.chunks:
+                    return stretch.header.chunks[0].start_s
+        return math.inf
+
+    first, stop = (max(1, bisect_right(range(len(files)), max(at, first_s(0)), key=first_s)) for at in (start_s, end_s))
+    return files[first - 1 : stop]
+
+
 def _count_files(results: Path) -> int:
     return len(list((results / FOLDER).glob("stretch-*.npz")))
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """A stretch's arrays and header."""
-    with _explained(path.name), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-        header = json.loads(bytes(arrays[HEADER]))
-        if header["format"] > FORMAT:
-            raise BadInput(f"{FOLDER}/{path.name}: written by a later release of Trocar; upgrade to read it")
-        yield arrays, header
+def _open(path: StretchFile) -> Iterator[StretchReader]:
+    with _explained(path.name), path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        yield StretchReader(archive)
 
 
 @contextmanager
@@ -200,5 +254,7 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise BadInput(f"{FOLDER}/{name}: missing from the results") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError):
+    except LaterFormat:
+        raise BadInput(f"{FOLDER}/{name}: written by a later release of Trocar; upgrade to read it") from None
+    except DAMAGE:
         raise BadInput(f"{FOLDER}/{name}: damaged; copy it again, or analyse the recording again") from None

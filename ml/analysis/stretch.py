@@ -37,7 +37,7 @@ class _Step(NamedTuple):
 def run_stretch(plan: Plan, own: range, source: MaskSource, machine: Machine, folder: Path, progress: Progress) -> None:
     """Writes a checkpoint's files. Frames before and after its own are seen too, so that the seams leave no trace."""
     numbers, sound = plan.analysed[own.start : own.stop], []
-    decoded = plan.recording.frames(_with_margins(plan, own), machine.threads, machine.decoder)
+    decoded = plan.recording.frames(with_margins(plan, own, LEAD_IN_S), machine.threads, machine.decoder)
     labelled = source.label(ahead(to_pictures(decoded, plan.framing)))
     field = np.dstack([plan.geometry.field * np.uint8(255)] * 3)
     with ExitStack() as stack:
@@ -50,14 +50,14 @@ def run_stretch(plan: Plan, own: range, source: MaskSource, machine: Machine, fo
                 key_frame = view.rgb & field  # text is burned into the corners beside a round field
                 if private:
                     blur(key_frame.transpose(2, 0, 1))
-                store.add(seen, key_frame)
+                store.add(seen, key_frame, private)
                 sound += [] if picture.damaged else [view.frame]
             progress(int(np.searchsorted(numbers, view.frame, side="right")) / len(numbers))
     np.save(folder / DAMAGED, np.setdiff1d(numbers, sound))
 
 
-def _with_margins(plan: Plan, own: range) -> np.ndarray:
-    start = np.searchsorted(plan.times, plan.times[own[0]] - LEAD_IN_S) - SPARE_FRAMES
+def with_margins(plan: Plan, own: range, lead_in_s: float) -> np.ndarray:
+    start = np.searchsorted(plan.times, plan.times[own[0]] - lead_in_s) - SPARE_FRAMES
     stop = np.searchsorted(plan.times, plan.times[own[-1]] + status.REACH_S, side="right") + SPARE_FRAMES
     return plan.analysed[max(0, int(start)) : stop]
 

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from ml.bleeding.camera import Scene
-from ml.bleeding.grid import Box, Grid, points_of, widen
+from ml.bleeding.grid import Grid, points_of, widen
+from ml.view import Box
 
 WINDOW = 7  # Farnebäck's, in pixels of the fine grid
 NOISE = 1.0  # grey levels; fainter detail is not raised

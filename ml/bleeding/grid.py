@@ -6,12 +6,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ml.view import Geometry
+from ml.view import Box, Geometry
 
 # About so many pixels, whatever the recording's size.
 FINE, COARSE, CELLS, PATCHES = 224 * 128, 112 * 64, 56 * 32, 14 * 8
-
-Box = tuple[int, int, int, int]  # left, top, width, height
 
 
 @dataclass(frozen=True)

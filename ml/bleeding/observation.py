@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.bleeding.grid import Box
-from ml.view import Status
+from ml.view import Box, Status
 
 
 class FrameFigures(NamedTuple):

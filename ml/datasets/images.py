@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from ml.errors import BadInput
-
-Size = tuple[int, int]  # width, height
+from ml.view import Size
 
 MOST_PIXELS = 50_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF")
 
 
 @contextmanager
-def opened(path: Path, name: str) -> Iterator[Image.Image]:
+def opened(path: Path | BinaryIO, name: str) -> Iterator[Image.Image]:
     """Opens a picture without decoding it. Faults in the block are reported as those of the file called `name`."""
     too_large = BadInput(f"{name}: larger than {MOST_PIXELS // 10**6} megapixels")
     try:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from ml.video.shape import Size
+from ml.video.pictures import Planes
+from ml.view import Size
 
-Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
 BLACK = (16, 128, 128)
 CELLS_DOWN = 6  # a face that fills the view keeps no feature
 MARGIN = 3  # chroma pixels left around the field, whose edge is soft

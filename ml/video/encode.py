@@ -12,8 +12,8 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
 from ml.video.filters import BT709
-from ml.video.shape import Size
 from ml.video.source import read_packets
+from ml.view import Size
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,8 @@ from typing import Literal
 import av
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
-from ml.video.shape import Shape, Size
+from ml.video.shape import Shape
+from ml.view import Size
 
 Stereo = Literal["side_by_side", "top_and_bottom"]
 Filter = tuple[str, str]  # name, arguments

@@ -7,7 +7,7 @@ import av
 from av.codec.hwaccel import HWAccel
 
 from ml.video.encode import NVENC, SETTINGS, SOFTWARE
-from ml.video.shape import Size
+from ml.view import Size
 
 log = logging.getLogger(__name__)
 

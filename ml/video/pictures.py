@@ -14,9 +14,9 @@ from av.filter.context import FilterContext
 
 from ml.video.decode import Decoded
 from ml.video.filters import Filter, Layout, label_colours, normalising
-from ml.video.shape import Size
+from ml.view import Box, Size
 
-Box = tuple[int, int, int, int]  # left, top, width, height
+Planes = tuple[np.ndarray, np.ndarray, np.ndarray]  # Y, U, V: BT.709, limited range
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ def to_pictures(frames: Iterable[Decoded], framing: Framing) -> Iterator[Picture
     yield from scaler.finish() if scaler else ()
 
 
-def planes_of(canvas: av.VideoFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Y, U and V, to be painted on in place."""
+def planes_of(canvas: av.VideoFrame) -> Planes:
+    """To be painted on in place."""
     canvas.make_writable()  # a frame that needed no scaling is still the decoder's reference
     planes: Iterable[Any] = canvas.planes  # buffers, though the stubs do not say so
     y, u, v = (np.frombuffer(p, np.uint8).reshape(p.height, p.line_size)[:, : p.width] for p in planes)

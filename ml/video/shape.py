@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import av
 
 from ml.video.source import has_loose_clock
-
-Size = tuple[int, int]  # width, height
+from ml.view import Size
 
 
 @dataclass(frozen=True)

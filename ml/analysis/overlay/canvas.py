@@ -8,8 +8,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ml.analysis.report.style import BOLD_FONT, Colour
+from ml.video.pictures import Planes
+from ml.view import Box
 
-Planes = tuple[np.ndarray, np.ndarray, np.ndarray]  # Y, U, V: BT.709, limited range
 WHITE: Colour = (255, 255, 255)
 BLACK: Colour = (0, 0, 0)
 SHIFT = 4  # OpenCV takes fractions of a pixel as fixed-point numbers
@@ -56,8 +57,8 @@ def tint(planes: Planes, paths: Paths, colour: Colour, strength: float) -> None:
         cv2.copyTo(_towards(patch, level, strength), inside, patch)
 
 
-def shade(planes: Planes, box: tuple[int, int, int, int], colour: Colour, strength: float) -> None:
-    """Lays `colour` over the box: left, top, width and height, all even."""
+def shade(planes: Planes, box: Box, colour: Colour, strength: float) -> None:
+    """Lays `colour` over the box, whose numbers are all even."""
     for plane, level, step in zip(planes, yuv(colour), (1, 2, 2), strict=True):
         left, top, width, height = (number // step for number in box)
         patch = plane[top : top + height, left : left + width]

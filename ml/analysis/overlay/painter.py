@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ml.analysis.overlay.canvas import BLACK, WHITE, Paths, Planes, stroke, tint
+from ml.analysis.overlay.canvas import BLACK, WHITE, Paths, stroke, tint
 from ml.analysis.overlay.outline import outline
 from ml.analysis.overlay.panel import Panel
 from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK, Colour
 from ml.bleeding.observation import Mark
+from ml.video.pictures import Planes
 from ml.view import Geometry, View
 
 BLOOD_TINT, INSTRUMENT_TINT = 0.18, 0.2  # more blue would turn blood grey, and hide whether the mask is right

@@ -4,8 +4,9 @@ from collections import deque
 
 import numpy as np
 
-from ml.analysis.overlay.canvas import BLACK, Paths, Planes, lettering, shade, stroke, write
+from ml.analysis.overlay.canvas import BLACK, Paths, lettering, shade, stroke, write
 from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK, Colour, ceiling, clock, percent
+from ml.video.pictures import Planes
 from ml.view import View
 
 CURVE_S = 6.0  # no longer than the warm-up before a stretch, so that the curve does not show the seams

@@ -4,8 +4,8 @@ import zipfile
 import numpy as np
 import pytest
 
-from ml.analysis import store as store_module
 from ml.analysis.store import Store, StoreWriter, stretch_path, write_about
+from ml.analysis.stretch_file import ARRAYS
 from ml.bleeding.observer import Observer
 from ml.errors import BadInput
 from tests.ml.bleeding.scenes import Disc, Scene
@@ -34,7 +34,7 @@ def test_what_is_written_is_read_back(results, frames):
     assert np.array_equal(store.geometry.field, SCENE.geometry.field)
     for read, (seen, _) in zip(store.read(), frames, strict=True):
         assert all(getattr(read, name) == getattr(seen, name) for name in ("frame", "time_s", "status", "figures"))
-        assert all(np.array_equal(getattr(read, name), getattr(seen, name)) for name in store_module.ARRAYS)
+        assert all(np.array_equal(getattr(read, name), getattr(seen, name)) for name in ARRAYS)
 
 
 def test_a_stretch_of_time_is_read_across_files(results):
@@ -88,3 +88,11 @@ def test_a_lost_last_stretch_is_noticed(results):
     stretch_path(results, 2).unlink()
     with pytest.raises(BadInput, match=r"stretch-00002\.npz: missing"):
         _ = Store(results).about
+
+
+@pytest.mark.parametrize(("scene", "start"), [(SCENE, 0), (Scene([], size=(221, 127)), 60)])
+def test_stretches_of_two_analyses_are_not_taken_for_one(results, frames, scene, start):
+    with StoreWriter(stretch_path(results, 2), scene.geometry) as writer:
+        writer.add(*frames[start])
+    with pytest.raises(BadInput, match=r"stretch-00002\.npz: it belongs to another analysis"):
+        Store(results)

@@ -93,18 +93,23 @@ class Scene:
         return map(Observer(self.geometry).observe, self.views())
 
     def store(self, results):
-        """Leaves in `results` what the first pass of an analysis would."""
-        observer = Observer(self.geometry)
-        with StoreWriter(stretch_path(results, 0), self.geometry) as writer:
-            for view in self.views():
-                writer.add(observer.observe(view), view.rgb)
-        video = {"width": 640, "height": 360, "duration_s": self.seconds, "frames": round(self.seconds * self.fps)}
-        write_about(results, {"video": video | {"field_px": self.geometry.field_px}, "model": {"name": "own masks"}})
-        return results
+        return store_views(results, self.geometry, self.views(), self.seconds)
 
     def _pixels(self):
         across, down = ((np.arange(n) + 0.5) * whole / n - 0.5 for n, whole in zip(self.size, DISPLAY, strict=True))
         return np.meshgrid(across.astype(np.float32), down.astype(np.float32))
+
+
+def store_views(results, geometry, views, seconds):
+    """Leaves in `results` what the first pass of an analysis would."""
+    observer = Observer(geometry)
+    with StoreWriter(stretch_path(results, 0), geometry) as writer:
+        for view in views:
+            writer.add(observer.observe(view), view.rgb)
+    width, height = geometry.display_size
+    video = {"width": width, "height": height, "duration_s": seconds, "frames": view.frame + 1}
+    write_about(results, {"video": video | {"field_px": geometry.field_px}, "model": {"name": "own masks"}})
+    return results
 
 
 @cache

@@ -1,0 +1,121 @@
+"""One stretch's file in the mask store, and the checks on reading it. docs/bleeding.md gives the format.
+
+Whatever does not fit the format raises ValueError, so that the second pass can trust what it is given.
+"""
+
+import io
+import json
+import zipfile
+from itertools import pairwise
+from typing import Annotated, get_args
+
+import numpy as np
+from numpy.lib import format as npy
+from pydantic import BaseModel, Field
+
+from ml.bleeding.grid import CELLS, PATCHES, Grid
+from ml.bleeding.observation import FrameFigures
+from ml.video.limits import MOST_SECONDS, MOST_WIDTH
+from ml.view import Geometry, Status
+
+FORMAT = 1
+HEADER = "stretch.json"
+MASKS = ("blood", "instrument")
+ARRAYS = (*MASKS, "camera", "flow", "colour", "drift")
+STATUSES = get_args(Status)
+ROW = np.dtype(
+    [("frame", "<i8"), ("time_s", "<f8"), ("status", f"<U{max(map(len, STATUSES))}")]
+    + [(name, "<f8") for name in FrameFigures._fields]
+    + [(f"has_{name}", "?") for name in ARRAYS]
+)
+MOST_MEMBER_BYTES = 2**27
+LEAST_WORKING_SIDE = 4
+MOST_FIGURE = 1e15
+
+Seconds = Annotated[float, Field(ge=0, le=MOST_SECONDS)]
+Place = Annotated[int, Field(ge=0, le=4 * MOST_WIDTH)]  # a pixel may be displayed four times as wide as it is stored
+Side = Annotated[Place, Field(ge=1)]
+
+
+class Chunk(BaseModel):
+    frames: int = Field(ge=1)
+    start_s: Seconds
+    end_s: Seconds
+
+
+class Header(BaseModel):
+    format: int = FORMAT
+    display_size: tuple[Side, Side]
+    box: tuple[Place, Place, Side, Side]
+    chunks: list[Chunk] = []
+    pictures_s: list[Seconds] = []
+    glimpses: list[int] | None = None  # frames with status `ok` that are blurred all the same; early files lack it
+
+
+class LaterFormat(Exception):
+    pass
+
+
+class StretchReader:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        content = json.loads(self.member(HEADER))
+        if isinstance(content, dict) and isinstance(content.get("format"), int) and content["format"] > FORMAT:
+            raise LaterFormat
+        self.header = Header.model_validate(content)
+        _require(all(one.end_s < following.start_s for one, following in pairwise(self.header.chunks)))
+
+    def geometry(self) -> Geometry:
+        field = self._array("field")
+        _require(field.dtype == bool and field.ndim == 2 and min(field.shape) >= LEAST_WORKING_SIDE and field.any())
+        return Geometry(self.header.display_size, self.header.box, field)
+
+    def chunk(self, number: int, geometry: Geometry) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Its rows, and each array that it has."""
+        rows, stated = self._array(f"{number}/frames"), self.header.chunks[number]
+        _require(rows.dtype == ROW and rows.shape == (stated.frames,))
+        times = rows["time_s"]
+        _require((times[0], times[-1]) == (stated.start_s, stated.end_s) and (np.diff(times) > 0).all())
+        _require(np.isin(rows["status"], STATUSES).all())
+        _require(not any((abs(rows[name]) > MOST_FIGURE).any() for name in FrameFigures._fields))
+        arrays = {}
+        for name, (dtype, shape) in _layouts(geometry).items():
+            if count := np.count_nonzero(rows[f"has_{name}"]):
+                array = arrays[name] = self._array(f"{number}/{name}")
+                _require(array.dtype == dtype and array.shape == (count, *shape))
+                _require(array.dtype == np.uint8 or np.isfinite(array).all())
+        if "camera" in arrays:
+            _require((abs(arrays["camera"]) < 1e6).all() and (np.linalg.det(arrays["camera"][..., :2]) > 0.1).all())
+        return rows, arrays
+
+    def member(self, name: str) -> bytes:
+        member = self._archive.getinfo(name)
+        _require(member.file_size <= MOST_MEMBER_BYTES and member.header_offset >= 0)
+        _require(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) and not member.flag_bits & 1)
+        with self._archive.open(member) as file:
+            return file.read(MOST_MEMBER_BYTES)
+
+    def _array(self, name: str) -> np.ndarray:
+        """numpy.load would set memory aside by the stated shape, before it has seen any data."""
+        content = io.BytesIO(self.member(f"{name}.npy"))
+        npy.read_magic(content)
+        shape, by_column, dtype = npy.read_array_header_1_0(content)
+        values = np.frombuffer(content.getbuffer(), dtype, offset=content.tell())
+        return values.reshape(shape, order="F" if by_column else "C")
+
+
+def _layouts(geometry: Geometry) -> dict[str, tuple[type, tuple[int, ...]]]:
+    """The type and shape of one frame's entry in each of ARRAYS."""
+    width, height = geometry.size
+    cells, patches = (Grid(geometry, pixels).size[::-1] for pixels in (CELLS, PATCHES))
+    return dict.fromkeys(MASKS, (np.uint8, (height, -(-width // 8)))) | {
+        "camera": (np.float32, (2, 3)),
+        "flow": (np.float16, (*cells, 2)),
+        "colour": (np.uint8, (*cells, 2)),
+        "drift": (np.float16, (*patches, 2)),
+    }
+
+
+def _require(holds: object) -> None:
+    if not holds:
+        raise ValueError("it does not fit the format")
