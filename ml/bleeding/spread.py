@@ -22,6 +22,7 @@ MEMORY_S = LAGS_S[-1] + 3
 CONFIRM_S = 0.5  # every snapshot of so long must agree: tissue that is prodded bares blood only for a moment
 REACH = 2  # pixels of the coarse grid: blood this near is in the same place
 LEAST_TISSUE = 0.1  # of the picture, to judge the light by
+LEAST_RED = 6  # levels above green
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class SpreadFinder:
         then, now = self._history.then(since[0]), self._history.now
         seen, was, stays = then.seen & now.seen, then.blood, now.blood
         gain = seen & stays & ~widen(was, 1)  # an outline may wander by a pixel
-        if self._thresholds.reddening and np.count_nonzero(gain) >= self._least:
+        if self._thresholds.reddening and np.count_nonzero(gain) >= self._least and (_has_red(then) or _has_red(now)):
             gain &= _reddened(then, now, self._thresholds.reddening)
         if np.count_nonzero(gain) < self._least:
             return
@@ -125,6 +126,11 @@ def _reddened(then: Moment, now: Moment, by: float) -> np.ndarray:
         )
         pale = np.minimum(pale, _paleness(red, green))
     return _paleness(now.red, now.green) < (1 - by) * pale
+
+
+def _has_red(moment: Moment) -> bool:
+    """A grey or fluorescence picture has none anywhere, and cannot turn redder."""
+    return bool((moment.red - moment.green > LEAST_RED).any())
 
 
 def _paleness(red: np.ndarray, green: np.ndarray) -> np.ndarray:

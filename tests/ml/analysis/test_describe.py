@@ -111,6 +111,8 @@ def test_a_long_pause_parts_two_bleeds_from_one_place(report_of):
             lambda view: replace(view, rgb=np.where(view.blood[..., None], np.uint8(BLOOD), np.uint8(TISSUE))),
             id="no texture",
         ),
+        pytest.param(lambda view: replace(view, rgb=view.rgb[..., [1, 1, 1]].copy()), id="grey"),
+        pytest.param(lambda view: replace(view, rgb=view.rgb[..., [1, 0, 2]].copy()), id="fluorescence"),
     ],
 )
 def test_a_bleed_is_found_in_sparse_input(report_of, change):
