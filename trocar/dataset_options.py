@@ -42,7 +42,7 @@ def dataset_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option(
         "--unmarked",
         type=click.Choice(["unknown", "empty"]),
-        help="What a frame with no mask or no shape means.  [default: what its format says]",
+        help="What a frame with no mask or no shape means.  [default: worked out]",
     )
     @click.option(
         "--cases",

@@ -129,8 +129,8 @@ def _parts(samples: Sequence[Sample], attribute: str) -> dict[str, Part]:
 def _warnings(report: DatasetReport, samples: Sequence[Sample], blank: int) -> Iterator[str]:
     if missing := report.missing_masks:
         yield (
-            f"Images that lack a mask ({len(missing):,}): {listing(missing, 3)}. What it would show counts as unknown. "
-            "If a missing mask means that there is nothing to mark, give --unmarked empty."
+            f"Images that lack a mask or shape ({len(missing):,}): {listing(missing, 3)}. What they show is unknown. "
+            "If there was nothing to mark, give --unmarked empty."
         )
     if missing := report.missing_images:
         yield f"Labels whose image is missing ({len(missing):,}): {listing(missing, 3)}. They are left out."

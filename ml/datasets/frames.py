@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from ml.classes import ClassName
-from ml.datasets.images import Size
 from ml.datasets.masks import Legend
 from ml.datasets.meanings import Meanings, classes_among
 from ml.datasets.options import DatasetOptions, Target
@@ -17,6 +16,9 @@ from ml.datasets.sample import IGNORE, Labels, Split
 from ml.datasets.shapes import Shape
 from ml.datasets.tree import File, Tree
 from ml.errors import BadInput
+from ml.view import Size
+
+FEW_FRAMES = 10
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Drawing:
     size: Size | None = None  # that the shapes were drawn at
     split: Split | None = None
     case: str | None = None
+    checked: bool = False  # the file says in so many words that somebody looked
 
 
 @dataclass
@@ -78,8 +81,12 @@ class Intake:
         targets = self.meanings.resolve(dict.fromkeys(shape.label for shape in shapes), source)
         boxed = set(targets.values()) - {targets[shape.label] for shape in shapes if not shape.is_box}
         classes = classes_among({*targets.values(), *map(self.meanings.of, declared)} - boxed)
+        # Instruments are in most frames of an operation, so a file that leaves most blank was not finished.
+        blank = sum(not drawing.shapes and not drawing.checked for drawing in drawings)
+        is_unfinished = "instrument" in classes and blank > max(FEW_FRAMES, len(drawings) / 2)
         for drawing in drawings:
-            if not drawing.shapes and self.options.unmarked == "unknown":
+            unmarked = self.options.unmarked or ("unknown" if is_unfinished and not drawing.checked else "empty")
+            if not drawing.shapes and unmarked == "unknown":
                 self.missing_masks.add(drawing.image.name)
             elif classes:
                 draw = partial(_from_shapes, classes, drawing, targets)

@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ml.datasets.images import Size, opened, upright
+from ml.datasets.images import opened, upright
 from ml.datasets.meanings import CHOICES, REST, listing
 from ml.datasets.options import Target
 from ml.datasets.tree import File
 from ml.errors import BadInput
+from ml.view import Size
 
 Shade = tuple[int, int, int]
 """A colour. The plain value n is the grey (n, n, n)."""

@@ -23,7 +23,7 @@ class DatasetOptions(BaseModel):
         description="What the set's label names, mask values or #rrggbb colours mean. * stands for all unknown ones.",
     )
     unmarked: Literal["unknown", "empty"] | None = Field(
-        default=None, description="What a frame with no mask or no shape means. By default, what its format says."
+        default=None, description="What a frame with no mask or no shape means. By default it is worked out."
     )
     cases: Literal["name", "folder", "frame"] | None = Field(
         default=None, description="What tells one operation's frames from another's. By default it is worked out."

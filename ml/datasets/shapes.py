@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from ml.datasets.images import Size
+from ml.view import Size
 
 LONGEST_OUTLINE = 1_000_000  # pixels; pycocotools takes memory by the length
 

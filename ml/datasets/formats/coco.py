@@ -16,12 +16,12 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, TypeAdapter
 from ml.classes import ClassName
 from ml.datasets.documents import load_json, validated
 from ml.datasets.frames import Drawing, Frame, Intake
-from ml.datasets.images import Size
 from ml.datasets.naming import split_named
 from ml.datasets.sample import IGNORE, Exported
 from ml.datasets.shapes import Shape, column_runs, corners, outline
 from ml.datasets.tree import File
 from ml.errors import BadInput
+from ml.view import Size
 
 OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_info", "labels_")
 COCO_NAME = re.compile("coco|instances|annotations")
@@ -33,6 +33,7 @@ class Picture(BaseModel):
     file_name: str
     width: int | None = None
     height: int | None = None
+    neg_category_ids: list[Id] = []  # LVIS's key for the categories that were looked for and are absent
 
 
 class Category(BaseModel):
@@ -98,7 +99,9 @@ def _drawings(intake: Intake, file: File, document: Document) -> Iterator[Drawin
     for picture in document.images:
         if image := intake.tree.find_picture(picture.file_name, homes, file):
             size = (picture.width, picture.height) if picture.width and picture.height else None
-            yield Drawing(image, file, shapes[picture.id], size, split_named([file.stem]))
+            yield Drawing(
+                image, file, shapes[picture.id], size, split_named([file.stem]), checked=bool(picture.neg_category_ids)
+            )
         else:
             intake.missing_images.add(picture.file_name)
 
@@ -137,7 +140,9 @@ def write(frames: Iterable[Exported], classes: tuple[ClassName, ...], folder: Pa
         regions.append(np.any([plane == IGNORE for plane in frame.labels.values()], axis=0))
         height, width = regions[0].shape
         document = documents[frame.subset]
-        document["images"].append({"id": number, "file_name": name, "width": width, "height": height})
+        absent = [ids[label] for label, region in zip(classes, regions, strict=False) if not region.any()]
+        picture = Picture(id=number, file_name=name, width=width, height=height, neg_category_ids=[*absent])
+        document["images"].append(picture.model_dump())
         for (label, category), region in zip(ids.items(), regions, strict=True):
             if region.any():
                 keys = {"id": (number - 1) * len(ids) + category, "image_id": number, "category_id": category}

@@ -9,11 +9,11 @@ import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
 from ml.datasets.frames import Drawing, Frame, Intake
-from ml.datasets.images import Size
 from ml.datasets.naming import split_named
 from ml.datasets.shapes import Shape, corners, outline, runs
 from ml.datasets.tree import File, key_of
 from ml.errors import BadInput
+from ml.view import Size
 
 OUTLINES = ("polygon", "mask", "ellipse")
 

@@ -11,6 +11,7 @@ from ml.datasets.masks import BLACK, WHITE, Legend
 from ml.datasets.pairing import pair_folders
 from ml.datasets.tree import File
 from ml.errors import BadInput
+from ml.video.source import Part, container_of, open_video
 
 LEGEND = Legend({BLACK: "background", WHITE: "instrument"}, rest="instrument")
 HALF_OF_DIMMEST = 35  # the parts are 70 and 160, and the videos are lossy
@@ -46,12 +47,12 @@ def _robotic(intake: Intake, video: File, masks: list[File]) -> Iterator[Frame]:
 
 def _decoded(file: File, pixel_format: str) -> Iterator[np.ndarray]:
     try:
-        # Naming the format keeps FFmpeg from following a playlist in disguise.
-        with file.path.open("rb") as stream, av.open(stream, "r", format="avi") as container:
-            for number, frame in enumerate(container.decode(video=0)):
+        with open_video(Part(file.path, file.name)) as stream:
+            for number, frame in enumerate(container_of(stream).decode(stream)):
+                assert isinstance(frame, av.VideoFrame)
                 if number >= MOST_FRAMES or frame.height > MOST_LINES or frame.width > 2 * MOST_LINES:
                     raise BadInput(f"{file}: more than {MOST_FRAMES:,} frames, or larger than 4K")
                 if number % EVERY == 0:
                     yield frame.to_ndarray(format=pixel_format)
     except (av.FFmpegError, IndexError):
-        raise BadInput(f"{file}: damaged, or not an AVI video") from None
+        raise BadInput(f"{file}: the video is damaged") from None

@@ -1,6 +1,7 @@
 """EndoVis 2018: `seq_N/left_frames/` beside colour masks in `labels/`, which `labels.json` names."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 from pydantic import BaseModel, Field, TypeAdapter
 
@@ -37,7 +38,7 @@ DEFAULTS: dict[str, Target] = {
 
 class Label(BaseModel):
     name: str
-    color: list[int] = Field(min_length=3, max_length=4)
+    color: list[Annotated[int, Field(ge=0, le=255)]] = Field(min_length=3, max_length=4)
 
 
 def read(intake: Intake) -> Iterator[Frame]:

@@ -31,7 +31,7 @@ def _names(table: File) -> dict[int, str]:
         # Spreadsheets save with semicolons or tabs in much of the world.
         row = next(csv.reader([line[:1000].replace(";", ",").replace("\t", ",")], skipinitialspace=True))
         cells = [cell.strip() for cell in row if cell.strip()]
-        if len(cells) >= 2 and cells[0].isdecimal():
+        if len(cells) >= 2 and cells[0].isdecimal() and int(cells[0]) < 2**16:
             names[int(cells[0])] = cells[1]
         elif cells and (names or cells[0][0].isdecimal()):
             raise BadInput(f"{table}, line {number}: {EXPECTED}")

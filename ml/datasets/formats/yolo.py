@@ -9,12 +9,12 @@ from pydantic import BaseModel, TypeAdapter
 
 from ml.datasets.documents import load_yaml, validated
 from ml.datasets.frames import Drawing, Frame, Intake
-from ml.datasets.images import Size
 from ml.datasets.naming import split_named
 from ml.datasets.sample import Split
 from ml.datasets.shapes import Shape, corners, polygon
 from ml.datasets.tree import MOST_LEVELS, File, Key, Tree, key_of
 from ml.errors import BadInput
+from ml.view import Size
 
 
 class Settings(BaseModel):

@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco_mask
 
+from ml.datasets.export import export_dataset
+from ml.datasets.options import DatasetOptions
+from ml.datasets.reading import open_dataset
 from ml.datasets.shapes import column_runs
 from ml.errors import BadInput
 from tests.ml.datasets.sets import BLOOD, BOTH, BOXES, assert_labels, check, corners, places, refusal, write
@@ -82,6 +85,17 @@ def test_an_image_with_no_shapes_is_empty_unless_the_user_says_unknown(tmp_path)
     write(coco_set(tmp_path, content), {"images/b.jpg": None})
     assert_labels(tmp_path, BOTH, dict.fromkeys(BOTH, BLOOD * 0))
     assert_labels(tmp_path, BOTH, unmarked="unknown")
+
+
+def test_a_file_with_no_instrument_on_most_images_was_not_finished(tmp_path):
+    blank = [{"id": number, "file_name": f"b{number}.jpg"} for number in range(2, 13)]
+    root = write(tmp_path / "set", {f"images/{picture['file_name']}": None for picture in blank})
+    report = check(coco_set(root, document(images=document()["images"] + blank)))
+    assert (report.frames, len(report.missing_masks)) == (1, 11)
+    with open_dataset(root, DatasetOptions(unmarked="empty")) as dataset:
+        export_dataset(dataset, "coco", tmp_path / "out")
+    assert check(tmp_path / "out").frames == 12  # an export says that they were looked at
+    assert check(root, labels={"Maryland Bipolar Forceps": "background"}).frames == 12  # blood is scarce
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_endovis_2015_robotic(tmp_path):
     assert_labels(tmp_path, *[{"instrument": INSTRUMENT | BLOOD}] * 2)
     assert places(tmp_path)[0] == ("Dataset1", "train")
     write(folder, {"Video.avi": "ffconcat version 1.0\nfile Left_Instrument_Segmentation.avi\n"})
-    assert "Video.avi: damaged, or not an AVI" in refusal(tmp_path)
+    assert "Video.avi: it is not a video file" in refusal(tmp_path)
 
 
 def test_endovis_2017_training(tmp_path):
