@@ -24,10 +24,10 @@ class Recipes(Generic[Model]):
             raise BadInput(f"{label}: a recipe is at most {MOST_CHARACTERS} characters long")
         try:
             return self.model.model_validate(tomllib.loads(text))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise BadInput(f"{label}: not valid TOML: {error}") from None
         except ValidationError as error:
             raise explain(label, error) from None
+        except (ValueError, RecursionError) as error:
+            raise BadInput(f"{label}: not valid TOML: {error}") from None
 
     def shipped(self) -> dict[str, str]:
         """The text of each recipe that comes with Trocar, by name."""

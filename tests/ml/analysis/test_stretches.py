@@ -1,7 +1,11 @@
 """However a case is cut, resumed or shared, the result is that of an unbroken run."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ml.analysis import pipeline, plan
 from ml.analysis.machine import Machine
@@ -9,6 +13,7 @@ from ml.analysis.options import Options
 from ml.analysis.pipeline import analyze, analyze_stretch, count_stretches
 from ml.files import UNFINISHED
 from tests.ml.analysis.cases import Results, operation, run
+from tests.ml.fuzz import seeded
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.video.drawn import save
 
@@ -81,6 +86,16 @@ def test_stretches_run_side_by_side(tmp_path, case, begun, monkeypatch):
     analyze(parts, tmp_path, options, progress=shares.append)
     assert shares == sorted(shares) and shares[-1] == pytest.approx(1)
     assert_same(tmp_path, unbroken)
+
+
+@seeded(2)
+@given(stretch_s=st.floats(7, 15))
+def test_wherever_the_seams_fall(tmp_path_factory, case, monkeypatch, stretch_s):
+    parts, options, unbroken = case
+    monkeypatch.setattr(plan, "STRETCH_S", stretch_s)
+    analyze(parts, out := tmp_path_factory.mktemp("out"), replace(options, overlay=False))
+    assert len(list(out.glob("masks/*.npz"))) > 1
+    assert (Results(out).rows, Results(out).report) == (unbroken.rows, unbroken.report)
 
 
 def test_another_worker_does_a_stretch(tmp_path, case, begun):

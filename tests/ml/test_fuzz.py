@@ -1,0 +1,71 @@
+"""Whatever is done to a stored result, a bundle, a recipe or a DICOM file, reading it gives a result or BadInput."""
+
+import io
+import zipfile
+
+import numpy as np
+import pytest
+from pydicom import uid
+
+from ml.analysis.describe import describe
+from ml.analysis.store import Store, stretch_path
+from ml.segment.bundle import CARD, GRAPH, open_bundle
+from ml.segment.engine import Segmenter
+from ml.segment.stills import segment_still
+from ml.training.recipe import RECIPES
+from ml.video.probe import probe
+from ml.video.recording import read_recording
+from tests.ml.bleeding.scenes import Disc, Scene
+from tests.ml.fuzz import damaged, survives
+from tests.ml.segment.toy_model import toy_model
+from tests.ml.video.drawn import as_jpegs, save, save_dicom, shown, textured
+
+
+def members_damaged(path, count):
+    """Copies of a zip whose checksums are right, as a faulty program would write them."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    for name, content in members.items():
+        for copy in damaged(content, count, as_text=name.endswith(".json")):
+            with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
+                for other, kept in (members | {name: copy}).items():
+                    archive.writestr(other, kept)
+            yield zipped.getvalue()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::SyntaxWarning")  # numpy, on a damaged header
+def test_the_mask_store(tmp_path, monkeypatch):
+    Scene([Disc(300, 180, 90)], seconds=0.4, size=(64, 36), tip=lambda s: 500).store(tmp_path)
+    monkeypatch.setattr("ml.analysis.describe.write_results", lambda *_: None)
+    stretch, about = stretch_path(tmp_path, 0), tmp_path / "masks/about.json"
+
+    def read():
+        describe(tmp_path, tmp_path)
+        Store(tmp_path).key_frame(0)
+
+    survives(stretch, [*damaged(stretch.read_bytes(), 40), *members_damaged(stretch, 12)], read)
+    survives(about, damaged(about.read_bytes(), 30, as_text=True), read)
+
+
+@pytest.mark.parametrize("name", [CARD, GRAPH, "zip"])
+def test_a_bundle(tmp_path, name):
+    bundle = toy_model(tmp_path / "toy")
+    bundle.write_zip(tmp_path / "toy.zip")
+    path, given = (tmp_path / "toy.zip",) * 2 if name == "zip" else (bundle.path / name, bundle.path)
+    copies = damaged(path.read_bytes(), 50, as_text=name == CARD)
+    survives(path, copies, lambda: segment_still(Segmenter(open_bundle(given), 1), textured()))
+
+
+def test_a_recipe(tmp_path):
+    (path := tmp_path / "recipe.toml").write_text(RECIPES.shipped()["eugnet-gridmask"].split("\n", 2)[2], "utf-8")
+    survives(path, damaged(path.read_bytes(), 150, as_text=True), lambda: RECIPES.load(path).model_dump_json())
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGBaseline8Bit, uid.MPEG4HP41F])
+def test_dicom(tmp_path, syntax):
+    pictures = [np.full((32, 32, 3), 100, np.uint8)] * 2
+    frames = [save(tmp_path / "a.h264", pictures).path.read_bytes()] if syntax == uid.MPEG4HP41F else as_jpegs(pictures)
+    part = save_dicom(tmp_path / "IM1", frames, syntax, FrameTime=40)
+    preamble, content = part.path.read_bytes()[:132], part.path.read_bytes()[132:]
+    copies = (preamble + copy for copy in damaged(content, 40))
+    survives(part.path, copies, lambda: (probe(part), shown(read_recording([part]), size=(32, 32))))
