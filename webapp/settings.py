@@ -91,6 +91,7 @@ INSTALLED_APPS = [
     "webapp.datasets",
     "webapp.jobs",
     "webapp.registry",
+    "webapp.reviews",
     "webapp.synthetic",
     "webapp.tus",
 ]

@@ -37,6 +37,8 @@ class Kind(StrEnum):
     ANALYSIS = "analysis", "analysis"
     ASSISTANCE = "assistance", "analysis"
     FRAMES = "frames", "short"
+    CLIP = "clip", "short"
+    PLAIN_COPY = "plain_copy", "copies"
     DATASET_CHECK = "dataset_check", "datasets"
     DATASET_EXPORT = "dataset_export", "datasets"
     TRAINING = "training", "training"

@@ -1,30 +1,45 @@
 """Analyses a case. It never waits for another worker, but takes the stretches that idle ones have done."""
 
+from collections.abc import Callable
 from typing import Any, cast
 
 from ml.analysis.options import Options
 from ml.analysis.pipeline import analyze, count_stretches
+from ml.analysis.report.timeline import read_timeline
 from ml.analysis.report.types import Report
+from ml.analysis.store import Store
 from ml.progress import Progress
 from ml.video.source import Part
 from webapp import storage
+from webapp.cases import thumbnails
 from webapp.cases.models import Case
 from webapp.jobs.broker import wake
 from webapp.jobs.models import Job, Kind
 from webapp.registry.services import bundles
+from webapp.reviews import findings
+from webapp.reviews.stored import TIMELINE
 
 
-def run(job: Job, progress: Progress) -> dict[str, Any]:
+def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     parts, options = inputs(job)
     _ask_for_assistance(job, count_stretches(parts, options, job.work_folder))
     analyze(parts, job.out_folder, options, work=job.work_folder, progress=progress)
     report = Report.model_validate_json((job.out_folder / "report.json").read_bytes())
-    measured = report.summary.max_occupancy is not None
-    return {
-        "duration_s": report.video.duration_s,
-        "episodes": len(report.episodes) if measured else None,
-        "sightings": len(report.sightings) if measured else None,
-    }
+    with (job.out_folder / "frames.csv").open(encoding="ascii", newline="") as frames:
+        (job.out_folder / TIMELINE).write_text(read_timeline(frames).model_dump_json(), "ascii")
+    masks, measured = Store(job.out_folder), report.summary.max_occupancy is not None
+    thumbnail = thumbnails.from_masks(report, masks)
+
+    def publish() -> dict[str, Any]:
+        findings.record(job, report, masks.glimpses)
+        thumbnails.keep(job, thumbnail)
+        return {
+            "duration_s": report.video.duration_s,
+            "episodes": len(report.episodes) if measured else None,
+            "sightings": len(report.sightings) if measured else None,
+        }
+
+    return publish
 
 
 def inputs(job: Job) -> tuple[list[Part], Options]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ml.analysis.report.types import OCCUPANCY_LEVELS, Descriptors, Episode
+from ml.analysis.report.types import Descriptors, Episode
+from ml.bleeding.descriptors.time_to_occupancy import OCCUPANCY_LEVELS
 
 _DESCRIPTORS = [name for name in Descriptors.model_fields if name != "time_to_occupancy_s"]
 _TIMES_TO = {f"time_to_{float(level) * 100:.0f}pct_s": level for level in OCCUPANCY_LEVELS}
@@ -27,6 +28,11 @@ def cells(values: Iterable[Any]) -> list[Any]:
     return [value if value is None or isinstance(value, str | int) else _decimal(value) for value in values]
 
 
+def as_text(words: str) -> str:
+    """A user's words, such that no spreadsheet runs them as a formula."""
+    return f"'{words}" if words.lstrip().startswith(("=", "+", "-", "@")) else words
+
+
 def _decimal(figure: float) -> str:
     return f"{rounded(figure):f}".rstrip("0").removesuffix(".")
 
@@ -36,11 +42,11 @@ def write_episodes(path: Path, episodes: Sequence[Episode]) -> None:
         table = csv.writer(file)
         table.writerow(EPISODE_COLUMNS)
         for number, episode in enumerate(episodes, 1):
-            row = _flat(number, episode)
+            row = episode_row(number, episode)
             table.writerow(cells(row.get(column) for column in EPISODE_COLUMNS))
 
 
-def _flat(number: int, episode: Episode) -> dict[str, Any]:
+def episode_row(number: int, episode: Episode) -> dict[str, Any]:
     row = {**dict(episode), "episode": number, "duration_s": episode.end_s - episode.start_s}
     row |= {column: episode.time_to_occupancy_s.get(level) for column, level in _TIMES_TO.items()}
     if source := episode.source:

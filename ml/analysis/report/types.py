@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from ml.bleeding.descriptors import Descriptors
-from ml.bleeding.descriptors.time_to_occupancy import OCCUPANCY_LEVELS as OCCUPANCY_LEVELS
 from ml.bleeding.observation import FrameFigures
 from ml.instruments.figures import InstrumentFigures, NearestInstrument
 from ml.result import Result

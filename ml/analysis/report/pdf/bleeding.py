@@ -12,7 +12,8 @@ from ml.analysis.report.pdf.pictures import Pictures
 from ml.analysis.report.pdf.theme import HEADING, INTRO, WIDTH, grid, listing, padding, text
 from ml.analysis.report.pdf.words import shown
 from ml.analysis.report.style import percent
-from ml.analysis.report.types import OCCUPANCY_LEVELS, Descriptors, Episode, Report, Sighting
+from ml.analysis.report.types import Descriptors, Episode, Report, Sighting
+from ml.bleeding.descriptors.time_to_occupancy import OCCUPANCY_LEVELS
 
 MOST_DETAILED = 100  # episodes with pictures and curves
 MOST_LISTED = 500

@@ -1,6 +1,6 @@
 """The timeline of the case, and the curves of one episode."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 from reportlab.lib.colors import Color
 from reportlab.pdfgen.canvas import Canvas
 
-from ml.analysis.report.curves import Curves
+from ml.analysis.report.curves import Curve, Curves
 from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.plot import Plot, label, round_up
 from ml.analysis.report.pdf.theme import BLOOD, BLOOD_PALE, BOLD, INK, STEEL, STEEL_PALE, WIDTH, Sketch
@@ -20,8 +20,14 @@ GUTTER = 56  # for the names of the lanes
 LANE = 9
 
 
-def timeline(report: Report, curves: Curves, featured: Sequence[int]) -> Sketch:
-    """`featured` are the numbers of the episodes that get a label first, where there is no room for all."""
+def timeline(
+    report: Report,
+    curves: Curves | Mapping[str, Curve],
+    marks: Mapping[str, Span],
+    featured: Sequence[str],
+    rejected: Sequence[Span] = (),
+) -> Sketch:
+    """`marks` are the episodes by label. The `featured` ones get theirs first, where there is no room for all."""
 
     def paint(canvas: Canvas) -> None:
         lane = Plot(canvas, GUTTER, 14, WIDTH - GUTTER - 8, LANE, 0, report.video.duration_s)
@@ -36,19 +42,20 @@ def timeline(report: Report, curves: Curves, featured: Sequence[int]) -> Sketch:
         instruments.band(count.time_s, np.zeros_like(count.mean), count.mean, STEEL)
         instruments.times()
         sightings.spans(_times(report.sightings), theme.SIGHTING, least=1)
-        episodes.spans(_times(report.episodes), BLOOD, least=1.5)
-        _number(episodes, report.episodes, featured)
+        replace(episodes, bottom=episodes.bottom + 3, height=LANE - 6).spans(_times(rejected), theme.MUTED, least=1.5)
+        episodes.spans(_times(marks.values()), BLOOD, least=1.5)
+        _number(episodes, marks, featured)
 
         blood = curves["blood_occupancy"]
         area = replace(lane, bottom=64, height=72, high=ceiling(_highest(blood.high)))
-        area.spans(_times(report.episodes), theme.BLOOD_FAINT, least=1.5)
+        area.spans(_times(marks.values()), theme.BLOOD_FAINT, least=1.5)
         area.levels((0, area.high / 2, area.high), _as_percent)
         area.band(blood.time_s, np.zeros_like(blood.high), blood.high, BLOOD_PALE)
         area.line(blood.time_s, blood.high, BLOOD, 0.6)
         area.spans(gaps, theme.UNMEASURED)
         label(canvas, GUTTER, 142, "Share of the view covered by blood", colour=INK)
-        if gaps:
-            _key(canvas, WIDTH - 8, 142, [("not measured", theme.UNMEASURED)])
+        key = (("rejected", theme.MUTED, rejected), ("not measured", theme.UNMEASURED, gaps))
+        _key(canvas, WIDTH - 8, 142, [(name, colour) for name, colour, spans in key if spans])
 
     return Sketch(WIDTH, 150, paint)
 
@@ -114,15 +121,15 @@ def _draw_panel(plot: Plot, panel: Panel, curves: Curves) -> None:
         plot.line(curve.time_s, curve.mean, colour, 0.6)
 
 
-def _number(lane: Plot, episodes: Sequence[Span], featured: Sequence[int]) -> None:
+def _number(lane: Plot, episodes: Mapping[str, Span], featured: Sequence[str]) -> None:
     taken: list[float] = []
-    room = 3 + 4.5 * len(str(len(episodes)))
-    for number in dict.fromkeys([*featured, *range(1, len(episodes) + 1)]):
-        x = lane.x(episodes[number - 1].start_s)
+    room = 3 + 4.5 * max(map(len, episodes), default=0)
+    for number in dict.fromkeys([*featured, *episodes]):
+        x = lane.x(episodes[number].start_s)
         if all(abs(x - other) >= room for other in taken):
             taken.append(x)
             font = BOLD if number in featured else theme.REGULAR
-            label(lane.canvas, x + 1, lane.bottom + LANE + 3, str(number), "centre", BLOOD, font)
+            label(lane.canvas, x + 1, lane.bottom + LANE + 3, number, "centre", BLOOD, font)
 
 
 def _key(canvas: Canvas, right: float, y: float, names: Sequence[tuple[str, Color]]) -> None:
@@ -133,7 +140,7 @@ def _key(canvas: Canvas, right: float, y: float, names: Sequence[tuple[str, Colo
         right -= 5
 
 
-def _times(spans: Sequence[Span]) -> list[tuple[float, float]]:
+def _times(spans: Iterable[Span]) -> list[tuple[float, float]]:
     return [(span.start_s, span.end_s) for span in spans]
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from threading import Lock
+from typing import BinaryIO
 
 from reportlab.lib.pagesizes import A4
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import BaseDocTemplate, Frame, PageBreak, PageTemplate
+from reportlab.platypus import BaseDocTemplate, Flowable, Frame, PageBreak, PageTemplate
 
 from ml.analysis.report.curves import Curves
 from ml.analysis.report.log import CaseLog
@@ -21,22 +23,36 @@ from ml.analysis.report.types import Report
 FOOTER = (
     "Made by Trocar, for research and review. Not a medical device; not clinically validated. Areas are not volumes."
 )
+_ONE_AT_A_TIME = Lock()  # reportlab reads a font through one shared cursor
 
 
 def write_pdf(path: Path, report: Report, log: CaseLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
+    pictures = Pictures(log.geometry, key_frame)
+    story = [
+        first_page(report, log.timeline, pictures),
+        PageBreak(),
+        *bleeding_pages(report, curves, pictures),
+        *map_section(report, log.blood_map, pictures),
+        *instrument_section(report, log.timeline),
+        *appendix(report),
+    ]
+    with path.open("wb") as file:
+        build(file, report.title, story)
+
+
+def build(file: BinaryIO, title: str, story: list[Flowable]) -> None:
     def finish_page(canvas: Canvas, document: BaseDocTemplate) -> None:
         label(canvas, MARGIN, FOOT - 24, FOOTER)
         label(canvas, MARGIN + WIDTH, FOOT - 24, str(document.page), "right")
         if document.page > 1:
-            label(canvas, MARGIN, A4[1] - MARGIN + 14, plain(report.title, 70))
+            label(canvas, MARGIN, A4[1] - MARGIN + 14, plain(title, 70))
 
-    pictures = Pictures(log.geometry, key_frame)
     frame = Frame(MARGIN, FOOT, WIDTH, HEIGHT, 0, 0, 0, 0)
     document = BaseDocTemplate(
-        str(path),
+        file,
         pagesize=A4,
         pageTemplates=[PageTemplate(frames=[frame], onPageEnd=finish_page)],
-        title=plain(report.title, 150) or "Case report",
+        title=plain(title, 150) or "Case report",
         author="",
         subject="",
         creator="Trocar",
@@ -44,13 +60,5 @@ def write_pdf(path: Path, report: Report, log: CaseLog, curves: Sequence[Curves]
         initialFontName=REGULAR,
         invariant=True,  # no date in the file, so the same analysis gives the same bytes
     )
-    document.build(
-        [
-            first_page(report, log.timeline, pictures, log.geometry),
-            PageBreak(),
-            *bleeding_pages(report, curves, pictures),
-            *map_section(report, log.blood_map, pictures),
-            *instrument_section(report, log.timeline),
-            *appendix(report),
-        ]
-    )
+    with _ONE_AT_A_TIME:
+        document.build(story)

@@ -1,5 +1,6 @@
 """The page that a busy surgeon reads."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from reportlab.platypus import Flowable, KeepInFrame, Spacer
@@ -28,10 +29,12 @@ class Card(NamedTuple):
     mark: Episode | Sighting | None = None
 
 
-def first_page(report: Report, curves: Curves, pictures: Pictures, geometry: Geometry) -> Flowable:
+def first_page(report: Report, curves: Curves, pictures: Pictures) -> Flowable:
     largest = [number for number, _ in words.largest(report.episodes, MOST_CARDS)]
-    page = [*_opening(report), Spacer(0, 14), timeline(report, curves, largest)]
-    if cards := _cards(report, largest, geometry):
+    marks = {str(number): episode for number, episode in enumerate(report.episodes, 1)}
+    page = opening(report, words.headline(report), words.findings(report), case_tiles(report))
+    page += [Spacer(0, 14), timeline(report, curves, marks, list(map(str, largest)))]
+    if cards := model_cards(report, largest, pictures.geometry):
         note = "All that was taken for blood is outlined in blue."
         if largest:
             note += " An episode's figure counts only its own new blood."
@@ -42,25 +45,33 @@ def first_page(report: Report, curves: Curves, pictures: Pictures, geometry: Geo
                 f" These are the {len(largest)} largest of {len(report.episodes)} episodes; the next page lists all."
             )
         page += [text("Moments to look at", theme.HEADING), text(note, theme.INTRO)]
-        used = sum(part.wrap(WIDTH, HEIGHT)[1] + part.getSpaceBefore() + part.getSpaceAfter() for part in page)
-        page.append((_rows if len(cards) < COLUMNS else _columns)(cards, pictures, HEIGHT - used))
+        page.append(card_grid(cards, pictures, page))
     return KeepInFrame(WIDTH, HEIGHT, page, mode="shrink")
 
 
-def _opening(report: Report) -> list[Flowable]:
-    video, summary = report.video, report.summary
-    about = (
-        f"{words.length(video.duration_s)}  ·  {video.width} × {video.height}  ·  model: {plain(report.model.name, 80)}"
-    )
-    episodes, sightings = len(report.episodes), len(report.sightings)
+def card_grid(cards: list[Card], pictures: Pictures, above: Sequence[Flowable]) -> Flowable:
+    """Takes the rest of the page."""
+    used = sum(part.wrap(WIDTH, HEIGHT)[1] + part.getSpaceBefore() + part.getSpaceAfter() for part in above)
+    return (_rows if len(cards) < COLUMNS else _columns)(cards, pictures, HEIGHT - used)
+
+
+def case_tiles(report: Report) -> list[tuple[str, str]]:
+    summary, episodes, sightings = report.summary, len(report.episodes), len(report.sightings)
     measured = summary.max_occupancy is not None
     peak = f", at {clock(summary.peak_s)}" if summary.peak_s is not None and summary.max_occupancy else ""
-    figures = [
+    return [
         (str(episodes) if measured else words.MISSING, f"{words.plural(episodes, 'episode')} of spreading"),
         (str(sightings) if measured else words.MISSING, f"{words.plural(sightings, 'sighting')} of blood"),
         (words.shown(summary.max_occupancy, percent), f"most blood in view{peak}"),
         (words.measured_share(report), "of the case measured"),
     ]
+
+
+def opening(report: Report, headline: str, lead: str, figures: Sequence[tuple[str, str]]) -> list[Flowable]:
+    video = report.video
+    about = (
+        f"{words.length(video.duration_s)}  ·  {video.width} × {video.height}  ·  model: {plain(report.model.name, 80)}"
+    )
     return [
         grid(
             [[[text(plain(report.title, 150) or "Case report", theme.TITLE), text(about, NOTE)]]],
@@ -68,8 +79,8 @@ def _opening(report: Report) -> list[Flowable]:
             ("LINEBELOW", (0, 0), (-1, -1), 1, theme.INK),
             *padding(bottom=7),
         ),
-        text(words.headline(report), theme.HEADLINE),
-        text(words.findings(report), theme.LEAD),
+        text(headline, theme.HEADLINE),
+        text(lead, theme.LEAD),
         *_cautions(report),
         Spacer(0, 10),
         theme.tiles(figures),
@@ -87,7 +98,7 @@ def _cautions(report: Report) -> list[Flowable]:
     return [Spacer(0, 8), grid([[lines]], [WIDTH], *style, *padding(left=10, right=8, top=5, bottom=6))]
 
 
-def _cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]:
+def model_cards(report: Report, largest: list[int], geometry: Geometry) -> list[Card]:
     """The largest episodes; where there is room, the sightings that they do not show; else the bloodiest moment."""
     cards = []
     for number in largest:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from io import BytesIO
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from reportlab.lib.colors import Color, black, white
 from reportlab.lib.utils import ImageReader
@@ -14,6 +13,7 @@ from ml.analysis.overlay.outline import outline
 from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.plot import label
 from ml.analysis.report.pdf.theme import Sketch
+from ml.analysis.report.still import SAME_MOMENT_S, jpeg
 from ml.analysis.report.style import BLOOD_MARK, ceiling, clock
 from ml.analysis.report.types import Point
 from ml.bleeding.observation import Observation
@@ -23,7 +23,6 @@ KeyFrames = Callable[[float], tuple[Observation, np.ndarray] | None]
 """Gives the kept frame nearest a time, with its picture as RGB at the working size."""
 
 SAME_VIEW_S = 1.0  # a source is drawn only on a frame this near its episode's start, since the camera moves
-SAME_MOMENT_S = 5.0
 MAP_COLOURS = ((243, 245, 247), (246, 200, 150), (214, 84, 60), (110, 12, 30))  # from never to most often
 
 
@@ -35,12 +34,12 @@ class _Still(NamedTuple):
 
 class Pictures:
     def __init__(self, geometry: Geometry, key_frame: KeyFrames) -> None:
-        self._geometry, self._key_frame = geometry, key_frame
+        self.geometry, self._key_frame = geometry, key_frame
         self._stills: dict[float, _Still | None] = {}
 
     def fit(self, width: float, height: float) -> tuple[float, float]:
         """The largest size within these that has the field's shape."""
-        _, _, across, down = self._geometry.box
+        _, _, across, down = self.geometry.box
         zoom = min(width / across, height / down)
         return across * zoom, down * zoom
 
@@ -68,12 +67,12 @@ class Pictures:
         """`shares` is how often each working pixel was blood. The scale stands to the right."""
         most = ceiling(float(shares.max()))
         picture = _coloured(shares / most)
-        picture[~self._geometry.field] = 255
+        picture[~self.geometry.field] = 255
 
         def paint(canvas: Canvas) -> None:
-            canvas.drawImage(ImageReader(BytesIO(_jpeg(picture))), 0, 0, *size)
+            canvas.drawImage(ImageReader(BytesIO(jpeg(picture))), 0, 0, *size)
             scale = _coloured(np.linspace(1, 0, 64)[:, None].repeat(8, 1))
-            canvas.drawImage(ImageReader(BytesIO(_jpeg(scale))), size[0] + 12, 3, 7, size[1] - 6)
+            canvas.drawImage(ImageReader(BytesIO(jpeg(scale))), size[0] + 12, 3, 7, size[1] - 6)
             for part in (0, 0.5, 1):
                 label(canvas, size[0] + 23, part * (size[1] - 6) + 0.5, f"{part * most * 100:g} %")
             for number, source in sources.items():
@@ -90,11 +89,11 @@ class Pictures:
             if (found := self._key_frame(time_s)) and abs(found[0].time_s - time_s) <= SAME_MOMENT_S:
                 seen, rgb = found
                 edges = outline(seen.blood) if seen.blood is not None and seen.blood.any() else None
-                self._stills[time_s] = _Still(seen.time_s, _jpeg(rgb), edges)
+                self._stills[time_s] = _Still(seen.time_s, jpeg(rgb), edges)
         return self._stills[time_s]
 
     def _draw_edges(self, canvas: Canvas, size: tuple[float, float], points: np.ndarray, ends: list[int]) -> None:
-        shares = np.clip((points + 0.5) / self._geometry.size, 0, 1)
+        shares = np.clip((points + 0.5) / self.geometry.size, 0, 1)
         steps = [f"{x * size[0]:.1f} {(1 - y) * size[1]:.1f}" for x, y in shares.tolist()]
         canvas.setStrokeColor(Color(*np.divide(BLOOD_MARK, 255)))
         canvas.setLineWidth(0.7)
@@ -103,7 +102,7 @@ class Pictures:
             canvas.addLiteral(f"{steps[start]} m {' l '.join(steps[start:end])} l s")
 
     def _on_page(self, point: Point, size: tuple[float, float]) -> tuple[float, float]:
-        left, top, width, height = self._geometry.box
+        left, top, width, height = self.geometry.box
         across, down = np.clip(((point.x - left) / width, (point.y - top) / height), 0, 1)
         return across * size[0], (1 - down) * size[1]
 
@@ -124,7 +123,3 @@ def _tag(canvas: Canvas, words: str) -> None:
 def _coloured(levels: np.ndarray) -> np.ndarray:
     stops = np.linspace(0, 1, len(MAP_COLOURS))
     return np.dstack([np.interp(levels, stops, channel) for channel in np.transpose(MAP_COLOURS)]).astype(np.uint8)
-
-
-def _jpeg(rgb: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()

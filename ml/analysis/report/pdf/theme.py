@@ -22,6 +22,7 @@ REGULAR, BOLD = "Trocar", "Trocar-Bold"
 pdfmetrics.registerFont(TTFont(REGULAR, str(REGULAR_FONT)))
 pdfmetrics.registerFont(TTFont(BOLD, str(BOLD_FONT)))
 
+MOST_LETTERS = 600
 MARGIN, FOOT = 42, 54
 WIDTH, HEIGHT = A4[0] - 2 * MARGIN, A4[1] - MARGIN - FOOT
 
@@ -46,7 +47,7 @@ COLUMN = ParagraphStyle("column", NOTE, fontSize=7.5, leading=9.5)
 NUMBER_COLUMN = ParagraphStyle("number column", COLUMN, alignment=TA_RIGHT)
 
 
-def plain(words: str, most: int = 600) -> str:
+def plain(words: str, most: int = MOST_LETTERS) -> str:
     """One line of at most `most` letters. Accents are joined to their letters, since macOS types them apart."""
     line = " ".join(
         filter(None, unicodedata.normalize("NFC", words).translate(dict.fromkeys(range(32), " ")).split(" "))
@@ -54,9 +55,9 @@ def plain(words: str, most: int = 600) -> str:
     return line if len(line) <= most else line[: most - 1] + "…"
 
 
-def text(words: str, style: ParagraphStyle = BODY, lead_in: str = "") -> Paragraph:
+def text(words: str, style: ParagraphStyle = BODY, lead_in: str = "", most: int = MOST_LETTERS) -> Paragraph:
     bold = f'<font name="{BOLD}">{escape(plain(lead_in))}</font> ' if lead_in else ""
-    return Paragraph(bold + escape(plain(words)), style)
+    return Paragraph(bold + escape(plain(words, most)), style)
 
 
 def grid(rows: Sequence[Sequence[Any]], widths: Sequence[float], *style: tuple, repeat: int = 0) -> Table:

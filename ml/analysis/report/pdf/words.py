@@ -57,6 +57,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {plural(number, noun)}"
 
 
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def when(span: Span) -> str:
     brief = span.end_s - span.start_s < 3
     return f"{clock(span.start_s, brief)}–{clock(span.end_s, brief)}"

@@ -1,0 +1,98 @@
+"""What can be read and made from one analysis of a case."""
+
+from typing import Any
+
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.analysis.report.still import SAME_MOMENT_S
+from ml.analysis.report.timeline import Timeline
+from ml.analysis.report.types import Descriptors
+from ml.analysis.review import ReviewedEpisode
+from ml.errors import BadInput
+from webapp.api import TeamViewSet, sends_a_file
+from webapp.audit import trail
+from webapp.cases.models import Case
+from webapp.downloads import TYPES
+from webapp.jobs.api import JobSerializer
+from webapp.jobs.models import Job
+from webapp.reviews import findings, forms, services, stored
+from webapp.reviews.api import analysis_of, query
+from webapp.reviews.exports import EXPORTS
+
+A_JOB = {200: JobSerializer, 201: JobSerializer}
+
+
+class ResultsViewSet(TeamViewSet):
+    queryset = Case.objects.all()
+    serializer_class = JobSerializer
+    filter_backends = []
+
+    @extend_schema(parameters=[forms.EpisodesQuery], responses=ReviewedEpisode)
+    def list(self, request: Request, pk: str) -> Response:
+        """The model's episodes and people's, each with its review, in order of start."""
+        analysis, given = self._asked(forms.EpisodesQuery)
+        entries = [e for e in findings.episodes(analysis) if given.get("verdict") in (None, e.verdict)]
+        page = self.paginate_queryset(entries) or []
+        return self.get_paginated_response([entry.model_dump(mode="json") for entry in page])
+
+    @extend_schema(parameters=[forms.Which], responses=Timeline)
+    def timeline(self, request: Request, pk: str) -> Response:
+        """Blood and instruments over the whole case, in at most 16,384 points."""
+        return Response(stored.timeline(self._asked(forms.Which)[0]).model_dump())
+
+    @extend_schema(parameters=[forms.SpanQuery], responses=Descriptors)
+    def figures(self, request: Request, pk: str) -> Response:
+        """The descriptors of all blood in view between two times."""
+        analysis, given = self._asked(forms.SpanQuery)
+        start_s, end_s = services.checked_span(analysis, **given)
+        if end_s - start_s > forms.LONGEST_MEASURED_S:
+            raise BadInput(f"Figures are given for at most {forms.LONGEST_MEASURED_S // 60} minutes at a time.")
+        return Response(stored.figures(analysis, start_s, end_s).model_dump())
+
+    @extend_schema(parameters=[forms.MomentQuery], responses={(200, "image/jpeg"): OpenApiTypes.BINARY, 204: None})
+    def key_frame(self, request: Request, pk: str) -> HttpResponse:
+        """The kept picture nearest a moment, with its blood outlined; 204 if none was kept within 5 s."""
+        analysis, given = self._asked(forms.MomentQuery)
+        if "time_s" in given:
+            picture = stored.key_frame(analysis, given["time_s"], SAME_MOMENT_S)
+        else:
+            picture = stored.key_frame(analysis, analysis.findings.outline["key_s"] or 0)
+        return HttpResponse(picture, content_type="image/jpeg") if picture else HttpResponse(status=204)
+
+    @sends_a_file
+    @extend_schema(parameters=[forms.Which, OpenApiParameter("name", str, "path", enum=[*EXPORTS])])
+    def export(self, request: Request, pk: str, name: str) -> HttpResponseBase:
+        """A result with the review in it. The job's own `files` hold the model's findings alone."""
+        if name not in EXPORTS:
+            raise Http404
+        analysis, _ = self._asked(forms.Which)
+        trail.note(request, detail=f"reviewed {name}")
+        return StreamingHttpResponse(
+            EXPORTS[name](analysis),
+            content_type=TYPES.guess_type(name)[0],
+            headers={"Content-Disposition": content_disposition_header(True, name)},
+        )
+
+    @extend_schema(request=forms.ClipForm, responses=A_JOB)
+    def clip(self, request: Request, pk: str) -> Response:
+        """Queues a job that makes `clip.mp4`, or gives the one that has been asked for before."""
+        case, given = self.get_object(), self.read(forms.ClipForm)
+        job, is_new = services.clip(self.user, analysis_of(case, given.pop("analysis", None)), **given)
+        return self.answer(job, 201 if is_new else 200)
+
+    @extend_schema(request=forms.PlainCopyForm, responses=A_JOB)
+    def plain_copy(self, request: Request, pk: str) -> Response:
+        """Likewise for `plain.mp4`: the whole case with no overlay, blurred outside the body."""
+        case, given = self.get_object(), self.read(forms.PlainCopyForm)
+        job, is_new = services.plain_copy(self.user, analysis_of(case, given.get("analysis")))
+        return self.answer(job, 201 if is_new else 200)
+
+    def _asked(self, form: type[forms.Which]) -> tuple[Job, dict[str, Any]]:
+        case, given = self.get_object(), query(self.request, form)
+        return analysis_of(case, given.pop("analysis", None)), given

@@ -1,0 +1,64 @@
+"""Reads an analysis's files in a request: on S3, only the parts that are needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import TextIOWrapper
+from pathlib import Path
+from typing import BinaryIO
+
+from ml.analysis.report import still
+from ml.analysis.report.timeline import Timeline, read_timeline
+from ml.analysis.report.types import Descriptors, Report
+from ml.analysis.store import DRY_PICTURE_S, FOLDER, Store, stretches_between
+from ml.bleeding.tally import Tally
+from webapp import storage
+from webapp.jobs.models import Job
+
+TIMELINE = "timeline.json"
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    name: str
+    path: Path
+
+    def open(self, mode: str) -> BinaryIO:
+        return storage.reader(self.path)
+
+
+def report(analysis: Job) -> Report:
+    return Report.model_validate_json(storage.read(analysis.files["report.json"]))
+
+
+def frame_lines(analysis: Job) -> Iterator[str]:
+    with TextIOWrapper(storage.reader(analysis.files["frames.csv"]), "ascii", newline="") as lines:
+        yield from lines
+
+
+def timeline(analysis: Job) -> Timeline:
+    if path := analysis.files.get(TIMELINE):
+        return Timeline.model_validate_json(storage.read(path))
+    return read_timeline(frame_lines(analysis))  # the first release stored none
+
+
+def masks(analysis: Job, start_s: float, end_s: float) -> Store:
+    files = sorted(path for name, path in analysis.files.items() if name.startswith(f"{FOLDER}/stretch-"))
+    return Store(analysis.out_folder, stretches_between([_Stretch(path.name, path) for path in files], start_s, end_s))
+
+
+def masks_near(analysis: Job, time_s: float) -> Store:
+    return masks(analysis, time_s - DRY_PICTURE_S, time_s + DRY_PICTURE_S)
+
+
+def key_frame(analysis: Job, time_s: float, within_s: float = DRY_PICTURE_S) -> bytes | None:
+    """The nearest kept picture as a JPEG, with its blood outlined. None is kept of a frame outside the body."""
+    found = masks_near(analysis, time_s).key_frame(time_s)
+    return still.outlined(*found) if found and abs(found[0].time_s - time_s) <= within_s else None
+
+
+def figures(analysis: Job, start_s: float, end_s: float) -> Descriptors:
+    """Of all blood in view. They have no pattern, which only spreading blood can have."""
+    tally = Tally()
+    for seen in masks(analysis, start_s, end_s).read(start_s, end_s):
+        tally.add(seen)
+    return Descriptors(**tally.descriptors(spreads=False) | {"pattern": None})

@@ -1,0 +1,22 @@
+"""Cuts a clip from the overlay, from the plain copy or, until there is one, from the recording."""
+
+from ml.progress import Progress
+from ml.video.cut import cut
+from webapp import storage
+from webapp.jobs.models import Job, Kind
+from webapp.reviews.services import made_from
+from workers.kinds import plain_copy
+
+
+def run(job: Job, progress: Progress) -> None:
+    analysis, target = plain_copy.analysis_of(job), job.out_folder / "clip.mp4"
+    span = job.params["start_s"], job.params["end_s"]
+    if job.params["overlay"]:
+        video = analysis.files["overlay.mp4"]
+    else:
+        video = (copy := made_from(analysis, Kind.PLAIN_COPY)) and copy.files.get(plain_copy.FILE)
+    if video:
+        with storage.reader(video) as file:
+            cut(file, target, *span, progress)
+    else:
+        plain_copy.plain_video(analysis).write_clip(target, *span, progress)

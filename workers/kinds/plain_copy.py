@@ -1,0 +1,26 @@
+"""Makes the video that the page plays with the overlay off."""
+
+from dataclasses import replace
+
+from ml.analysis.plain import Concealed, PlainVideo
+from ml.analysis.plan import make_plan
+from ml.progress import Progress
+from webapp.jobs.models import Job
+from webapp.reviews import stored
+from workers.kinds.analysis import inputs
+
+FILE = "plain.mp4"
+
+
+def run(job: Job, progress: Progress) -> None:
+    plain_video(analysis_of(job)).write_all(job.out_folder / FILE, job.work_folder, progress)
+
+
+def analysis_of(job: Job) -> Job:
+    return Job.objects.get(pk=job.params["analysis"])
+
+
+def plain_video(analysis: Job) -> PlainVideo:
+    parts, options = inputs(analysis)
+    concealed = Concealed(stored.report(analysis).coverage.gaps, analysis.findings.glimpses)
+    return PlainVideo(make_plan(parts, replace(options, quick=False)), concealed)
