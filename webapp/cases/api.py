@@ -1,62 +1,194 @@
+from collections.abc import Sequence
+from typing import Any, cast
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, Exists, OuterRef, QuerySet
+from django.http import Http404, HttpResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
-from rest_framework import mixins, serializers
+from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound, ParseError
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.reverse import reverse
 
 from ml.video import source
-from webapp.api import Form, TeamViewSet
-from webapp.cases import services
-from webapp.cases.models import NAME_LENGTH, Case, Part
+from webapp.accounts.models import Row
+from webapp.accounts.permissions import AnyRole
+from webapp.api import TeamViewSet
+from webapp.audit import trail
+from webapp.audit.models import Action
+from webapp.cases import forms, services, table
+from webapp.cases.models import Case, Part, Tag, Thumbnail
+from webapp.cases.search import CaseFilter
 from webapp.jobs.api import JobSerializer
-from webapp.registry.fields import ModelField, Several
+from webapp.jobs.models import Job, Kind
 from webapp.uploads import path_of
 
 
 class PartSerializer(serializers.ModelSerializer):
     class Meta:
         model = Part
-        fields = ["name", "size", "duration_s"]
+        fields = ["name", "size", "duration_s", "sha256"]
 
 
 class CaseSerializer(serializers.ModelSerializer):
     parts = PartSerializer(many=True)
-    job = JobSerializer(help_text="Its latest analysis.")
+    tags = serializers.SerializerMethodField()
+    job = JobSerializer(help_text="The analysis that was last asked for.")
+    episodes = serializers.IntegerField(
+        source="job.findings.standing", allow_null=True, help_text="Those that count after review; null if unknown."
+    )
+    unreviewed = serializers.IntegerField(source="job.findings.unreviewed", allow_null=True)
+    thumbnail = serializers.SerializerMethodField(help_text="The URL of a small JPEG, if it has one.")
 
     class Meta:
         model = Case
-        fields = ["id", "name", "created_at", "parts", "job"]
+        fields = ["id", "name", "tags", "created_at", "parts", "job", "episodes", "unreviewed", "thumbnail"]
+
+    def get_tags(self, case: Case) -> list[str]:
+        return [tag.name for tag in case.tags.all()]
+
+    def get_thumbnail(self, case: Case) -> str | None:
+        pictured = getattr(case, "is_pictured", False)
+        return reverse("api:case-thumbnail", [case.pk], request=self.context["request"]) if pictured else None
 
 
-class AnalysisForm(Form):
-    bench = serializers.BooleanField(default=False, help_text="The scope is on a bench: measure every view.")
-    quick = serializers.BooleanField(default=False, help_text="A few frames a second, and no overlay.")
-    model = Several(ModelField(), default=list, help_text="Pins a model. Without it, the promoted one is used.")
+class TagSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    cases = serializers.IntegerField(help_text="How many have it.")
 
 
-class CaseForm(AnalysisForm):
-    video = serializers.ListField(
-        child=serializers.FileField(allow_empty_file=True),  # the probe refuses it by name
-        allow_empty=False,
-        help_text="Repeat it for a case in several parts, in their order.",
+class AnalysesSerializer(serializers.Serializer):
+    jobs = JobSerializer(many=True, help_text="One for each case.")
+    queued = serializers.IntegerField(help_text="How many of them are new.")
+
+
+class CaseViewSet(TeamViewSet):
+    queryset = (
+        Case.objects.select_related("job__findings")
+        .defer("job__findings__episodes", "job__findings__glimpses", "job__findings__outline")
+        .annotate(is_pictured=Exists(Thumbnail.objects.filter(case=OuterRef("pk"), jpeg__isnull=False)))
+        .prefetch_related("parts", "tags")
     )
-    name = serializers.CharField(max_length=NAME_LENGTH, default="", allow_blank=True)
-
-
-class CaseViewSet(mixins.DestroyModelMixin, TeamViewSet):
-    queryset = Case.objects.select_related("job").prefetch_related("parts")
     serializer_class = CaseSerializer
+    filterset_class = CaseFilter
 
-    @extend_schema(request={"multipart/form-data": CaseForm}, responses={201: CaseSerializer})
+    @extend_schema(
+        request={"application/json": forms.UploadedCaseForm, "multipart/form-data": forms.CaseForm},
+        responses={201: CaseSerializer},
+    )
     def create(self, request: Request) -> Response:
-        """Uploads a recording and queues its analysis."""
-        given = self.read(CaseForm)
-        files = [source.Part(path_of(upload), upload.name) for upload in given.pop("video")]
+        """Makes a case of finished uploads, or of the files of a form, and queues its analysis."""
+        if isinstance(request.data, dict) and "uploads" in request.data:
+            return self.answer(services.create_from_uploads(self.user, **self.read(forms.UploadedCaseForm)), 201)
+        given = self.read(forms.CaseForm)
+        files = [services.Arrived.of(source.Part(path_of(upload), upload.name)) for upload in given.pop("video")]
         return self.answer(services.create_case(self.user, files, **given), 201)
 
-    @extend_schema(request=AnalysisForm, responses={201: JobSerializer})
+    @extend_schema(request=forms.ChangeCaseForm)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Renames the case, or sets its tags."""
+        services.change(self.get_object(), **self.read(forms.ChangeCaseForm))
+        return self.answer(self.get_object())
+
+    def destroy(self, request: Request, pk: str) -> Response:
+        """Deletes the case, with every file and frame made from it."""
+        services.delete([self.get_object()])
+        return Response(status=204)
+
+    @extend_schema(request=forms.AnalysisForm, responses={200: JobSerializer, 201: JobSerializer})
     @action(detail=True, methods=["post"])
     def analyses(self, request: Request, pk: str) -> Response:
-        """Analyses the case again. Earlier jobs keep their results."""
-        job = services.analyse(self.user, self.get_object(), **self.read(AnalysisForm))
-        return self.answer(job, 201, JobSerializer)
+        """Analyses the case again, or gives the job that has these models and options. Earlier results stay."""
+        job, is_new = services.analyse(self.user, self.get_object(), **self.read(forms.AnalysisForm))
+        return self.answer(job, 201 if is_new else 200, JobSerializer)
+
+    @extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
+    @action(detail=True)
+    def thumbnail(self, request: Request, pk: str) -> HttpResponse:
+        """A small picture from inside the body."""
+        if not (jpeg := Thumbnail.objects.filter(case=self.get_object()).values_list("jpeg", flat=True).first()):
+            raise Http404
+        return HttpResponse(bytes(jpeg), content_type="image/jpeg")
+
+    @extend_schema(responses=TagSerializer(many=True), filters=False)
+    @action(detail=False)
+    def tags(self, request: Request) -> Response:
+        """The tags that the team uses."""
+        used = Tag.objects.filter(case__in=Case.objects.restrict(self.user)).values("name").annotate(cases=Count("pk"))
+        return self.get_paginated_response(self.paginate_queryset(used.order_by("name")))
+
+    @extend_schema(request=forms.TagCasesForm, responses={204: None}, operation_id="cases_tag_several")
+    @action(detail=False, methods=["post"])
+    def tag(self, request: Request) -> Response:
+        """Adds tags to several cases, or removes them."""
+        given = self.read(forms.TagCasesForm)
+        with transaction.atomic():
+            for case in self._cases(given.pop("cases")):
+                services.change(case, **given)
+        return Response(status=204)
+
+    @extend_schema(request=forms.AnalyseCasesForm, responses=AnalysesSerializer, operation_id="cases_analyse_several")
+    @action(detail=False, methods=["post"])
+    def analyse(self, request: Request) -> Response:
+        """Analyses several cases again, each as `analyses` does."""
+        given = self.read(forms.AnalyseCasesForm)
+        cases, bench, done = self._cases(given.pop("cases")), given.pop("bench"), []
+        for case in cases:
+            as_before = cast(Job, case.job).params["bench"]
+            done.append(services.analyse(self.user, case, bench=as_before if bench is None else bench, **given))
+        answer = {"jobs": [job for job, _ in done], "queued": sum(is_new for _, is_new in done)}
+        return self.answer(answer, shape=AnalysesSerializer)
+
+    @extend_schema(request=forms.CasesForm, responses={204: None}, operation_id="cases_delete_several")
+    @action(detail=False, methods=["post"], url_path="delete", url_name="delete")
+    def delete_several(self, request: Request) -> Response:
+        """Deletes several cases, with every file and frame made from them."""
+        cases = self._cases(self.read(forms.CasesForm)["cases"])
+        trail.note(request, action=Action.DELETED)
+        services.delete(cases)
+        return Response(status=204)
+
+    @extend_schema(request=forms.ExportCasesForm, responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)
+    @action(detail=False, methods=["post"], permission_classes=[AnyRole])
+    def export(self, request: Request) -> StreamingHttpResponse:
+        """One CSV of many cases, as reviewed, with a row for each case or for each episode."""
+        given = self.read(forms.ExportCasesForm)
+        if "analyses" in given:
+            jobs = _all_of(
+                Job.objects.restrict(self.user).filter(kind=Kind.ANALYSIS).only("case", "team"), given["analyses"]
+            )
+            trail.note(request, *jobs)
+            analyses = [job.pk for job in jobs]
+        else:
+            analyses = table.analyses_of(self._cases(given["cases"]) if "cases" in given else self._all_found())
+        trail.note(request, detail=(name := f"{given['rows']}.csv"))
+        headers = {
+            "Content-Type": "text/csv; charset=utf-8",
+            "Content-Disposition": content_disposition_header(True, name),
+        }
+        return StreamingHttpResponse(table.write(analyses, given["rows"]), headers=headers)
+
+    def _cases(self, ids: Sequence[UUID]) -> list[Case]:
+        cases = _all_of(Case.objects.restrict(self.user).select_related("job"), ids)
+        trail.note(self.request, *cases)
+        return cases
+
+    def _all_found(self) -> list[Case]:
+        found: QuerySet[Any] = self.filter_queryset(Case.objects.restrict(self.user))
+        if len(cases := list(found[: forms.MOST_EXPORTED + 1])) > forms.MOST_EXPORTED:
+            raise ParseError(f"One CSV may hold at most {forms.MOST_EXPORTED:,} cases. Narrow them with a filter.")
+        trail.note(self.request, *cases)
+        return cases
+
+
+def _all_of(rows: QuerySet[Row], ids: Sequence[UUID]) -> list[Row]:
+    """In the order given. If one is missing, nothing is done to the others."""
+    found = rows.in_bulk(ids)
+    if missing := [pk for pk in ids if pk not in found]:
+        raise NotFound(f"The team has no {rows.model._meta.verbose_name} {missing[0]}. It may have been deleted.")
+    return [found[pk] for pk in dict.fromkeys(ids)]

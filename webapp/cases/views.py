@@ -1,52 +1,86 @@
-"""The pages only read. Their scripts make every change through the API."""
+"""The list of cases, and the page on which one is uploaded."""
 
-import json
-from typing import Any, cast
-from uuid import UUID
+from base64 import b64encode
+from collections.abc import Iterable
+from typing import Any
 
+from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from ml.analysis.report.types import Report
-from webapp.accounts.models import User
-from webapp.cases.models import Case
-from webapp.jobs.models import Job
+from webapp.cases.models import Case, Tag
+from webapp.cases.search import FINDINGS, ORDERS, CaseFilter
+from webapp.jobs.models import State
+from webapp.pages import for_members, user_of
 from webapp.registry import services as registry
+from webapp.tus.models import uploads_of
 
 CASES_A_PAGE = 25
-DOWNLOADS = {
-    "report.pdf": "The report, to read or print",
-    "overlay.mp4": "The video with its overlay",
-    "episodes.csv": "One row an episode",
-    "frames.csv": "One row a frame",
-    "report.json": "Every figure, for scripts",
-}
+CELLS = 200  # of a row's timeline
 
 
 @require_safe
 def case_list(request: HttpRequest) -> HttpResponse:
-    user = cast(User, request.user)
-    cases = Case.objects.restrict(user).select_related("job").prefetch_related("parts")
-    page = Paginator(cases, CASES_A_PAGE).get_page(request.GET.get("page"))
-    return render(request, "cases/list.html", {"page": page, "models": registry.versions(user)})
-
-
-@require_safe
-def case_page(request: HttpRequest, pk: UUID) -> HttpResponse:
-    case = get_object_or_404(Case.objects.restrict(request.user), pk=pk)
-    return render(request, "cases/case.html", {"case": case, "job": case.job, **_results(cast(Job, case.job))})
-
-
-def _results(job: Job) -> dict[str, Any]:
-    if not (files := job.files):
-        return {}
-    options = {"model": job.params["models"], "bench": job.params["bench"], "quick": job.params["quick"]}
-    return {
-        "report": Report.model_validate_json(files["report.json"].read_bytes()),
-        "has_overlay": "overlay.mp4" in files,
-        "in_full": json.dumps(options | {"quick": False}),
-        "as_bench": json.dumps(options | {"bench": True}),
-        "downloads": [(name, about, files[name].stat().st_size) for name, about in DOWNLOADS.items() if name in files],
+    user = user_of(request)
+    cases = Case.objects.restrict(user)
+    found = CaseFilter(request.GET, cases).qs
+    page = Paginator(found.values_list("pk", flat=True), CASES_A_PAGE).get_page(request.GET.get("page"))
+    shown = (  # fetched apart, so that the database sorts ids and not pictures
+        cases.select_related("job__findings", "thumbnail")
+        .defer("job__outputs", "job__findings__episodes", "job__findings__glimpses")
+        .prefetch_related("parts", "tags")
+        .in_bulk(list(page))
+    )
+    tags = Tag.objects.filter(case__team=user.team_id).values_list("name", "name").distinct()
+    context = {
+        "page": page,
+        "rows": [_row(shown[pk]) for pk in page if pk in shown],
+        "cells": CELLS,
+        "has_cases": bool(shown) or cases.exists(),
+        "is_changing": any(case.job and case.job.is_active for case in shown.values()),
+        "asked": request.GET,
+        "filters": [
+            _filter(request, "finding", "Finding", "Any finding", [(key, one[0]) for key, one in FINDINGS.items()]),
+            _filter(request, "state", "State", "Any state", State.choices),
+            _filter(request, "tag", "Tag", "Any tag", tags),
+            _filter(request, "ordering", "Order", "", [(key, one[0]) for key, one in ORDERS.items()]),
+        ],
+        "unfinished": uploads_of(user).count(),
+        "models": registry.versions(user).defer("card"),
     }
+    return render(request, "cases/list.html", context)
+
+
+@for_members
+def new_case(request: HttpRequest) -> HttpResponse:
+    user = user_of(request)
+    context = {
+        "uploads": uploads_of(user).order_by("created_at"),
+        "models": registry.versions(user).defer("card"),
+        "most_parts": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
+    }
+    return render(request, "cases/new.html", context)
+
+
+def _filter(request: HttpRequest, name: str, label: str, any_: str, choices: Iterable[tuple[str, Any]]) -> tuple:
+    return name, label, any_, [(value, words, value == request.GET.get(name)) for value, words in choices]
+
+
+def _row(case: Case) -> dict[str, Any]:
+    findings, thumbnail = getattr(case.job, "findings", None), getattr(case, "thumbnail", None)
+    kinds = ("gaps", "sightings", "episodes")  # later ones lie on top
+    return {
+        "case": case,
+        "findings": findings,
+        "picture": thumbnail and thumbnail.jpeg and f"data:image/jpeg;base64,{b64encode(thumbnail.jpeg).decode()}",
+        "marks": [(kind, _bars(findings.outline[kind], findings.duration_s)) for kind in kinds if findings],
+    }
+
+
+def _bars(spans: Iterable[list], duration_s: float) -> str:
+    """An SVG path. A bar is at least a cell wide, so that a second of four hours still shows."""
+    cells = ([round(time_s / (duration_s or 1) * CELLS) for time_s in span[:2]] for span in spans)
+    bars = dict.fromkeys((min(start, CELLS - 1), max(1, end - start)) for start, end in cells)
+    return "".join(f"M{start} 0h{width}v1h-{width}z" for start, width in bars)

@@ -1,7 +1,7 @@
 // The pages make every change through the REST API, with the login's cookie.
 
 const POLL_MS = 1000;
-export const UNREACHABLE = "The server cannot be reached. Check the connection and try again.";
+const UNREACHABLE = "The server cannot be reached. Check the connection and try again.";
 
 /** A refusal, in words for the user. `status` is 0 if the server was not reached. */
 export class Fault extends Error {
@@ -25,13 +25,13 @@ export function csrfHeader() {
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** Gives the answer's JSON, or null if it has none. FormData goes as a multipart form, any other body as JSON. */
-export async function send(method, url, body, { onProgress } = {}) {
+export async function send(method, url, body, { onProgress, headers: more } = {}) {
   const request = new XMLHttpRequest(); // fetch cannot report an upload's progress
   const json = body !== undefined && !(body instanceof FormData);
   request.open(method, url);
   request.responseType = "json";
   const headers = { ...csrfHeader(), Accept: "application/json", ...(json && { "Content-Type": "application/json" }) };
-  for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+  for (const header of Object.entries({ ...headers, ...more })) request.setRequestHeader(...header);
   if (onProgress) request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
   await new Promise((resolve) => {
     request.onloadend = resolve;
@@ -39,6 +39,17 @@ export async function send(method, url, body, { onProgress } = {}) {
   });
   if (request.status < 200 || request.status > 299) throw new Fault(request.status, request.response);
   return request.response;
+}
+
+/** Saves the file that a POST of JSON answers with. */
+export async function download(url, body, name) {
+  const headers = { ...csrfHeader(), "Content-Type": "application/json" };
+  const unreachable = () => Promise.reject(new Fault(0));
+  const response = await fetch(url, { method: "POST", headers, body: JSON.stringify(body) }).catch(unreachable);
+  if (!response.ok) throw new Fault(response.status, await response.json().catch(() => null));
+  const href = URL.createObjectURL(await response.blob().catch(unreachable));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  URL.revokeObjectURL(href);
 }
 
 export const read = (url) => send("GET", url);

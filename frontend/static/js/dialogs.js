@@ -6,11 +6,11 @@ const TOAST_MS = 5000;
 const KEPT_TOAST = "trocar.toast";
 
 /** Gives true if the user agrees. The focus starts on the way out. */
-export function ask(question, { detail, action = "OK", danger = false } = {}) {
+export function ask(question, { detail, action = "OK", otherwise = "Go back", danger = false } = {}) {
   const buttons = element(
     "div",
     { class: "actions" },
-    element("button", { autofocus: true }, "Go back"),
+    element("button", { autofocus: true }, otherwise),
     element("button", { class: danger ? "primary danger" : "primary", value: "yes" }, action),
   );
   const words = [element("h2", { id: "question" }, question), detail && element("p", { class: "muted" }, detail)];

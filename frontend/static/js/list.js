@@ -1,17 +1,73 @@
-import { watch } from "./api.js";
-import "./upload.js";
-import { percent, showLocalTimes } from "./words.js";
+// Selecting cases in the list, and what can be done to a selection.
 
-const POLL_MS = 3000;
+import { download } from "./api.js";
+import { toast } from "./dialogs.js";
+import { on } from "./dom.js";
+import { count } from "./words.js";
 
-/** Takes one cell from a fresh copy of the page: a reload would end an upload. */
-async function follow(badge) {
-  const show = (job) => (badge.textContent = job.state === "queued" ? "Queued" : `Analysing ${percent(job.progress)}`);
-  await watch(badge.dataset.job, show, POLL_MS);
-  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
-  const cell = badge.closest("td");
-  cell.replaceWith(page.getElementById(cell.id) ?? cell);
+const selected = new Set();
+const find = (selector) => document.querySelector(selector);
+const boxes = () => [...document.querySelectorAll("[data-case]")];
+let lastClicked;
+
+/** What a filter has taken out of sight is dropped, so that nothing unseen is ever deleted. */
+function showSelection() {
+  const shown = boxes().map((box) => box.dataset.case);
+  for (const id of selected) if (!shown.includes(id)) selected.delete(id);
+  if (!shown.length) return showBar();
+  for (const box of boxes()) box.checked = selected.has(box.dataset.case);
+  find("#all").checked = selected.size === shown.length;
+  find("#all").indeterminate = selected.size > 0 && selected.size < shown.length;
+  showBar();
 }
 
-showLocalTimes();
-document.querySelectorAll("[data-job]").forEach(follow);
+function showBar() {
+  const cases = count(selected.size, "case");
+  find("#selection").hidden = !selected.size;
+  for (const words of document.querySelectorAll("[data-selected]")) words.textContent = cases;
+  for (const source of document.querySelectorAll("[data-on-selection]")) source.dataset.body = JSON.stringify({ cases: [...selected] });
+  find("#delete")?.setAttribute("data-confirm", `Delete ${cases} for good?`);
+}
+
+function select(some, chosen) {
+  for (const { dataset } of some) selected[chosen ? "add" : "delete"](dataset.case);
+  showSelection();
+}
+
+on("click", "[data-case]", (box, { shiftKey }) => {
+  const all = boxes();
+  const ends = [all.indexOf(box), all.findIndex(({ dataset }) => dataset.case === lastClicked)];
+  lastClicked = box.dataset.case;
+  select(shiftKey && ends[1] >= 0 ? all.slice(Math.min(...ends), Math.max(...ends) + 1) : [box], box.checked);
+});
+on("click", "#all", ({ checked }) => select(boxes(), checked));
+on("click", "#none", () => {
+  select(boxes(), false);
+  find("#all").focus();
+});
+document.addEventListener("refreshed", showSelection);
+
+on("click", "[data-exports]", async (button) => {
+  const rows = button.dataset.exports;
+  const cases = button.closest("#selection") ? [...selected] : undefined;
+  toast("Making the CSV…");
+  await download(`/api/v1/cases/export/${location.search}`, { rows, cases }, `${rows}.csv`).then(
+    () => toast(`Saved ${rows}.csv.`),
+    (fault) => toast(fault.message, { error: true }),
+  );
+});
+
+on("click", "[data-opens=change]", ({ dataset }) => {
+  const form = find("#change form");
+  form.dataset.url = dataset.changes;
+  Object.assign(form.elements.name, { value: dataset.name }).select();
+  form.elements.tags.value = dataset.tags;
+});
+
+on("done", "#analyse form", (form, { detail: { jobs, queued } }) => {
+  const had = jobs.length - queued;
+  toast([queued && `Queued ${count(queued, "case")}.`, had && `${count(had, "case")} had this analysis already.`].filter(Boolean).join(" "));
+});
+on("done", "#tag form", (form) => form.reset());
+
+showSelection();

@@ -17,7 +17,7 @@ const inUse = (part) => part.querySelector("dialog[open], .menu[open], [aria-bus
 
 export async function refresh({ timed = false } = {}) {
   const turn = ++latest;
-  const response = await fetch(location.href, { headers: { "X-Refresh": "1" } }).catch(() => null);
+  const response = await fetch(location.href).catch(() => null);
   const text = await response?.text().catch(() => null);
   refreshedAt = performance.now();
   if (turn !== latest) return;

@@ -1,0 +1,46 @@
+"""Gives the cases of the first release what new ones get as they are made. A migration would hold up the start."""
+
+import hashlib
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from django.db import IntegrityError
+from django.db.models import QuerySet
+
+from webapp import storage
+from webapp.accounts.models import Row
+from webapp.cases import thumbnails
+from webapp.cases.models import Part
+from webapp.chores import every
+from webapp.jobs.models import Job
+from webapp.reviews import stored
+
+TURN_S = 10  # then the other chores have theirs
+AT_ONCE = 500
+
+
+@every(seconds=20)
+def hash_parts() -> None:
+    for part in _for_a_turn(Part.objects.filter(sha256=None).select_related("case")):
+        with suppress(FileNotFoundError), storage.reader(part.path) as file:
+            Part.objects.filter(pk=part.pk).update(sha256=hashlib.file_digest(file, "sha256").hexdigest())
+
+
+@every(seconds=20)
+def take_thumbnails() -> None:
+    for job in _for_a_turn(Job.objects.filter(findings__isnull=False, case__thumbnail=None)):
+        jpeg = None
+        if path := job.files.get("overlay.mp4"):
+            with suppress(FileNotFoundError, ValueError), storage.reader(path) as overlay:  # lost, or damaged
+                jpeg = thumbnails.from_overlay(stored.report(job), overlay)
+        with suppress(IntegrityError):  # the case has just been deleted
+            thumbnails.keep(job, jpeg)
+
+
+def _for_a_turn(rows: QuerySet[Row]) -> Iterator[Row]:
+    """In random order, so that machines seldom do the same work, and a bad file holds up no other."""
+    deadline = time.monotonic() + TURN_S
+    for row in rows.order_by("?")[:AT_ONCE]:
+        if time.monotonic() < deadline:
+            yield row
