@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ml.classes import ClassName
-from ml.segment.bundle import Bundle, open_bundle
+from ml.segment.bundle import WEIGHTS, Bundle, open_bundle
 from ml.segment.engine import Engine, Segmenter
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ def find_gpu() -> str | None:
 
 
 def open_engine(bundle: Bundle, device: str | None, threads: int = 0) -> Engine:
-    if device is None:
+    if device is None or not bundle.read(WEIGHTS):  # a bundle may be its graph alone
         return Segmenter(bundle, threads)
     from ml.segment.device_engine import DeviceSegmenter
 
