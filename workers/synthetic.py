@@ -25,10 +25,11 @@ from ml.sim2real.sources import Sources
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.datasets.lineage import CASE_DELETED, cases_of
 from webapp.datasets.services import create_dataset
 from webapp.jobs.models import Job
 from webapp.registry.services import bundles
-from webapp.synthetic.models import Generator
+from webapp.synthetic import generators
 from webapp.synthetic.services import mesh_path, videos_of
 from workers import inputs
 
@@ -42,14 +43,14 @@ def real_frames(job: Job) -> Iterator[Sources]:
     wanted = job.params["cases"]
     cases = {str(case.pk): case for case in Case.objects.filter(team=job.team_id, pk__in=wanted)}
     if len(cases) < len(wanted):
-        raise BadInput("A case of this job has been deleted.")
+        raise BadInput(CASE_DELETED)
     videos, [model] = videos_of([cases[pk] for pk in wanted]), bundles(job.team, [job.params["model"]])
     with inputs.datasets(job) as datasets:
         yield Sources(list(chain(*datasets)), videos=videos, model=model, bench=job.params["bench"])
 
 
 def render(job: Job, sources: Sources, name: str, progress: Progress) -> Publish:
-    own = [read_instrument(mesh_path(job, number), mesh) for number, mesh in enumerate(job.params["meshes"])]
+    own = [read_instrument(storage.fetch(mesh_path(job, n)), mesh) for n, mesh in enumerate(job.params["meshes"])]
     note = render_set(RenderSettings(**job.params["settings"]), sources, job.work_folder / RENDERS, own, progress)
     return partial(_add_dataset, job, _zipped(job, RENDERS), name, note)
 
@@ -80,16 +81,14 @@ def _zipped(job: Job, name: str) -> Path:
 
 
 def _add_dataset(job: Job, archive: Path, name: str, note: Note) -> dict[str, Any]:
-    owner = job.created_by or User.objects.filter(team=job.team_id).earliest("pk")
-    dataset = create_dataset(owner, archive, f"{note.kind}.zip", name=name, options={})
+    team = User.objects.filter(team=job.team_id)  # whoever started the job may have left it
+    owner = team.filter(pk=job.created_by_id or 0).first() or team.earliest("pk")
+    dataset = create_dataset(
+        owner, archive, f"{note.kind}.zip", name=name, options={}, origin=note.kind, cases=cases_of(job)
+    )
     return {"dataset": str(dataset.pk), "frames": note.frames, "dropped": note.dropped}
 
 
 def _add_generator(job: Job, bundle: GeneratorBundle) -> dict[str, Any]:
-    facts = {"name": bundle.card.name, "sha256": bundle.sha256, "card": bundle.card.model_dump(mode="json")}
-    generator = Generator(team=job.team, created_by=job.created_by, job=job, **facts)
-    with storage.new_folder(generator.folder):
-        generator.path.write_bytes(bundle.zipped())
-        storage.flush(generator.path)
-        generator.save()
+    generator = generators.add(job.team, bundle, cases_of(job), created_by=job.created_by, job=job)
     return {"generator": str(generator.pk)}

@@ -3,7 +3,9 @@ import zipfile
 
 import pytest
 
-from tests.webapp.material import labelled_zip
+from tests.webapp.correcting import picture
+from tests.webapp.material import HEIGHT, WIDTH, labelled_zip
+from webapp import storage
 
 
 def test_the_check_says_what_a_set_holds(dataset):
@@ -58,6 +60,43 @@ def test_a_set_is_not_deleted_from_under_a_job(admin, dataset, settings):
     assert admin.delete(url).status_code == 409
     admin.call(f"jobs/{job['id']}/cancel")
     assert admin.delete(url).status_code == 204
-    assert not list((settings.FILES_DIR / "datasets").iterdir())
+    assert not list(storage.walk(settings.FILES_DIR / "datasets"))
     admin.call(f"jobs/{job['id']}/resume")
     assert "has been deleted" in admin.finished(job)["error"]
+
+
+def test_a_set_is_browsed_with_its_masks(viewer, dataset):
+    url = f"/api/v1/datasets/{dataset['id']}/frames/"
+    leaves = viewer.get(url, {"case": "case1", "showing": "instrument"}).json()["results"]
+    assert [leaf["name"] for leaf in leaves] == ["images/case1__2.png", "images/case1__3.png"]
+    assert viewer.get(url, {"showing": "blood"}).json()["count"] == 0
+    assert picture(viewer, leaves[0]["files"]["picture.jpg"]).shape == (HEIGHT, WIDTH, 3)
+    labels = picture(viewer, leaves[0]["files"]["labels.png"])
+    assert labels[80, 90] and not labels[150, 20]
+    assert viewer.get(f"{url}99/picture.jpg").status_code == 404
+
+
+def test_a_finished_upload_becomes_one_dataset(admin, tmp_path):
+    content, tus = labelled_zip(tmp_path / "mine.zip").read_bytes(), {"Tus-Resumable": "1.0.0"}
+    begun = {"Upload-Length": str(len(content)), "Upload-Metadata": "filename bWluZS56aXA="}
+    upload = admin.post("/api/v1/uploads/", headers=tus | begun)
+    admin.patch(
+        upload["Location"],
+        content,
+        content_type="application/offset+octet-stream",
+        headers=tus | {"Upload-Offset": "0"},
+    )
+    first, again = (admin.call("datasets", upload=upload.json()["id"]) for _ in range(2))
+    assert (first.json()["name"], again.status_code) == ("mine", 400)
+    assert admin.finished(first.json()["job"])["result"]["frames"] == 10
+    assert "Send a file" in admin.call("datasets").json()["detail"]
+
+
+def test_lists_are_filtered(admin, dataset):
+    admin.call("datasets/corrected", name="Scope 2")
+    for query, names in [
+        ({"search": "SCOPE"}, ["Scope 2"]),
+        ({"origin": "uploaded"}, ["frames"]),
+        ({"own": False}, []),
+    ]:
+        assert [row["name"] for row in admin.get("/api/v1/datasets/", query).json()["results"]] == names

@@ -3,10 +3,11 @@ import json
 import onnx
 import pytest
 
-from ml.segment.bundle import CARD, GRAPH, open_bundle
+from ml.segment.bundle import CARD, GRAPH, WEIGHTS, open_bundle
 from ml.segment.card import Lineage
 from tests.ml.segment.toy_model import toy_model
 from tests.webapp.material import labelled_zip
+from webapp import storage
 from webapp.jobs.models import Job
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
@@ -71,6 +72,16 @@ def test_a_graph_cannot_take_its_tensors_from_a_file_of_the_server(add, tmp_path
         model.graph.node.insert(0, onnx.helper.make_node("Constant", [], [weights.name], value=weights))
         del model.graph.initializer[0]
     assert "in another file" in add("reader", graph=model.SerializeToString())["detail"]
+
+
+def test_weights_that_are_not_the_graphs_are_refused(admin, tmp_path):
+    bundle = toy_model(tmp_path / "mixed")
+    card = bundle.card.model_copy(update={"network": open_bundle().card.network})
+    (bundle.path / CARD).write_text(card.model_dump_json())
+    (bundle.path / WEIGHTS).write_bytes(open_bundle().read(WEIGHTS))
+    bundle.write_zip(tmp_path / "Żółć.zip")
+    detail = admin.upload("models", "bundle", tmp_path / "Żółć.zip").json()["detail"]
+    assert detail.startswith("Żółć.zip: weights.safetensors and model.onnx give different masks")
 
 
 def test_a_graph_with_a_loop_is_never_run(add):
@@ -150,8 +161,8 @@ def test_a_fine_tune_starts_from_the_promoted_model_and_mixes_in_what_that_learn
 
 def test_curves_can_be_fetched_while_training_but_not_its_checkpoint(admin, dataset):
     job = Job.objects.get(pk=admin.call("trainings", datasets=[dataset["id"]]).json()["id"])
-    job.work_folder.mkdir(parents=True)
+    Job.objects.update(attempt=1)
     for name in ("curves.csv", "checkpoint.safetensors"):
-        (job.work_folder / name).write_text("step,loss")
+        storage.write(job.work_folder / name, b"step,loss")
     [(name, url)] = admin.read(f"jobs/{job.pk}")["files"].items()
     assert (name, admin.get(url).getvalue()) == ("curves.csv", b"step,loss")

@@ -1,30 +1,53 @@
 from typing import Any
 
+import django_filters as filters
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from pydantic import ValidationError
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.datasets.export import WRITERS
 from ml.datasets.options import DatasetOptions
 from ml.errors import explain
-from webapp.api import AdminsWrite, Form, TeamViewSet, sends_a_file
+from webapp.accounts.permissions import AdminsWrite
+from webapp.api import Form, SharingViewSet, sends_a_file
+from webapp.cases.models import Case
+from webapp.corrections.services import new_dataset
 from webapp.datasets import services
+from webapp.datasets.browsing import BrowsingViewSet
 from webapp.datasets.models import NAME_LENGTH, Dataset
+from webapp.datasets.sharing import SharedFilter, SharedSerializer
 from webapp.downloads import send
 from webapp.jobs.api import JobSerializer
-from webapp.uploads import path_of
+from webapp.registry.fields import OwnedField, Several, ZipForm, taking
+
+MOST_TEST_CASES = 1000
 
 
-class DatasetSerializer(serializers.ModelSerializer):
-    job = JobSerializer(help_text="Its latest check, whose `result` says what the set holds.")
+class ContentsSerializer(serializers.Serializer):
+    frames = serializers.IntegerField(default=None, allow_null=True)
+    cases = serializers.IntegerField(default=None, allow_null=True)
+    labelled_frames = serializers.DictField(child=serializers.IntegerField(), default=dict, help_text="By class.")
+    frames_showing = serializers.DictField(child=serializers.IntegerField(), default=dict, help_text="By class.")
+
+
+class DatasetSerializer(SharedSerializer):
+    private = {"file_name": "", "options": {}, "job": None, "test_cases": []}
+
+    job = JobSerializer(allow_null=True, help_text="Its latest check, whose `result` says what the set holds.")
+    contents = ContentsSerializer(source="findings")
+    test_cases = serializers.ListField(child=serializers.UUIDField(), help_text="Of corrected frames.")
 
     class Meta:
         model = Dataset
-        fields = ["id", "name", "file_name", "created_at", "options", "is_ready", "job"]
+        fields = [
+            *("id", "name", "origin", "file_name", "created_at", "options", "is_ready", "job", "contents"),
+            *("revision", "test_cases", "shared_by", "shared_with"),
+        ]
 
 
 @extend_schema_field(DatasetOptions)  # type: ignore[arg-type]  # it does take a pydantic model
@@ -41,26 +64,59 @@ class CheckForm(Form):
     options = OptionsField(default=dict)
 
 
-class DatasetForm(CheckForm):
-    archive = serializers.FileField(help_text="A zip of labelled frames.")
+class DatasetForm(ZipForm, CheckForm):
+    file_field = "archive"
+
+    archive = serializers.FileField(required=False, help_text="A zip of labelled frames.")
     name = serializers.CharField(max_length=NAME_LENGTH, default="", allow_blank=True)
+
+
+class EmptyDatasetForm(Form):
+    name = serializers.CharField(max_length=NAME_LENGTH)
+
+
+class DatasetChangeForm(Form):
+    name = serializers.CharField(max_length=NAME_LENGTH, required=False)
+    test_cases = Several(
+        OwnedField(Case), MOST_TEST_CASES, required=False, help_text="Their frames are scored on, never trained on."
+    )
 
 
 class ExportForm(Form):
     format = serializers.ChoiceField(list(WRITERS))
 
 
-class DatasetViewSet(mixins.DestroyModelMixin, TeamViewSet):
-    queryset = Dataset.objects.select_related("job")
-    serializer_class = DatasetSerializer
-    permission_classes = [AdminsWrite]
+class DatasetFilter(SharedFilter):
+    origin = filters.MultipleChoiceFilter(choices=Dataset.Origin.choices, distinct=False)
 
-    @extend_schema(request={"multipart/form-data": DatasetForm}, responses={201: DatasetSerializer})
+
+class DatasetViewSet(mixins.DestroyModelMixin, BrowsingViewSet, SharingViewSet):
+    queryset = Dataset.objects.select_related("job", "team").prefetch_related("shared_with")
+    serializer_class = DatasetSerializer
+    filterset_class = DatasetFilter
+    permission_classes = [AdminsWrite]
+    uses_shared = ("exports",)
+
+    @extend_schema(request=DatasetForm, responses={201: DatasetSerializer})
     def create(self, request: Request) -> Response:
-        """Uploads a zip and queues its check."""
+        """Takes a zip, in the form or as a finished upload, and queues its check."""
         given = self.read(DatasetForm)
-        upload = given.pop("archive")
-        return self.answer(services.create_dataset(self.user, path_of(upload), upload.name, **given), 201)
+        with taking(given.pop("zip")) as (path, file_name):
+            return self.answer(services.create_dataset(self.user, path, file_name, **given), 201)
+
+    @extend_schema(request=EmptyDatasetForm, responses={201: DatasetSerializer})
+    @action(detail=False, methods=["post"])
+    def corrected(self, request: Request) -> Response:
+        """Makes an empty set to save corrected frames to."""
+        return self.answer(new_dataset(self.user, **self.read(EmptyDatasetForm)), 201)
+
+    @extend_schema(request=DatasetChangeForm)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Renames it, or says which cases of a corrected set are kept for testing."""
+        dataset, given = self.get_object(), self.read(DatasetChangeForm)
+        cases = [case.pk for case in given["test_cases"]] if "test_cases" in given else None
+        services.change(dataset, given.get("name"), cases)
+        return self.answer(dataset)
 
     @extend_schema(request=CheckForm)
     @action(detail=True, methods=["post"])
@@ -78,8 +134,11 @@ class DatasetViewSet(mixins.DestroyModelMixin, TeamViewSet):
     @sends_a_file
     @action(detail=True)
     def archive(self, request: Request, pk: str) -> HttpResponseBase:
-        """The zip, as it was uploaded or made."""
-        return send(request, self.get_object().archive, "dataset.zip")
+        """The zip, as it was uploaded or made. Its file names may name cases, so it stays with its team."""
+        dataset = self.get_object()
+        if dataset.is_corrected or dataset.team_id != self.user.team_id:
+            raise NotFound("A corrected or shared set has no zip to download. Export it.")
+        return send(request, dataset.archive, "dataset.zip")
 
     def perform_destroy(self, instance: Dataset) -> None:
         services.delete(instance)

@@ -1,22 +1,39 @@
+import secrets
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
 from django.db.models.signals import post_delete
 
-from webapp.accounts.models import TeamOwned
+from webapp.accounts.models import Shareable, Team
 from webapp.jobs.models import State
 from webapp.storage import remove_with_row
 
 NAME_LENGTH = 200
 
 
-class Dataset(TeamOwned):
+class Dataset(Shareable):
+    class Origin(models.TextChoices):
+        UPLOADED = "uploaded"
+        CORRECTED = "corrected"  # it has no zip: its frames are the rows of `webapp.corrections`
+        RENDERED = "rendered"
+        TRANSLATED = "translated"
+
     name = models.CharField(max_length=NAME_LENGTH)
+    origin = models.CharField(max_length=16, choices=Origin, default=Origin.UPLOADED)
     file_name = models.CharField(max_length=255)
     options = models.JSONField(default=dict)  # as `ml.datasets.options` defines them
     job = models.OneToOneField("jobs.Job", models.SET_NULL, null=True, related_name="+")  # its latest check
+    revision = models.PositiveIntegerField(default=0)  # raised by new options, and by each correction
+    cases = models.ManyToManyField("cases.Case", related_name="+")  # whose tissue a synthetic set shows
+    test_cases = models.JSONField(default=list)  # of a corrected set: the ids of those that are never trained on
+    tally = models.JSONField(default=dict)  # of a corrected set: the counts that a check would give
+
+    @property
+    def is_corrected(self) -> bool:
+        return self.origin == self.Origin.CORRECTED
 
     @property
     def folder(self) -> Path:
@@ -28,22 +45,42 @@ class Dataset(TeamOwned):
 
     @property
     def frames(self) -> Path:
-        """Where its check unpacks it."""
+        """Where a machine unpacks it."""
         return self.folder / "frames"
 
     @property
     def is_ready(self) -> bool:
+        if self.is_corrected:
+            return bool(self.tally.get("frames"))
         return self.job is not None and self.job.state == State.SUCCEEDED
 
     @property
     def findings(self) -> dict[str, Any]:
-        """What its check found, as `ml.datasets.check` defines it. Empty until it is ready."""
-        return (self.job and self.job.result) or {}
+        """What it holds, as `ml.datasets.check` defines it. Empty until it is ready."""
+        return self.tally or (self.job and self.job.result) or {}
 
-    @property
-    def reference(self) -> dict[str, Any]:
-        """What a job keeps of it, so that new options change no job that has begun."""
-        return {"id": str(self.id), "options": self.options}
+    def corrections_at(self, revision: int) -> models.QuerySet:
+        return self.corrections.filter(added__lte=revision).exclude(ended__lte=revision).order_by("frame_id")
+
+    def case_ids(self) -> list[UUID]:
+        """The team's cases that it is made from."""
+        if self.is_corrected:
+            return list(self.corrections_at(self.revision).values_list("frame__case", flat=True))
+        return list(self.cases.values_list("pk", flat=True))
+
+
+class Source(models.Model):
+    """Says that a job's files may show a case, so that they go when the case does."""
+
+    job = models.ForeignKey("jobs.Job", models.CASCADE, related_name="sources")
+    case = models.ForeignKey("cases.Case", models.CASCADE, related_name="+")
+
+
+class AliasKey(models.Model):
+    """Without it, another team could try names against the aliases of this team's cases."""
+
+    team = models.OneToOneField(Team, models.CASCADE, primary_key=True, related_name="+")
+    key = models.CharField(max_length=64, default=secrets.token_hex)
 
 
 post_delete.connect(remove_with_row, Dataset)

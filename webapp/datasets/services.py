@@ -1,29 +1,44 @@
-"""Taking in a dataset, checking it, and deleting it."""
+"""Taking in a dataset, checking it, changing it, and deleting it."""
 
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
+from django.db.models import F
 
 from ml.errors import BadInput
 from webapp import storage
 from webapp.accounts.models import User
+from webapp.datasets.lineage import submit_on
 from webapp.datasets.models import NAME_LENGTH, Dataset
+from webapp.datasets.snapshots import snapshot
 from webapp.errors import Conflict
 from webapp.jobs.models import ACTIVE, Job, Kind
 from webapp.jobs.services import submit
 
 
-def create_dataset(user: User, archive: Path, file_name: str, *, name: str, options: dict[str, Any]) -> Dataset:
+def create_dataset(
+    user: User,
+    archive: Path,
+    file_name: str,
+    *,
+    name: str,
+    options: dict[str, Any],
+    origin: str = Dataset.Origin.UPLOADED,
+    cases: Sequence[UUID] = (),
+) -> Dataset:
     if not zipfile.is_zipfile(archive):
         raise BadInput(f"{file_name}: not a zip file, or only part of one")
     name = name or PurePath(file_name).stem[:NAME_LENGTH]
-    dataset = Dataset(team=user.team, created_by=user, name=name, file_name=file_name)
+    dataset = Dataset(team=user.team, created_by=user, name=name, file_name=file_name, origin=origin)
     with storage.new_folder(dataset.folder):
         storage.keep(archive, dataset.archive)
         with transaction.atomic():
             dataset.save()
+            dataset.cases.set(cases)
             check(user, dataset, options)
     return dataset
 
@@ -31,24 +46,42 @@ def create_dataset(user: User, archive: Path, file_name: str, *, name: str, opti
 @transaction.atomic
 def check(user: User, dataset: Dataset, options: dict[str, Any]) -> None:
     """Gives the set new options. It cannot be used until it has passed its check with them."""
-    dataset.options = options
-    dataset.job = submit(user, Kind.DATASET_CHECK, {"datasets": [dataset.reference]}, dataset=dataset)
-    dataset.save()
+    if dataset.is_corrected:
+        raise Conflict("A set of corrected frames has no options, and each frame is checked as it is saved.")
+    Dataset.objects.filter(pk=dataset.pk).update(options=options, revision=F("revision") + 1)
+    dataset.jobs.filter(kind=Kind.DATASET_CHECK).delete()
+    dataset.refresh_from_db()
+    dataset.job = submit(user, Kind.DATASET_CHECK, {"datasets": [snapshot(dataset, user.team_id)]}, dataset=dataset)
+    dataset.save(update_fields=["job"])
+
+
+def change(dataset: Dataset, name: str | None = None, test_cases: Sequence[UUID] | None = None) -> None:
+    changes: dict[str, Any] = {"name": name} if name else {}
+    if test_cases is not None:
+        if not dataset.is_corrected:
+            raise BadInput(
+                "test_cases: only corrected frames are split here. In a zip, put them in a folder named test"
+            )
+        changes["test_cases"] = sorted(map(str, test_cases))
+    Dataset.objects.filter(pk=dataset.pk).update(**changes)
+    dataset.refresh_from_db()
 
 
 def export(user: User, dataset: Dataset, format: str) -> Job:
     require_ready(dataset)
-    return submit(user, Kind.DATASET_EXPORT, {"datasets": [dataset.reference], "format": format}, dataset=dataset)
+    params = {"datasets": [snapshot(dataset, user.team_id)], "format": format}
+    return submit_on(user, Kind.DATASET_EXPORT, params, [dataset], dataset=dataset)
 
 
 def require_ready(dataset: Dataset) -> None:
     if not dataset.is_ready:
-        raise Conflict(f"The dataset {dataset.name} has not passed its check.")
+        lack = "has no corrected frame yet" if dataset.is_corrected else "has not passed its check"
+        raise Conflict(f"The dataset {dataset.name} {lack}.")
 
 
 @transaction.atomic
 def delete(dataset: Dataset) -> None:
-    for job in Job.objects.filter(team=dataset.team, state__in=ACTIVE, dataset=None):
+    for job in Job.objects.filter(team=dataset.team, state__in=ACTIVE, dataset=None, case=None):
         if any(
             used["id"] == str(dataset.pk)
             for key in ("datasets", "earlier", "renders")

@@ -1,6 +1,10 @@
+import io
 from functools import cached_property
+from typing import Any
 
+import django_filters as filters
 from django.db.models import QuerySet
+from django.http import FileResponse
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
@@ -9,27 +13,47 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
+from ml.recipes import Recipes
 from ml.segment.bundle import open_bundle
 from ml.training.recipe import RECIPES
-from webapp.api import AdminsWrite, Form, TeamViewSet, sends_a_file
+from webapp.accounts.permissions import AdminsWrite
+from webapp.api import Form, SharingViewSet, TeamViewSet, sends_a_file
+from webapp.datasets.aliases import with_aliases
+from webapp.datasets.browsing import BrowsingViewSet
+from webapp.datasets.sharing import SharedFilter, SharedSerializer
 from webapp.downloads import send
-from webapp.jobs.api import JobSerializer
+from webapp.errors import Conflict
+from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.registry import runs, services
-from webapp.registry.fields import DatasetField, ModelField, Several
+from webapp.registry.aliased import aliased_bundle
+from webapp.registry.fields import DatasetField, ModelField, Several, ZipForm, taking
 from webapp.registry.models import ModelVersion
-from webapp.uploads import path_of
 
 
-class ModelSerializer(serializers.ModelSerializer):
-    promoted = serializers.SerializerMethodField(help_text="Whether new analyses use it.")
+class TrainedSerializer(SharedSerializer):
+    sha256 = serializers.CharField(allow_null=True, help_text="Null if it is another team's, whose card is rewritten.")
+    card = serializers.SerializerMethodField(help_text="Another team's has aliases for the names of its cases.")
     bundle = serializers.SerializerMethodField(help_text="The URL of its zip.")
+
+    def get_card(self, row: Any) -> dict[str, Any]:
+        return row.card if self.is_own(row) else with_aliases(row.card, self.aliases_of(row))
+
+    def get_bundle(self, row: Any) -> str:
+        return reverse(f"api:{self.context['view'].basename}-bundle", [row.pk], request=self.context["request"])
+
+
+class ModelSerializer(TrainedSerializer):
+    private = {"version": None, "sha256": None, "parent": None, "job": None, "datasets": []}
+
+    version = serializers.IntegerField(allow_null=True, help_text="Null if it is another team's.")
+    promoted = serializers.SerializerMethodField(help_text="Whether new analyses use it.")
 
     class Meta:
         model = ModelVersion
         fields = [
             *("id", "version", "name", "sha256", "promoted", "bundle", "card"),
-            *("origin", "parent", "job", "datasets", "created_at"),
+            *("origin", "parent", "job", "datasets", "created_at", "deleted_cases", "shared_by", "shared_with"),
         ]
 
     @cached_property
@@ -39,12 +63,11 @@ class ModelSerializer(serializers.ModelSerializer):
     def get_promoted(self, model: ModelVersion) -> bool:
         return model == self._promoted
 
-    def get_bundle(self, model: ModelVersion) -> str:
-        return reverse("api:model-bundle", [model.pk], request=self.context["request"])
 
+class ModelForm(ZipForm):
+    file_field = "bundle"
 
-class ModelForm(Form):
-    bundle = serializers.FileField(help_text="A zip of card.json, weights.safetensors and model.onnx.")
+    bundle = serializers.FileField(required=False, help_text="A zip of card.json, weights.safetensors and model.onnx.")
 
 
 class TrainingForm(Form):
@@ -60,32 +83,52 @@ class EvaluationForm(Form):
     baseline = ModelField(required=False, allow_null=True, help_text="The promoted model, unless given.")
 
 
-class ModelViewSet(TeamViewSet):
-    queryset = ModelVersion.objects.prefetch_related("datasets")
+class ModelFilter(SharedFilter):
+    origin = filters.MultipleChoiceFilter(choices=ModelVersion.Origin.choices, distinct=False)
+
+
+class ModelViewSet(SharingViewSet):
+    queryset = ModelVersion.objects.select_related("team").prefetch_related("datasets", "shared_with")
+    filterset_class = ModelFilter
+    uses_shared = ("promote", "copy")
     serializer_class = ModelSerializer
     permission_classes = [AdminsWrite]
 
     def filter_queryset(self, queryset: QuerySet) -> QuerySet:
         services.shipped(self.user.team)
-        return queryset
+        return super().filter_queryset(queryset).order_by("-created_at")
 
-    @extend_schema(request={"multipart/form-data": ModelForm}, responses={201: ModelSerializer})
+    def check_object_permissions(self, request: Request, obj: ModelVersion) -> None:
+        super().check_object_permissions(request, obj)
+        if self.action == "sharing" and request.method == "PUT" and obj.origin == ModelVersion.Origin.COPIED:
+            raise Conflict("This model came from another team, and only that team may share it.")
+
+    @extend_schema(request=ModelForm, responses={201: ModelSerializer})
     def create(self, request: Request) -> Response:
         """Adds a bundle as a new version. One that the team already has stays the version that it is."""
-        upload = self.read(ModelForm)["bundle"]
-        return self.answer(services.upload(self.user.team, open_bundle(path_of(upload), upload.name), self.user), 201)
+        with taking(self.read(ModelForm)["zip"]) as file:
+            return self.answer(services.upload(self.user.team, open_bundle(*file), self.user), 201)
 
     @sends_a_file
     @action(detail=True)
     def bundle(self, request: Request, pk: str) -> HttpResponseBase:
         model = self.get_object()
-        return send(request, model.path, f"model-{model.version}.zip")
+        if model.team_id == self.user.team_id:
+            return send(request, model.path, f"model-{model.version}.zip")
+        aliased_bundle(model).write_zip(zipped := io.BytesIO())  # type: ignore[arg-type]
+        return FileResponse(io.BytesIO(zipped.getvalue()), as_attachment=True, filename="model.zip")
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def copy(self, request: Request, pk: str) -> Response:
+        """Makes a shared model one of the team's versions, as any use of it does."""
+        return self.answer(services.own(self.user.team, self.get_object()))
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def promote(self, request: Request, pk: str) -> Response:
         """Makes it the model of the team's new analyses."""
-        services.promote(model := self.get_object(), self.user)
+        services.promote(model := services.own(self.user.team, self.get_object()), self.user)
         return self.answer(model)
 
     @extend_schema(request=None)
@@ -95,10 +138,14 @@ class ModelViewSet(TeamViewSet):
         return self.answer(services.roll_back(self.user.team))
 
 
-class TrainingViewSet(TeamViewSet):
-    queryset = Job.objects.filter(kind=Kind.TRAINING)
+class RunViewSet(TeamViewSet):
     serializer_class = JobSerializer
+    filterset_class = JobFilter
     permission_classes = [AdminsWrite]
+
+
+class TrainingViewSet(RunViewSet):
+    queryset = Job.objects.filter(kind=Kind.TRAINING)
 
     @extend_schema(request=TrainingForm, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
@@ -106,10 +153,8 @@ class TrainingViewSet(TeamViewSet):
         return self.answer(runs.start_training(self.user, **self.read(TrainingForm)), 201)
 
 
-class EvaluationViewSet(TeamViewSet):
+class EvaluationViewSet(BrowsingViewSet, RunViewSet):
     queryset = Job.objects.filter(kind=Kind.EVALUATION)
-    serializer_class = JobSerializer
-    permission_classes = [AdminsWrite]
 
     @extend_schema(request=EvaluationForm, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
@@ -124,7 +169,8 @@ class RecipeSerializer(serializers.Serializer):
 
 class RecipeViewSet(viewsets.ViewSet):
     serializer_class = RecipeSerializer
+    recipes: Recipes = RECIPES
 
     def list(self, request: Request) -> Response:
         """The recipes that come with Trocar."""
-        return Response([{"name": name, "text": text} for name, text in RECIPES.shipped().items()])
+        return Response([{"name": name, "text": text} for name, text in self.recipes.shipped().items()])

@@ -4,23 +4,36 @@ from django.conf import settings
 from django.db import models
 
 from ml.segment.bundle import Bundle
-from webapp.accounts.models import TeamOwned
+from webapp import storage
+from webapp.accounts.models import Shareable, TeamOwned
 
 
-class ModelVersion(TeamOwned):
+class Trained(Shareable):
+    """Weights. They hold no frame, so they outlive the cases that they learned from, and count those."""
+
+    card = models.JSONField()
+    cases = models.ManyToManyField("cases.Case", related_name="+")
+    deleted_cases = models.PositiveIntegerField(default=0)
+
+    class Meta(Shareable.Meta):
+        abstract = True
+
+
+class ModelVersion(Trained):
     """Never changed once made: its file is named by its checksum."""
 
     class Origin(models.TextChoices):
         SHIPPED = "shipped"
         UPLOADED = "uploaded"
         TRAINED = "trained"
+        COPIED = "copied"  # from a team that shared it
 
     version = models.PositiveIntegerField()  # counts from 1 in each team
     name = models.CharField(max_length=200)
     sha256 = models.CharField(max_length=64)
-    card = models.JSONField()
     origin = models.CharField(max_length=16, choices=Origin)
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    original = models.ForeignKey("self", models.SET_NULL, null=True, related_name="copies")
     job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")
     datasets = models.ManyToManyField("datasets.Dataset", related_name="+")
 
@@ -40,7 +53,7 @@ class ModelVersion(TeamOwned):
 
     @property
     def bundle(self) -> Bundle:
-        return Bundle(self.path, str(self))
+        return Bundle(storage.fetch(self.path), str(self))
 
 
 class Promotion(TeamOwned):

@@ -6,11 +6,14 @@ from typing import Any
 from ml.datasets.splits import leaky_split
 from ml.errors import BadInput
 from ml.recipes import Recipes
+from ml.segment.card import Card
 from ml.training.recipe import RECIPES
 from webapp.accounts.models import User
+from webapp.datasets.aliases import alias_of
+from webapp.datasets.lineage import submit_on
 from webapp.datasets.models import Dataset
+from webapp.datasets.snapshots import snapshot
 from webapp.jobs.models import Job, Kind
-from webapp.jobs.services import submit
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
 
@@ -26,29 +29,34 @@ def recipe_text(recipes: Recipes, recipe: str, field: str) -> str:
 def start_training(
     user: User, datasets: Sequence[Dataset], recipe: str, name: str, start: ModelVersion | None = None
 ) -> Job:
-    return submit(user, Kind.TRAINING, training_params(user, datasets, recipe, name, start))
+    _check_corrected(datasets)
+    params, read = training_params(user, datasets, recipe, name, start)
+    return submit_on(user, Kind.TRAINING, params, read)
 
 
 def training_params(
     user: User, datasets: Sequence[Dataset], recipe: str, name: str, start: ModelVersion | None
-) -> dict[str, Any]:
-    """A fine-tune mixes in the team's sets that its start learned from."""
+) -> tuple[dict[str, Any], list[Dataset]]:
+    """With all the sets that the run reads: a fine-tune mixes in those that its start learned from."""
     for dataset in datasets:
         if shared := dataset.findings.get("cases_across_splits"):
-            raise BadInput(f"{dataset.name}: {leaky_split(shared)}")
+            cause = leaky_split(shared) if dataset.team_id == user.team_id else "its splits share cases"
+            raise BadInput(f"{dataset.name}: {cause}")
     text = recipe_text(RECIPES, recipe, "recipe")
     parsed = RECIPES.parse(text, "recipe")
     if parsed.fine_tune:
         start = start or services.promoted(user.team)
-    parsed.check_start(start.bundle.card if start else None)
-    learned = start.datasets.all() if start and parsed.fine_tune else ()
-    return {
+    parsed.check_start(Card.model_validate(start.card) if start else None)
+    learned = Dataset.objects.usable(user).filter(pk__in=start.datasets.all()) if start and parsed.fine_tune else ()
+    earlier = [dataset for dataset in learned if dataset.is_ready and dataset not in datasets]
+    params = {
         "name": name or parsed.name,
         "recipe": text,
         "start": str(start.pk) if start else None,
-        "datasets": [dataset.reference for dataset in datasets],
-        "earlier": [dataset.reference for dataset in learned if dataset.is_ready and dataset not in datasets],
+        "datasets": snapshots(user, datasets),
+        "earlier": snapshots(user, earlier),
     }
+    return params, [*datasets, *earlier]
 
 
 def start_evaluation(
@@ -56,5 +64,25 @@ def start_evaluation(
 ) -> Job:
     """Scores the baseline, which is the promoted model unless one is given, and compares the others with it."""
     scored = dict.fromkeys([baseline or services.promoted(user.team), *models])
-    params = {"models": [str(model.pk) for model in scored], "datasets": [dataset.reference for dataset in datasets]}
-    return submit(user, Kind.EVALUATION, params)
+    params = {"models": [str(model.pk) for model in scored], "datasets": snapshots(user, datasets)}
+    return submit_on(user, Kind.EVALUATION, params, datasets)
+
+
+def snapshots(user: User, datasets: Sequence[Dataset]) -> list[dict[str, Any]]:
+    return [snapshot(dataset, user.team_id) for dataset in datasets]
+
+
+def _check_corrected(datasets: Sequence[Dataset]) -> None:
+    """Training would find the same faults, but it speaks of folders and flags."""
+    corrected = [dataset for dataset in datasets if dataset.is_corrected]
+    tested = [{alias_of(case) for case in each.test_cases} & each.tally["case_frames"].keys() for each in corrected]
+    trained = {
+        case for each, kept in zip(corrected, tested, strict=True) for case in each.tally["case_frames"].keys() - kept
+    }
+    if any(trained & kept for kept in tested):
+        raise BadInput("A case is kept for testing in one of these sets, and not in another. Keep it in both.")
+    if len(corrected) == len(datasets) and len(trained) < 2:
+        raise BadInput(
+            "Training takes frames of two cases or more, besides those kept for testing: one to learn from, and one "
+            "to tell whether the model is improving. Correct some frames of another case."
+        )

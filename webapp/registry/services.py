@@ -1,20 +1,23 @@
 """Adding a team's models, finding them, and choosing the one that analyses use."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from ml.errors import BadInput
-from ml.files import staged
 from ml.segment.bundle import Bundle, open_bundle
 from webapp import storage
 from webapp.accounts.models import Team, User
+from webapp.registry.aliased import aliased_bundle
 from webapp.registry.models import ModelVersion, Promotion
 
 SHORT_CHECKSUM = 12  # digits, as lists show it
@@ -24,9 +27,9 @@ _default_bundle = cache(open_bundle)  # which keeps its checksum
 
 
 @transaction.atomic
-def register(team: Team, bundle: Bundle, origin: Origin, **more: Any) -> ModelVersion:
+def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[UUID] = (), **more: Any) -> ModelVersion:
     """Adds a bundle as the team's next version, or returns the version that it already is."""
-    _hold(team)
+    hold(team.pk)
     known = ModelVersion.objects.filter(team=team)
     if same := known.filter(sha256=bundle.sha256).first():
         return same
@@ -41,11 +44,24 @@ def register(team: Team, bundle: Bundle, origin: Origin, **more: Any) -> ModelVe
         parent=known.filter(sha256=card.parent.sha256).first() if card.parent else None,
         **more,
     )
-    with staged(model.path.parent) as scratch:
-        bundle.write_zip(scratch / model.path.name)
-        storage.flush(scratch / model.path.name)
+    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
+        bundle.write_zip(zipped := Path(scratch, model.path.name))
+        storage.keep(zipped, model.path)
+    if ancestor := model.original or model.parent:
+        model.deleted_cases = ancestor.deleted_cases
     model.save()
+    model.cases.set([*cases, *(ancestor.cases.all() if ancestor else ())])
     return model
+
+
+def own(team: Team, model: ModelVersion) -> ModelVersion:
+    """A shared model is used as a copy, so that the team's pins and results outlast the sharing."""
+    if model.team_id == team.pk:
+        return model
+    shipped(team)
+    return model.copies.filter(team=team).first() or register(
+        team, aliased_bundle(model), Origin.COPIED, original=model
+    )
 
 
 def upload(team: Team, bundle: Bundle, user: User | None = None) -> ModelVersion:
@@ -70,16 +86,18 @@ def versions(user: User) -> QuerySet[ModelVersion]:
 
 
 def find(team: Team, reference: str) -> ModelVersion:
-    """By its id, version number or checksum, or by the word "default" for the shipped one."""
+    """By its id, version number or checksum, or by the word "default" for the shipped one. A shared one, by its id."""
     default = shipped(team)
     if reference == "default":
         return default
     wanted = Q(sha256__startswith=reference.lower()) if len(reference) >= SHORT_CHECKSUM else Q(pk=None)
+    shared = Q(pk=None)
     with suppress(ValueError):
         wanted |= Q(version=int(reference)) if len(reference) < 10 else Q(pk=UUID(reference))
-    if not (model := ModelVersion.objects.filter(wanted, team=team).first()):
+        shared = Q(pk=UUID(reference), shared_with=team)
+    if not (model := ModelVersion.objects.filter(wanted & Q(team=team) | shared).first()):
         raise BadInput(f"{reference}: the team has no model of that id, version number or checksum")
-    return model
+    return own(team, model)
 
 
 def bundles(team: Team, ids: Sequence[str]) -> tuple[Bundle, ...]:
@@ -105,7 +123,7 @@ def line_up(team: Team, pinned: Sequence[ModelVersion]) -> list[ModelVersion]:
 
 @transaction.atomic
 def promote(model: ModelVersion, user: User | None = None) -> None:
-    _hold(model.team)
+    hold(model.team_id)
     if promoted(model.team) != model:
         Promotion.objects.create(team=model.team, model=model, created_by=user)
 
@@ -113,7 +131,7 @@ def promote(model: ModelVersion, user: User | None = None) -> None:
 @transaction.atomic
 def roll_back(team: Team) -> ModelVersion:
     """Undoes the latest promotion, and returns the model that is in use again."""
-    _hold(team)
+    hold(team.pk)
     if not (latest := _standing(team).first()):
         raise BadInput("There is no promotion to roll back: the team uses the model that comes with Trocar.")
     latest.rolled_back_at = timezone.now()
@@ -121,10 +139,16 @@ def roll_back(team: Team) -> ModelVersion:
     return promoted(team)
 
 
+def earlier(team: Team) -> ModelVersion | None:
+    """The model that rolling back would bring into use."""
+    promotions = _standing(team)[:2]
+    return [*(promotion.model for promotion in promotions), shipped(team)][1] if promotions else None
+
+
 def _standing(team: Team) -> QuerySet[Promotion]:
     return Promotion.objects.filter(team=team, rolled_back_at=None).select_related("model")
 
 
-def _hold(team: Team) -> None:
-    """Makes changes to one team's registry take turns, until the transaction ends."""
-    Team.objects.select_for_update().get(pk=team.pk)
+def hold(team: int) -> None:
+    """Makes changes to one team's models and corrections take turns, until the transaction ends."""
+    Team.objects.select_for_update(no_key=True).get(pk=team)

@@ -1,5 +1,7 @@
 """Checks a bundle that comes from outside, so that a bad one is refused now and not in every analysis."""
 
+import subprocess
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,8 +9,10 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 
 from ml.errors import BadInput
-from ml.segment.bundle import CARD, GRAPH, Bundle
+from ml.segment.bundle import CARD, GRAPH, WEIGHTS, Bundle
 from ml.segment.engine import Segmenter
+
+PATIENCE_S = 600
 
 
 def vet(bundle: Bundle) -> None:
@@ -21,6 +25,19 @@ def vet(bundle: Bundle) -> None:
         fits = False
     if not fits:
         raise BadInput(f"{bundle.label}: {GRAPH} does not give the masks that its {CARD} describes")
+    if bundle.read(WEIGHTS):  # without any, every worker runs the graph
+        _compare_weights(bundle)
+
+
+def _compare_weights(bundle: Bundle) -> None:
+    """In a process of its own, so that torch never enters the site's."""
+    command = [sys.executable, "-P", "-m", "ml.segment.agreement", str(bundle.path), bundle.label]
+    try:
+        fault = subprocess.run(command, capture_output=True, check=True, timeout=PATIENCE_S).stdout.decode()
+    except subprocess.SubprocessError:
+        fault = f"{bundle.label}: the server could not run the network on its {CARD}, to compare it with its graph"
+    if fault:
+        raise BadInput(fault)
 
 
 def _read_graph(bundle: Bundle) -> None:

@@ -1,5 +1,7 @@
+import io
 from typing import Any
 
+from django.http import FileResponse
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from pydantic import ValidationError
@@ -7,17 +9,21 @@ from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.reverse import reverse
 
 from ml.errors import explain
+from ml.sim2real.gan.bundle import open_generator
+from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.settings import RenderSettings
-from webapp.api import AdminsWrite, Form, TeamViewSet, sends_a_file
+from webapp.accounts.permissions import AdminsWrite
+from webapp.api import Form, SharingViewSet, sends_a_file
 from webapp.cases.models import Case
+from webapp.datasets.sharing import SharedFilter
 from webapp.downloads import send
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
-from webapp.registry.fields import DatasetField, ModelField, OwnedField, Several
-from webapp.synthetic import services
+from webapp.registry.api import RecipeViewSet, RunViewSet, TrainedSerializer
+from webapp.registry.fields import DatasetField, ModelField, OwnedField, Several, ZipForm, taking
+from webapp.synthetic import generators, services
 from webapp.synthetic.models import Generator
 from webapp.uploads import path_of
 
@@ -81,12 +87,11 @@ class AdaptationForm(RenderForm, LearningForm):
     recipe = serializers.CharField(default="new-instrument", help_text="The segmenter's: a name, or TOML text.")
 
 
-class StepViewSet(TeamViewSet):
-    serializer_class = JobSerializer
-    permission_classes = [AdminsWrite]
+class GanRecipeViewSet(RecipeViewSet):
+    recipes = GAN_RECIPES
 
 
-class RenderViewSet(StepViewSet):
+class RenderViewSet(RunViewSet):
     queryset = Job.objects.filter(kind=Kind.RENDER)
 
     @extend_schema(request=RenderForm, responses={201: JobSerializer})
@@ -95,7 +100,7 @@ class RenderViewSet(StepViewSet):
         return self.answer(services.start_render(self.user, **self.read(RenderForm)), 201)
 
 
-class CycleganViewSet(StepViewSet):
+class CycleganViewSet(RunViewSet):
     queryset = Job.objects.filter(kind=Kind.CYCLEGAN)
 
     @extend_schema(request=CycleganForm, responses={201: JobSerializer})
@@ -104,7 +109,7 @@ class CycleganViewSet(StepViewSet):
         return self.answer(services.start_cyclegan(self.user, **self.read(CycleganForm)), 201)
 
 
-class TranslationViewSet(StepViewSet):
+class TranslationViewSet(RunViewSet):
     queryset = Job.objects.filter(kind=Kind.TRANSLATION)
 
     @extend_schema(request=TranslationForm, responses={201: JobSerializer})
@@ -113,7 +118,7 @@ class TranslationViewSet(StepViewSet):
         return self.answer(services.start_translation(self.user, **self.read(TranslationForm)), 201)
 
 
-class AdaptationViewSet(StepViewSet):
+class AdaptationViewSet(RunViewSet):
     queryset = Job.objects.filter(kind=Kind.ADAPTATION)
 
     @extend_schema(request=AdaptationForm, responses={201: JobSerializer})
@@ -122,23 +127,40 @@ class AdaptationViewSet(StepViewSet):
         return self.answer(services.start_adaptation(self.user, **self.read(AdaptationForm)), 201)
 
 
-class GeneratorSerializer(serializers.ModelSerializer):
-    bundle = serializers.SerializerMethodField(help_text="The URL of its zip.")
+class GeneratorSerializer(TrainedSerializer):
+    private = {"sha256": None, "job": None}
 
     class Meta:
         model = Generator
-        fields = ["id", "name", "sha256", "bundle", "card", "job", "created_at"]
+        fields = [
+            *("id", "name", "sha256", "bundle", "card", "job", "created_at"),
+            *("deleted_cases", "shared_by", "shared_with"),
+        ]
 
-    def get_bundle(self, generator: Generator) -> str:
-        return reverse("api:generator-bundle", [generator.pk], request=self.context["request"])
+
+class GeneratorForm(ZipForm):
+    file_field = "bundle"
+
+    bundle = serializers.FileField(required=False, help_text="A zip of card.json and weights.safetensors.")
 
 
-class GeneratorViewSet(mixins.DestroyModelMixin, TeamViewSet):
-    queryset = Generator.objects.all()
+class GeneratorViewSet(mixins.DestroyModelMixin, SharingViewSet):
+    queryset = Generator.objects.select_related("team").prefetch_related("shared_with")
     serializer_class = GeneratorSerializer
+    filterset_class = SharedFilter
     permission_classes = [AdminsWrite]
+
+    @extend_schema(request=GeneratorForm, responses={201: GeneratorSerializer})
+    def create(self, request: Request) -> Response:
+        """Adds a generator, such as `trocar cyclegan` writes."""
+        with taking(self.read(GeneratorForm)["zip"]) as file:
+            return self.answer(generators.upload(self.user, open_generator(*file)), 201)
 
     @sends_a_file
     @action(detail=True)
     def bundle(self, request: Request, pk: str) -> HttpResponseBase:
-        return send(request, self.get_object().path, "generator.zip")
+        generator = self.get_object()
+        if generator.team_id == self.user.team_id:
+            return send(request, generator.path, "generator.zip")
+        zipped = io.BytesIO(generators.bundle_for(generator, self.user.team_id).zipped())
+        return FileResponse(zipped, as_attachment=True, filename="generator.zip")

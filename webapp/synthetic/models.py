@@ -5,16 +5,15 @@ from django.db import models
 from django.db.models.signals import post_delete
 
 from ml.sim2real.gan.bundle import GeneratorBundle, open_generator
-from webapp.accounts.models import TeamOwned
-from webapp.storage import remove_with_row
+from webapp import storage
+from webapp.registry.models import Trained
 
 
-class Generator(TeamOwned):
+class Generator(Trained):
     """A model that makes renders look real. It segments nothing, so it is never promoted."""
 
     name = models.CharField(max_length=200)
     sha256 = models.CharField(max_length=64)
-    card = models.JSONField()
     job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")
 
     @property
@@ -27,7 +26,7 @@ class Generator(TeamOwned):
 
     @property
     def bundle(self) -> GeneratorBundle:
-        return open_generator(self.path, self.name)
+        return open_generator(storage.fetch(self.path), self.name)
 
 
-post_delete.connect(remove_with_row, Generator)
+post_delete.connect(storage.remove_with_row, Generator)

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings as site
 from django.db import transaction
 
-from ml.datasets.options import DatasetOptions
-from ml.datasets.reading import open_dataset
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
-from ml.sim2real.gan.plan import check_domains, check_renders, render_size
+from ml.sim2real.gan.plan import check_domains, render_size
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.render_set import check_render
 from ml.sim2real.settings import RenderSettings
@@ -22,15 +21,17 @@ from ml.video.source import Part
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.datasets.lineage import submit_on
 from webapp.datasets.models import Dataset
+from webapp.datasets.snapshots import open_snapshot
 from webapp.jobs.models import Job, Kind
-from webapp.jobs.services import submit
 from webapp.registry import services as registry
 from webapp.registry.models import ModelVersion
-from webapp.registry.runs import recipe_text, training_params
+from webapp.registry.runs import recipe_text, snapshots, training_params
 from webapp.synthetic.models import Generator
 
 Upload = tuple[Path, str]  # where it is, and the user's name for it
+MOST_FETCHED = 2**27  # bytes from S3 in a request. The job checks larger inputs, as it starts
 
 
 @dataclass(frozen=True)
@@ -42,18 +43,20 @@ class Real:
     model: ModelVersion
     bench: bool
 
-    @property
-    def params(self) -> dict[str, Any]:
+    def params(self, user: User) -> dict[str, Any]:
         return {
-            "datasets": [dataset.reference for dataset in self.datasets],
+            "datasets": snapshots(user, self.datasets),
             "cases": [str(case.pk) for case in self.cases],
             "model": str(self.model.pk),
             "bench": self.bench,
         }
 
     @contextmanager
-    def opened(self) -> Iterator[Sources]:
-        with _samples(*self.datasets) as samples:
+    def opened(self, user: User) -> Iterator[Sources | None]:
+        if not _are_at_hand(self.datasets, self.cases):
+            yield None
+            return
+        with _samples(user, *self.datasets) as samples:
             yield Sources(samples, videos=videos_of(self.cases), model=self.model.bundle, bench=self.bench)
 
 
@@ -63,7 +66,7 @@ def instrument_model(user: User) -> ModelVersion:
 
 
 def videos_of(cases: Sequence[Case]) -> list[Part]:
-    return [Part(part.path, part.name) for case in cases for part in case.parts.all()]
+    return [Part(storage.fetch(part.path), part.name) for case in cases for part in case.parts.all()]
 
 
 def mesh_path(job: Job, number: int) -> Path:
@@ -71,30 +74,29 @@ def mesh_path(job: Job, number: int) -> Path:
 
 
 def start_render(user: User, real: Real, name: str, settings: RenderSettings, meshes: Sequence[Upload]) -> Job:
-    with real.opened() as sources:
+    with real.opened(user) as sources:
         params = _render_params(settings, meshes, sources)
-    return _submit(user, Kind.RENDER, real.params | params | {"name": name}, meshes)
+    return _submit(user, Kind.RENDER, real.params(user) | params | {"name": name}, real, meshes)
 
 
 def start_cyclegan(user: User, real: Real, name: str, renders: Dataset, gan_recipe: str) -> Job:
-    with real.opened() as sources, _samples(renders) as samples:
-        params = _gan_params(gan_recipe, render_size(samples), sources)
-    return submit(user, Kind.CYCLEGAN, real.params | params | {"name": name, "renders": [renders.reference]})
+    with real.opened(user) as sources:
+        params = _gan_params(gan_recipe, _render_size(user, renders), sources)
+    params |= {"name": name, "renders": snapshots(user, [renders])}
+    return _submit(user, Kind.CYCLEGAN, real.params(user) | params, real, more=[renders])
 
 
 def start_translation(user: User, name: str, renders: Dataset, generator: Generator) -> Job:
-    with _samples(renders) as samples:
-        check_renders(samples)
-    return submit(
-        user, Kind.TRANSLATION, {"name": name, "renders": [renders.reference], "generator": str(generator.pk)}
-    )
+    _render_size(user, renders)
+    params = {"name": name, "renders": snapshots(user, [renders]), "generator": str(generator.pk)}
+    return submit_on(user, Kind.TRANSLATION, params, [renders], generator.cases.values_list("pk", flat=True))
 
 
 def start_adaptation(
     user: User, real: Real, name: str, settings: RenderSettings, meshes: Sequence[Upload], gan_recipe: str, recipe: str
 ) -> Job:
     """All the steps in one job. The model that it trains also learns from the labels of the real datasets."""
-    with real.opened() as sources:
+    with real.opened(user) as sources:
         params = _render_params(settings, meshes, sources)
         params |= _gan_params(gan_recipe, (settings.width, settings.height), sources)
     parsed = RECIPES.parse(recipe_text(RECIPES, recipe, "recipe"), "recipe")
@@ -102,29 +104,53 @@ def start_adaptation(
         raise BadInput(
             'recipe: it keeps its best weights, which takes a labelled dataset. Add one, or set keep = "last"'
         )
-    params |= training_params(user, real.datasets, recipe, name, real.model if parsed.fine_tune else None)
-    return _submit(user, Kind.ADAPTATION, real.params | params, meshes)
+    training, read = training_params(user, real.datasets, recipe, name, real.model if parsed.fine_tune else None)
+    return _submit(user, Kind.ADAPTATION, real.params(user) | params | training, real, meshes, read)
 
 
-def _render_params(settings: RenderSettings, meshes: Sequence[Upload], sources: Sources) -> dict[str, Any]:
+def _render_params(settings: RenderSettings, meshes: Sequence[Upload], sources: Sources | None) -> dict[str, Any]:
     from ml.sim2real.render.own import read_instrument  # trimesh would slow the site's start
 
     if meshes and "instruments" not in settings.model_fields_set:
         settings = settings.model_copy(update={"instruments": ()})
-    check_render(settings, sources, [read_instrument(path, name) for path, name in meshes])
+    check_render(settings, sources or Sources(), [read_instrument(path, name) for path, name in meshes])
     return {"settings": settings.model_dump(mode="json"), "meshes": [name for _, name in meshes]}
 
 
-def _gan_params(recipe: str, size: tuple[int, int], sources: Sources) -> dict[str, Any]:
+def _gan_params(recipe: str, size: tuple[int, int] | None, sources: Sources | None) -> dict[str, Any]:
     text = recipe_text(GAN_RECIPES, recipe, "gan_recipe")
-    check_domains(GAN_RECIPES.parse(text, "gan_recipe"), size, sources)
+    parsed = GAN_RECIPES.parse(text, "gan_recipe")
+    if size and sources is not None:
+        check_domains(parsed, size, sources)
     return {"gan_recipe": text}
 
 
+def _render_size(user: User, renders: Dataset) -> tuple[int, int] | None:
+    """Refuses a set that is not one of renders."""
+    if not _are_at_hand([renders]):
+        return None
+    with _samples(user, renders) as samples:
+        return render_size(samples)
+
+
+def _are_at_hand(datasets: Sequence[Dataset], cases: Sequence[Case] = ()) -> bool:
+    if not site.S3_URL:
+        return True
+    sizes = [storage.size(dataset.archive) for dataset in datasets if not dataset.is_corrected]
+    return sum(sizes) + sum(part.size for case in cases for part in case.parts.all()) <= MOST_FETCHED
+
+
 @transaction.atomic
-def _submit(user: User, kind: Kind, params: dict[str, Any], meshes: Sequence[Upload]) -> Job:
+def _submit(
+    user: User,
+    kind: Kind,
+    params: dict[str, Any],
+    real: Real,
+    meshes: Sequence[Upload] = (),
+    more: Sequence[Dataset] = (),
+) -> Job:
     """No worker sees the job until its meshes are in place."""
-    job = submit(user, kind, params)
+    job = submit_on(user, kind, params, [*real.datasets, *more], [case.pk for case in real.cases])
     with storage.new_folder(job.work_folder):
         for number, (path, _) in enumerate(meshes):
             storage.keep(path, mesh_path(job, number))
@@ -132,8 +158,7 @@ def _submit(user: User, kind: Kind, params: dict[str, Any], meshes: Sequence[Upl
 
 
 @contextmanager
-def _samples(*datasets: Dataset) -> Iterator[list[Sample]]:
-    """A dataset that has passed its check has been unpacked."""
+def _samples(user: User, *datasets: Dataset) -> Iterator[list[Sample]]:
     with ExitStack() as stack:
-        opened = (open_dataset(each.frames, DatasetOptions(**each.options), each.file_name) for each in datasets)
+        opened = (open_snapshot(kept, user.team_id, site.FILE_UPLOAD_TEMP_DIR) for kept in snapshots(user, datasets))
         yield [sample for dataset in opened for sample in stack.enter_context(dataset)]

@@ -1,13 +1,18 @@
-"""Says what a dataset holds, or why it cannot be trained on."""
+"""Says what a dataset holds, or why it cannot be trained on, and makes an album of it."""
 
-from typing import Any
+from typing import Any, cast
 
+from ml.albums.make import dataset_album
 from ml.datasets.check import check_dataset
-from ml.progress import Progress
+from ml.progress import Progress, portion
+from webapp.datasets.models import Dataset
+from webapp.datasets.snapshots import open_archive
 from webapp.jobs.models import Job
-from workers import inputs
 
 
 def run(job: Job, progress: Progress) -> dict[str, Any]:
-    with inputs.datasets(job) as [samples]:
-        return check_dataset(samples, progress).model_dump(mode="json")
+    [kept] = job.params["datasets"]
+    with open_archive(cast(Dataset, job.dataset), kept["options"], job.out_folder) as samples:
+        report = check_dataset(samples, portion(progress, 0, 0.6))
+        dataset_album(samples, job.out_folder, portion(progress, 0.6, 1))
+    return report.model_dump(mode="json")

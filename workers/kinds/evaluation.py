@@ -1,8 +1,9 @@
-"""Scores models on the same frames, and compares each with the first."""
+"""Scores models on the same frames, compares each with the first, and makes an album of what they found."""
 
 from typing import Any
 
-from ml.progress import Progress
+from ml.albums.make import MOST_COMPARED, comparison_album
+from ml.progress import Progress, portion
 from ml.training.evaluation import evaluate, held_out
 from webapp.jobs.models import Job
 from webapp.registry.services import bundles
@@ -10,8 +11,10 @@ from workers import inputs
 
 
 def run(job: Job, progress: Progress) -> dict[str, Any]:
+    models = bundles(job.team, job.params["models"])
     with inputs.datasets(job) as datasets:
         samples = [sample for dataset in datasets for sample in held_out(dataset)]
-        return evaluate(bundles(job.team, job.params["models"]), samples, job.out_folder, progress).model_dump(
-            mode="json"
-        )
+        scoring = len(samples) / (len(samples) + min(len(samples), MOST_COMPARED))
+        evaluation = evaluate(models, samples, job.out_folder, portion(progress, 0, scoring), work=job.work_folder)
+        comparison_album(models, samples, job.out_folder, portion(progress, scoring, 1))
+    return evaluation.model_dump(mode="json")

@@ -1,14 +1,18 @@
 """Translates renders, and adds those that keep to their masks to the team's datasets."""
 
+from django.db.models import Q
+
 from ml.errors import BadInput
 from ml.progress import Progress
 from webapp.jobs.models import Job
+from webapp.synthetic.generators import bundle_for
 from webapp.synthetic.models import Generator
 from workers import inputs, synthetic
 
 
 def run(job: Job, progress: Progress) -> synthetic.Publish:
-    if not (generator := Generator.objects.filter(team=job.team_id, pk=job.params["generator"]).first()):
-        raise BadInput("The generator of this job has been deleted.")
+    usable = Generator.objects.filter(Q(team=job.team_id) | Q(shared_with=job.team_id))
+    if not (generator := usable.filter(pk=job.params["generator"]).first()):
+        raise BadInput("The generator of this job has been deleted, or is no longer shared with the team.")
     with inputs.datasets(job, "renders") as [renders]:
-        return synthetic.translate(job, generator.bundle, renders, job.params["name"], progress)
+        return synthetic.translate(job, bundle_for(generator, job.team_id), renders, job.params["name"], progress)

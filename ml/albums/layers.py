@@ -1,0 +1,50 @@
+"""Draws masks as a clear PNG to lay over their picture."""
+
+import io
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK
+from ml.classes import ClassName
+from ml.datasets.sample import IGNORE
+from ml.view import Size
+
+LONGEST_SIDE = 640
+MARKS: dict[ClassName, tuple[int, int, int]] = {"blood": BLOOD_MARK, "instrument": INSTRUMENT_MARK}
+CLEAR, IGNORED = (0, 0, 0, 0), (160, 160, 160, 150)
+FILL, RIM = 70, 255  # opacity
+
+
+def small_size(width: int, height: int) -> Size:
+    scale = min(1, LONGEST_SIDE / max(width, height))
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def small_picture(rgb: np.ndarray) -> bytes:
+    small = cv2.resize(rgb, small_size(rgb.shape[1], rgb.shape[0]), interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
+
+
+def layer(masks: Mapping[ClassName, np.ndarray], width: int, height: int) -> bytes:
+    """Takes bool masks or labels of a picture that large, and draws them at the size of its `small_picture`."""
+    size = small_size(width, height)
+    planes = {
+        name: cv2.resize(masks[name].astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+        for name in MARKS
+        if name in masks
+    }
+    palette, indices = [CLEAR, IGNORED], np.zeros(size[::-1], np.uint8)
+    for plane in planes.values():
+        indices[plane == IGNORE] = palette.index(IGNORED)
+    for name, plane in planes.items():
+        mask = (plane == 1).astype(np.uint8)
+        for where, opacity in ((mask, RIM), (cv2.erode(mask, np.ones((5, 5), np.uint8)), FILL)):
+            indices[where > 0] = len(palette)
+            palette.append((*MARKS[name], opacity))
+    drawn = Image.fromarray(indices)
+    drawn.putpalette([channel for colour in palette for channel in colour], "RGBA")
+    drawn.save(png := io.BytesIO(), "PNG")
+    return png.getvalue()

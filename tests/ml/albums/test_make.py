@@ -1,0 +1,32 @@
+import io
+
+import numpy as np
+from PIL import Image
+
+from ml.albums import album, make
+from ml.albums.layers import MARKS, layer
+from ml.datasets.sample import IGNORE
+from ml.progress import no_progress
+from tests.ml.segment.toy_model import toy_model
+from tests.ml.training.tiny import drawn_samples
+
+
+def test_a_layer_is_clear_but_for_its_classes_and_what_is_ignored():
+    blood, instrument = np.zeros((2, 720, 1280), np.uint8)
+    blood[:200, :200], instrument[400:, :200], instrument[:200, 1000:] = 1, 1, IGNORE
+    drawn = Image.open(io.BytesIO(layer({"blood": blood, "instrument": instrument}, 1280, 720))).convert("RGBA")
+    assert drawn.size == (640, 360)
+    assert [drawn.getpixel(at)[:3] for at in ((50, 50), (50, 300))] == [MARKS["blood"], MARKS["instrument"]]
+    assert drawn.getpixel((300, 180))[3] == 0 < drawn.getpixel((600, 50))[3]
+
+
+def test_a_comparison_keeps_an_even_sample_with_each_models_masks(tmp_path, monkeypatch):
+    monkeypatch.setattr(make, "MOST_COMPARED", 3)
+    models = [toy_model(tmp_path / "both"), toy_model(tmp_path / "tools", ["instrument"])]
+    make.comparison_album(models, drawn_samples(tmp_path / "set"), tmp_path, no_progress)
+    with (tmp_path / album.FILE).open("rb") as file:
+        leaves = album.read_leaves(file)
+        assert [leaf.case for leaf in leaves] == ["a", "b", "c"]
+        both, tools = leaves[0].models
+        assert both.dice["blood"] > 0.9 and "blood" not in tools.dice and leaves[0].disagreement == 0
+        assert album.read_file(file, "0", both.layer) != album.read_file(file, "0", tools.layer)

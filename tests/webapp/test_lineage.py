@@ -1,0 +1,88 @@
+"""Deleting a case deletes all that was made from it."""
+
+from importlib import import_module
+
+import pytest
+from django.apps import apps
+
+from tests.ml.sim2real.material import TINY
+from tests.webapp.correcting import corrected_cases
+from tests.webapp.fixtures import work
+from tests.webapp.test_synthetic import SMALL, succeeded
+from webapp import storage
+from webapp.datasets.models import Dataset, Source
+from webapp.jobs.models import Job
+
+RECIPE = """
+name = "tiny"
+network = {kind = "unet", width = 4}
+input = {width = 64, height = 64}
+training = {steps = 1, batch = 2, checks = 1}
+"""
+
+
+@pytest.fixture
+def owners(settings):
+    """The ids of the rows that have stored files, models apart."""
+
+    def owners():
+        paths = [file.path.relative_to(settings.FILES_DIR).parts for file in storage.walk(settings.FILES_DIR)]
+        return {parts[1] for parts in paths if parts[0] != "models"}
+
+    return owners
+
+
+def test_nothing_that_shows_a_deleted_case_is_left_in_any_team(admin, outsider, clip, dataset, owners):
+    unrelated = succeeded(admin, admin.call("renders", datasets=[dataset["id"]], settings=SMALL))
+    untouched = owners()
+    (gone, kept), corrected = corrected_cases(admin, clip)
+    for job in admin.get("/api/v1/jobs/", {"case": kept["id"]}).json()["results"]:
+        untouched |= {job["id"], kept["id"], *job["result"].get("frames", ())}
+    admin.put(f"/api/v1/datasets/{corrected}/sharing/", {"teams": ["elsewhere"]}, format="json")
+
+    renders = succeeded(admin, admin.call("renders", cases=[gone["id"]], settings=SMALL))["result"]["dataset"]
+    learning = succeeded(admin, admin.call("cyclegans", renders=renders, datasets=[dataset["id"]], gan_recipe=TINY))
+    generator = learning["result"]["generator"]
+    succeeded(admin, admin.call("translations", renders=unrelated["result"]["dataset"], generator=generator))
+    model = succeeded(admin, admin.call("trainings", datasets=[corrected], recipe=RECIPE))["result"]["model"]
+    for team in (admin, outsider):
+        succeeded(team, team.call(f"datasets/{corrected}/exports", format="coco"))
+        succeeded(team, team.call("evaluations", datasets=[corrected]))
+    succeeded(outsider, outsider.call("renders", datasets=[corrected], settings=SMALL))
+
+    assert admin.delete(f"/api/v1/cases/{gone['id']}/").status_code == 204
+    assert owners() == untouched | {generator}
+    assert outsider.read("jobs")["count"] == 0
+    assert admin.read(f"datasets/{corrected}")["contents"]["frames"] == admin.read("frames")["count"] == 1
+    assert [admin.read(path)["deleted_cases"] for path in (f"models/{model}", f"generators/{generator}")] == [1, 1]
+    assert "Patient" not in str(admin.read(f"models/{model}"))
+
+
+def test_a_running_job_publishes_nothing_once_its_case_is_gone(admin, clip, owners, monkeypatch):
+    from workers import synthetic
+
+    case, zipped = admin.case(clip, quick="true"), synthetic._zipped
+
+    def delete_midway(*arguments):
+        archive = zipped(*arguments)
+        admin.delete(f"/api/v1/cases/{case['id']}/")
+        return archive
+
+    monkeypatch.setattr(synthetic, "_zipped", delete_midway)
+    admin.call("renders", cases=[case["id"]], settings=SMALL)
+    work()
+    assert not owners() and not Dataset.objects.exists()
+
+
+def test_sets_that_an_earlier_release_made_are_traced_to_their_cases(admin, clip, owners):
+    case = admin.case(clip, quick="true")
+    renders = succeeded(admin, admin.call("renders", cases=[case["id"]], settings=SMALL))["result"]["dataset"]
+    succeeded(admin, admin.call(f"datasets/{renders}/exports", format="coco"))
+    Source.objects.all().delete()
+    Dataset.cases.through.objects.all().delete()
+    Dataset.objects.update(origin="uploaded")
+
+    import_module("webapp.synthetic.migrations.0003_trace_lineage").trace(apps, None)
+    assert admin.read(f"datasets/{renders}")["origin"] == "rendered"
+    admin.delete(f"/api/v1/cases/{case['id']}/")
+    assert not owners() and not Job.objects.exists()

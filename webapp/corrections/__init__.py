@@ -1,0 +1,1 @@
+"""Frames taken from cases, and the masks that people drew on them."""

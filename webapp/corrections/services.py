@@ -1,0 +1,137 @@
+"""Asking for frames to correct, and keeping their corrections in a dataset."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.http import Http404
+
+from ml.classes import ClassName
+from ml.errors import BadInput
+from webapp.accounts.models import User
+from webapp.cases.models import Case
+from webapp.corrections.models import Correction, Frame, packed
+from webapp.datasets.aliases import alias_of
+from webapp.datasets.models import Dataset
+from webapp.errors import Conflict
+from webapp.jobs.models import Job, Kind, State
+from webapp.jobs.services import submit
+from webapp.registry import services as registry
+from webapp.registry.models import ModelVersion
+
+FIRST_DATASET = "Corrected frames"
+
+
+def analysis_of(case: Case) -> Job | None:
+    return case.jobs.filter(kind=Kind.ANALYSIS, state=State.SUCCEEDED).first()
+
+
+def ask_for_frames(user: User, case: Case, model: Sequence[ModelVersion], count: int, time_s: float | None) -> Job:
+    """The frame at `time_s` or, with none, the `count` that are most worth correcting."""
+    if not (analysis := analysis_of(case)):
+        raise Conflict("The case has no finished analysis, which says where the scope is inside the body. Wait for it.")
+    params = {
+        "analysis": str(analysis.pk),
+        "models": [str(version.pk) for version in registry.line_up(user.team, model)],
+        **({"count": count} if time_s is None else {"time_s": time_s}),
+    }
+    return submit(user, Kind.FRAMES, params, case=case)
+
+
+def new_dataset(user: User, name: str) -> Dataset:
+    return Dataset.objects.create(team=user.team, created_by=user, name=name, origin=Dataset.Origin.CORRECTED)
+
+
+def datasets_open_to(user: User) -> QuerySet[Dataset]:
+    """Saving to a shared set shares the frame, which is for an admin to do."""
+    corrected = Dataset.objects.restrict(user).filter(origin=Dataset.Origin.CORRECTED)
+    return corrected if user.is_admin else corrected.filter(shared_with=None)
+
+
+def usual_dataset(user: User, frame: Frame) -> Dataset | None:
+    """The frame's own, or else the newest that is not shared."""
+    choices = datasets_open_to(user)
+    own = frame.correction and choices.filter(pk=frame.correction.dataset_id).first()
+    return own or choices.filter(shared_with=None).first()
+
+
+@transaction.atomic
+def correct(
+    user: User, frame: Frame, masks: Mapping[ClassName, np.ndarray], dataset: Dataset | None, version: int | None
+) -> None:
+    """Replaces the frame's correction. A class that `masks` leaves out is unknown."""
+    _take_turn(frame)
+    if version not in (None, frame.version):
+        raise Conflict("Someone else has corrected this frame since you opened it.")
+    if dataset and not dataset.is_corrected:
+        raise BadInput(f"{dataset.name}: frames can be saved only to a set of corrected frames")
+    if dataset and not datasets_open_to(user).contains(dataset):
+        raise PermissionDenied(f"{dataset.name} is shared with other teams, so only an admin may add to it.")
+    dataset = dataset or usual_dataset(user, frame) or new_dataset(user, FIRST_DATASET)
+    left = _end_correction(frame)
+    pixels = {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
+    frame.correction = Correction.objects.create(
+        frame=frame, dataset=dataset, added=_next_revision(dataset), masks=packed(masks), pixels=pixels, created_by=user
+    )
+    frame.save()
+    _recount({dataset, *left})
+
+
+@transaction.atomic
+def withdraw(frame: Frame) -> None:
+    """Takes it out of its dataset. Jobs that have begun still read it."""
+    _take_turn(frame)
+    _recount(_end_correction(frame))
+    frame.save()
+
+
+@transaction.atomic
+def remove_frames(frames: QuerySet[Frame]) -> None:
+    """Deletes them with their pictures and every correction."""
+    if first := frames.first():
+        registry.hold(first.team_id)
+        datasets = list(Dataset.objects.filter(corrections__frame__in=frames).distinct())
+        frames.delete()
+        _recount(datasets)
+
+
+def _take_turn(frame: Frame) -> None:
+    registry.hold(frame.team_id)
+    try:
+        frame.refresh_from_db()
+    except Frame.DoesNotExist:
+        raise Http404 from None
+
+
+def _end_correction(frame: Frame) -> list[Dataset]:
+    """Gives the dataset that the frame leaves, if any."""
+    ended, frame.correction = frame.correction, None
+    frame.version += 1
+    if not ended:
+        return []
+    ended.ended = _next_revision(ended.dataset)
+    ended.save(update_fields=["ended"])
+    return [ended.dataset]
+
+
+def _next_revision(dataset: Dataset) -> int:
+    Dataset.objects.filter(pk=dataset.pk).update(revision=F("revision") + 1)
+    dataset.refresh_from_db(fields=["revision"])
+    return dataset.revision
+
+
+def _recount(datasets: Iterable[Dataset]) -> None:
+    for dataset in datasets:
+        rows = dataset.corrections.filter(ended=None).values_list("frame__case", "pixels")
+        cases = Counter(alias_of(case) for case, _ in rows)
+        dataset.tally = {
+            "frames": len(rows),
+            "cases": len(cases),
+            "case_frames": cases,
+            "labelled_frames": Counter(name for _, pixels in rows for name in pixels),
+            "frames_showing": Counter(name for _, pixels in rows for name in pixels if pixels[name]),
+        }
+        dataset.save(update_fields=["tally"])

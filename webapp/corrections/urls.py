@@ -1,0 +1,18 @@
+from django.urls import path
+from rest_framework.routers import SimpleRouter
+
+from webapp.corrections import api, views
+
+router = SimpleRouter()
+router.register("offers", api.OfferViewSet, "offer")
+router.register("frames", api.FrameViewSet, "frame")
+
+endpoints = [
+    *router.urls,
+    path("frames/<uuid:pk>/files/<name>", api.FrameViewSet.as_view({"get": "file"}), name="frame-file"),
+]
+urlpatterns = [
+    path("correct/", views.corrections, name="corrections"),
+    path("correct/cases/<uuid:pk>/", views.correct, name="correct"),
+    path("correct/frames/<uuid:pk>/", views.editor, name="frame"),
+]

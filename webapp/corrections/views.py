@@ -1,0 +1,77 @@
+"""The pages on which frames are asked for and corrected."""
+
+from uuid import UUID
+
+from django.db.models import Count, Exists, OuterRef
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from ml.classes import CLASSES
+from webapp.cases.models import Case
+from webapp.cases.search import CaseFilter
+from webapp.corrections import services
+from webapp.corrections.api import MOST_COUNT, USUAL_COUNT
+from webapp.corrections.models import Frame
+from webapp.datasets.pages import page_of
+from webapp.jobs.models import Kind
+from webapp.pages import find, for_members, user_of
+
+FRAMES_A_PAGE = 30
+
+
+@for_members
+def corrections(request: HttpRequest) -> HttpResponse:
+    user, search = user_of(request), request.GET.get("search", "").strip()
+    cases = Case.objects.restrict(user).annotate(begun=Exists(Frame.objects.filter(case=OuterRef("pk"))))
+    cases = CaseFilter({"search": search}, cases).qs.order_by("-begun", "-created_at").prefetch_related("parts")
+    page = page_of(request, cases)
+    frames = Frame.objects.restrict(user)
+    counts = frames.filter(case__in=list(page)).values("case").annotate(frames=Count("pk"), done=Count("correction"))
+    by_case = {row["case"]: row for row in counts}
+    context = {
+        "page": page,
+        "search": search,
+        "rows": [(case, by_case.get(case.pk)) for case in page],
+        "next": frames.filter(correction=None).first(),
+        "dataset": services.datasets_open_to(user).first(),
+    }
+    return render(request, "corrections/list.html", context)
+
+
+@for_members
+def correct(request: HttpRequest, pk: UUID) -> HttpResponse:
+    case = find(request, Case.objects.all(), pk)
+    frames = case.frames.defer("masks")
+    context = {
+        "case": case,
+        "page": page_of(request, frames, FRAMES_A_PAGE),
+        "done": frames.exclude(correction=None).count(),
+        "next": frames.filter(correction=None).first(),
+        "job": case.jobs.filter(kind=Kind.FRAMES, params__has_key="count").first(),
+        "is_analysed": services.analysis_of(case) is not None,
+        "count": USUAL_COUNT,
+        "most": MOST_COUNT,
+    }
+    return render(request, "corrections/case.html", context)
+
+
+@for_members
+def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
+    user, frame = user_of(request), find(request, Frame.objects.select_related("case", "correction").all(), pk)
+    order = dict(frame.case.frames.values_list("pk", "correction"))
+    ids = list(order)
+    place = ids.index(frame.pk)
+    drawn = frame.correction.masks if frame.correction else CLASSES
+    context = {
+        "frame": frame,
+        "place": place + 1,
+        "total": len(ids),
+        "previous": ids[place - 1] if place else None,
+        "following": ids[place + 1] if ids[place + 1 :] else None,
+        "next_to_do": next((each for each in ids[place + 1 :] + ids[:place] if not order[each]), None),
+        "classes": [(name, name in drawn) for name in CLASSES],
+        "datasets": services.datasets_open_to(user),
+        "usual": services.usual_dataset(user, frame),
+        "first_dataset": services.FIRST_DATASET,
+    }
+    return render(request, "corrections/editor.html", context)

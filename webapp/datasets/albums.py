@@ -1,0 +1,64 @@
+"""The frames that a browser pages through: those of a check's or a comparison's album, or corrected ones."""
+
+from uuid import UUID
+
+from django.http import Http404
+
+from ml.albums import album
+from ml.albums.album import Leaf
+from webapp import storage
+from webapp.corrections import files
+from webapp.datasets.aliases import alias_of, aliases
+from webapp.datasets.models import Dataset
+from webapp.jobs.models import Job
+
+
+def leaves_of(row: Dataset | Job, team: int) -> list[Leaf]:
+    """As that team may see them."""
+    if isinstance(row, Dataset) and row.is_corrected:
+        return _corrected(row)
+    job = row.job if isinstance(row, Dataset) else row
+    if not (job and album.FILE in job.outputs):
+        return []
+    with storage.reader(job.out_folder / album.FILE) as file:
+        leaves = album.read_leaves(file)
+    if row.team_id == team:
+        return leaves
+    alias = aliases(row.team_id)
+    return [leaf.model_copy(update={"name": f"frame {leaf.key}", "case": alias(leaf.case)}) for leaf in leaves]
+
+
+def narrowed(leaves: list[Leaf], case: str = "", split: str = "", showing: str = "") -> list[Leaf]:
+    return [
+        leaf
+        for leaf in leaves
+        if case in ("", leaf.case) and split in ("", leaf.split) and showing in ("", *leaf.showing)
+    ]
+
+
+def file_of(row: Dataset | Job, key: str, name: str) -> bytes:
+    try:
+        if isinstance(row, Dataset) and row.is_corrected:
+            for correction in row.corrections_at(row.revision).filter(frame=UUID(key)).select_related("frame"):
+                return files.of_album(correction.frame, correction, name)
+        elif (job := row.job if isinstance(row, Dataset) else row) and album.FILE in job.outputs:
+            with storage.reader(job.out_folder / album.FILE) as file:
+                return album.read_file(file, key, name)
+    except (KeyError, ValueError, FileNotFoundError):
+        pass
+    raise Http404
+
+
+def _corrected(dataset: Dataset) -> list[Leaf]:
+    corrections = dataset.corrections_at(dataset.revision).select_related("frame").order_by("-added")
+    return [
+        Leaf(
+            key=str(each.frame_id),
+            name=each.frame.name,
+            case=alias_of(each.frame.case_id),
+            split="test" if str(each.frame.case_id) in dataset.test_cases else None,
+            labelled=list(each.pixels),
+            showing=[name for name, count in each.pixels.items() if count],
+        )
+        for each in corrections.defer("masks", "frame__masks")
+    ]

@@ -1,0 +1,83 @@
+"""A job reads a dataset as it was when the job was queued, whatever is corrected or checked since."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from django.db.models import Q
+
+from ml.datasets.archive import unpack
+from ml.datasets.options import DatasetOptions
+from ml.datasets.reading import Dataset as Samples
+from ml.datasets.reading import open_dataset
+from ml.datasets.sample import Sample
+from ml.errors import BadInput
+from webapp import storage
+from webapp.datasets.aliases import alias_of, aliases
+from webapp.datasets.models import Dataset
+
+Snapshot = dict[str, Any]
+
+
+def snapshot(dataset: Dataset, team: int) -> Snapshot:
+    """What a job of that team keeps. Options may name cases, so another team's job keeps only their revision."""
+    kept = {"id": str(dataset.pk), "revision": dataset.revision}
+    if dataset.is_corrected:
+        return kept | {"frames": dataset.tally["frames"], "test_cases": [alias_of(pk) for pk in dataset.test_cases]}
+    return kept | {"options": dataset.options} if dataset.team_id == team else kept
+
+
+@contextmanager
+def open_snapshot(kept: Snapshot, team: int, scratch: Path) -> Iterator[Sequence[Sample]]:
+    """`scratch` is a folder on the data folder's disk that is cleared even after a kill."""
+    if not (dataset := Dataset.objects.filter(Q(team=team) | Q(shared_with=team), pk=kept["id"]).first()):
+        raise BadInput("A dataset of this job has been deleted, or is no longer shared with the team.")
+    if dataset.is_corrected:
+        yield _corrected(dataset, kept)
+        return
+    if "options" not in kept and kept["revision"] != dataset.revision:
+        raise BadInput(f"The dataset {dataset.name} was changed by the team that shares it. Start a new job.")
+    with open_archive(dataset, kept.get("options", dataset.options), scratch) as samples:
+        yield samples if dataset.team_id == team else _anonymous(samples, dataset.team_id)
+
+
+@contextmanager
+def open_archive(dataset: Dataset, options: dict[str, Any], scratch: Path) -> Iterator[Samples]:
+    """The first to need the frames on a machine unpacks them for all."""
+    archive, frames = storage.fetch(dataset.archive), dataset.frames
+    if not frames.exists():
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            unpack(archive, Path(folder) / frames.name, dataset.file_name)
+            if not frames.exists():
+                (Path(folder) / frames.name).rename(frames)
+    with open_dataset(frames, DatasetOptions(**options), dataset.file_name) as samples:
+        yield samples
+
+
+def _corrected(dataset: Dataset, kept: Snapshot) -> list[Sample]:
+    corrections = dataset.corrections_at(kept["revision"]).select_related("frame")
+    if len(corrections) < kept["frames"]:
+        raise BadInput(f"Frames of the dataset {dataset.name} have been deleted since this job began. Start a new job.")
+    samples = []
+    for correction in sorted(corrections, key=lambda each: each.frame.name):
+        frame, case = correction.frame, alias_of(correction.frame.case_id)
+        split = "test" if case in kept["test_cases"] else None
+        samples.append(Sample(frame.name, storage.fetch(frame.path), correction.labels, case, split=split))  # type: ignore[arg-type]
+    return samples
+
+
+def _anonymous(samples: Sequence[Sample], owner: int) -> list[Sample]:
+    """A source is a folder's name, like a case's. Only `outside` means something to training."""
+    alias = aliases(owner)
+    return [
+        replace(
+            sample,
+            name=f"{alias(sample.case)}__{number:06}{sample.image.suffix}",
+            case=alias(sample.case),
+            source=sample.source if sample.source == "outside" else "",
+        )
+        for number, sample in enumerate(samples)
+    ]

@@ -1,0 +1,165 @@
+"""Training, rendering and CycleGAN runs: their list, the form that starts one, and the page that follows it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_safe
+
+from ml.recipes import Recipes
+from ml.sim2real.gan.recipe import GAN_RECIPES
+from ml.sim2real.kinds import KINDS
+from ml.sim2real.settings import RenderSettings
+from ml.training.recipe import RECIPES
+from webapp import storage
+from webapp.accounts.models import User
+from webapp.cases.models import Case
+from webapp.datasets.lineage import cases_of
+from webapp.datasets.models import Dataset
+from webapp.datasets.pages import CaseNames, page_of
+from webapp.jobs.api import JobFilter
+from webapp.jobs.models import Job, Kind, State
+from webapp.pages import find, for_admins, user_of
+from webapp.registry import services
+from webapp.registry.models import ModelVersion
+from webapp.registry.pages.charts import charts_of
+from webapp.synthetic.models import Generator
+
+CASES_OFFERED = 200
+
+
+@dataclass(frozen=True)
+class RunKind:
+    title: str
+    about: str
+    parts: tuple[str, ...]  # of its form
+    recipe: str = ""
+
+
+RUN_KINDS: dict[str, RunKind] = {
+    Kind.TRAINING: RunKind(
+        "Train a model", "Fine-tunes a model on your labelled frames, or trains a new one.", ("labelled",), "fine-tune"
+    ),
+    Kind.ADAPTATION: RunKind(
+        "Learn a new instrument",
+        "Renders it, makes the renders look like your footage, and trains on them. It needs no labels.",
+        ("real", "render", "gan"),
+        "new-instrument",
+    ),
+    Kind.RENDER: RunKind("Render", "Draws instruments, with exact masks, over your own tissue.", ("real", "render")),
+    Kind.CYCLEGAN: RunKind(
+        "CycleGAN", "Trains a generator that makes renders look like your footage.", ("renders", "real", "gan")
+    ),
+    Kind.TRANSLATION: RunKind("Translate", "Passes renders through a generator.", ("renders", "generator")),
+}
+FOLDERS = {"renders/": "Renders", "cyclegan/": "CycleGAN", "translated/": "Translations", "": "Training"}
+RECIPE_TITLES = {"gan_recipe": "CycleGAN recipe", "recipe": "Recipe"}
+
+
+@require_safe
+def runs(request: HttpRequest) -> HttpResponse:
+    jobs = Job.objects.restrict(request.user).filter(kind__in=RUN_KINDS).select_related("created_by")
+    page = page_of(request, JobFilter(request.GET, jobs).qs)
+    context = {
+        "page": page,
+        "rows": [(job, RUN_KINDS[job.kind]) for job in page],
+        "has_any": jobs.exists(),
+        "kinds": RUN_KINDS,
+        "states": State.choices,
+        "is_active": any(job.is_active for job in page),
+    }
+    return render(request, "runs/list.html", context)
+
+
+@for_admins
+def new_run(request: HttpRequest) -> HttpResponse:
+    """`like` names a run whose choices to start from; `dataset`, `model` and `generator` choose one each."""
+    user, asked = user_of(request), request.GET
+    like = None
+    with suppress(ValueError):
+        like = Job.objects.restrict(user).filter(pk=UUID(asked.get("like", "")), kind__in=RUN_KINDS).first()
+    name = like.kind if like else asked.get("kind", "")
+    name = name if name in RUN_KINDS else Kind.TRAINING
+    params, kind = like.params if like else {}, RUN_KINDS[name]
+    sets = ready_datasets(user)
+    context = {
+        "name": name,
+        "kind": kind,
+        "kinds": RUN_KINDS,
+        "url": f"api:{name}-list",
+        "params": params,
+        "chosen": {*asked.values(), *params.get("cases", ()), *(params.get(key) for key in ("start", "generator"))}
+        | {each["id"] for key in ("datasets", "renders") for each in params.get(key, ())},
+        "datasets": sets,
+        "real_datasets": [each for each in sets if each.origin in (Dataset.Origin.UPLOADED, Dataset.Origin.CORRECTED)],
+        "renders": [each for each in sets if _holds_renders(each)],
+        "cases": Case.objects.restrict(user).prefetch_related("parts")[:CASES_OFFERED],
+        "models": usable_models(user),
+        "promoted": services.promoted(user.team),
+        "generators": Generator.objects.usable(user),
+        "instruments": {each: each.replace("-", " ").capitalize() for each in KINDS},
+        "settings": RenderSettings().model_dump() | params.get("settings", {}),
+        "recipe": _editor(RECIPES, kind.recipe, params.get("recipe")),
+        "gan_recipe": _editor(GAN_RECIPES, "small", params.get("gan_recipe")),
+    }
+    return render(request, "runs/new.html", context)
+
+
+@require_safe
+def run(request: HttpRequest, pk: UUID) -> HttpResponse:
+    user, job = user_of(request), find(request, Job.objects.filter(kind__in=[*RUN_KINDS, Kind.EVALUATION]), pk)
+    if job.kind == Kind.EVALUATION:
+        return redirect("comparison", pk)
+    params, made, files = job.params, job.result or {}, job.files
+    sets, models = Dataset.objects.usable(user), ModelVersion.objects.restrict(user)
+    names = CaseNames(user, cases_of(job))
+    context = {
+        "job": job,
+        "kind": RUN_KINDS[job.kind],
+        "error": names(job.error or ""),
+        "stages": [stage for folder in FOLDERS if (stage := _stage(files, folder))],
+        "datasets": sets.filter(pk__in=[each["id"] for key in ("datasets", "renders") for each in params.get(key, ())]),
+        "cases": [case for case in names.cases.values() if str(case.pk) in params.get("cases", ())],
+        "start": models.filter(pk=params.get("start")).first(),
+        "model": models.filter(pk=made.get("model")).first(),
+        "generator": Generator.objects.restrict(user).filter(pk=made.get("generator")).first(),
+        "made_sets": sets.filter(pk__in=[made[key] for key in ("renders", "dataset") if key in made]),
+        "recipes": {title: params[key] for key, title in RECIPE_TITLES.items() if key in params},
+    }
+    return render(request, "runs/run.html", context)
+
+
+def ready_datasets(user: User) -> list[Dataset]:
+    return [each for each in Dataset.objects.usable(user).select_related("job", "team") if each.is_ready]
+
+
+def usable_models(user: User) -> list[ModelVersion]:
+    """A shared model that the team has copied stands in the list as that copy."""
+    own = services.versions(user)
+    rows = ModelVersion.objects.usable(user).exclude(copies__in=own).order_by("-created_at")
+    return list(rows.select_related("team").prefetch_related("shared_with"))
+
+
+def _holds_renders(dataset: Dataset) -> bool:
+    cases = dataset.findings["case_frames"]
+    return dataset.origin != Dataset.Origin.TRANSLATED and all(case.startswith("synthetic-") for case in cases)
+
+
+def _editor(recipes: Recipes, usual: str, text: str | None) -> dict[str, Any]:
+    shipped = recipes.shipped()
+    return {"shipped": shipped, "text": text or shipped.get(usual)}
+
+
+def _stage(files: dict[str, Any], folder: str) -> dict[str, Any] | None:
+    """A preview may vanish as its job ends."""
+    table, picture = f"{folder}curves.csv", f"{folder}sheet.jpg" if folder else "samples.jpg"
+    stage: dict[str, Any] = {}
+    with suppress(FileNotFoundError):
+        if table in files:
+            stage |= {"table": table, "charts": charts_of(storage.read(files[table]))}
+        if picture in files:
+            stage |= {"picture": picture, "version": storage.size(files[picture])}
+    return stage | {"title": FOLDERS[folder], "folder": folder} if stage else None

@@ -1,0 +1,45 @@
+"""Adding a team's generators, and opening one for a team."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from safetensors import SafetensorError, deserialize
+
+from ml.errors import BadInput
+from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard
+from webapp import storage
+from webapp.accounts.models import Team, User
+from webapp.datasets.aliases import aliases, with_aliases
+from webapp.synthetic.models import Generator
+
+
+def add(team: Team, bundle: GeneratorBundle, cases: Iterable[UUID] = (), **more: Any) -> Generator:
+    card = bundle.card
+    generator = Generator(team=team, name=card.name, sha256=bundle.sha256, card=card.model_dump(mode="json"), **more)
+    with storage.new_folder(generator.folder):
+        storage.write(generator.path, bundle.zipped())
+        with transaction.atomic():
+            generator.save()
+            generator.cases.set(cases)
+    return generator
+
+
+def upload(user: User, bundle: GeneratorBundle) -> Generator:
+    """One that the team already has stays the one that it is."""
+    try:
+        deserialize(bundle.weights)
+    except SafetensorError:
+        raise BadInput(f"{bundle.label}: its weights are damaged") from None
+    return Generator.objects.restrict(user).filter(sha256=bundle.sha256).first() or add(
+        user.team, bundle, created_by=user
+    )
+
+
+def bundle_for(generator: Generator, team: int) -> GeneratorBundle:
+    if generator.team_id == team:
+        return generator.bundle
+    card = GeneratorCard.model_validate(with_aliases(generator.card, aliases(generator.team_id)))
+    return replace(generator.bundle, card=card)

@@ -1,0 +1,24 @@
+"""The list of a team's generators, and a generator's card."""
+
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from webapp.datasets.pages import page_of
+from webapp.pages import find, user_of
+from webapp.registry.pages.models import card_of
+from webapp.synthetic.models import Generator
+
+
+@require_safe
+def generators(request: HttpRequest) -> HttpResponse:
+    rows = Generator.objects.usable(request.user).select_related("team").prefetch_related("shared_with")
+    return render(request, "models/generators.html", {"page": page_of(request, rows)})
+
+
+@require_safe
+def generator(request: HttpRequest, pk: UUID) -> HttpResponse:
+    row = find(request, Generator.objects.all(), pk)
+    return render(request, "models/generator.html", {"generator": row} | card_of(user_of(request), row))

@@ -1,0 +1,63 @@
+"""Takes frames from a case to be corrected. Each is kept as it comes; another attempt would choose the same."""
+
+from importlib.metadata import version
+from typing import Any, cast
+
+import cv2
+
+from ml.analysis.options import Options
+from ml.analysis.plan import Plan, make_plan
+from ml.correct.offers import Offer, Picker
+from ml.errors import BadInput
+from ml.progress import Progress, portion
+from webapp import storage
+from webapp.cases.models import Case
+from webapp.corrections.models import Frame, packed
+from webapp.jobs.models import Job, Kind, State
+from webapp.registry.services import bundles
+from webapp.synthetic.services import videos_of
+
+PLAN = f"plan-{version('trocar')}.npz"  # its format may change with any release
+QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
+
+
+def run(job: Job, progress: Progress) -> dict[str, Any]:
+    case = cast(Case, job.case)
+    if not (analysis := case.jobs.filter(pk=job.params["analysis"]).first()):
+        raise BadInput("The analysis of this job has been deleted. Ask for the frames again.")
+    earlier = list(case.jobs.filter(kind=Kind.FRAMES, state=State.SUCCEEDED))
+    options = Options(models=bundles(job.team, job.params["models"]), bench=analysis.params["bench"])
+    picker = Picker(_plan(job, earlier, options), storage.fetch(analysis.files["frames.csv"]))
+    if "time_s" in job.params:
+        frames = [_keep(job, picker.at(job.params["time_s"]))]
+    else:
+        taken = {number for each in earlier for number in cast(dict, each.result)["numbers"]}  # discarded ones too
+        taken.update(case.frames.exclude(job=job).values_list("number", flat=True))
+        frames = [
+            _keep(job, offer) for offer in picker.doubtful(job.params["count"], taken, portion(progress, 0.05, 1))
+        ]
+    frames.sort(key=lambda frame: -frame.doubt)
+    return {"frames": [str(frame.pk) for frame in frames], "numbers": [frame.number for frame in frames]}
+
+
+def _plan(job: Job, earlier: list[Job], options: Options) -> Plan:
+    """Making one reads the whole recording, so a case's first job leaves it for the later ones."""
+    parts = videos_of([cast(Case, job.case)])
+    for each in earlier:
+        if PLAN in each.outputs:
+            return Plan.load(storage.fetch(each.files[PLAN]), parts, options)
+    plan = make_plan(parts, options)
+    plan.save(job.out_folder / PLAN)
+    return plan
+
+
+def _keep(job: Job, offer: Offer) -> Frame:
+    if same := Frame.objects.filter(case=job.case, number=offer.number).first():
+        return same
+    height, width = offer.rgb.shape[:2]
+    facts = {"number": offer.number, "time_s": offer.time_s, "doubt": offer.doubt, "width": width, "height": height}
+    frame = Frame(team=job.team, created_by=job.created_by, case=job.case, job=job, masks=packed(offer.masks), **facts)
+    with storage.new_folder(frame.folder):
+        storage.write(frame.path, cv2.imencode(".jpg", offer.rgb[..., ::-1], QUALITY)[1].tobytes())
+        frame.save()
+    return frame
