@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from django.db import close_old_connections
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, JsonResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 
@@ -30,7 +30,8 @@ def send(request: HttpRequest, path: Path, name: str) -> HttpResponseBase:
     asked = _range(request.headers.get("Range", ""), size) if ranged else None
     if asked is not None and not asked:
         file.close()
-        return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
+        refusal = {"detail": f"The file has {size} bytes, and none of them is in that range."}
+        return JsonResponse(refusal, status=416, headers={"Content-Range": f"bytes */{size}"})
     span = asked or range(size)
     response = StreamingHttpResponse(
         _Chunks(file, range(0) if request.method == "HEAD" else span),

@@ -69,13 +69,14 @@ def test_from_a_zip_to_a_promoted_model_and_back(site, tmp_path):
     assert model_of_an_analysis()["sha256"] == open_bundle().sha256
 
 
-def test_a_cancelled_training_resumes_from_its_checkpoint(site, tmp_path):
+def test_a_training_holds_up_no_case_and_once_cancelled_resumes_from_its_checkpoint(site, tmp_path):
     dataset = site.upload("datasets", "archive", labelled_zip(tmp_path / "frames.zip"))
     site.succeeded(dataset["job"])
     job = site.post("trainings", json={"datasets": [dataset["id"]], "recipe": MANY_CHECKS})
     url, checkpoint = f"jobs/{job['id']}", site.data / "files" / "jobs" / job["id"] / "work" / "checkpoint.safetensors"
     until(checkpoint.exists)
     process = site.freeze(job)
+    site.succeeded(site.upload("cases", "video", recording(tmp_path / "meanwhile.mp4"), quick=True)["job"])
     site.post(f"{url}/cancel")
     until(lambda: site.get(url)["state"] == "cancelled")
     assert gone([process]) and site.http.get(site.get(url)["files"]["curves.csv"]).ok
