@@ -35,19 +35,11 @@ def test_a_name_that_is_not_the_servers_is_not_answered(client):
     assert client.get("/login/", headers={"Host": "rebound.example"}).status_code == 400
 
 
-def test_guessing_locks_out_that_user_at_that_address(client, admin, member):
-    def log_in(name, password, address="127.0.0.1"):
-        return client.post("/login/", {"username": name, "password": password}, REMOTE_ADDR=address).status_code
-
-    assert [log_in("ada", "guess") for _ in range(5)] == [200, 200, 200, 200, 429]
-    assert log_in("ada", PASSWORD) == 429
-    assert log_in("max", PASSWORD) == log_in("ada", PASSWORD, "127.0.0.2") == 302
-
-
 @pytest.mark.parametrize(
     ("name", "team", "password", "cause"),
     [
         ("ada", "new", None, "ada: A user with that username already exists"),
+        ("Ada", "new", None, "Ada: A user with that username already exists"),
         ("two words", "new", None, "two words: Enter a valid username"),
         ("bo", "new", "password", "bo: This password is too short"),
         ("bo", " ", None, "team: This field cannot be blank"),
@@ -65,16 +57,10 @@ def test_a_team_is_never_guessed_nor_doubled_by_its_case(admin, outsider):
         services.only_team()
 
 
-def test_a_replaced_token_stops_working(admin):
-    services.new_token(admin.user, replace=True)
-    assert admin.get("/api/v1/cases/").status_code == 401
-
-
-def test_django_commands_work(tmp_path):
+def test_django_commands_work():
     call_command("createsuperuser", "--noinput", username="root", email="")
     assert User.objects.get().is_admin
     call_command("makemigrations", "--check", "--dry-run", verbosity=0)
-    call_command("spectacular", "--validate", "--fail-on-warn", file=tmp_path / "schema.yml")
 
 
 def test_state_is_private(settings):

@@ -12,7 +12,6 @@ Row = TypeVar("Row", bound=models.Model)
 
 class Team(models.Model):
     name = models.CharField(max_length=100, unique=True)
-    last_turn = models.DateTimeField(null=True, blank=True)  # when a worker last took one of its jobs
 
     def __str__(self) -> str:
         return self.name

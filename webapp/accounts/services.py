@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from axes.models import AccessAttempt
@@ -15,9 +16,11 @@ from django.db.models import ProtectedError
 from django.template.defaultfilters import pluralize
 
 from ml.errors import BadInput
+from webapp import storage
 from webapp.accounts import tokens
 from webapp.accounts.models import DEFAULT_TEAM, Team, User
 from webapp.errors import BadField, Conflict
+from webapp.registry.models import ModelVersion, Promotion
 
 SETUP_SALT = "first admin"
 SETUP_LASTS = timedelta(days=1)
@@ -61,18 +64,21 @@ def name_team(team: Team, name: str) -> Team:
 
 @transaction.atomic
 def remove_team(team: Team) -> None:
-    """Its people go with it, but nothing that they made does: that must have been deleted first."""
+    """Its people go with it, and the models that it was given. A team that has anything of its own stays."""
     if team.users.filter(is_superuser=True).exists():
         raise Conflict("An admin of the site is in this team. Move them to another first.")
     team.users.all().delete()
+    Promotion.objects.filter(team=team).delete()
+    given = ModelVersion.objects.filter(team=team, origin__in=[ModelVersion.Origin.SHIPPED, ModelVersion.Origin.COPIED])
     try:
+        for model in given:
+            transaction.on_commit(partial(storage.remove, model.path))
+            model.delete()
         team.delete()
     except ProtectedError as error:
         counts = Counter(str(row._meta.verbose_name) for row in error.protected_objects)
         owned = ", ".join(f"{count} {noun}{pluralize(count)}" for noun, count in sorted(counts.items()))
-        raise Conflict(
-            f"The team still has {owned}. Its admin can delete those, or you can deactivate its people."
-        ) from None
+        raise Conflict(f"The team still has {owned}. To close it, deactivate its people.") from None
 
 
 @transaction.atomic

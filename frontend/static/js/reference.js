@@ -3,7 +3,20 @@
 import { csrfHeader } from "./api.js";
 
 const domNode = document.querySelector("#reference");
-const hidden = () => null; // the page has its own heading, and the login stands in for a token
+const nothing = () => null;
+const adaptations = ({ React }) => ({
+  components: {
+    InfoContainer: nothing, // the page has its own heading
+    AuthorizeBtnContainer: nothing, // the login stands in for a token
+    authorizeOperationBtn: nothing,
+    DeepLink: ({ text }) => React.createElement("span", null, text), // its link lies within a button
+    TextArea: (props) => React.createElement("textarea", { ...props, "aria-label": "Request body" }),
+  },
+});
+
+const dark = matchMedia("(prefers-color-scheme: dark)");
+dark.onchange = () => document.documentElement.classList.toggle("dark-mode", dark.matches);
+dark.onchange();
 
 SwaggerUIBundle({
   domNode,
@@ -12,7 +25,8 @@ SwaggerUIBundle({
   docExpansion: "none",
   defaultModelsExpandDepth: -1,
   deepLinking: true,
-  plugins: [() => ({ components: { InfoContainer: hidden, AuthorizeBtnContainer: hidden, authorizeOperationBtn: hidden } })],
+  syntaxHighlight: false,
+  plugins: [adaptations],
   requestInterceptor: (request) => ({ ...request, headers: { ...request.headers, ...csrfHeader() } }),
   showMutatedRequest: false,
 });

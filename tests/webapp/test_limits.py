@@ -1,0 +1,110 @@
+"""What a request may bring, how often, and how a refusal is worded."""
+
+import sqlite3
+from types import SimpleNamespace
+
+import pytest
+from django.db import OperationalError
+
+from tests.webapp.material import labelled_zip
+from webapp.accounts import rates, tokens
+from webapp.bodies import MOST_DEPTH, load_json
+
+MINUTE = 30_000_000 * 60
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=MINUTE + 15, time=lambda: clock.now)
+    monkeypatch.setattr(rates, "time", clock)
+    monkeypatch.setattr(rates, "_drawn", {})
+    return clock
+
+
+def test_a_user_past_the_limit_is_told_how_long_to_wait(member, viewer, settings, clock):
+    settings.REQUESTS_A_MINUTE = 3
+    answers = [member.get("/api/v1/users/me/") for _ in range(4)]
+    assert [answer.status_code for answer in answers] == [200, 200, 200, 429]
+    assert answers[-1]["Retry-After"] == "45" and "45 seconds" in answers[-1].json()["detail"]
+    assert viewer.get("/api/v1/users/me/").status_code == 200
+    clock.now += 45
+    assert member.get("/api/v1/users/me/").status_code == 200
+
+
+def test_processes_share_one_allowance_and_seldom_write(monkeypatch, clock, django_assert_max_num_queries):
+    processes, passed = [{}, {}, {}], 0
+    with django_assert_max_num_queries(150):
+        for request in range(9000):
+            monkeypatch.setattr(rates, "_drawn", processes[request % 3])
+            passed += not rates.seconds_to_wait("ada", 6000)
+    assert passed == 6000
+
+
+def test_one_address_cannot_try_a_password_on_every_name(client, settings, clock):
+    settings.LOGINS_A_MINUTE = 2
+    answers = [client.post("/login/", {"username": name, "password": "guess"}) for name in "abc"]
+    assert [answer.status_code for answer in answers] == [200, 200, 429]
+    assert answers[-1]["Retry-After"] == "45"
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ("[" * (MOST_DEPTH + 1) + "]" * (MOST_DEPTH + 1), 400, "nested"),
+        ("[" * 1_000_000, 400, "nested"),
+        ('{"name": "a\\u0000"}', 400, "NUL"),
+        ('{"\\ud800": 1}', 400, "surrogate"),
+        ('{"name": "t", "days": 1e999}', 400, "too large"),
+        ('{"name": "t", "days": NaN}', 400, "not a number"),
+        (f'{{"name": "t", "days": {2**63}}}', 400, "too large"),
+        ('{"days": %s}' % ("9" * 100_000), 400, "not JSON"),  # noqa: UP031
+        (b"\xff\xff\xff", 400, "not JSON"),
+        ("[]", 400, "Expected a dictionary"),
+        ('{"name": "t", "dayz": 1}', 400, "dayz: There is no such field"),
+        (" " * 2_700_000, 413, "too large"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_body_is_refused_with_its_cause(member, body, status, cause):
+    answer = member.post("/api/v1/tokens/", body, content_type="application/json")
+    assert (answer.status_code, cause in answer.json()["detail"]) == (status, True), answer.text
+
+
+def test_json_within_the_limits_is_read_however_it_was_saved():
+    assert load_json("[" * MOST_DEPTH + "]" * MOST_DEPTH)
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):  # as PowerShell writes it
+        assert load_json('{"name": "Müller 😀"}\r\n'.encode(encoding)) == {"name": "Müller 😀"}
+
+
+def test_json_within_a_form_has_the_same_limits(admin, tmp_path):
+    answer = admin.upload("datasets", "archive", labelled_zip(tmp_path / "set.zip"), options="[" * 100_000)
+    assert "nested" in answer.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("address", "status"),
+    [("users/?username=%00", 400), ("cases/%00/", 400), ("cases", 404), ("cases/1/", 404), ("users/?page=9", 404)],
+)
+def test_a_bad_address_gets_the_one_error_shape(admin, address, status):
+    answer = admin.get(f"/api/v1/{address}")
+    assert (answer.status_code, list(answer.json())) == (status, ["detail"])
+
+
+@pytest.mark.parametrize(("fault", "status"), [("bug", 500), ("away", 503), ("full", 507)])
+def test_so_does_a_fault_of_the_server(member, monkeypatch, fault, status):
+    def fail(*args, **options):
+        if fault == "full":
+            with pytest.raises(sqlite3.Error) as full:
+                sqlite3.connect(":memory:").executescript("PRAGMA max_page_count=1; CREATE TABLE t (c)")
+            raise OperationalError from full.value
+        raise KeyError if fault == "bug" else OperationalError
+
+    monkeypatch.setattr(tokens, "issue", fail)
+    member.raise_request_exception = False
+    answer = member.call("tokens", name="t")
+    assert (answer.status_code, list(answer.json()), "Retry-After" in answer) == (status, ["detail"], status == 503)
+
+
+def test_a_page_holds_as_many_as_asked(admin, member, viewer):
+    page = admin.get("/api/v1/users/?page_size=2").json()
+    assert (page["count"], len(page["results"]), len(admin.get(page["next"]).json()["results"])) == (3, 2, 1)
