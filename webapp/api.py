@@ -51,13 +51,20 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
         return rows.usable(self.user) if reading else rows.restrict(self.user)
 
     def get_object(self) -> Any:
-        trail.note(self.request, row := super().get_object())
+        row = super().get_object()
+        if self.request.method not in SAFE_METHODS and self._is_shared_with_us(row):
+            trail.note_use(self.request, row)
+        else:
+            trail.note(self.request, row)
         return row
 
     def read(self, form: type[serializers.Serializer]) -> dict[str, Any]:
         """The request's body, checked."""
         bound = form(data=self.request.data, context=self.get_serializer_context())
         bound.is_valid(raise_exception=True)
+        for value in bound.validated_data.values():
+            for row in filter(self._is_shared_with_us, value if isinstance(value, list) else [value]):
+                trail.note_use(self.request, row)
         return bound.validated_data
 
     def answer(self, instance: Any, status: int = 200, shape: type[serializers.Serializer] | None = None) -> Response:
@@ -66,6 +73,9 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
         return Response(
             (shape or self.get_serializer_class())(instance, context=self.get_serializer_context()).data, status
         )
+
+    def _is_shared_with_us(self, value: Any) -> bool:
+        return isinstance(value, Shareable) and value.team_id != self.user.team_id
 
 
 class Form(serializers.Serializer):

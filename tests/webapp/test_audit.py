@@ -67,9 +67,11 @@ def test_logins_are_logged_but_not_a_name_that_nobody_has(client, member):
 
 def test_a_team_sees_what_others_did_to_its_things(admin, outsider, dataset):
     admin.put(f"/api/v1/datasets/{dataset['id']}/sharing/", {"teams": ["elsewhere"]}, format="json")
-    assert outsider.get(f"/api/v1/datasets/{dataset['id']}/archive/").status_code == 200
+    outsider.read(f"datasets/{dataset['id']}")
+    outsider.call(f"datasets/{dataset['id']}/exports", format="coco")
+    outsider.call("evaluations", datasets=[dataset["id"]])
     admin.call(f"users/{outsider.user.pk}/password", password=PASSWORD)
-    assert [entry["action"] for entry in admin.get("/api/v1/audit/?user=olga").json()["results"]] == ["downloaded"]
+    assert [entry["action"] for entry in admin.get("/api/v1/audit/?user=olga").json()["results"]] == ["used", "used", "viewed"]
     assert [entry["object_id"] for entry in outsider.get("/api/v1/audit/?user=ada").json()["results"]] == ["olga"]
 
 

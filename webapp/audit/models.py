@@ -10,6 +10,7 @@ class Action(models.TextChoices):
     CREATED = "created"
     CHANGED = "changed"
     DELETED = "deleted"
+    USED = "used"  # by another team, with which it is shared
     LOGGED_IN = "logged_in", "Logged in"
     LOGGED_OUT = "logged_out", "Logged out"
     LOGIN_FAILED = "login_failed", "Failed to log in"

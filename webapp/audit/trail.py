@@ -44,6 +44,7 @@ class Subject:
 @dataclass
 class _Notes:
     subjects: list[Subject] = field(default_factory=list)
+    used: list[Subject] = field(default_factory=list)
     action: Action | None = None
     detail: str = ""
     skipped: bool = False
@@ -55,6 +56,11 @@ def note(request: HttpRequest, *rows: Model, action: Action | None = None, detai
     notes.subjects += map(Subject.of, rows)
     notes.action = action or notes.action
     notes.detail = detail or notes.detail
+
+
+def note_use(request: HttpRequest, row: Model) -> None:
+    """Tells a shared row's owner that another team exports it or trains on it."""
+    _notes(request).used.append(Subject.of(row))
 
 
 def about(request: HttpRequest, row: Model, new: bool) -> None:
@@ -85,6 +91,7 @@ def keep_trail(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[Http
         if answered and isinstance(request.user, User):
             action = notes.action or _action(request, response)
             _write(action, notes.subjects or [Subject()], request, request.user, notes.detail)
+            _write(Action.USED, notes.used, request, request.user)
         return response
 
     return middleware
@@ -134,7 +141,7 @@ def _not_repeated(entries: list[Entry]) -> list[Entry]:
         return hashlib.sha256(repr((period, entry.action, same)).encode()).hexdigest()
 
     keys = [(key(entry, period), key(entry, period - 1)) for entry in entries]
-    logged = set(Entry.objects.filter(once__in=[k for pair in keys for k in pair]).values_list("once", flat=True))
+    logged = Entry.objects.only("once").in_bulk([k for pair in keys for k in pair], field_name="once").keys()
     for entry, pair in zip(entries, keys, strict=True):
         entry.once = pair[0]
     return [entry for entry, pair in zip(entries, keys, strict=True) if logged.isdisjoint(pair)]

@@ -19,6 +19,7 @@ ENTRIES_A_PAGE = 50
 KINDS = ("case", "job", "dataset", "model version", "user", "token")
 TONES: dict[str, str] = {
     Action.DOWNLOADED: "info",
+    Action.USED: "info",
     Action.CREATED: "good",
     Action.CHANGED: "accent",
     Action.DELETED: "error",
