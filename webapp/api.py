@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from webapp.accounts.models import Shareable, Team, TeamQuerySet, User
-from webapp.accounts.permissions import AdminsOnly, AdminsWrite  # noqa: F401
+from webapp.accounts.permissions import AdminsOnly
 from webapp.audit import trail
 from webapp.bodies import JsonParser, load_json
 from webapp.uploads import UploadParser

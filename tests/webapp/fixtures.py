@@ -8,7 +8,8 @@ from rest_framework.test import APIClient
 
 from tests.ml.segment.toy_model import toy_model
 from tests.webapp.material import labelled_zip, recording
-from webapp.accounts.services import add_user, new_token
+from webapp.accounts.services import add_user
+from webapp.accounts.tokens import issue
 from webapp.jobs.models import QUEUES
 from webapp.registry import services as registry
 from webapp.stores import copies
@@ -24,7 +25,7 @@ class Script(APIClient):
     def __init__(self, name, team, admin=False, role="member"):
         super().__init__()
         self.user = add_user(name, team, role="admin" if admin else role, password=PASSWORD)
-        self.credentials(HTTP_AUTHORIZATION=f"Token {new_token(self.user)}")
+        self.credentials(HTTP_AUTHORIZATION=f"Token {issue(self.user, 'Tests')[1]}")
 
     def call(self, path, **body):
         return self.post(f"/api/v1/{path}/", body, format="json")

@@ -17,7 +17,6 @@ from django.template.defaultfilters import pluralize
 
 from ml.errors import BadInput
 from webapp import storage
-from webapp.accounts import tokens
 from webapp.accounts.models import DEFAULT_TEAM, Team, User
 from webapp.errors import BadField, Conflict
 from webapp.registry.models import ModelVersion, Promotion
@@ -82,11 +81,8 @@ def remove_team(team: Team) -> None:
 
 
 @transaction.atomic
-def add_user(
-    name: str, team_name: str, *, role: str = User.Role.MEMBER, password: str | None = None, admin: bool = False
-) -> User:
+def add_user(name: str, team_name: str, *, role: str = User.Role.MEMBER, password: str | None = None) -> User:
     """Makes the team if it is new. The first admin of any team is also the site's. With no password, no login."""
-    role = User.Role.ADMIN if admin else role
     same = Team.objects.filter(name=team_name.strip()) or Team.objects.filter(name__iexact=team_name.strip())
     team = same.first() or name_team(Team(), team_name)
     user = User(username=User.normalize_username(name), team=team, role=role)
@@ -123,10 +119,6 @@ def remove_user(user: User) -> None:
     """Their tokens go too. What they made stays with the team, and their name stays in the audit log."""
     with _keeping_admins(user):
         user.delete()
-
-
-def new_token(user: User) -> str:
-    return tokens.issue(user, "Made on the server")[1]
 
 
 @contextmanager
