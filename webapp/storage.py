@@ -44,9 +44,6 @@ def put(path: Path) -> None:
     store().put(path)
 
 
-flush = put
-
-
 def write(target: Path, content: bytes) -> None:
     store().write(target, content)
 

@@ -51,6 +51,8 @@ def _work(job: Job) -> Callable[[], dict[str, Any] | None]:
     kind = import_module(f"workers.kinds.{job.kind}")
     work = (job.assists or job).work_folder
     for folder in (work, job.out_folder):
+        if settings.S3_URL:
+            copies.use(folder)
         folder.mkdir(parents=True, exist_ok=True)
     with mirrored(work, f"{job.pk}-{job.attempt}", getattr(kind, "needs", lambda name: True), shared=bool(job.assists)):
         result = kind.run(job, Reporter(job))

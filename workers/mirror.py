@@ -17,7 +17,6 @@ from pathlib import Path
 from django.conf import settings
 
 from webapp import storage
-from webapp.stores import copies
 
 MANIFESTS = ".manifests"
 EVERY_S = 2
@@ -32,7 +31,6 @@ def mirrored(folder: Path, writer: str, wanted: Callable[[str], bool], *, shared
     if not settings.S3_URL:
         yield
         return
-    copies.use(folder)
     mirror, succeeded = Mirror(folder, writer, wanted), False
     mirror.pull(replace=True)
     (thread := threading.Thread(target=mirror.keep_up, daemon=True)).start()

@@ -9,11 +9,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
 from django.conf import settings
 from filelock import FileLock
 
-STAMP = ".used"
+STAMP, TRASH = ".used", ".dropped"
 UNUSED_S = 600
 
 _held: list[set[Path]] = []
@@ -51,11 +52,15 @@ def held() -> Iterator[None]:
 
 def drop(deleted: Callable[[Path], bool]) -> None:
     """Removes those that nothing has used for a while, and those whose owner has been deleted."""
-    for stamp in list(settings.FILES_DIR.glob(f"*/*/{STAMP}")):
+    trash = settings.FILES_DIR / TRASH
+    for stamp in list(settings.FILES_DIR.glob(f"[!.]*/*/{STAMP}")):
         gone = deleted(stamp.parent)
         with _lock(), suppress(FileNotFoundError):
             if gone or time.time() - stamp.stat().st_mtime > UNUSED_S:
-                shutil.rmtree(stamp.parent, ignore_errors=True)
+                trash.mkdir(exist_ok=True)
+                stamp.parent.rename(trash / uuid4().hex)  # or a kill could leave half a dataset, to be taken for whole
+    for folder in trash.glob("*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _lock() -> FileLock:
