@@ -17,7 +17,7 @@ def command(folder: Path, check: bool, data: Path | None) -> None:
     from trocar.progress import progress_bar
     from webapp.care.backups import manifest
     from webapp.care.backups.restore import restore
-    from webapp.jobs.models import Job
+    from webapp.jobs.models import Job, State
     from workers import lifecycle
 
     if check:
@@ -28,7 +28,8 @@ def command(folder: Path, check: bool, data: Path | None) -> None:
         with database_errors(), progress_bar("Restoring") as progress:
             backup = restore(folder, progress)
         open_site(data)
-        lifecycle.release(Job.objects.all(), crashed=False)  # those that were running
+        for job in Job.objects.filter(state=State.RUNNING):
+            lifecycle.release(job, "The site was restored from a backup.", crashed=False)
         click.echo(f"Restored {backup}. Start the site: passwords and tokens are as they were.")
     if backup.lost:
         click.echo(

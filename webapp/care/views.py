@@ -48,7 +48,7 @@ def job_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         "job": job,
         "queue": queue,
         "worker": Worker.objects.filter(name=job.worker).first(),
-        "log": list(job.log.reverse()[:LOG_LINES])[::-1],
+        "log": [(line, (line.at - job.created_at).total_seconds()) for line in job.log.reverse()[:LOG_LINES]][::-1],
         "files": [name for name in job.files if not name.startswith("masks/")],
         "took_s": (job.finished_at - job.started_at).total_seconds() if job.finished_at and job.started_at else None,
     }
