@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ml.datasets.tree import MOST_FILES, MOST_LEVELS, is_clutter
 from ml.errors import BadInput
+from ml.zips import TooManyFiles, open_zip
 
 MOST_BYTES = 100 * 2**30
 MOST_FOLDERS = 100_000
@@ -20,19 +21,19 @@ def unpack(archive: Path, folder: Path, label: str | None = None) -> None:
     """Checks the whole listing before it writes anything into `folder`. Messages call the zip `label`."""
     label = label or archive.name
     try:
-        with zipfile.ZipFile(archive) as zipped:
+        with open_zip(archive, MOST_FILES) as zipped:
             members = _members(zipped, label)
             folder.mkdir(parents=True, exist_ok=True)
             _check_size(sum(member.file_size for _, member in members), archive, folder, label)
             for name, member in members:
                 _extract(zipped, member, folder / name, f"{label}: {name}")
+    except TooManyFiles:
+        raise BadInput(f"{label}: holds more than {MOST_FILES:,} files") from None
     except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
         raise BadInput(f"{label}: not a folder or a readable zip") from None
 
 
 def _members(zipped: zipfile.ZipFile, label: str) -> list[tuple[PurePosixPath, zipfile.ZipInfo]]:
-    if len(zipped.infolist()) > MOST_FILES:
-        raise BadInput(f"{label}: holds more than {MOST_FILES:,} files")
     members, folders = [], set[PurePosixPath]()
     for member in zipped.infolist():
         text = _name(member).replace("\\", "/")

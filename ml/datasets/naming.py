@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import PurePosixPath
 from posixpath import commonpath
+from unicodedata import normalize
 
 from ml.datasets.frames import Frame
 from ml.datasets.options import DatasetOptions
@@ -68,7 +69,8 @@ def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> li
             "frame": f"{path}/{stem}".lstrip("/"),
         }[options.cases]
         case = case or (f"{set_name} {split}" if split and not _split_word(set_name) else set_name)
-        placed.append((case, _source(folders, case), None if options.resplit else split))
+        # macOS spells accented letters in two parts, and cases are matched by name.
+        placed.append((normalize("NFC", case), _source(folders, case), None if options.resplit else split))
     return placed
 
 

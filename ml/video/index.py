@@ -12,8 +12,7 @@ import numpy as np
 
 from ml.errors import BadInput
 from ml.video.clock import lay_out
-from ml.video.limits import MOST_FRAMES
-from ml.video.probe import check_length, stated_end_s
+from ml.video.probe import check_frames, check_length, stated_end_s
 from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets
 
 NO_FRAME = -1
@@ -44,8 +43,7 @@ def scan(part: Part) -> Index:
         packets = _Packets(stream)
         for packet in read_packets(container_of(stream)):
             packets.add(packet)
-            if len(packets.visible) > MOST_FRAMES:
-                raise BadInput(f"{part.name}: it has more frames than the limit of {MOST_FRAMES:,}")
+            check_frames(part, len(packets.visible))
         longest_gap_s = LONGEST_BROADCAST_GAP_S if has_loose_clock(stream) else LONGEST_GAP_S
         lost_end_s = (stated_end_s(stream) or 0) - packets.end_s
 

@@ -7,7 +7,7 @@ from itertools import chain, islice
 import av
 
 from ml.errors import BadInput
-from ml.video.limits import LEAST_SIDE, MOST_HEIGHT, MOST_SECONDS, MOST_WIDTH
+from ml.video.limits import LEAST_SIDE, MOST_FRAMES, MOST_HEIGHT, MOST_SECONDS, MOST_WIDTH
 from ml.video.shape import Shape
 from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets
 
@@ -30,9 +30,14 @@ def probe(part: Part) -> Probe:
         end_s, start_s = stated_end_s(stream), (container_of(stream).start_time or 0) / av.time_base
         duration_s = end_s - start_s if end_s and end_s > start_s else end_s
         check_length(part, duration_s or 0)
+        if container_of(stream).format.name != "avi":  # whose header also counts dropped frames, or is not filled in
+            check_frames(part, stream.frames)
         frame = _first_frame(stream)
         if frame is None:
-            raise BadInput(f"{part.name}: no frame of its video could be decoded: it is damaged or encrypted")
+            too_large = "" if stream.width else f", or far larger than the limit of {MOST_WIDTH}×{MOST_HEIGHT}"
+            raise BadInput(
+                f"{part.name}: no frame of its video could be decoded: it is damaged or encrypted{too_large}"
+            )
         _check_size(part, frame.width, frame.height)
         _check_pixels(part, frame)
         return Probe(*Shape.of(frame, stream).displayed, duration_s)
@@ -49,6 +54,11 @@ def stated_end_s(stream: av.VideoStream) -> float | None:
 def check_length(part: Part, seconds: float) -> None:
     if seconds > MOST_SECONDS:
         raise BadInput(f"{part.name}: it makes the case longer than the limit of {MOST_SECONDS // 3600} hours")
+
+
+def check_frames(part: Part, frames: int) -> None:
+    if frames > MOST_FRAMES:
+        raise BadInput(f"{part.name}: it gives the case more frames than the limit of {MOST_FRAMES:,}")
 
 
 def _check_size(part: Part, width: int, height: int) -> None:

@@ -11,8 +11,8 @@ from av.codec.hwaccel import HWAccel
 from ml.errors import BadInput
 from ml.video.decode import Decoded, decode
 from ml.video.index import Index, scan
-from ml.video.limits import MOST_FRAMES, MOST_PARTS
-from ml.video.probe import check_length, probe
+from ml.video.limits import MOST_PARTS
+from ml.video.probe import check_frames, check_length, probe
 from ml.video.source import Part
 
 
@@ -70,6 +70,5 @@ def read_recording(parts: Sequence[Part]) -> Recording:
         indexes.append(index := scan(part))
         seconds, frames = seconds + index.duration_s, frames + len(index.times)
         check_length(part, seconds)
-        if frames > MOST_FRAMES:
-            raise BadInput(f"{part.name}: it gives the case more frames than the limit of {MOST_FRAMES:,}")
+        check_frames(part, frames)
     return Recording(parts, indexes)

@@ -97,3 +97,11 @@ def test_damage_anywhere_gives_a_message_or_the_right_file(tmp_path):
             assert str(error).startswith("set.zip: ")
         else:
             assert (tmp_path / str(place) / "a").read_text() == "some text " * 9
+
+
+def test_a_listing_that_is_far_too_long_is_not_read(tmp_path, monkeypatch):
+    path = zipped(tmp_path, {f"{number}{'x' * 60_000}": "" for number in range(20)})
+    monkeypatch.setattr(archive, "MOST_FILES", 10)
+    monkeypatch.delattr(zipfile, "ZipInfo")
+    with pytest.raises(BadInput, match="more than 10 files"):
+        unpack(path, tmp_path / "out")

@@ -98,3 +98,9 @@ def test_images_are_turned_as_labelling_tools_show_them(tmp_path):
 def test_sixteen_bit_images_keep_their_shades(tmp_path):
     write(tmp_path, {"a.png": scene()[..., 0] * np.uint16(257)})
     np.testing.assert_equal(read_image(tmp_path / "a.png")[..., 1], scene()[..., 0])
+
+
+def test_a_case_is_one_however_its_accents_are_spelt(tmp_path):
+    for name in ("Zo\u00eb__1", "Zoe\u0308__2"):
+        write(tmp_path, {f"images/{name}.jpg": None, f"blood/{name}.png": BLOOD})
+    assert set(places(tmp_path)) == {("Zo\u00eb", None)}

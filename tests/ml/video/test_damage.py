@@ -143,3 +143,21 @@ def test_a_deflated_dicom_file_is_refused_without_being_inflated(tmp_path, monke
     monkeypatch.delattr(pydicom, "dcmread")
     with pytest.raises(BadInput, match="holds no MPEG-2"):
         probe(part)
+
+
+@pytest.mark.parametrize(
+    ("names", "refuse"), [(["a.mp4"], check_parts), (["a.ts"], read_recording), (["a.mp4", "b.mp4"], read_recording)]
+)
+def test_the_limit_on_frames_is_met_in_a_header_in_a_stream_and_across_parts(tmp_path, monkeypatch, names, refuse):
+    parts = [save(tmp_path / name, PICTURES[: 10 // len(names)]) for name in names]
+    monkeypatch.setattr(probing, "MOST_FRAMES", 10)
+    refuse(parts)
+    monkeypatch.setattr(probing, "MOST_FRAMES", 9)
+    with pytest.raises(BadInput, match="more frames than the limit"):
+        refuse(parts)
+
+
+def test_a_huge_frame_is_not_decoded_to_learn_its_size(tmp_path, monkeypatch):
+    monkeypatch.setitem(source.DECODER_LIMITS, "max_pixels", "1000")
+    with pytest.raises(BadInput, match="far larger than the limit"):
+        probe(save(tmp_path / "a.mkv", PICTURES[:1], "mjpeg", pix_fmt="yuvj420p"))
