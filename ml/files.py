@@ -1,5 +1,6 @@
 """Writes results whole or not at all."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -28,6 +29,13 @@ def staged(folder: Path) -> Iterator[Path]:
                 target.mkdir(exist_ok=True)
             else:
                 path.replace(target)
+
+
+def flush(folder: Path) -> None:
+    """Puts its files on the disk, or a power cut could leave a checkpoint of empty ones."""
+    for path in folder.iterdir():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 @contextmanager

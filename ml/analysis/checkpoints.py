@@ -4,7 +4,6 @@ There are no locks. Each thing appears by one rename, and whoever does it twice 
 """
 
 import hashlib
-import os
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from pathlib import Path
 from ml.analysis.options import Options
 from ml.analysis.plan import STRETCH_S, Plan, make_plan
 from ml.classes import CLASSES
+from ml.files import flush
 from ml.segment.choice import share_classes
 from ml.video.source import Part
 
@@ -47,9 +47,7 @@ class Checkpoints:
         scratch.mkdir(parents=True)
         try:
             yield scratch
-            for path in scratch.iterdir():  # or a power cut could leave a checkpoint of empty files
-                with path.open("r+b") as file:
-                    os.fsync(file.fileno())
+            flush(scratch)
             try:
                 scratch.rename(target)
             except OSError:
