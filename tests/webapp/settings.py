@@ -21,4 +21,5 @@ with patch.dict(os.environ, services.given()):  # for this process alone: a site
 
 if services.given():
     DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}"}  # noqa: F405
+REQUESTS_A_MINUTE = 0  # its occasional query would upset the tests that count them
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose
