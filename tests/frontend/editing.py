@@ -1,0 +1,39 @@
+"""Works the mask editor. Points are in the frame's own pixels."""
+
+from playwright.sync_api import expect
+
+PIXEL = "(canvas, [x, y]) => canvas.getContext('2d').getImageData(x, y, 1, 1).data[3] > 0"
+
+
+class Editor:
+    def __init__(self, page):
+        self.page, self.status = page, page.locator("#status")
+        expect(page.locator("#editor")).not_to_have_attribute("inert", "")
+        page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+
+    @property
+    def scale(self):
+        picture = self.page.locator("#sheet img")
+        return picture.bounding_box()["width"] / int(picture.get_attribute("width"))
+
+    def on_screen(self, x, y):
+        box, scale = self.page.locator("#sheet img").bounding_box(), self.scale
+        return box["x"] + x * scale, box["y"] + y * scale
+
+    def stroke(self, start, end, button="left"):
+        mouse = self.page.mouse
+        mouse.move(*self.on_screen(*start))
+        mouse.down(button=button)
+        mouse.move(*self.on_screen(*end), steps=2)
+        mouse.up(button=button)
+
+    def click(self, *points):
+        for point in points:
+            self.page.mouse.click(*self.on_screen(*point))
+
+    def keys(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def marked(self, name, *points):
+        return [self.page.locator(f"[data-mask={name}]").evaluate(PIXEL, point) for point in points]

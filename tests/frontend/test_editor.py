@@ -1,0 +1,101 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.frontend.browser import inspect, refused
+from tests.frontend.editing import Editor
+
+
+@pytest.fixture(scope="module")
+def frame(site, case):
+    return site.succeeded(site.post("offers", json={"case": case["id"], "time_s": 1}))["result"]["frames"][0]
+
+
+@pytest.fixture
+def editor(site, visit, frame):
+    """With the blood chosen and cleared, so that nothing depends on what the model found."""
+    (page := visit("max")).goto(f"/correct/frames/{frame}/")
+    page.on("dialog", lambda leaving: leaving.accept())
+    editor = Editor(page)
+    editor.keys("2")
+    page.get_by_role("button", name="Clear", exact=True).click()
+    return editor
+
+
+def saved(site, frame):
+    return np.asarray(Image.open(io.BytesIO(site.http.get(site.get(f"frames/{frame}")["files"]["blood.png"]).content)))
+
+
+def test_a_moment_of_the_review_opens_in_the_editor(visit, case, frame):
+    (page := visit("max")).goto(f"/correct/cases/{case['id']}/?time_s=1.01")
+    page.wait_for_url(f"**/correct/frames/{frame}/")
+    Editor(page)
+    inspect(page, "editor")
+
+
+def test_what_is_drawn_is_what_is_saved(site, editor, frame):
+    editor.keys("p")
+    editor.click((100, 100), (200, 100), (300, 20))
+    editor.keys("Backspace")
+    editor.click((200, 150), (100, 150), (100, 100))
+    editor.keys("c")
+    editor.click((120, 110), (140, 110), (140, 120), (120, 120))
+    editor.keys("f", "s")
+    expect(editor.status).to_have_text("Saved")
+    wanted = np.zeros_like(mask := saved(site, frame))
+    wanted[100:150, 100:200], wanted[110:120, 120:140] = True, False
+    assert (mask == wanted).all()
+
+    editor.keys("b", "+", "+")
+    editor.stroke((200, 120), (260, 120))
+    editor.keys("e", "[", "[", "[")
+    editor.stroke((230, 100), (230, 140))
+    points = (215, 127), (215, 132), (230, 120), (235, 120)
+    assert editor.marked("blood", *points) == [True, False, False, True]
+    editor.keys("Control+z")
+    assert editor.marked("blood", *points) == [True, False, True, True]
+    editor.keys("Control+z")
+    expect(editor.status).to_have_text("Saved")
+    editor.keys("Control+Shift+z")
+    editor.stroke((200, 120), (260, 120), "right")
+    assert editor.marked("blood", *points) == [True, False, False, False]
+
+
+def test_fingers_draw_and_pinch_until_a_pen_takes_over(editor):
+    device = editor.page.context.new_cdp_session(editor.page)
+
+    def touch(*steps):
+        places = [[dict(zip("xy", editor.on_screen(*point), strict=True)) for point in step] for step in steps]
+        for kind, step in [*zip(("touchStart", "touchMove"), places, strict=True), ("touchEnd", [])]:
+            device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": step})
+
+    touch([(150, 100)], [(190, 100)])
+    scale = editor.scale
+    touch([(200, 130), (240, 130)], [(190, 130), (250, 130)])
+    assert editor.scale == pytest.approx(1.5 * scale, rel=0.05)
+    assert editor.marked("blood", (170, 100), (200, 130), (240, 130)) == [True, False, False]
+
+    pen = dict(zip("xy", editor.on_screen(260, 160), strict=True)) | {"pointerType": "pen", "button": "left"}
+    for kind in ("mousePressed", "mouseReleased"):
+        device.send("Input.dispatchMouseEvent", pen | {"type": kind, "clickCount": 1})
+    touch([(180, 160)], [(200, 160)])
+    assert editor.marked("blood", (260, 160), (180, 160)) == [True, False]
+
+
+def test_unsaved_work_outlasts_a_reload_and_overwrites_nobody_unasked(site, editor, frame):
+    page = editor.page
+    page.locator("#stage").focus()
+    editor.keys("ArrowLeft", "Enter")
+    middle = [side // 2 for side in map(site.get(f"frames/{frame}").get, ("width", "height"))]
+    site.http.delete(f"{site.url}/api/v1/frames/{frame}/correction/")
+    page.reload()
+    assert Editor(page).marked("blood", middle) == [True]
+    expect(editor.status).to_have_text("Unsaved changes")
+    with refused(page, 409):
+        editor.keys("s")
+        page.get_by_role("button", name="Save mine").click()
+    expect(editor.status).to_have_text("Saved")
+    assert saved(site, frame)[middle[1], middle[0]]
