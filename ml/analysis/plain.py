@@ -16,7 +16,7 @@ from ml.analysis.report.types import Gap
 from ml.analysis.stretch import with_margins
 from ml.analysis.threads import ahead
 from ml.errors import BadInput
-from ml.files import staged
+from ml.files import flush, staged
 from ml.progress import Progress, no_progress, portion
 from ml.video.conceal import Border, blur
 from ml.video.encode import join, write_piece
@@ -38,7 +38,7 @@ class PlainVideo:
     def __init__(self, plan: Plan, concealed: Concealed) -> None:
         """`plan` is that of a full analysis. Where the glimpses are not known, its models judge each frame anew."""
         cv2.setNumThreads(1)
-        self._plan, self._machine = plan, find_machine(plan.framing.canvas_size, draws_overlay=False)
+        self._plan, self._machine = plan, find_machine(plan.framing.canvas_size, draws_overlay=True)
         self._judge = ModelMasks(plan, self._machine) if concealed.glimpses is None else None
         self._hidden = np.zeros(len(plan.recording.times), bool)
         self._hidden[list(concealed.glimpses or ())] = True
@@ -55,6 +55,7 @@ class PlainVideo:
                 with staged(work) as scratch:
                     share = portion(progress, index / len(pieces), (index + 1) / len(pieces))
                     self._write_piece(scratch / piece.name, own, 0, share)
+                    flush(scratch)
         join([piece for piece in pieces if piece.exists()], target, self._plan.recording.duration_s)
 
     def write_clip(self, target: Path, start_s: float, end_s: float, progress: Progress = no_progress) -> None:

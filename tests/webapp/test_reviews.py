@@ -15,6 +15,7 @@ from ml.analysis import plan
 from ml.analysis.report.schema import schema
 from ml.analysis.report.tables import EPISODE_COLUMNS
 from tests.webapp.material import recording
+from webapp import storage
 from webapp.jobs.models import Job
 from webapp.reviews.models import Findings
 
@@ -201,6 +202,9 @@ def test_results_of_the_first_release_can_be_reviewed(desk):
         outline,
     )
     assert len(timeline["time_s"]) == 50 and Findings.objects.get().glimpses is None
+
+    storage.remove(job.files["report.json"])
+    assert b"The results are missing" in desk.page().content and desk.get("exports/summary.pdf").status_code == 404
 
 
 def test_the_page_of_a_case_with_no_results(member, viewer, clip):

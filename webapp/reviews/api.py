@@ -17,7 +17,7 @@ from webapp.cases.models import Case
 from webapp.errors import Conflict
 from webapp.jobs.models import Job
 from webapp.reviews import findings, forms, services
-from webapp.reviews.models import VERDICTS, Review
+from webapp.reviews.models import VERDICTS
 
 
 def analysis_of(case: Case, pk: UUID | None) -> Job:
@@ -87,7 +87,6 @@ class CommentViewSet(TeamViewSet):
         given = self.read(forms.CommentForm)
         case = get_object_or_404(Case.objects.restrict(self.user), pk=given.pop("case"))
         analysis = analysis_of(case, given.pop("analysis", None))
-        given["review"] = given["review"] and get_object_or_404(Review, case=case, pk=given["review"])
         return self.answer(services.comment(self.user, analysis, **given), 201)
 
     @extend_schema(responses={204: None})

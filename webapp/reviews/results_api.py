@@ -7,6 +7,7 @@ from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -92,6 +93,11 @@ class ResultsViewSet(TeamViewSet):
         case, given = self.get_object(), self.read(forms.PlainCopyForm)
         job, is_new = services.plain_copy(self.user, analysis_of(case, given.get("analysis")))
         return self.answer(job, 201 if is_new else 200)
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, FileNotFoundError):
+            exc = NotFound("A file of this analysis is missing. Analyse the case again, or run `trocar doctor`.")
+        return super().handle_exception(exc)
 
     def _asked(self, form: type[forms.Which]) -> tuple[Job, dict[str, Any]]:
         case, given = self.get_object(), query(self.request, form)

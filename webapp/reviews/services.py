@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, cast
+from uuid import UUID
 
 from django.db import transaction
 from django.http import Http404
+from django.shortcuts import get_object_or_404
 
 from ml.analysis.report.style import clock
 from ml.analysis.review import Finding, ReviewedEpisode
@@ -55,17 +57,17 @@ def delete_review(review: Review, version: int) -> None:
 
 
 def comment(
-    user: User, analysis: Job, text: str, review: Review | None, episode: int | None, time_s: float | None
+    user: User, analysis: Job, text: str, review: UUID | None, episode: int | None, time_s: float | None
 ) -> Comment:
     with _changing(analysis):
         if time_s is not None and time_s > analysis.findings.duration_s:
             raise _past_the_end(analysis)
-        if episode is not None:
-            review = _review_of(user, analysis, episode)
-            if review._state.adding:
-                review.save()
+        about = review and get_object_or_404(Review, case=analysis.case_id, pk=review)
+        if episode is not None and (about := _review_of(user, analysis, episode))._state.adding:
+            about.save()
+        case = cast(Case, analysis.case)
         return Comment.objects.create(
-            team=user.team, created_by=user, case=cast(Case, analysis.case), review=review, time_s=time_s, text=text
+            team=user.team, created_by=user, case=case, review=about, time_s=time_s, text=text
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +12,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from ml.analysis.plan import LEAST_INTERVAL_S
-from ml.analysis.report.pdf import words
 from ml.analysis.report.types import Report
 from webapp.accounts.models import User
 from webapp.cases.models import Case
@@ -33,12 +33,12 @@ def case_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     if asked and not shown:
         raise Http404
     models = list(registry.versions(user_of(request)).defer("card"))
-    context = {"case": case, "job": case.job, "shown": shown, "models": models}
+    context = {"case": case, "job": case.job, "shown": None, "models": models}
     if shown:
         names = {str(model.pk): model.name for model in models}
-        context |= _results(case, shown, user_of(request)) | {
-            "analyses": [(job, [names.get(pk, "shared model") for pk in job.params["models"]]) for job in analyses],
-        }
+        listed = [(job, [names.get(pk, "another model") for pk in job.params["models"]]) for job in analyses]
+        with suppress(FileNotFoundError):  # the page then says that the results are missing
+            context |= _results(case, shown, user_of(request)) | {"shown": shown, "analyses": listed}
     return render(request, "reviews/case.html", context)
 
 
@@ -49,7 +49,8 @@ def _results(case: Case, analysis: Job, user: User) -> dict[str, Any]:
     return {
         "report": report,
         "exports": TABLES.items(),
-        "mostly_outside": report.coverage.outside_s > words.MUCH_UNMEASURED * report.video.duration_s,
+        "mostly_outside": report.coverage.outside_s > report.coverage.measured_s,
+        "has_notices": len(report.notices) > report.settings.quick_look,  # which has one, and a note of its own
         "clips": clips,
         "is_clipping": any(clip.is_active for clip in clips),
         "in_full": json.dumps(again | {"quick": False}),

@@ -59,7 +59,9 @@ export function connectComments(context) {
   }
   review.addEventListener("change", () => {
     const { comments, entries } = review;
-    if (shown === (shown = JSON.stringify([comments, entries.map((entry) => entry.review?.id)]))) return;
+    const wanted = JSON.stringify([comments, entries.map((entry) => entry.review?.id)]);
+    if (shown === wanted) return;
+    shown = wanted;
     panel.querySelector("ol").replaceChildren(...comments.map((comment) => commentItem(comment, context, about(comment))));
     panel.querySelector(".empty").hidden = comments.length > 0;
     document.querySelector("#comments-tab .badge").textContent = comments.length;

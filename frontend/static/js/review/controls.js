@@ -77,9 +77,13 @@ function watching({ page, player, review, timeline, goTo }) {
 
 function reviewing({ review, editor, tasks }) {
   const chosen = (task) => () => (review.selected ? task(review.selected) : toast("Choose an episode first: N goes to the next."));
+  const judge = (verdict) => async (entry) => {
+    const saved = await tasks.judge(entry, verdict);
+    if (saved) toast(`Episode ${entry.label} is now ${saved.verdict}.`); // the list may be out of sight
+  };
   return {
-    confirm: chosen((entry) => tasks.judge(entry, "confirmed")),
-    reject: chosen((entry) => tasks.judge(entry, "rejected")),
+    confirm: chosen(judge("confirmed")),
+    reject: chosen(judge("rejected")),
     trim: chosen(tasks.trim),
     add: () => tasks.add(),
     clip: () => tasks.clip(review.selected?.clip),
@@ -109,7 +113,8 @@ export function connectControls(context) {
   const [play, speed, now, slider] = ["[data-command=play]", "#speed", "#now", ".track canvas"].map(find);
 
   on("click", "[data-command]", ({ dataset }) => commands[dataset.command]());
-  on("click", ".workspace :is(button, summary)", (button, { detail }) => detail && button.blur()); // so that Space plays
+  const letGo = ({ target, detail }) => detail && target.closest("button, summary")?.blur(); // so that Space plays
+  find(".workspace").addEventListener("click", letGo, { capture: true });
   document.addEventListener("keydown", (event) => {
     const command = event.key && commands[KEYS[nameOf(event)]];
     if (!command || isTaken(event)) return;

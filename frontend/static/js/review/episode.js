@@ -7,6 +7,8 @@ import { figureList, story } from "./figures.js";
 import { clock, length, share, when } from "./format.js";
 import { stands } from "./review.js";
 
+let wantsFigures = false; // it holds from one episode to the next
+
 export function keyFrame(src) {
   const picture = element("img", { src, alt: "", loading: "lazy", onerror: () => picture.remove() });
   return element("span", { class: "still" }, icon("image"), picture);
@@ -57,13 +59,16 @@ export class EpisodeItem {
   show(entry, open) {
     this.#entry = entry;
     const peak = this.#context.peakOf(entry);
-    if (this.#shown === (this.#shown = JSON.stringify([entry, open, peak]))) return;
+    const wanted = JSON.stringify([entry, open, peak]);
+    if (this.#shown === wanted) return;
+    this.#shown = wanted;
     if (this.#still.peak !== peak) this.#still = { peak, node: keyFrame(this.#context.review.keyFrame(peak)) };
     this.node.classList.toggle("struck", !stands(entry));
     this.#head.ariaExpanded = String(open);
     this.#head.replaceChildren(this.#still.node, this.#title(entry));
     this.#body.hidden = !open;
     if (!open) return;
+    this.#figures.open = wantsFigures;
     const focused = this.#facts.contains(document.activeElement) && document.activeElement.textContent;
     this.#facts.replaceChildren(...this.#about(entry, peak).filter(Boolean));
     [...this.#facts.querySelectorAll("button")].find((button) => button.textContent === focused)?.focus();
@@ -121,9 +126,10 @@ export class EpisodeItem {
 
   async #showFigures({ model, start_s, end_s }) {
     const asked = model ? "model" : this.#context.review.address("figures/", { start_s, end_s });
-    if (this.#measured === (this.#measured = asked)) return;
+    if (this.#measured === asked) return;
+    this.#measured = asked;
     const note = (text) => element("p", { class: "muted" }, text);
-    const whose = model ? "The model's, of the blood that grew from this source." : "Of all blood in view in this stretch.";
+    const whose = model ? "Measured by the model, on this episode's own blood." : "Measured by the model, on all blood in view in this stretch.";
     const load = async () => {
       const parts = await Promise.resolve(model ?? read(asked)).then(
         (figures) => [note(whose), figureList(figures)],
@@ -131,7 +137,10 @@ export class EpisodeItem {
       );
       if (this.#measured === asked) this.#figures.lastChild.replaceChildren(...parts);
     };
-    this.#figures.ontoggle = () => this.#figures.open && load();
+    this.#figures.ontoggle = () => {
+      wantsFigures = this.#figures.open;
+      if (wantsFigures) load();
+    };
     if (model || this.#figures.open) load();
   }
 }

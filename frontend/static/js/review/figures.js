@@ -14,7 +14,7 @@ const number = (digits, unit = "") => (value) =>
   value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }).replaceAll(",", "\u00a0") + unit;
 
 const FIGURES = [
-  ["max_occupancy", "Most of the view covered", share, "How much of the scope's picture was blood at the peak. It is not a volume."],
+  ["max_occupancy", "Peak share of the view", share, "How much of the scope's picture was blood. It is not a volume."],
   ["max_area_px", "Largest area", number(0, "\u00a0px"), "The same in pixels. It grows when the camera moves closer."],
   ["peak_rate_px_s", "Fastest growth", number(0, "\u00a0px/s"), "The steepest rise in area from one frame to the next."],
   ["mean_temporal_iou", "Overlap", number(2), "Near 1, the blood stays in place from frame to frame. Lower, it shifts or flickers."],
@@ -43,7 +43,7 @@ export function figureList(figures) {
   return element("dl", { class: "figures" }, ...rows);
 }
 
-export function story({ pattern, max_occupancy }) {
-  const [name, meaning] = PATTERNS[pattern] ?? ["Spread", "Too few frames a second were analysed to say how."];
-  return [element("strong", {}, `${name}, over up to ${share(max_occupancy)} of the view.`), ` ${meaning}`];
+export function story({ pattern }) {
+  const [name, meaning] = PATTERNS[pattern] ?? ["Seen to spread", "Too few frames a second were analysed to say how."];
+  return [element("strong", {}, `${name}.`), ` ${meaning}`];
 }

@@ -14,6 +14,12 @@ function tally(entries, isMeasured) {
   return `${count(standing.length, "episode")} · ${waiting ? `${waiting} to review` : "all reviewed"}`;
 }
 
+/** scrollIntoView would move the page too, away from the video. */
+function scrollTo({ offsetTop, offsetHeight }, scroller) {
+  const least = offsetTop + offsetHeight - scroller.clientHeight;
+  scroller.scrollTop = Math.min(offsetTop, Math.max(scroller.scrollTop, least));
+}
+
 export function connectEpisodes(context) {
   const { page, review } = context;
   const panel = document.querySelector("#episodes");
@@ -32,10 +38,8 @@ export function connectEpisodes(context) {
     document.querySelector("#episodes-tab .badge").textContent = entries.length || page.isMeasured ? entries.filter(stands).length : "–";
 
     const node = selected && items.get(keyOf(selected)).node;
-    if (chosen === (chosen = node) || !node) return;
-    const scroller = list.parentElement; // scrollIntoView would move the page too, away from the video
-    const [top, bottom] = [node.offsetTop, node.offsetTop + node.offsetHeight - scroller.clientHeight];
-    scroller.scrollTop = Math.min(top, Math.max(scroller.scrollTop, bottom));
+    if (node && node !== chosen) scrollTo(node, list.parentElement);
+    chosen = node;
   });
 }
 

@@ -43,8 +43,9 @@ async function open(page) {
   function followVideo() {
     const holds = (entry) => entry && entry.start_s <= player.time && player.time <= entry.end_s;
     const entry = holds(review.selected) ? review.selected : review.entries.find(holds);
-    if (within === (within = entry?.label) || !entry || editor.isOpen || find("#episodes textarea:focus")) return;
-    if (entry !== review.selected) review.select(entry);
+    const hasEntered = entry && entry.label !== within && entry !== review.selected;
+    within = entry?.label;
+    if (hasEntered && !editor.isOpen && !find("#episodes textarea:focus")) review.select(entry);
   }
 
   function followLink() {

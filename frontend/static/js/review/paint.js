@@ -7,7 +7,7 @@ import { stands } from "./review.js";
 export const LANES = { axis: [0, 20], blood: [20, 56], episodes: [82, 20], sightings: [106, 12], instruments: [122, 12], whole: [142, 8] };
 const TICKS_S = [0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400];
 const TICK_ROOM = 72;
-const CEILINGS = [0.05, 0.1, 0.2, 0.5, 1]; // never under 5 %, so that specks do not look like a bleed
+const CEILINGS = [0.05, 0.1, 0.2, 0.3, 0.5, 1]; // never under 5 %, so that specks do not look like a bleed
 const COLOURS = ["card", "sunken", "line", "edge", "text", "muted", "accent", "blood", "blood-wash", "stain", "sighting", "info"];
 
 /** The last point that is not after a moment. */
@@ -131,16 +131,27 @@ function curves(sheet) {
   return most >= 0 && ceiling;
 }
 
+function hatch({ pen, colour }) {
+  const tile = new OffscreenCanvas(7, 7).getContext("2d");
+  Object.assign(tile, { fillStyle: colour.line, strokeStyle: colour.edge, lineWidth: 0.6 });
+  tile.fillRect(0, 0, 7, 7);
+  tile.stroke(new Path2D("M0 7 7 0"));
+  return pen.createPattern(tile.canvas, "repeat");
+}
+
 function gaps(sheet) {
-  const { pen, colour } = sheet;
+  const { pen } = sheet;
+  const hatching = hatch(sheet);
   const [top, bottom] = [LANES.blood[0], LANES.instruments[0] + LANES.instruments[1]];
   for (const gap of sheet.gaps) {
     const [left, right] = [Math.max(0, sheet.x(gap.start_s)), Math.min(sheet.width, sheet.x(gap.end_s))];
     if (right <= left) continue;
-    pen.fillStyle = colour.line;
+    pen.fillStyle = hatching;
     pen.fillRect(left, top, Math.max(1, right - left), bottom - top);
-    const text = GAPS[gap.status];
-    if (right - left > 110) write(sheet, text, (left + right) / 2, top + LANES.blood[1] / 2, "text", "center");
+    if (right - left < 120) continue;
+    const [x, y] = [(left + right) / 2, top + LANES.blood[1] / 2];
+    box(sheet, x - 54, x + 54, [y - 10, 20], "card");
+    write(sheet, GAPS[gap.status], x, y, "text", "center");
   }
 }
 

@@ -49,13 +49,13 @@ export class Player extends EventTarget {
     video.currentTime = time;
     await next(video, "seeked");
     if (turn !== this.#turn) return;
-    const latest = this.time;
+    const { playing: startedSince, time: latest } = this;
     if (this.video) this.video.hidden = true;
     this.video?.pause();
     this.video = Object.assign(video, { hidden: false, playbackRate: this.speed });
     this.#wanted = Math.abs(latest - time) > NUDGE_S ? latest : null;
     this.#catchUp();
-    if (playing) this.play();
+    if (playing || startedSince) this.play();
     this.#tell("state");
   }
 

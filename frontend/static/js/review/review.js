@@ -25,7 +25,7 @@ export class Review extends EventTarget {
   #page;
   #key = null;
   #turn = 0;
-  #busy = false;
+  #busy = new Set();
 
   constructor(page) {
     super();
@@ -88,8 +88,9 @@ export class Review extends EventTarget {
 
   /** Gives the answer or, having said why, false. */
   async #change(method, path, body) {
-    if (this.#busy) return false; // a double click
-    this.#busy = true;
+    const subject = `${path} ${body?.episode}`;
+    if (this.#busy.has(subject)) return false; // a double click
+    this.#busy.add(subject);
     try {
       return (await send(method, `${API}/${path}`, body)) ?? true;
     } catch ({ status, message }) {
@@ -97,7 +98,7 @@ export class Review extends EventTarget {
       return false;
     } finally {
       await this.load().catch(() => {});
-      this.#busy = false;
+      this.#busy.delete(subject);
     }
   }
 }

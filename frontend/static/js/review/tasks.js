@@ -31,8 +31,8 @@ export function reviewerTasks(page, player, review, editor) {
   return {
     /** The same verdict again takes it back. */
     judge(entry, verdict) {
-      if (entry.verdict !== verdict) review.judge(entry, { verdict });
-      else if (entry.origin !== "added" && entry.model) review.judge(entry, { verdict: "unreviewed" });
+      if (entry.verdict !== verdict) return review.judge(entry, { verdict });
+      return entry.origin === "model" && review.judge(entry, { verdict: "unreviewed" });
     },
 
     trim(entry) {
@@ -47,7 +47,9 @@ export function reviewerTasks(page, player, review, editor) {
 
     untrim: (entry) => review.judge(entry, { start_s: null, end_s: null }),
 
-    add(span = from(Math.min(player.time, page.duration - 1), Math.min(NEW_EPISODE_S, Math.max(1, page.duration - player.time)))) {
+    add(span = from(player.time, clamp(page.duration - player.time, 1, NEW_EPISODE_S))) {
+      document.querySelector("#episodes-tab").click();
+      player.seek(span.start_s);
       editor.open({ title: "New episode", action: "Add episode", span, save: (chosen) => review.add(chosen) });
     },
 

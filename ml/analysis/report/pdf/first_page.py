@@ -141,7 +141,7 @@ def _moments(card: Card) -> list[tuple[float, str]]:
     if card.mark is None:
         return [(card.time_s, "")]
     start, end = card.mark.start_s, card.mark.end_s
-    moments = [(card.time_s, "Peak"), (start, "Start")]
+    moments = [(card.time_s, "Peak"), (start, "Start")] if card.time_s > start else [(start, "Start")]
     for time_s, caption in (((start + end) / 2, ""), (end, "End")):
         if all(abs(time_s - other) >= APART_S for other, _ in moments):
             moments.append((time_s, caption))

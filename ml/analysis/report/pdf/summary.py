@@ -32,7 +32,7 @@ def write_summary(
     """`comments` are those on the case as a whole."""
     standing = [entry for entry in entries if entry.stands]
     first = sorted(entries, key=_rank)[:MOST_ROWS]
-    featured = [entry for entry in first if entry.stands][:COLUMNS]
+    featured = [entry for entry in first if entry.stands]
     said = [(f"Episode {e.label}, ", one) for e in entries if e.review for one in e.review.comments]
     said += [("" if one.time_s is None else f"At {clock(one.time_s)}, ", one) for one in comments]
     is_cut = len(entries) > MOST_ROWS or len(said) > MOST_COMMENTS or any(len(one.text) > BRIEF for _, one in said)
@@ -49,7 +49,10 @@ def write_summary(
         page += [Spacer(0, 8), _table([entry for entry in entries if entry in first])]
     page += _comments(said[:MOST_COMMENTS], BRIEF)
     if is_cut:
-        page += [Spacer(0, 4), text("The next page has every episode and comment in full.", theme.NOTE)]
+        chosen = f"These are {MOST_ROWS} of {len(entries)}, confirmed and large ones first. " * (
+            len(entries) > MOST_ROWS
+        )
+        page += [Spacer(0, 4), text(f"{chosen}The next page has every episode and comment in full.", theme.NOTE)]
     cards = [_card(entry, curves) for entry in entries if entry in featured]
     if cards := cards or ([] if entries else model_cards(report, [], pictures.geometry)[:COLUMNS]):
         page += [text("Moments to look at", HEADING), text("What the model took for blood is outlined in blue.", INTRO)]
@@ -100,7 +103,8 @@ def _story(report: Report, judged: Sequence[ReviewedEpisode]) -> Iterator[str]:
     reviews = [entry.review for entry in judged if entry.review]
     names = [plain(name, 40) for name in dict.fromkeys(review.reviewer for review in reviews) if name][:5]
     latest = max(review.reviewed_at for review in reviews)
-    yield f"Reviewed{' by ' if names else ''}{words.listed(names)}; last changed {latest.day} {latest:%B %Y}."
+    date = f"{latest.day}\u00a0{latest:%B}\u00a0{latest.year}"
+    yield f"Reviewed{' by ' if names else ''}{words.listed(names)}; last changed {date}."
 
 
 def _table(entries: Sequence[ReviewedEpisode]) -> Flowable:
@@ -127,20 +131,24 @@ def _finding(entry: ReviewedEpisode) -> str:
     if (model := entry.model) is None:
         return "Not found by this analysis"
     most = words.shown(model.max_occupancy, percent)
-    return f"{words.PATTERNS[model.pattern]}, {words.when(model)}, up to {most} of the view"
+    times = "" if _is_whole(entry) else f", {words.when(model)}"
+    return f"{words.PATTERNS[model.pattern]}{times}, up to {most} of the view"
+
+
+def _is_whole(entry: ReviewedEpisode) -> bool:
+    return entry.model is not None and (entry.model.start_s, entry.model.end_s) == (entry.start_s, entry.end_s)
 
 
 def _comments(said: Sequence[tuple[str, Remark]], most: int | None) -> Iterator[Flowable]:
-    for about, one in said:
-        yield Spacer(0, 4)
+    for place, (about, one) in enumerate(said):
+        yield Spacer(0, 3 if place else 9)
         yield text(one.text, SMALL, f"{about}{one.author or 'a former user'}:", most or len(one.text))
 
 
 def _card(entry: ReviewedEpisode, curves: Timeline) -> Card:
     model, title = entry.model, f"Episode {entry.label}  ·  {words.when(_span(entry))}"
-    is_whole = model is not None and (model.start_s, model.end_s) == (entry.start_s, entry.end_s)
     if model and model.peak_s is not None and entry.start_s <= model.peak_s <= entry.end_s:
         peak_s = model.peak_s
     else:
         peak_s = curves.peak_s(entry.start_s, entry.end_s)
-    return Card(peak_s, title, _review(entry), model if is_whole else Sighting(**dict(_span(entry))))
+    return Card(peak_s, title, _review(entry), model if _is_whole(entry) else Sighting(**dict(_span(entry))))

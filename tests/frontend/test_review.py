@@ -1,0 +1,163 @@
+"""The review page, against a real site and worker."""
+
+import re
+
+import av
+import pytest
+from playwright.sync_api import expect
+
+from tests.frontend.browser import inspect, refused
+from tests.ml.segment.toy_model import toy_model
+from tests.webapp.material import recording
+
+SECONDS, RATE = 12, 10
+
+
+@pytest.fixture(scope="module")
+def analyse(site, tmp_path_factory):
+    """Makes a case with one bleed, from its fourth second, which the toy model is sure to find."""
+    folder = tmp_path_factory.mktemp("review")
+    toy_model(folder / "rule").write_zip(folder / "rule.zip")
+    model = site.upload("models", "bundle", folder / "rule.zip")["id"]
+    video = recording(folder / "bleed.mp4", SECONDS, RATE, bleeds_from=4)
+    return lambda **options: site.upload("cases", "video", video, model=model, **options)
+
+
+@pytest.fixture(scope="module")
+def address(site, analyse):
+    made = analyse(name="<b>Case</b> 12")
+    site.succeeded(made["job"])
+    return f"/cases/{made['id']}/"
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def showing(page):
+    """The video's file and moment, once it has got there."""
+    video = page.locator("video:visible")
+    expect(video).to_have_js_property("seeking", False)
+    return video.evaluate("video => [video.src.split('/').pop(), video.currentTime]")
+
+
+def point(page, share, down=45):
+    box = page.get_by_role("slider", name="Timeline").bounding_box()
+    return box["x"] + share * box["width"], box["y"] + down
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=4)
+    page.mouse.up()
+
+
+def test_watching(visit, address):
+    page = visit("max")
+    page.goto(f"{address}#t=2.5")
+    now, press = page.locator("#now"), page.keyboard.press
+    expect(page.get_by_role("heading", level=1)).to_have_text("<b>Case</b> 12")
+    expect(page.get_by_text("1 episode · 1 to review")).to_be_visible()
+    assert showing(page) == ["overlay.mp4", pytest.approx(2.5, abs=0.01)]
+    for key, moment in ((".", "0:02.6"), (",", "0:02.5"), ("ArrowRight", "0:07.5"), ("Home", "0:00.0"), ("n", "0:04")):
+        press(key)
+        expect(now).to_contain_text(moment)
+    expect(page.get_by_role("button", name=re.compile("^Episode 1"))).to_have_attribute("aria-expanded", "true")
+    expect(page.locator("#episodes .still img")).not_to_have_js_property("naturalWidth", 0)
+    page.get_by_text("Figures, explained").click()
+    expect(page.get_by_text("It is not a volume.")).to_be_visible()
+    inspect(page, "review")
+
+    page.mouse.click(*point(page, 0.5))
+    assert showing(page)[1] == pytest.approx(6, abs=0.05)
+    press("+")  # now it shows 3 to 9 s, and the drag moves that by 1.5 s
+    drag(page, point(page, 0.9), point(page, 0.65))
+    page.mouse.click(*point(page, 0.5))
+    assert showing(page)[1] == pytest.approx(7.5, abs=0.05)
+    press("l")
+    assert float(page.url.split("#t=")[1]) == pytest.approx(7.5, abs=0.05)
+    page.get_by_role("link", name="Correct this frame").hover()
+    expect(page.get_by_role("link", name="Correct this frame")).to_have_attribute("href", re.compile(r"time_s=7\.[45]"))
+
+    press("o")
+    expect(page.locator("video:visible")).to_have_attribute("src", re.compile("plain.mp4"))
+    assert showing(page)[1] == pytest.approx(7.5, abs=0.05)
+    for key in "o> ":
+        press(key)
+    expect(now).to_have_text("0:12.0")
+    expect(page.locator("video:visible")).to_have_js_property("playbackRate", 1.5)
+    assert showing(page)[0] == "overlay.mp4"
+    press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("One frame back or on")
+    inspect(page, "review-keys")
+
+
+def test_two_people_review_and_a_viewer_reads(visit, address):
+    page, other, viewer = visit("max"), visit("ada"), visit("vera")
+    other.clock.install()
+    other.clock.pause_at(2**32)  # or it would notice the other's verdict by itself
+    for one in (page, other):
+        one.goto(address)
+        one.get_by_role("button", name=re.compile("^Episode 1")).dispatch_event("click")
+    button(page, "Reject").click()
+    expect(page.get_by_text("Rejected by max")).to_be_visible()
+    other.get_by_label("Add a comment").fill("<i>Cystic</i> artery")
+    with refused(other, 409):
+        other.keyboard.press("Tab")
+        other.keyboard.press("c")
+        expect(other.get_by_role("alert")).to_contain_text("max has reviewed this episode meanwhile")
+    expect(other.get_by_text("Rejected by max")).to_be_visible()
+    other.clock.resume()
+    other.get_by_label("Add a comment").press("Enter")
+    expect(other.locator("#episodes .comment p")).to_have_text("<i>Cystic</i> artery")
+    other.close()
+
+    button(page, "Confirm").click()
+    expect(page.get_by_text("Confirmed by max")).to_be_visible()
+    button(page, "Trim").click()
+    page.get_by_label("From", exact=True).fill("soon")
+    button(page, "Save times").click()
+    expect(page.get_by_role("alert")).to_contain_text("minutes and seconds")
+    page.get_by_label("From", exact=True).fill("0:04,5")
+    page.get_by_label("From", exact=True).blur()
+    handle = page.locator(".band [data-end=end_s]").bounding_box()
+    drag(page, (handle["x"] + 12, handle["y"] + 20), point(page, 6.05 / SECONDS))
+    inspect(page, "review-trim")
+    button(page, "Save times").click()
+    expect(page.locator("#episodes .head")).to_contain_text(re.compile(r"0:04\.5\s–\s0:06\.0"))
+    expect(page.get_by_text("The model's times are")).to_be_visible()
+
+    button(page, "Clip").click()
+    page.get_by_label("To", exact=True).fill("8")
+    with page.expect_download() as download:
+        button(page, "Export clip").click()
+    with av.open(str(download.value.path())) as clip:
+        assert clip.streams.video[0].frames == 8 * RATE
+    expect(page.locator("#clips a[href]")).to_have_text("0:00 – 0:08")
+
+    page.get_by_role("tab", name="Sightings").click()
+    page.get_by_role("button", name=re.compile("^Add 0:0")).click()
+    page.locator("#stretch").get_by_role("button", name="Add episode").click()
+    expect(page.get_by_text("Added by max")).to_be_visible()
+    page.locator(".finding:has([aria-expanded=true]) summary").click()
+    expect(page.locator(".figures:visible")).to_contain_text("18 %")
+
+    viewer.goto(f"{address}#t=4.52")
+    expect(viewer.get_by_text("2 episodes · all reviewed")).to_be_visible()
+    expect(viewer.get_by_text("Figures, explained").locator("visible=true")).to_have_count(1)
+    viewer.keyboard.press("r")  # which the server would refuse, with an error in the console
+    expect(viewer.locator("textarea, #stretch, [data-url], .body button.small")).to_have_count(0)
+
+
+def test_a_quick_look_has_kept_frames_until_it_has_a_copy(visit, analyse):
+    page = visit("max")
+    page.goto(f"/cases/{analyse(quick=True)['id']}/#t=6")
+    expect(page.get_by_text("This is a quick look.")).to_be_visible()  # the page has come to the results by itself
+    expect(page.locator("#stills img")).to_be_visible()
+    inspect(page, "review-quick")
+    button(page, "Make a playable copy").click()
+    assert showing(page) == ["plain.mp4", pytest.approx(6, abs=0.01)]
+    button(page, "Analyse in full").click()
+    page.get_by_role("link", name="Show it").click()
+    assert showing(page)[0] == "overlay.mp4"
