@@ -88,7 +88,9 @@ def test_copies_go_when_unused_or_deleted_but_not_from_under_a_job(job, monkeypa
     assert not path.exists()
 
 
-@pytest.mark.parametrize(("setting", "value"), [("S3_SECRET", "wrong"), ("S3_URL", "s3://no-such-bucket")])
+@pytest.mark.parametrize(
+    ("setting", "value"), [("S3_SECRET", "wrong"), ("S3_URL", "s3://no-such-bucket"), ("S3_URL", "bucket")]
+)
 def test_a_refusal_is_not_taken_for_a_missing_file(job, settings, setting, value):
     setattr(settings, setting, value)
     with pytest.raises(Unreachable):

@@ -37,6 +37,8 @@ FULL = {"QuotaExceeded", "InsufficientStorage", "XMinioStorageFull", "XMinioAdmi
 class Bucket:
     def __init__(self, url: str) -> None:
         address = urlsplit(url)
+        if address.scheme != "s3" or not address.netloc:
+            raise Unreachable("TROCAR_S3_URL must be s3://BUCKET[/PREFIX]. A server goes in TROCAR_S3_ENDPOINT.")
         self._name, self._prefix = address.netloc, f"{address.path.strip('/')}/".lstrip("/")
         self._client = _client(settings.S3_ENDPOINT, settings.S3_KEY_ID, settings.S3_SECRET)
 
