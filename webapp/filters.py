@@ -3,11 +3,9 @@
 from datetime import datetime
 
 from django.template import Library, RequestContext
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
-
-from ml.analysis.report.types import Gap, Span
 
 register = Library()
 MISSING = "–"
@@ -28,17 +26,6 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
-def length_s(span: Span | Gap) -> float:
-    return span.end_s - span.start_s
-
-
-@register.filter
-def share_of(seconds: float, duration_s: float) -> str:
-    """A length on a timeline, as SVG takes it."""
-    return f"{seconds / (duration_s or 1):.3%}"
-
-
-@register.filter
 def when(moment: datetime | None) -> str:
     """The browser rewrites it in its own time zone."""
     if moment is None:
@@ -55,10 +42,6 @@ def icon(name: str) -> str:
 @register.simple_tag(takes_context=True)
 def nav_link(context: RequestContext, page: str, label: str, symbol: str, *also_under: str) -> str:
     """A link that is marked on its own page, on those below it, and on those below `also_under`."""
-    try:
-        href = reverse(page)
-    except NoReverseMatch:
-        return ""
-    path = context.request.path
+    href, path = reverse(page), context.request.path
     current = path.startswith(also_under) or (path == href if href == "/" else path.startswith(href))
     return format_html('<a href="{}"{}>{}{}</a>', href, " aria-current=true" if current else "", icon(symbol), label)

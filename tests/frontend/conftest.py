@@ -11,9 +11,9 @@ from playwright.sync_api import expect, sync_playwright
 from ml.sim2real.film import render_film
 from ml.sim2real.settings import FilmSettings
 from tests.frontend.browser import DESKTOP, PASSWORD, complaints, inspect, listen
-from tests.trocar.served import Served
+from tests.trocar.served import PATIENCE_S, Served
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = PATIENCE_S * 1000
 USERS = {  # each is added when a test first visits as them
     "ada": ("--team", "theatre", "--admin"),  # the first, and so an admin of the site too
     "max": ("--team", "theatre"),

@@ -51,7 +51,9 @@ async function add(chosen) {
     if (!all.some((part) => part.fingerprint === video.fingerprint)) all.push(video);
   }
   const place = (part) => draft.order.indexOf(part.fingerprint);
-  if (!parts.reordered) all.sort(all.every((part) => place(part) >= 0) ? (a, b) => place(a) - place(b) : inRecordersOrder);
+  const isDrafted = all.every((part) => place(part) >= 0);
+  if (isDrafted) restoreDraft();
+  if (!parts.reordered) all.sort(isDrafted ? (a, b) => place(a) - place(b) : inRecordersOrder);
   const others = chosen.length - videos.length;
   find("#others").textContent = others ? `Left out, as not video: ${count(others, "file")}.` : "";
   parts.all = all;
@@ -84,7 +86,7 @@ async function sendParts(patience) {
 }
 
 /** The new case or, if the user declines a second one, that which has these parts already. */
-async function makeCase(uploads, fields, patience) {
+async function makeCase(uploads, patience) {
   const twins = async () => (await read(`${form.action}?sha256=${uploads.map(({ sha256 }) => sha256)}`)).results;
   const known = await outwait(twins, patience);
   const question = { detail: `It is the case “${known[0]?.name}”.`, action: "Make a second case", otherwise: "Open that case" };
@@ -93,22 +95,22 @@ async function makeCase(uploads, fields, patience) {
     return known[0];
   }
   meter.say("Checking the recording…");
+  const body = bodyOf(form, { uploads: uploads.map(({ id }) => id) }); // the name may be typed while the parts travel
   const made = async () => (await twins()).find(({ id }) => !known.some((twin) => twin.id === id)); // its answer was lost
-  return outwait(async () => (await made()) ?? send("POST", form.action, { ...fields, uploads: uploads.map(({ id }) => id) }), patience);
+  return outwait(async () => (await made()) ?? send("POST", form.action, body), patience);
 }
 
 async function start() {
   clearFaults(form);
   if (!parts.all.length) throw new Error("Choose a recording first.");
-  const fields = bodyOf(form);
-  Object.assign(draft, { fields, order: parts.all.map((part) => part.fingerprint) });
-  sessionStorage.setItem(DRAFT, JSON.stringify(draft));
+  draft.order = parts.all.map((part) => part.fingerprint);
+  keepDraft();
   setRunning(new AbortController());
   const { signal } = running;
   const patience = { signal, onWaiting: () => meter.say("The server cannot be reached. The upload will go on when it can.") };
   try {
     meter.say("Starting…");
-    const { id } = await makeCase(await sendParts(patience), fields, patience);
+    const { id } = await makeCase(await sendParts(patience), patience);
     sessionStorage.removeItem(DRAFT);
     window.onbeforeunload = null;
     location.assign(`/cases/${id}/`);
@@ -119,9 +121,13 @@ async function start() {
   }
 }
 
+function keepDraft() {
+  sessionStorage.setItem(DRAFT, JSON.stringify({ ...draft, fields: bodyOf(form) }));
+}
+
 function setRunning(controller) {
   running = controller;
-  for (const fieldset of form.querySelectorAll("fieldset")) fieldset.disabled = running;
+  find("#recording").disabled = running;
   for (const idle of document.querySelectorAll("#start, .drop, #unfinished-box")) idle.hidden = running;
   find("#sending").hidden = !running;
   find(running ? "#pause" : "#start").focus();
@@ -130,10 +136,16 @@ function setRunning(controller) {
   changed();
 }
 
-for (const [name, value] of Object.entries(draft.order.length && document.querySelector("#unfinished li") ? draft.fields : {})) {
-  const field = form.elements[name];
-  if (field) field[field.type === "checkbox" ? "checked" : "value"] = Array.isArray(value) ? value.join(", ") : value;
+/** Only for the files that it was typed for: another recording must not get its name, or go unblurred as its bench did. */
+function restoreDraft() {
+  for (const [name, value] of Object.entries(draft.fields)) {
+    const field = form.elements[name];
+    if (field?.type === "checkbox") field.checked ||= value;
+    else if (field) field.value ||= [value].flat().join(", ");
+  }
+  draft.fields = {};
 }
+
 for (const input of form.querySelectorAll("[type=file]")) {
   input.onchange = () => {
     add(picked(input)).catch(fail);
@@ -150,7 +162,8 @@ for (const type of ["dragover", "dragleave", "drop"]) {
   });
 }
 find("#pause").onclick = () => running.abort();
+form.oninput = () => running && keepDraft();
 form.onsubmit = (event) => {
   event.preventDefault();
-  start().catch(fail);
+  if (!running) start().catch(fail);
 };

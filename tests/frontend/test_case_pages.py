@@ -1,0 +1,129 @@
+"""The list and the upload page, beyond the surgeon's day."""
+
+import csv
+import io
+import shutil
+
+from playwright.sync_api import expect
+
+from tests.frontend.browser import inspect, refused
+from tests.webapp.material import recording
+
+
+def drop(page, *paths):
+    """As the desktop does, so that a folder is a folder."""
+    box, browser = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": box["x"] + 20, "y": box["y"] + 20, "data": data})
+
+
+def test_parts_are_ordered_a_bad_one_is_named_and_a_second_upload_is_noticed(visit, tmp_path):
+    (stick := tmp_path / "stick" / "STREAM").mkdir(parents=True)
+    for seconds, name in enumerate(["op.mp4", "op (2).mp4", "op (10).mp4"], 2):
+        recording(stick / name, seconds / 4)
+    (stick / "op.jpg").write_text("a picture")
+    (tmp_path / "<b>notes.mp4").write_text("not a video")
+    page = visit("olga")
+    page.goto("/cases/new/")
+    parts, start = page.locator("#parts .name"), page.locator("#start")
+    start.click()
+    expect(page.get_by_role("alert")).to_have_text("Choose a recording first.")
+
+    drop(page, stick.parent)
+    expect(parts).to_have_text(["op.mp4", "op (2).mp4", "op (10).mp4"])
+    expect(page.get_by_text("Left out, as not video: 1 file.")).to_be_visible()
+    page.get_by_role("button", name="Move op (10).mp4 up").focus()
+    for _ in range(2):
+        page.keyboard.press("Enter")
+    page.locator(".grip").nth(1).drag_to(page.locator(".grip").nth(2))
+    page.locator("#files").set_input_files(tmp_path / "<b>notes.mp4")
+    expect(parts).to_have_text([*(order := ["op (10).mp4", "op (2).mp4", "op.mp4"]), "<b>notes.mp4"])
+
+    page.get_by_label("Quick look").check()
+    with refused(page, 400):
+        start.click()
+        expect(page.get_by_role("alert")).to_contain_text("<b>notes.mp4: it is not a video")
+    inspect(page, "upload-refused")
+    page.get_by_role("button", name="Remove <b>notes.mp4").click()
+    start.click()
+    expect(page.get_by_role("heading", name="op (10)")).to_be_visible()
+    [case] = page.request.get("/api/v1/cases/?search=op").json()["results"]
+    assert [part["name"] for part in case["parts"]] == order
+
+    page.goto("/cases/new/")
+    page.locator("#files").set_input_files(
+        [shutil.copy(stick / name, tmp_path / f"{n}") for n, name in enumerate(order)]
+    )
+    expect(parts).to_have_count(3)
+    start.click()
+    page.get_by_role("button", name="Open that case").click()
+    page.wait_for_url(f"/cases/{case['id']}/")
+    assert page.request.get("/api/v1/uploads/").json()["count"] == 0
+    page.close()
+
+
+def test_too_little_disk_is_said_before_a_byte_is_sent(visit, site, tmp_path):
+    for name in ("1.mp4", "2.mp4"):
+        with (tmp_path / name).open("wb") as file:
+            file.truncate(shutil.disk_usage(site.data).free * 2 // 3)  # a sparse file
+    page, methods = visit("olga"), set()
+    page.on("request", lambda request: methods.add(request.method))
+    page.goto("/cases/new/")
+    page.locator("#files").set_input_files([tmp_path / "1.mp4", tmp_path / "2.mp4"])
+    expect(page.locator("#parts li")).to_have_count(2)
+    with refused(page, 507, 413):
+        page.get_by_role("button", name="Upload and analyse").click()
+        expect(page.get_by_role("alert")).to_be_visible()
+    assert "PATCH" not in methods and page.request.get("/api/v1/uploads/").json()["count"] == 0
+
+
+def test_cases_are_found_renamed_exported_and_deleted(visit, site, case, tmp_path):
+    clip = recording(tmp_path / "clip.mp4")
+    for number in (1, 2):
+        site.upload("cases", "video", clip, name=f"Spare {number}", quick="true")
+    page = visit("max")
+    page.goto("/")
+    rows = page.locator("tbody tr")
+    expect(page.get_by_role("row", name=case["name"]).locator("img")).to_be_visible()
+    page.get_by_label("Search").fill("spare")
+    expect(rows).to_have_count(2)
+
+    page.get_by_role("button", name="Rename or tag Spare 1").click()
+    page.get_by_label("Name", exact=True).fill("=Spare <i>one")
+    page.keyboard.press("Enter")
+    page.get_by_label("Select =Spare <i>one").check()
+    page.get_by_label("Select Spare 2").click(modifiers=["Shift"])
+    selection = page.get_by_role("region", name="Selected cases")
+    selection.get_by_role("button", name="Tag").click()
+    page.get_by_label("Tags to add").fill("To go")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="to go")).to_have_count(2)
+    expect(page.locator(".course svg")).to_have_count(2)  # the analyses have ended, with no reload
+    expect(selection).to_contain_text("2 cases selected")
+    inspect(page, "cases-selected")
+
+    selection.get_by_text("Export CSV").click()
+    with page.expect_download() as download:
+        selection.get_by_role("button", name="One row for each case").click()
+    table = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))
+    assert {(row["name"], row["tags"]) for row in table} == {("'=Spare <i>one", "to go"), ("Spare 2", "to go")}
+
+    selection.get_by_role("button", name="Analyse again").click()
+    page.get_by_label("Quick look").check()
+    inspect(page, "cases-again")
+    page.get_by_role("button", name="Analyse", exact=True).click()
+    expect(page.get_by_text("2 cases had this analysis already.")).to_be_visible()
+
+    selection.get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog", name="Delete 2 cases for good?").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("No case matches")).to_be_visible()
+    expect(selection).to_be_hidden()
+
+    looking = visit("vera")
+    looking.goto("/")
+    looking.get_by_label("Select all on this page").check()
+    expect(looking.get_by_role("region", name="Selected cases")).to_contain_text("Export CSV")
+    expect(
+        looking.get_by_role("button", name="Delete").or_(looking.get_by_role("link", name="New case"))
+    ).to_have_count(0)

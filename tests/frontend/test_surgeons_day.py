@@ -1,0 +1,150 @@
+"""From a new site and a recorder's USB stick to a clip and a one-page PDF, with the upload cut three ways."""
+
+import hashlib
+import re
+import shutil
+import signal
+from contextlib import closing
+
+import av
+import pytest
+from playwright.sync_api import expect
+from pypdf import PdfReader
+
+from tests.frontend.browser import PASSWORD, inspect, refused
+from tests.frontend.line import Line
+from tests.ml.segment.toy_model import toy_model
+from tests.trocar.served import Served, until
+from tests.webapp.material import recording
+
+PADDING, SOME = 2**25, 2**22  # bytes
+LOST = ("ERR_CONNECTION", "ERR_EMPTY_RESPONSE", "ERR_SOCKET", 409)
+
+
+@pytest.fixture
+def stick(tmp_path, film):
+    """Five parts, of which the second and the last bleed. The first is large, so that its upload takes a while."""
+    (folder := tmp_path / "USB" / "CASE 7").mkdir(parents=True)
+    with recording(folder / "ch1_video_8.mp4").open("ab") as first:
+        first.write(b"\0\0\0\0free" + bytes(PADDING))
+    shutil.copy(film, folder / "ch1_video_9.mp4")
+    for number in (10, 11):
+        recording(folder / f"ch1_video_{number}.mp4", number - 8)
+    recording(folder / "ch1_video_12.mp4", 5, bleeds_from=1)
+    (folder / "index.xml").write_text("<case/>")
+    return folder.parent
+
+
+@pytest.fixture
+def new_site(tmp_path):
+    with Served(tmp_path) as site:
+        yield site
+
+
+@pytest.fixture
+def line(new_site):
+    with closing(Line(new_site)) as line:
+        yield line
+
+
+def test_the_surgeons_day(new_site, line, visit, stick, tmp_path):
+    page = visit(None, line)
+    page.goto(re.search(r"/setup/\S+", new_site.log.read_text())[0])
+    page.get_by_label("User name").fill("ada")
+    for field in page.get_by_label("Password").all():
+        field.fill(PASSWORD)
+    page.get_by_role("button", name="Create admin").click()
+    expect(page.get_by_text("No cases yet")).to_be_visible()
+    inspect(page, "cases-empty")
+    new_site.run("model", "add", toy_model(tmp_path / "toy").path, check=True)
+
+    upload(page, new_site, line, stick)
+    [case] = page.request.get("/api/v1/cases/").json()["results"]
+    files = [stick / "CASE 7" / f"ch1_video_{number}.mp4" for number in range(8, 13)]
+    assert [part["sha256"] for part in case["parts"]] == [hashlib.sha256(f.read_bytes()).hexdigest() for f in files]
+    assert (case["name"], case["tags"]) == ("Case <b>7</b>", ["chole"])
+
+    kept = review(page)
+    page.get_by_role("link", name="All cases").click()
+    expect(page.get_by_role("row", name="Case <b>7</b>")).to_contain_text(re.compile(rf"{kept} episodes?\s+Reviewed"))
+
+
+def upload(page, site, line, stick):
+    def arrived():
+        return sum(upload["offset"] for upload in page.request.get("/api/v1/uploads/").json()["results"])
+
+    def let_some_pass():
+        line.is_down, line.allowance = False, SOME
+        until(lambda: line.allowance <= 0 or page.wait_for_timeout(1))
+
+    page.get_by_role("link", name="New case").click()
+    page.locator("#folder").set_input_files(stick)
+    expect(page.locator("#parts .name")).to_have_text([f"ch1_video_{number}.mp4" for number in range(8, 13)])
+    page.get_by_label("Name").fill("Case <b>7</b>")
+    page.get_by_label("Tags").fill("Chole")
+    page.get_by_label("Model").select_option(label="toy (version 2)")
+    inspect(page, "upload-chosen")
+
+    waiting = page.get_by_text("The upload will go on when it can.")
+    with refused(page, *LOST):
+        page.get_by_role("button", name="Upload and analyse").click()
+        let_some_pass()
+        expect(page.locator("#sending")).to_contain_text(re.compile(r"B/s · about .+ left"))
+        inspect(page, "upload-sending")
+        line.cut()
+        expect(waiting).to_be_visible()
+        line.is_down = False
+        until(lambda: arrived() > SOME - 4096)  # all that passed, but for the request's headers
+        let_some_pass()
+
+        site.stop(signal.SIGKILL)
+        expect(waiting).to_be_visible()
+        site.__enter__()
+        let_some_pass()
+
+        page.once("dialog", lambda dialog: dialog.accept())  # "Leave site?"
+        page.reload()
+        expect(page.get_by_role("heading", name="Unfinished uploads")).to_be_visible()
+        page.locator("#folder").set_input_files(stick)
+        expect(page.locator("#parts li").first).to_contain_text("% sent")
+        inspect(page, "upload-resumed")
+        line.cut()
+        line.is_down, line.allowance = False, None
+        with page.expect_request(lambda request: request.method == "PATCH") as first:
+            page.get_by_role("button", name="Go on uploading").click()
+        assert SOME / 2 < int(first.value.headers["upload-offset"]) < PADDING
+        expect(page.get_by_role("heading", name="Case <b>7</b>")).to_be_visible()
+
+
+def review(page):
+    """Jumps to each bleed, rejects the last and confirms the others. Gives how many that leaves."""
+    items = page.locator("#episodes .finding")
+    expect(items.nth(1)).to_be_visible()
+    episodes = page.request.get(f"/api/v1/cases/{page.url.split('/')[4]}/episodes/").json()["results"]
+    video, timeline = page.locator("video").first, page.get_by_role("slider", name="Timeline")
+    until(lambda: video.evaluate("video => video.readyState"))
+    for item, episode in zip(items.all(), episodes, strict=True):
+        middle_s, box = (episode["start_s"] + episode["end_s"]) / 2, timeline.bounding_box()
+        lane = page.locator(".lanes").get_by_text("Episodes").bounding_box()
+        across = middle_s / float(timeline.get_attribute("aria-valuemax")) * box["width"]
+        timeline.click(position={"x": across, "y": lane["y"] + lane["height"] / 2 - box["y"]})
+        until(lambda at=episode: at["start_s"] - 0.1 <= video.evaluate("video => video.currentTime") <= at["end_s"])
+        verdict = "Reject" if episode is episodes[-1] else "Confirm"
+        item.get_by_role("button", name=verdict, exact=True).click()
+        expect(item.locator(".head")).to_contain_text(f"{verdict}ed")
+
+    items.first.locator(".head").click()
+    page.get_by_role("button", name="Play", exact=True).click()
+    until(lambda: video.evaluate("video => video.currentTime") > episodes[0]["start_s"] + 0.5)
+    assert video.evaluate("video => video.played.start(0)") == pytest.approx(episodes[0]["start_s"], abs=0.1)
+    items.first.get_by_role("button", name="Clip").click()
+    with page.expect_download() as clip:
+        page.get_by_role("button", name="Export clip").click()
+    with av.open(clip.value.path()) as file:
+        asked = episodes[0]["clip"]
+        assert file.duration / av.time_base == pytest.approx(asked["end_s"] - asked["start_s"], abs=0.5)
+    with page.expect_download() as pdf:
+        page.get_by_role("link", name="Summary PDF").click()
+    [sheet] = PdfReader(pdf.value.path()).pages
+    assert "Case <b>7</b>" in sheet.extract_text()
+    return len(episodes) - 1
