@@ -174,6 +174,13 @@ def test_masks_that_do_not_fit_leave_nothing(tmp_path, still, name, masks, cause
     assert not list(tmp_path.glob("out/*"))
 
 
+def test_two_masks_of_one_frame_are_refused(tmp_path, still):
+    write_masks(tmp_path / "masks/blood", {0: pool(5).astype(np.uint8)})
+    (tmp_path / "masks/blood/0.png").touch()
+    with pytest.raises(BadInput, match=r"0\.png and 000000\.png are masks of the same frame"):
+        run(still, tmp_path / "out", masks=tmp_path / "masks")
+
+
 def test_a_quick_look_says_so_and_leaves_no_older_overlay(tmp_path, toy):
     part = save(tmp_path / "a.mp4", [operation(30)] * 25)
     run(part, tmp_path / "out", models=(toy,))

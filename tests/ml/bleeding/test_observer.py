@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ml.bleeding.flow import flow_figures
 from ml.bleeding.observer import WARM_UP_S, Observer
 from ml.view import Geometry, View
 from tests.ml.bleeding.scenes import Disc, Scene
@@ -55,6 +56,12 @@ def test_flow_is_that_of_the_blood_and_not_of_the_camera():
     assert median_of("flow_mean_px", flowing) == pytest.approx(3, rel=0.2)
     assert median_of("direction_consistency", flowing) > 0.8
     assert flowing[-1].flow[16, 32] == pytest.approx((3, 0), abs=0.5)
+
+
+def test_flow_figures_follow_their_definitions():
+    flow, blood = np.array([[(1, 0), (0, 2), (-10, 0), (0, 50), (99, 99)]]), np.array([[0.6, 0.3, 0.07, 0.03, 0]])
+    expected = {"flow_mean_px": 3.4, "flow_p95_px": 10, "direction_consistency": np.hypot(0.53, 0.33)}
+    assert flow_figures(flow, blood / 2) == pytest.approx(expected)
 
 
 def test_a_frames_source_is_its_dominant_growth():

@@ -1,6 +1,7 @@
 """A damaged file gives what can be read, and one that cannot be read says why."""
 
 import av
+import cv2
 import numpy as np
 import pydicom
 import pytest
@@ -100,6 +101,7 @@ UNREADABLE = {
     "folder": lambda path: path.mkdir(),
     "empty": lambda path: path.touch(),
     "not a video": lambda path: path.write_text("Operation notes\n" * 50),
+    "Trocar reads MP4": lambda path: path.write_bytes(cv2.imencode(".png", textured())[1]),  # though FFmpeg reads it
     "index is missing": lambda path: path.write_bytes(video(path)[:-900]),
     "sound but no video": sound_only,
     "no frame .* could be decoded": scrambled,

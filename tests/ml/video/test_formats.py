@@ -157,6 +157,12 @@ def test_the_cpu_takes_over_where_a_gpu_fails(tmp_path, monkeypatch, lost_from):
     assert [number_on(each.frame.to_ndarray(format="rgb24")) for each in frames] == list(range(FRAMES))
 
 
+def test_frames_that_an_editor_trimmed_away_are_not_counted(tmp_path):
+    recording = read_recording([save(tmp_path / "a.mp4", PICTURES[:10], times=(np.arange(10) - 4) / 25)])
+    found = {number: number_on(picture.rgb) for number, picture in shown(recording).items()}
+    assert (len(recording.times), found) == (6, dict(enumerate(range(4, 10))))
+
+
 def test_anamorphic(tmp_path):
     squeezed = [cv2.resize(picture, (144, 112), interpolation=cv2.INTER_AREA) for picture in PICTURES]
     assert_as_drawn(save(tmp_path / "a.mp4", squeezed, sample_aspect_ratio=Fraction(4, 3)))

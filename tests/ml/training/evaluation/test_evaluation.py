@@ -146,9 +146,9 @@ def test_a_stopped_evaluation_resumes_and_scores_mended_labels_again(tmp_path, f
     scored, score = [], Trial.score
     monkeypatch.setattr(Trial, "score", lambda *arguments: scored.append(1) or score(*arguments))
 
-    resumed = run(tmp_path, bundle).models[0].classes
+    resumed = run(tmp_path, bundle, model(tmp_path / "other", sharp=False)).models[0].classes
 
-    assert len(scored) == 2
+    assert len(scored) == 2 + len(CASES)
     assert {path.name for path in (tmp_path / "out").iterdir()} == {RESULT, SHEET}
     assert resumed == run(tmp_path, bundle).models[0].classes
 
