@@ -75,7 +75,7 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
             raise TooLarge(f"A file may be at most {filesizeformat(MOST_BYTES)}.")
         self.upload = services.start(self.user, size, **headers.metadata(request))
         response = self.answer(self.upload, 201)
-        response["Location"] = response.data["url"]
+        response["Location"] = request.build_absolute_uri(f"{self.upload.pk}/")
         return response
 
     @extend_schema(
