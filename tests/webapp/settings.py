@@ -11,6 +11,7 @@ for _name in list(os.environ):
     if _name.startswith(("DATABASE_URL", "REDIS_URL", "TROCAR_")) and _name not in (
         services.VARIABLE,
         "TROCAR_FOOTAGE",
+        "TROCAR_FUZZ",
         "TROCAR_SHOTS",
     ):
         del os.environ[_name]

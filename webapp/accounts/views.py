@@ -16,6 +16,7 @@ from django.views.decorators.http import require_safe
 
 from webapp.accounts import rates, services
 from webapp.accounts.models import DEFAULT_TEAM, Team, Token, User
+from webapp.audit import trail
 from webapp.pages import for_admins, for_site_admins, user_of
 
 ROLES = {
@@ -101,7 +102,8 @@ def teams(request: HttpRequest) -> HttpResponse:
 
 @for_site_admins
 def team(request: HttpRequest, pk: int) -> HttpResponse:
-    return _people_of(request, get_object_or_404(Team, pk=pk))
+    trail.note(request, team := get_object_or_404(Team, pk=pk))
+    return _people_of(request, team)
 
 
 def _people_of(request: HttpRequest, team: Team) -> HttpResponse:

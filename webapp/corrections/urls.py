@@ -9,7 +9,7 @@ router.register("frames", api.FrameViewSet, "frame")
 
 endpoints = [
     *router.urls,
-    path("frames/<uuid:pk>/files/<name>", api.FrameViewSet.as_view({"get": "file"}), name="frame-file"),
+    path("frames/<uuid:pk>/files/<str:name>", api.FrameViewSet.as_view({"get": "file"}), name="frame-file"),
 ]
 urlpatterns = [
     path("correct/", views.corrections, name="corrections"),

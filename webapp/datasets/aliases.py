@@ -22,12 +22,12 @@ def alias_of(case: UUID | str) -> str:
     return f"case-{UUID(str(case)).hex[:DIGITS]}"
 
 
-def aliases(team: int) -> Aliases:
+def aliases(team: int, known: AliasKey | None = None) -> Aliases:
     """For the cases that a team's uploaded sets name, as other teams see them.
 
     A name has one alias in all the team's sets and cards, so scoring a model on a case that it knows is still noticed.
     """
-    key = AliasKey.objects.get_or_create(team_id=team)[0].key.encode()
+    key = (known or AliasKey.objects.get_or_create(team_id=team)[0]).key.encode()
 
     def alias(name: str) -> str:
         if name in _public_names() or ALIAS.fullmatch(name) or SYNTHETIC.fullmatch(name):

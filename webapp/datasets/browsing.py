@@ -54,7 +54,7 @@ class BrowsingViewSet(TeamViewSet):
     def file_route(cls, prefix: str, basename: str) -> URLPattern:
         """A router would end it in a slash."""
         view = cls.as_view({"get": "frame_file"})
-        return path(f"{prefix}/<uuid:pk>/frames/<key>/<name>", view, name=f"{basename}-frame-file")
+        return path(f"{prefix}/<uuid:pk>/frames/<str:key>/<str:name>", view, name=f"{basename}-frame-file")
 
     @extend_schema(parameters=[LeafQuery], responses=LeafSerializer(many=True), filters=False)
     @action(detail=True)

@@ -8,6 +8,7 @@ from rest_framework import serializers
 
 from webapp.accounts.models import Shareable
 from webapp.datasets.aliases import Aliases, aliases
+from webapp.datasets.models import AliasKey
 
 
 class SharedSerializer(serializers.ModelSerializer):
@@ -31,10 +32,9 @@ class SharedSerializer(serializers.ModelSerializer):
         return row.team_id == self.context["request"].user.team_id
 
     def aliases_of(self, row: Shareable) -> Aliases:
-        known = self.context.setdefault("aliases", {})
-        if row.team_id not in known:
-            known[row.team_id] = aliases(row.team_id)
-        return known[row.team_id]
+        if "alias_keys" not in self.context:
+            self.context["alias_keys"] = AliasKey.objects.in_bulk()
+        return aliases(row.team_id, self.context["alias_keys"].get(row.team_id))
 
 
 class SharedFilter(filters.FilterSet):
