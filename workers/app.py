@@ -22,7 +22,8 @@ def work(runner: Runner) -> int:
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Django's settings hold
     warnings.filterwarnings("ignore", "(?s).*--uid option", SecurityWarning)  # which this command does not have
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # they import all the site's views, and so all of ml
-    worker = celery.Worker(hostname=runner.name, queues=runner.queues, pool_cls="solo", quiet=True)
+    alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}  # workers meet in the database
+    worker = celery.Worker(hostname=runner.name, queues=runner.queues, pool_cls="solo", quiet=True, **alone)
     try:
         runner.start()
         worker.start()
