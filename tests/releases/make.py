@@ -6,7 +6,6 @@ It runs the code of that git revision, uses its site as a team would, and packs 
 site showed. The footage is rendered, and the shipped model is swapped for a colour rule, which keeps the folder small.
 """
 
-import hashlib
 import io
 import json
 import os
@@ -19,11 +18,21 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
+
+from ml.correct.masks import encode
 from tests.ml.segment.toy_model import toy_model
 from tests.releases.survey import PASSWORD, TOKEN, survey
 from tests.trocar.served import TROCAR, Served, until
 
 HERE = Path(__file__).parent
+ADD_ADMIN = f"""
+import sys, pathlib, unittest.mock, trocar.data_folder
+trocar.data_folder.open_site(pathlib.Path(sys.argv[1]))
+from webapp.accounts import services, tokens
+with unittest.mock.patch("knox.crypto.create_token_string", return_value="{TOKEN}"):  # plainly no secret
+    tokens.issue(services.add_user("ada", "theatre", role="admin", password="{PASSWORD}"), "tests", days=36500)
+"""
 
 
 def check_out(revision, folder):
@@ -36,16 +45,6 @@ def check_out(revision, folder):
     os.environ["PYTHONPATH"] = str(folder)
 
 
-def add_admin(site):
-    """With a password and a token that are plainly no secrets."""
-    site.add_admin()
-    site.run("user", "password", "ada", input=f"{PASSWORD}\n{PASSWORD}\n", check=True, start_new_session=True)
-    with closing(sqlite3.connect(site.data / "state" / "trocar.sqlite3")) as database, database:
-        digest = hashlib.sha512(TOKEN.encode()).hexdigest()
-        database.execute("UPDATE knox_authtoken SET digest = ?, token_key = ?, expiry = NULL", [digest, TOKEN[:15]])
-    site.http.headers["Authorization"] = f"Token {TOKEN}"
-
-
 def use(site, folder):
     """A release that stores a new kind of thing makes one here."""
     subprocess.run([*TROCAR, "synth", "--video", "--seconds", "6", "--size", "224x128", "--out", folder], check=True)
@@ -53,8 +52,15 @@ def use(site, folder):
     (folder / "frames" / "sheet.jpg").unlink()
     frames = Path(shutil.make_archive(folder / "frames", "zip", folder / "frames"))
 
-    case = site.upload("cases", "video", folder / "operation.mp4", name="Übung <1>")
+    case = site.upload("cases", "video", folder / "operation.mp4", name="Übung <1>", tags=["rendered", "lehre"])
     assert site.succeeded(case["job"])["result"]["episodes"]
+    site.post("reviews", json={"analysis": case["job"]["id"], "episode": 1, "start_s": 2, "end_s": 4})
+    site.post("comments", json={"case": case["id"], "episode": 1, "text": "Trimmed."})
+    [frame] = site.succeeded(site.post("offers", json={"case": case["id"], "time_s": 3}))["result"]["frames"]
+    shown = site.get(f"frames/{frame}")
+    mask = ("blood.png", encode(np.tri(shown["height"], shown["width"], dtype=bool)))
+    site.http.put(f"{site.url}/api/v1/frames/{frame}/correction/", files={"blood": mask}).raise_for_status()
+
     dataset = site.upload("datasets", "archive", frames)
     site.succeeded(dataset["job"])
     site.succeeded(site.post(f"datasets/{dataset['id']}/exports", json={"format": "coco"}))
@@ -83,7 +89,8 @@ def main(name, revision="HEAD"):
     with tempfile.TemporaryDirectory() as scratch:
         check_out(revision, Path(scratch, "code"))
         site = Served(Path(scratch))
-        add_admin(site)
+        subprocess.run([sys.executable, "-c", ADD_ADMIN, site.data], check=True)
+        site.http.headers["Authorization"] = f"Token {TOKEN}"
         with site:
             use(site, Path(scratch, "footage"))
             shown = survey(site.url)

@@ -26,7 +26,7 @@ def survey(url, also=()):
     """Path → an API object with its URLs made paths, a file's checksum, or None for a page."""
     http = session(url)
     described = http.get(f"{url}/api/schema/?format=json").json()["paths"]
-    routes = [path for path, methods in described.items() if "get" in methods]
+    routes = [path for path, methods in described.items() if "get" in methods and "/audit/{" not in path]
     found, waiting = {}, ["/", *also, *(route for route in routes if "{" not in route)]
     while waiting:
         if (path := waiting.pop()) in found or path.startswith("/static/"):
@@ -42,6 +42,9 @@ def survey(url, also=()):
             waiting += map(html.unescape, LINK.findall(answer.text))
         else:
             found[path] = shown = json.loads(answer.text.replace(url, ""))
+            while isinstance(shown, dict) and shown.get("next"):
+                page = json.loads(http.get(url + shown["next"]).text.replace(url, ""))
+                shown |= {"next": page["next"], "results": shown["results"] + page["results"]}
             waiting += re.findall(r'"(/api/[^"]*)"', json.dumps(shown))
             for row in shown.get("results", []) if isinstance(shown, dict) else []:
                 own = (route for route in routes if route.startswith(path + "{id}") and route.count("{") == 1)

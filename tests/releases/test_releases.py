@@ -1,0 +1,126 @@
+"""What each release stored, today's code opens whole. `make.py` adds a release's folder."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.releases.survey import TOKEN, survey
+from tests.trocar.served import Served
+
+RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+FIRST = Path(__file__).with_name("before-0.1.0.tar.xz")
+NOT_STORED = ("schema/", "recipes/", "workers/", "metrics/", "export", "key-frame/", "labels.png")  # made on request
+CHANGING = {"count", "last_login", "used_at"}
+AS_THAT_RELEASE_BACKS_UP = """
+import sys
+from pathlib import Path
+from trocar.data_folder import load_site
+load_site(Path(sys.argv[1]))
+from django.db.migrations.loader import MigrationLoader
+from webapp.care import inventory, releases
+from webapp.care.backups import manifest, rows
+
+folder, applied = Path(sys.argv[2]), sorted(releases.applied())
+tables = rows.tables(MigrationLoader(None).project_state(applied).apps)
+contents = {name: rows.dump(model) for name, model in tables.items()}
+contents |= {f"files/{inventory.key(file.path)}": [file.path.read_bytes()] for file in inventory.stored()}
+saved = {name: manifest.save(content, folder / name) for name, content in contents.items()}
+manifest.write(manifest.Manifest(release="", migrations=applied, made_at=0, contents=saved, lost=[]), folder)
+"""
+
+
+def unpacked(release, folder):
+    with tarfile.open(release) as archive:
+        archive.extractall(folder, filter="tar")
+    site = Served(folder)
+    site.http.headers["Authorization"] = f"Token {TOKEN}"
+    return site, json.loads((site.data / "shown.json").read_text())
+
+
+def losses(then, now, where=""):
+    """Where `now` lacks what `then` had. It may have more keys, and a list of objects more rows."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key in then.keys() - CHANGING:
+            yield from losses(then[key], now[key], f"{where} {key}") if key in now else [f"{where} {key} is gone"]
+    elif isinstance(then, list) and isinstance(now, list) and all(isinstance(row, dict) for row in then):
+        yield from losses(*({row.get("id", n): row for n, row in enumerate(rows)} for rows in (then, now)), where)
+    elif then != now:
+        yield f"{where}: {then!r} is now {now!r}"
+
+
+def assert_shows(site, shown):
+    stored = {path: value for path, value in shown.items() if not any(part in path for part in NOT_STORED)}
+    assert not list(losses(stored, survey(site.url, also=shown)))
+
+
+def stopped_job(site):
+    [job] = site.get("jobs")["results"][:1]
+    assert job["state"] == "cancelled"
+    return job
+
+
+def test_a_loss_would_be_noticed():
+    then = {"results": [{"id": 1, "tags": ["a"]}]}
+    assert not list(losses(then, {"results": [{"id": 2}, {"id": 1, "tags": ["a"], "new": 0}]}))
+    assert all(list(losses(then, {"results": now})) for now in ([], [{"id": 1}], [{"id": 1, "tags": []}]))
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_its_folder_opens_whole(release, tmp_path):
+    site, shown = unpacked(release, tmp_path)
+    files = {path: path.read_bytes() for path in (site.data / "files").rglob("*") if path.is_file()}
+    with site:
+        assert_shows(site, shown)
+        assert site.succeeded(site.post(f"jobs/{stopped_job(site)['id']}/resume"))["result"]["duration_s"] == 6
+        report = site.run("doctor")
+    assert report.returncode == 0 and "every file its row" in report.stdout, report.stdout + report.stderr
+    assert {path: path.read_bytes() for path in files} == files
+    assert "Traceback" not in site.log.read_text()
+
+
+def test_an_old_backup_is_restored_and_then_backed_up_while_a_job_runs(tmp_path):
+    site, shown = unpacked(FIRST, tmp_path)
+    subprocess.run([sys.executable, "-c", AS_THAT_RELEASE_BACKS_UP, site.data, tmp_path / "old"], check=True)
+    shutil.rmtree(site.data)
+    site.run("restore", tmp_path / "old", check=True)
+    with site:
+        assert_shows(site, shown)
+        job = site.post(f"jobs/{stopped_job(site)['id']}/resume")
+        running = site.freeze(job)
+        assert "Backed up" in site.run("backup", tmp_path / "new", check=True).stdout
+        assert "not empty" in site.run("restore", tmp_path / "new").stderr
+        running.resume()
+
+    shutil.rmtree(site.data)
+    site.run("restore", tmp_path / "new", check=True)
+    with site:
+        assert site.succeeded(job)["attempt"] == job["attempt"] + 2
+        assert_shows(site, {path: value for path, value in shown.items() if job["id"] not in f"{path} {value}"})
+
+
+def test_nothing_starts_on_the_data_of_a_newer_release(tmp_path):
+    site, _ = unpacked(FIRST, tmp_path)
+    with closing(sqlite3.connect(site.data / "state" / "trocar.sqlite3")) as database:
+        with database:
+            database.execute(
+                "INSERT INTO django_migrations (app, name, applied) VALUES ('cases', '9999_later', '2030-01-01')"
+            )
+        before = list(database.iterdump())
+        for command in (
+            ["serve", "--port", site.port],
+            ["worker"],
+            ["user", "add", "max", "--token"],
+            ["model", "list"],
+        ):
+            refusal = site.run(*command, timeout=300)
+            assert refusal.returncode == 1 and refusal.stderr.startswith(
+                "Error: This site's data is from a newer release"
+            )
+        assert list(database.iterdump()) == before
