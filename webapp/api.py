@@ -8,6 +8,7 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
+from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.parsers import FormParser
 from rest_framework.permissions import SAFE_METHODS
@@ -84,7 +85,10 @@ class Form(serializers.Serializer):
     def to_internal_value(self, data: Any) -> Any:
         for name, field in self.fields.items():
             if isinstance(field, serializers.JSONField) and isinstance(data, QueryDict) and data.get(name):
-                load_json(str(data[name]))  # the JSON within a form has the limits of a body
+                try:
+                    load_json(str(data[name]))  # the JSON within a form has the limits of a body
+                except ParseError as error:
+                    raise serializers.ValidationError({name: [str(error)]}) from None
         return super().to_internal_value(data)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
