@@ -10,6 +10,32 @@ from drf_spectacular.contrib.knox_auth_token import KnoxTokenScheme
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.views import SpectacularAPIView
 
+NOUNS = {  # in the order of the reference page; any other comes last
+    "cases": "Recordings, their analyses and their results.",
+    "uploads": "Large files, sent in pieces by tus.",
+    "jobs": "The progress, log and files of all work.",
+    "reviews": "People's verdicts on episodes.",
+    "comments": "On a case or an episode.",
+    "offers": "Jobs that choose frames to correct.",
+    "frames": "Those frames, and their corrections.",
+    "datasets": "Labelled frames to train and score on.",
+    "recipes": "How to train.",
+    "trainings": "Jobs that train a model.",
+    "evaluations": "Jobs that score models on the same frames.",
+    "models": "Versions, and which is in use.",
+    "renders": "Jobs that render instruments.",
+    "gan-recipes": "How to train a CycleGAN.",
+    "cyclegans": "Jobs that train one.",
+    "generators": "What they make.",
+    "translations": "Jobs that make renders look real.",
+    "adaptations": "All those steps in one job.",
+    "users": "People and their roles.",
+    "teams": "Who owns what.",
+    "tokens": "For scripts.",
+    "audit": "Who did what.",
+    "workers": "The machines that run jobs.",
+    "metrics": "For Prometheus.",
+}
 ERROR = {
     "type": "object",
     "required": ["detail"],
@@ -39,6 +65,19 @@ def add_errors(result: dict[str, Any], **context: Any) -> dict[str, Any]:
         for operation in path.values():
             operation["responses"] |= {status: fault | body for status, fault in FAULTS.items()}
     return result
+
+
+def allow_any_json(result: dict[str, Any], **context: Any) -> dict[str, Any]:
+    """A JSON field that may be null is written as "one of anything and null", which null itself fails by being both."""
+    for component in result["components"]["schemas"].values():
+        for field in component.get("properties", {}).values():
+            if {} in field.get("oneOf", ()):
+                del field["oneOf"]
+    return result
+
+
+def order_nouns(result: dict[str, Any], **context: Any) -> dict[str, Any]:
+    return result | {"tags": [{"name": name, "description": about} for name, about in NOUNS.items()]}
 
 
 @cache

@@ -1,93 +1,140 @@
-"""Every address of the site, as another team, as a member and with no login."""
-
-import re
+"""Every address of the site, with every method, as each role, as another team and with no login."""
 
 import pytest
+from django.db import connection
 from django.test import Client
-from django.urls import URLResolver, get_resolver, reverse
+from django.test.utils import CaptureQueriesContext
+from rest_framework.permissions import SAFE_METHODS
 
-from tests.ml.segment.toy_model import toy_model
-from webapp.jobs.models import Kind
-from webapp.jobs.services import submit
-from webapp.synthetic.models import Generator
+from tests.webapp.fixtures import Script
+from tests.webapp.world import ADDRESSES, ALL_ROUTES, OPEN, SECRET, World, undone
+from webapp.audit.models import Entry
 
-SYNTHETIC = ("render", "cyclegan", "translation", "adaptation")
-OPEN = {"login", "logout", "setup", "healthz", "schema"}
-OPEN_TO_MEMBERS = ("api:case-", "api:job-")  # to change; a job only if it is an analysis
-
-
-def routes(patterns=None, prefix=""):
-    for pattern in patterns or get_resolver().url_patterns:
-        if isinstance(pattern, URLResolver):
-            yield from routes(pattern.url_patterns, f"{pattern.namespace}:")
-        elif pattern.name not in OPEN:
-            methods = set(getattr(pattern.callback, "actions", ["get"])) - {"head"}
-            yield prefix + pattern.name, list(pattern.pattern.regex.groupindex), methods
+METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
+RANKS = ["viewer", "member", "admin", "site"]
+ROLES = {"viewer": "viewer", "member": "member", "admin": "admin", "outsider": "admin", "root": "site"}
+PEOPLE = {"user", "team", "token"}  # which the site's admin manages in every team
+SEEN_BY = {"upload": {"member"}, "token": {"viewer", "admin", "root"}, "team": set(ROLES)}  # not by the whole team
+UNLOGGED = {"api-docs", "api:metrics"}
 
 
 @pytest.fixture
-def owned(admin, clip, dataset):
-    """One of each noun, by the name that its routes start with."""
-    case = admin.case(clip)
-    admin.finished(case["job"])
-    steps = {kind: str(submit(admin.user, Kind(kind), {}).pk) for kind in SYNTHETIC}
-    generator = Generator.objects.create(team=admin.user.team, card={})
-    generator.folder.mkdir(parents=True)
-    generator.path.write_bytes(b"weights")
-    return steps | {
-        "generator": str(generator.pk),
-        "case": case["id"],
-        "job": case["job"]["id"],
-        "dataset": dataset["id"],
-        "model": admin.read("models")["results"][0]["id"],
-        "training": admin.call("trainings", datasets=[dataset["id"]]).json()["id"],
-        "evaluation": admin.call("evaluations", datasets=[dataset["id"]]).json()["id"],
-    }
+def world(tmp_path):
+    return World(tmp_path)
 
 
-def requests(owned):
-    for name, arguments, methods in routes():
-        values = {"pk": owned.get(re.sub("api:|-.*", "", name)), "name": "report.json"}
-        for method in methods:
-            yield name, method, reverse(name, kwargs={key: values[key] for key in arguments}), bool(arguments)
+def expected(address, method, who):
+    """The statuses that are right. An empty body gets no further than the view's own checks."""
+    least = address.read if method in SAFE_METHODS else address.write
+    if address.name.startswith("api:upload") and method == "OPTIONS":
+        return {204}  # the server's abilities, as tus asks
+    if method not in address.methods:
+        return {403, 405}
+    if RANKS.index(ROLES[who]) < RANKS.index(least):
+        return {403}
+    own = {"viewer", "member", "admin", *(["root"] if address.noun in PEOPLE else [])}
+    if address.noun and who not in SEEN_BY.get(address.noun, own):
+        return {404}
+    return {200} if method in SAFE_METHODS else {200, 201, 204, 400, 409, 415}
 
 
-def test_nothing_answers_without_a_login(owned):
-    for name, method, url, _ in requests(owned):
-        answer = getattr(Client(), method)(url)
-        assert answer.status_code == 401 if name.startswith("api:") else answer.url.startswith("/login/"), url
+def test_the_table_knows_every_address():
+    assert sorted(name for name, _ in ALL_ROUTES) == sorted([*OPEN, *(address.name for address in ADDRESSES)])
+    for address in ADDRESSES:
+        takes = ("GET" in address.methods, bool(address.methods - {*SAFE_METHODS}))
+        assert takes == (bool(address.read), bool(address.write)), address
 
 
-def test_another_team_finds_nothing(owned, admin, outsider):
-    for client in (admin, outsider):
-        client.force_login(client.user)
-    for _, method, url, of_one in requests(owned):
-        if method == "get":
-            assert admin.get(url).status_code == 200, url
-        if of_one:
-            assert getattr(outsider, method)(url).status_code == 404, (method, url)
-        elif method == "get":
-            text = outsider.get(url).content.decode()
-            assert not [pk for pk in owned.values() if pk in text], url
+def test_each_role_gets_its_due_and_no_more(world):
+    secrets = [SECRET, *(pk for pk in world.ids.values() if not pk.isdecimal())]
+    faults = []
+    Entry.objects.exclude(pk=world.ids["entry"]).delete()
+    Entry.objects.update(once=None)
+    nobody = Client()
+    for address, method in ((address, method) for address in ADDRESSES for method in METHODS):
+        url = address.url(world.ids)
+        answer = nobody.generic(method, url)
+        if not (answer.status_code == 401 if address.name.startswith("api:") else answer.url.startswith("/login/")):
+            faults.append(f"{method} {address.name} with no login: {answer.status_code}")
+        for who in ROLES if method in address.methods else ["admin"]:  # a role only takes methods away
+            with undone():
+                answer = getattr(world, who).generic(method, url)
+                body, call = answer.getvalue().decode("latin-1"), f"{method} {address.name} as {who}"
+                if answer.status_code not in expected(address, method, who):
+                    faults.append(f"{call}: {answer.status_code}")
+                manages = who == "root" and (address.name.removeprefix("api:").split("-")[0] in PEOPLE)
+                if who in ("outsider", "root") and not manages and any(secret in body for secret in secrets):
+                    faults.append(f"{call}: shows the team's things")
+                if answer.status_code < 400 and address.name not in UNLOGGED:
+                    entries = Entry.objects.filter(route=address.name).exclude(pk=world.ids["entry"])
+                    if not (entries.exclude(object_id="") if address.noun and method != "OPTIONS" else entries):
+                        faults.append(f"{call}: is not in the audit log")
+    assert not faults, "\n".join(faults)
 
 
-def test_another_team_cannot_name_what_it_cannot_see(owned, admin, outsider, clip, tmp_path):
-    toy_model(tmp_path / "private").write_zip(tmp_path / "private.zip")
-    model = admin.upload("models", "bundle", tmp_path / "private.zip").json()
-    for reference in (model["id"], model["sha256"], model["version"]):
-        assert outsider.upload("cases", "video", clip, model=reference).status_code == 400
-    for path in ("trainings", "evaluations"):
-        assert outsider.call(path, datasets=[owned["dataset"]]).status_code == 400
+def test_another_team_cannot_name_what_it_cannot_see(world):
+    ids, ours, theirs = world.ids, world.admin, world.outsider
+    own_case = theirs.case(world.clip)
+    theirs.finished(own_case["job"])
+    sha256 = ours.read(f"models/{ids['model']}")["sha256"]
+    calls = [
+        *((f"cases/{verb}", {"cases": [ids["case"]]}) for verb in ("analyse", "delete", "export")),
+        ("cases/tag", {"cases": [ids["case"]], "add": ["x"]}),
+        ("cases/export", {"analyses": [ids["job"]]}),
+        ("reviews", {"analysis": ids["job"], "start_s": 0.5, "end_s": 0.9}),
+        ("comments", {"case": ids["case"], "text": "x"}),
+        ("offers", {"case": ids["case"]}),
+        ("trainings", {"datasets": [ids["dataset"]]}),
+        ("evaluations", {"datasets": [ids["dataset"]]}),
+        ("renders", {"datasets": [ids["dataset"]], "bench": True}),
+        ("renders", {"cases": [ids["case"]], "bench": True}),
+        *(("cases/{}/analyses", {"model": reference}) for reference in (ids["model"], sha256, 2)),
+        ("cases/{}/clips", {"analysis": ids["job"], "start_s": 0, "end_s": 1}),
+        ("cases/{}/plain-copy", {"analysis": ids["job"]}),
+        ("comments", {"case": "{}", "analysis": ids["job"], "text": "x"}),
+        ("comments", {"case": "{}", "review": ids["review"], "text": "x"}),
+    ]
+    for path, body in calls:
+        for script, case, statuses in ((ours, ids["case"], (200, 201, 204)), (theirs, own_case["id"], (400, 404))):
+            with undone():
+                answer = script.call(path.format(case), **{k: case if v == "{}" else v for k, v in body.items()})
+                assert answer.status_code in statuses, (script.user, path, body, answer.getvalue())
+    assert theirs.call("cases", uploads=[ids["upload"]]).status_code == 400
+    for path in ("episodes/", "timeline/", "key-frame/", "exports/report.json"):
+        assert theirs.get(f"/api/v1/cases/{own_case['id']}/{path}", {"analysis": ids["job"]}).status_code == 404
+    assert theirs.get(f"/cases/{own_case['id']}/", {"analysis": ids["job"]}).status_code == 404
+    for path in ("jobs", "reviews", "comments", "frames", "audit"):
+        assert theirs.get(f"/api/v1/{path}/", {"case": ids["case"]}).json()["count"] == 0
+    same_file = theirs.get("/api/v1/cases/", {"sha256": own_case["parts"][0]["sha256"]}).json()["results"]
+    assert [case["id"] for case in same_file] == [own_case["id"]]
+    assert world.member.call(f"jobs/{ids['training']}/resume").status_code == 403
 
 
-def test_a_member_reads_everything_and_changes_only_cases(owned, member):
-    member.force_login(member.user)
-    for name, method, url, _ in requests(owned):
-        if method == "get":
-            assert member.get(url).status_code == 200, url
-        elif not name.startswith(OPEN_TO_MEMBERS):
-            assert getattr(member, method)(url).status_code == 403, (method, url)
-    assert member.call(f"jobs/{owned['training']}/cancel").status_code == 403
+def test_no_page_or_endpoint_asks_the_database_more_as_its_rows_grow(world):
+    def counts():
+        for address in ADDRESSES:
+            if address.read:
+                script = (
+                    world.root if address.read == "site" else world.member if "upload" in address.name else world.admin
+                )
+                script.get(url := address.url(world.ids))  # the first reading is logged
+                with CaptureQueriesContext(connection) as queries:
+                    answer = script.get(url)
+                    answer.getvalue()
+                assert answer.status_code == 200, address
+                yield address.name, len(queries)
+
+    def share_with_us(team):
+        other = Script(f"admin-of-{team}", team, role="admin")
+        made = other.call("datasets/corrected", name=team).json()
+        for path in (f"datasets/{made['id']}", f"models/{other.read('models')['results'][0]['id']}"):
+            other.put(f"/api/v1/{path}/sharing/", {"teams": ["theatre"]}, format="json")
+
+    share_with_us("first")
+    before = dict(counts())
+    world.grow()
+    share_with_us("second")
+    assert not {name: (before[name], after) for name, after in counts() if after > before[name]}
 
 
 def test_a_cookie_alone_changes_nothing(admin, clip):

@@ -57,7 +57,7 @@ def test_one_address_cannot_try_a_password_on_every_name(client, settings, clock
         ('{"name": "t", "days": 1e999}', 400, "too large"),
         ('{"name": "t", "days": NaN}', 400, "not a number"),
         (f'{{"name": "t", "days": {2**63}}}', 400, "too large"),
-        ('{"days": %s}' % ("9" * 100_000), 400, "not JSON"),  # noqa: UP031
+        ('{"days": %s}' % ("9" * 100_000), 400, "not JSON"),
         (b"\xff\xff\xff", 400, "not JSON"),
         ("[]", 400, "Expected a dictionary"),
         ('{"name": "t", "dayz": 1}', 400, "dayz: There is no such field"),
@@ -108,3 +108,9 @@ def test_so_does_a_fault_of_the_server(member, monkeypatch, fault, status):
 def test_a_page_holds_as_many_as_asked(admin, member, viewer):
     page = admin.get("/api/v1/users/?page_size=2").json()
     assert (page["count"], len(page["results"]), len(admin.get(page["next"]).json()["results"])) == (3, 2, 1)
+
+
+@pytest.mark.parametrize(("moment", "status"), [("2000-01-01T00:00:00+23:59", 200), ("0001-01-01T00:00:00+01:00", 400)])
+def test_a_time_that_a_database_would_not_take_is_no_crash(admin, moment, status):
+    for path, name in (("audit", "since"), *((noun, "created_after") for noun in ("cases", "jobs", "datasets"))):
+        assert admin.get(f"/api/v1/{path}/", {name: moment}).status_code == status

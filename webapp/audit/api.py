@@ -16,6 +16,7 @@ from ml.analysis.report.tables import as_text
 from webapp.accounts.permissions import AdminsOnly
 from webapp.api import NUMBER, TeamViewSet
 from webapp.audit.models import Entry
+from webapp.paging import MomentFilter
 
 COLUMNS = ["id", "at", "user", "action", "kind", "object_id", "case", "route", "detail", "address", "token"]
 ROWS_A_CHUNK = 1000
@@ -28,8 +29,8 @@ class EntrySerializer(serializers.ModelSerializer):
 
 
 class EntryFilter(django_filters.FilterSet):
-    since = django_filters.IsoDateTimeFilter("at", "gte")
-    before = django_filters.IsoDateTimeFilter("at", "lt")
+    since = MomentFilter("at", "gte")
+    before = MomentFilter("at", "lt")
 
     class Meta:
         model = Entry

@@ -7,6 +7,7 @@ from django.db.models.functions import Coalesce
 from webapp.cases.forms import tag_name
 from webapp.cases.models import Case, Part, folded
 from webapp.jobs.models import State
+from webapp.paging import MomentFilter
 
 MOST_SEARCHED = 200  # characters
 
@@ -40,8 +41,8 @@ class CaseFilter(filters.FilterSet):
         help_text="As the review has left it.",
     )
     sha256 = filters.CharFilter(method="with_parts", help_text="Those of all its parts, in order, with commas between.")
-    created_after = filters.IsoDateTimeFilter("created_at", "gte")
-    created_before = filters.IsoDateTimeFilter("created_at", "lt")
+    created_after = MomentFilter("created_at", "gte")
+    created_before = MomentFilter("created_at", "lt")
     ordering = filters.ChoiceFilter(method="in_order", choices=[(key, label) for key, (label, _) in ORDERS.items()])
 
     def with_words(self, cases: QuerySet[Case], name: str, text: str) -> QuerySet[Case]:

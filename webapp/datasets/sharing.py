@@ -9,6 +9,7 @@ from rest_framework import serializers
 from webapp.accounts.models import Shareable
 from webapp.datasets.aliases import Aliases, aliases
 from webapp.datasets.models import AliasKey
+from webapp.paging import MomentFilter
 
 
 class SharedSerializer(serializers.ModelSerializer):
@@ -40,8 +41,8 @@ class SharedSerializer(serializers.ModelSerializer):
 class SharedFilter(filters.FilterSet):
     search = filters.CharFilter("name", "icontains", help_text="Part of its name.")
     own = filters.BooleanFilter(method="owned", help_text="False gives those that other teams have shared.")
-    created_after = filters.IsoDateTimeFilter("created_at", "gte")
-    created_before = filters.IsoDateTimeFilter("created_at", "lt")
+    created_after = MomentFilter("created_at", "gte")
+    created_before = MomentFilter("created_at", "lt")
 
     def owned(self, rows: QuerySet, name: str, own: bool) -> QuerySet:
         return (rows.filter if own else rows.exclude)(team=self.request.user.team_id)

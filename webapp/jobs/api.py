@@ -17,6 +17,7 @@ from webapp.downloads import send
 from webapp.errors import Conflict
 from webapp.jobs import services
 from webapp.jobs.models import QUEUES, Job, Kind, LogLine, State, Worker, kinds
+from webapp.paging import MomentFilter
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -45,8 +46,8 @@ class JobFilter(filters.FilterSet):
     queue = filters.ChoiceFilter(choices=[(queue, queue) for queue in QUEUES], method="in_queue")
     case = filters.UUIDFilter("case_id")
     dataset = filters.UUIDFilter("dataset_id")
-    created_after = filters.IsoDateTimeFilter("created_at", "gte")
-    created_before = filters.IsoDateTimeFilter("created_at", "lt")
+    created_after = MomentFilter("created_at", "gte")
+    created_before = MomentFilter("created_at", "lt")
 
     def in_queue(self, jobs: QuerySet[Job], name: str, queue: str) -> QuerySet[Job]:
         return jobs.filter(kind__in=Kind.of(queue))
