@@ -11,10 +11,12 @@ from pydantic import ValidationError
 
 from ml.errors import BadInput, explain
 from ml.segment.card import Card
+from ml.zips import open_zip
 
 CARD, WEIGHTS, GRAPH = FILES = ("card.json", "weights.safetensors", "model.onnx")
 DEFAULT = Path(__file__).parent / "default"
 MOST_BYTES = {CARD: 2**22, WEIGHTS: 2**30, GRAPH: 2**30}
+MOST_FILES = 1000
 
 
 @dataclass(frozen=True)
@@ -26,18 +28,17 @@ class Bundle:
         """The bytes of one of FILES."""
         try:
             if self.path.is_dir():
-                with (self.path / name).open("rb") as file:
-                    content = file.read(MOST_BYTES[name] + 1)
-            else:
-                with zipfile.ZipFile(self.path) as archive, archive.open(self._member(archive, name)) as member:
-                    content = member.read(MOST_BYTES[name] + 1)
+                self._check_size(name, (self.path / name).stat().st_size)
+                return (self.path / name).read_bytes()
+            with open_zip(self.path, MOST_FILES) as archive:
+                member = self._member(archive, name)
+                self._check_size(name, member.file_size)
+                with archive.open(member) as file:
+                    return file.read(member.file_size + 1)  # it may hold more than it states
         except FileNotFoundError:
             raise BadInput(f"{self.label}: not a model bundle: it has no {name}") from None
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeDecodeError):
             raise BadInput(f"{self.label}: not a model bundle: it is not a folder or a readable zip") from None
-        if len(content) > MOST_BYTES[name]:
-            raise BadInput(f"{self.label}: {name} is larger than {MOST_BYTES[name] // 2**20} MiB")
-        return content
 
     @cached_property
     def card(self) -> Card:
@@ -58,6 +59,10 @@ class Bundle:
         with zipfile.ZipFile(target, "w") as archive:
             for name in FILES:
                 archive.writestr(zipfile.ZipInfo(name), self.read(name))
+
+    def _check_size(self, name: str, size: int) -> None:
+        if size > MOST_BYTES[name]:
+            raise BadInput(f"{self.label}: {name} is larger than {MOST_BYTES[name] // 2**20} MiB")
 
     def _member(self, archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
         """Zipping a bundle's folder puts its files one level down."""

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
 from ml.classes import ClassName
 
@@ -36,7 +36,7 @@ class InputSpec(Strict):
     height: int = Field(default=224, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
     keep_shape: bool = True
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)  # of RGB from 0 to 1; the ONNX graph applies both
-    std: tuple[float, float, float] = (0.229, 0.224, 0.225)
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.229, 0.224, 0.225)
 
     def size_for(self, width: int, height: int) -> tuple[int, int]:
         """The size at which a picture is shown to the network: as stated, or about as many pixels in its own shape."""
@@ -66,3 +66,10 @@ class Card(Strict):
     licence: str = ""
     scores: dict[str, dict[str, float | None]] = {}  # frames scored on → class → pooled Dice
     limits: tuple[str, ...] = ()
+
+    @field_validator("classes")
+    @classmethod
+    def _distinct(cls, classes: tuple[ClassName, ...]) -> tuple[ClassName, ...]:
+        if len(set(classes)) < len(classes):
+            raise ValueError("a class is named twice")
+        return classes

@@ -6,9 +6,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ml.segment.bundle import Bundle
-from ml.segment.engine import Prediction, Size
+from ml.segment.engine import Prediction
 from ml.segment.export import Deployed
 from ml.segment.networks import restore
+from ml.view import Size
 
 
 class DeviceSegmenter:

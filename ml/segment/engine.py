@@ -11,8 +11,9 @@ from ml.classes import ClassName
 from ml.errors import BadInput
 from ml.segment.bundle import GRAPH, Bundle
 from ml.segment.card import Card
+from ml.view import Size
 
-Size = tuple[int, int]  # width, height
+ROUNDING = 1e-4  # ONNX Runtime's sigmoid is an approximation, which can stray past 0 and 1
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Segmenter:
     """The engine for a CPU."""
 
     def __init__(self, bundle: Bundle, threads: int = 0) -> None:
-        self.card = bundle.card
+        self.card, self._label = bundle.card, bundle.label
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
@@ -50,7 +51,17 @@ class Segmenter:
         feed = {"image": images}
         if self.card.network.second_input:
             feed["previous"] = images if previous is None else previous
-        masks, *inside = self._session.run(None, feed)
+        try:
+            masks, *inside = outputs = self._session.run(None, feed)
+        except Exception as error:
+            wanted = f"uint8 RGB of {images.shape[2]}×{images.shape[1]}"
+            raise BadInput(f"{self._label}: {GRAPH} does not run on {wanted}: {error}") from None
+        shapes = [(len(images), len(self.card.classes), *images.shape[1:3])]
+        shapes += [(len(images),)] * self.card.network.inside_head
+        if [np.shape(output) for output in outputs] != shapes:
+            raise BadInput(f"{self._label}: the outputs of {GRAPH} are not those on its card")
+        if not all(output.min() >= -ROUNDING and output.max() <= 1 + ROUNDING for output in outputs):  # NaN too
+            raise BadInput(f"{self._label}: {GRAPH} gives values that are not probabilities")
         probabilities = {name: masks[:, channel] for channel, name in enumerate(self.card.classes)}
         return Prediction(probabilities, inside[0] if inside else None)
 
