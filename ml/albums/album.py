@@ -30,7 +30,7 @@ class Leaf(BaseModel):
     labelled: list[ClassName]
     showing: list[ClassName]
     models: list[Attempt] = []
-    disagreement: float = 0  # the share of its pixels on which the models differ
+    disagreement: float = 0  # the share of its pixels on which the models differ, in the classes that it labels
 
 
 Leaves = TypeAdapter(list[Leaf])

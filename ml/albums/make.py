@@ -46,7 +46,7 @@ def _pages(samples: Sequence[Sample], engines: Sequence[Engine], progress: Progr
             split=sample.split,
             labelled=list(labels),
             showing=[name for name, plane in labels.items() if (plane == 1).any()],
-            disagreement=_disagreement(found),
+            disagreement=_disagreement([{name: masks[name] for name in masks.keys() & labels} for masks in found]),
         )
         files = {PICTURE: small_picture(rgb), LABELS: layer(labels, width, height)}
         for place, (engine, masks) in enumerate(zip(engines, found, strict=True), 1):

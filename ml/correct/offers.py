@@ -13,7 +13,6 @@ from ml.analysis.report.style import clock
 from ml.analysis.status import REACH_S, SURELY_OUTSIDE
 from ml.classes import ClassName
 from ml.correct.choice import APART_S, Candidate, choose, doubt_of
-from ml.datasets.copies import fingerprint
 from ml.errors import BadInput
 from ml.progress import Progress
 from ml.segment.bundle import open_bundle
@@ -61,7 +60,7 @@ class Picker:
         candidates, earlier = [], []
         for done, picture in enumerate(to_pictures(self._plan.recording.frames(numbers, THREADS), self._plan.framing)):
             progress(LOOKING * done / len(numbers))
-            seen = Candidate(picture.number, self._time_of(picture.number), 0, fingerprint(picture.rgb))
+            seen = Candidate.of(picture.number, self._time_of(picture.number), picture.rgb)
             if picture.number in taken:
                 earlier.append(seen)
             elif not picture.damaged and has_picture(picture.rgb, self._field):

@@ -20,7 +20,8 @@ def scenes(path, plan):
         stream = file.add_stream("libx264", 4, width=WIDTH + 96, height=HEIGHT, options={"preset": "ultrafast"})
         for letter in plan:
             picture = np.zeros((HEIGHT, WIDTH + 96, 3), np.uint8)
-            scene = tissue(0, ROOM) if letter == "-" else tissue(ord(letter.lower()))
+            place = "abcd-".index(letter.lower())
+            scene = tissue(place, ROOM if letter == "-" else np.add((170, 100, 90), 28 * place))
             cv2.line(scene, (WIDTH, 20), (230, 70), STEEL, 18)
             if letter.isupper():
                 scene[100:, :70] = DOUBTFUL

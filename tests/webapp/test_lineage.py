@@ -12,6 +12,7 @@ from tests.webapp.test_synthetic import SMALL, succeeded
 from webapp import storage
 from webapp.datasets.models import Dataset, Source
 from webapp.jobs.models import Job
+from workers import synthetic
 
 RECIPE = """
 name = "tiny"
@@ -50,7 +51,9 @@ def test_nothing_that_shows_a_deleted_case_is_left_in_any_team(admin, outsider, 
         succeeded(team, team.call("evaluations", datasets=[corrected]))
     succeeded(outsider, outsider.call("renders", datasets=[corrected], settings=SMALL))
 
+    admin.patch(f"/api/v1/datasets/{corrected}/", {"test_cases": [gone["id"], kept["id"]]}, format="json")
     assert admin.delete(f"/api/v1/cases/{gone['id']}/").status_code == 204
+    assert admin.read(f"datasets/{corrected}")["test_cases"] == [kept["id"]]
     assert owners() == untouched | {generator}
     assert outsider.read("jobs")["count"] == 0
     assert admin.read(f"datasets/{corrected}")["contents"]["frames"] == admin.read("frames")["count"] == 1
@@ -59,8 +62,6 @@ def test_nothing_that_shows_a_deleted_case_is_left_in_any_team(admin, outsider, 
 
 
 def test_a_running_job_publishes_nothing_once_its_case_is_gone(admin, clip, owners, monkeypatch):
-    from workers import synthetic
-
     case, zipped = admin.case(clip, quick="true"), synthetic._zipped
 
     def delete_midway(*arguments):

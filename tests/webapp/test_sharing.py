@@ -20,9 +20,9 @@ def share(client, path, *teams):
     return client.put(f"/api/v1/{path}/sharing/", {"teams": teams}, format="json")
 
 
-def page(script, path):
+def page(script, path, **query):
     (browser := Client()).force_login(script.user, "django.contrib.auth.backends.ModelBackend")
-    answer = browser.get(f"/{path}/")
+    answer = browser.get(f"/{path}/", query)
     assert answer.status_code == 200
     return answer.text
 

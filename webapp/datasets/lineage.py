@@ -40,15 +40,18 @@ def cases_of(job: Job) -> list[UUID]:
     return list(job.sources.values_list("case", flat=True))
 
 
-def forget_case(instance: Case, **kwargs: Any) -> None:
-    """A `pre_delete` receiver. It reaches into every team that a set was shared with. Trained weights stay."""
-    jobs = Job.objects.filter(sources__case=instance)
+def forget_case(case: Case) -> None:
+    """Called before any case is deleted. It reaches into every team that a set was shared with. Weights stay."""
+    jobs = Job.objects.filter(sources__case=case)
     # One that has not begun has no files, so it can stay to say what became of it.
     jobs.filter(attempt=0, state=State.QUEUED).update(
         state=State.FAILED, error=CASE_DELETED, finished_at=timezone.now()
     )
     jobs.exclude(attempt=0).delete()
-    Dataset.objects.filter(cases=instance).delete()
-    remove_frames(instance.frames.all())
+    Dataset.objects.filter(cases=case).delete()
+    remove_frames(case.frames.all())
+    for dataset in Dataset.objects.filter(team=case.team_id, test_cases__icontains=str(case.pk)):
+        dataset.test_cases.remove(str(case.pk))
+        dataset.save(update_fields=["test_cases"])
     for trained in (ModelVersion, Generator):
-        trained.objects.filter(cases=instance).update(deleted_cases=F("deleted_cases") + 1)
+        trained.objects.filter(cases=case).update(deleted_cases=F("deleted_cases") + 1)

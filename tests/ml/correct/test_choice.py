@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -6,13 +8,15 @@ from ml.datasets.images import read_image
 from ml.datasets.reading import open_dataset
 from ml.segment.bundle import open_bundle
 from ml.segment.engine import Segmenter
+from tests.webapp.material import BLOOD, tissue
 
 FIELD = np.ones((4, 4), bool)
 
 
 def seen(number, doubt, *direction):
+    """Its thumbnail is like no other's."""
     vector = np.float32(direction)
-    return Candidate(number, 2.0 * number, doubt, vector / (np.linalg.norm(vector) or 1))
+    return Candidate(number, 2.0 * number, doubt, vector / np.linalg.norm(vector), np.float32([100 * number]))
 
 
 def numbers(candidates, taken=(), count=9):
@@ -36,9 +40,14 @@ def test_a_new_scene_is_preferred_to_a_similar_one_of_a_little_more_doubt():
     assert numbers([seen(0, 0.9, 1, 0, 0), seen(1, 0.8, 1, 1, 0), seen(2, 0.6, 0, 0, 1)]) == [0, 2, 1]
 
 
-def test_neighbours_in_time_and_featureless_frames_are_copies():
-    assert numbers([seen(0, 0.9, 1, 0), Candidate(1, 0.5, 0.8, np.float32([0, 1]))]) == [0]
-    assert numbers([seen(0, 0.9, 0, 0), seen(1, 0.8, 0, 0), seen(2, 0.1, 1, 0)]) == [0, 2]
+def test_neighbours_in_time_are_copies():
+    assert numbers([seen(0, 0.9, 1, 0), replace(seen(1, 0.8, 0, 1), time_s=0.5)]) == [0]
+
+
+def test_a_view_that_has_shifted_and_a_second_flooded_one_are_copies():
+    view, flooded = tissue(0), np.full_like(tissue(0), BLOOD)
+    pictures = [view, np.roll(view, 12, axis=1), flooded, flooded + 3]
+    assert numbers([Candidate.of(n, 2.0 * n, rgb) for n, rgb in enumerate(pictures)]) == [0, 2]
 
 
 def test_the_frames_that_the_model_doubts_are_those_that_it_gets_wrong(footage):

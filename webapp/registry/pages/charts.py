@@ -35,7 +35,7 @@ def _chart(name: str, points: list[tuple[int, float]]) -> Chart:
         for step, value in points
     ]
     title = name.replace("_", " ").capitalize().replace("dice", "Dice")
-    return Chart(title, f"{latest:.3f}", f"{top:g}", f"{top / 2:g}", steps, placed)
+    return Chart(title, f"{latest:#.3g}", f"{top:g}", f"{top / 2:g}", steps, placed)
 
 
 def _round_top(most: float) -> float:
