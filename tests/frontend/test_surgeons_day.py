@@ -95,6 +95,8 @@ def upload(page, site, line, stick):
         expect(waiting).to_be_visible()
         line.is_down = False
         until(lambda: arrived() > SOME - 4096)  # all that passed, but for the request's headers
+        page.get_by_role("button", name="Pause").click()
+        page.get_by_role("button", name="Go on uploading").click()
         let_some_pass()
 
         site.stop(signal.SIGKILL)

@@ -11,7 +11,6 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from PIL import Image
 
-from ml.analysis.store import Store
 from tests.webapp.fixtures import work
 from tests.webapp.material import recording
 from webapp import storage
@@ -146,6 +145,8 @@ def test_the_list_and_the_csv_follow_the_review_and_missing_is_not_zero(member, 
         *(("", "0"), ("", ""), ("", "")),
     ]
     assert exported(member, analyses=[bled["job"]["id"]], rows="episodes") == episodes[:2]
+    storage.remove(Job.objects.get(pk=bled["job"]["id"]).files["report.json"])
+    assert [(row["case_episodes"], row["measured_s"]) for row in exported(member, cases=[bled["id"]])] == [("1", "")]
 
 
 def test_an_export_has_a_limit_and_each_column_once(member, clip, monkeypatch):
@@ -160,7 +161,7 @@ def test_two_bleeds_at_once_count_once():
     assert table._covered_s([(0, 4), (1, 2), (3, 5), (7, 8)]) == 6
 
 
-def test_a_thumbnail_is_never_from_outside_the_body(member, clip, tmp_path, monkeypatch):
+def test_a_thumbnail_is_never_from_outside_the_body(member, clip, tmp_path):
     room = recording(tmp_path / "room.mp4", 3, colour=ROOM)
     mixed, outside, bench = (
         member.case(room, clip, clip, room, room),
@@ -172,14 +173,6 @@ def test_a_thumbnail_is_never_from_outside_the_body(member, clip, tmp_path, monk
     assert red > 1.3 * green
     assert picture(member, outside) is picture(member, bench) is None
 
-    def as_glimpses(store, *args, init=Store.__init__):
-        init(store, *args)
-        store.glimpses = list(range(10))
-
-    monkeypatch.setattr(Store, "__init__", as_glimpses)
-    glimpsed = member.case(clip)
-    assert member.finished(glimpsed["job"])["state"] == "succeeded" and picture(member, glimpsed) is None
-
 
 def test_cases_of_the_first_release_get_checksums_and_thumbnails(member, clip):
     case, lost = member.case(clip), member.case(clip, quick="true")
@@ -188,9 +181,10 @@ def test_cases_of_the_first_release_get_checksums_and_thumbnails(member, clip):
     Part.objects.update(sha256=None)
     Thumbnail.objects.all().delete()
     storage.remove(Case.objects.get(pk=lost["id"]).folder)
+    storage.remove(Job.objects.get(case=lost["id"]).folder)
     chores.hash_parts(), chores.take_thumbnails()
     assert member.read(f"cases/{case['id']}")["parts"] == case["parts"]
-    assert np.median(np.abs(picture(member, case) - new.astype(int))) < 20
+    assert np.array_equal(picture(member, case), new)
     assert (picture(member, lost), Thumbnail.objects.count()) == (None, 2)
 
 
@@ -206,7 +200,6 @@ def test_a_list_opens_no_file_and_costs_the_same_queries_whatever_its_length(mem
     member.force_login(member.user)
     member.finished(member.case(clip, tags="a", quick="true")["job"])
     few = cost()
-    member.finished(member.case(clip, tags="a", quick="true")["job"])
     for _ in range(3):
         member.case(clip, tags="a")
     assert cost() == few

@@ -1,11 +1,12 @@
 from collections.abc import Sequence
-from typing import Any, cast
+from tempfile import TemporaryFile
+from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, QuerySet
-from django.http import Http404, HttpResponse, StreamingHttpResponse
-from django.utils.http import content_disposition_header
+from django.http import FileResponse, Http404, HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -139,7 +140,7 @@ class CaseViewSet(TeamViewSet):
         given = self.read(forms.AnalyseCasesForm)
         cases, bench, done = self._cases(given.pop("cases")), given.pop("bench"), []
         for case in cases:
-            as_before = cast(Job, case.job).params["bench"]
+            as_before = bool(case.job and case.job.params["bench"])
             done.append(services.analyse(self.user, case, bench=as_before if bench is None else bench, **given))
         answer = {"jobs": [job for job, _ in done], "queued": sum(is_new for _, is_new in done)}
         return self.answer(answer, shape=AnalysesSerializer)
@@ -155,7 +156,7 @@ class CaseViewSet(TeamViewSet):
 
     @extend_schema(request=forms.ExportCasesForm, responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)
     @action(detail=False, methods=["post"], permission_classes=[AnyRole])
-    def export(self, request: Request) -> StreamingHttpResponse:
+    def export(self, request: Request) -> FileResponse:
         """One CSV of many cases, as reviewed, with a row for each case or for each episode."""
         given = self.read(forms.ExportCasesForm)
         if "analyses" in given:
@@ -167,11 +168,11 @@ class CaseViewSet(TeamViewSet):
         else:
             analyses = table.analyses_of(self._cases(given["cases"]) if "cases" in given else self._all_found())
         trail.note(request, detail=(name := f"{given['rows']}.csv"))
-        headers = {
-            "Content-Type": "text/csv; charset=utf-8",
-            "Content-Disposition": content_disposition_header(True, name),
-        }
-        return StreamingHttpResponse(table.write(analyses, given["rows"]), headers=headers)
+        # Whole before it is sent: a stream that fails halfway would look like a shorter table. Django closes it.
+        file = TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR)  # noqa: SIM115
+        table.write(file, analyses, given["rows"])
+        file.seek(0)
+        return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv; charset=utf-8")
 
     def _cases(self, ids: Sequence[UUID]) -> list[Case]:
         cases = _all_of(Case.objects.restrict(self.user).select_related("job"), ids)

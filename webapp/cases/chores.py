@@ -4,10 +4,13 @@ import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from django.db import IntegrityError
 from django.db.models import QuerySet
+from pydantic import ValidationError
 
+from ml.errors import BadInput
 from webapp import storage
 from webapp.accounts.models import Row
 from webapp.cases import thumbnails
@@ -31,9 +34,8 @@ def hash_parts() -> None:
 def take_thumbnails() -> None:
     for job in _for_a_turn(Job.objects.filter(findings__isnull=False, case__thumbnail=None)):
         jpeg = None
-        if path := job.files.get("overlay.mp4"):
-            with suppress(FileNotFoundError, ValueError), storage.reader(path) as overlay:  # lost, or damaged
-                jpeg = thumbnails.from_overlay(stored.report(job), overlay)
+        with suppress(FileNotFoundError, BadInput, ValidationError):  # its results are lost or damaged
+            jpeg = thumbnails.take(stored.report(job), partial(stored.masks_near, job))
         with suppress(IntegrityError):  # the case has just been deleted
             thumbnails.keep(job, jpeg)
 

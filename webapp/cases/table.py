@@ -2,8 +2,8 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from io import StringIO
-from typing import Any, cast
+from io import TextIOWrapper
+from typing import IO, Any, cast
 from uuid import UUID
 
 from ml.analysis.report import reviewed_tables
@@ -51,17 +51,14 @@ def analyses_of(cases: Sequence[Case]) -> list[UUID]:
     return [job for job in chosen if job]
 
 
-def write(analyses: Sequence[UUID], rows: str) -> Iterator[bytes]:
-    text = StringIO()
+def write(file: IO[bytes], analyses: Sequence[UUID], rows: str) -> None:
+    text = TextIOWrapper(file, "utf-8-sig", newline="")  # without the mark, Excel garbles a name with an accent
     table = csv.DictWriter(text, COLUMNS[rows])
-    text.write("\N{ZERO WIDTH NO-BREAK SPACE}")  # without the mark, Excel garbles a name with an accent
     table.writeheader()
-    for start in range(0, len(analyses) or 1, AT_ONCE):
+    for start in range(0, len(analyses), AT_ONCE):
         for row in _rows(analyses[start : start + AT_ONCE], rows):
             table.writerow(dict(zip(row, cells(row.values()), strict=True)))
-        yield text.getvalue().encode()
-        text.seek(0)
-        text.truncate()
+    text.detach()
 
 
 def _rows(ids: Sequence[UUID], rows: str) -> Iterator[Row]:
@@ -97,7 +94,10 @@ def _about(job: Job, models: Sequence[ModelVersion]) -> Row:
 
 
 def _figures(job: Job, episodes: Sequence[Row]) -> Row:
-    report = stored.report(job)
+    try:
+        report = stored.report(job)
+    except FileNotFoundError:  # one lost file must not keep back a whole study
+        return {}
     whole = episode_row(0, Episode(**dict(report.summary), start_s=0, end_s=report.video.duration_s, source=None))
     row = {name: getattr(report.coverage, name) for name in COVERAGE} | {name: whole[name] for name in DESCRIPTORS}
     row |= {f"instrument_{name}": getattr(report.instruments, name) for name in INSTRUMENTS}

@@ -1,9 +1,8 @@
-"""The small picture by which a list shows a case. It is never a view from outside the body."""
+"""The small picture by which a list shows a case. It never shows a view from outside the body."""
 
+from collections.abc import Callable
 from io import BytesIO
-from typing import BinaryIO
 
-import av
 from PIL import Image, ImageOps
 
 from ml.analysis.report.types import Report
@@ -14,22 +13,12 @@ from webapp.jobs.models import Job
 SIZE = (192, 108)
 
 
-def from_masks(report: Report, masks: Store) -> bytes | None:
-    """One of the pictures that an analysis kept, if the overlay does not blur it."""
-    time_s = _moment(report)
-    found = None if time_s is None else masks.key_frame(time_s)
-    if not found or masks.glimpses is None or found[0].frame in masks.glimpses:
+def take(report: Report, masks_near: Callable[[float], Store]) -> bytes | None:
+    """From the pictures that an analysis kept, which are blurred wherever its overlay is."""
+    if (time_s := _moment(report)) is None or not (found := masks_near(time_s).key_frame(time_s)):
         return None
-    return _jpeg(Image.fromarray(found[1]))
-
-
-def from_overlay(report: Report, overlay: BinaryIO) -> bytes | None:
-    """For results that do not say which of their pictures are safe. The overlay is blurred wherever it must be."""
-    if (time_s := _moment(report)) is None:
-        return None
-    with av.open(overlay, "r", format="mp4") as video:
-        video.seek(round(time_s * av.time_base))
-        return next((_jpeg(frame.to_image()) for frame in video.decode(video=0)), None)
+    ImageOps.fit(Image.fromarray(found[1]), SIZE).save(jpeg := BytesIO(), "JPEG", quality=75)
+    return jpeg.getvalue()
 
 
 def keep(analysis: Job, jpeg: bytes | None) -> None:
@@ -45,8 +34,3 @@ def _moment(report: Report) -> float | None:
     gaps = report.coverage.gaps
     starts, ends = [0, *(gap.end_s for gap in gaps)], [*(gap.start_s for gap in gaps), report.video.duration_s]
     return sum(max(zip(starts, ends, strict=True), key=lambda span: span[1] - span[0])) / 2
-
-
-def _jpeg(picture: Image.Image) -> bytes:
-    ImageOps.fit(picture, SIZE).save(jpeg := BytesIO(), "JPEG", quality=75)
-    return jpeg.getvalue()

@@ -28,7 +28,7 @@ def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     with (job.out_folder / "frames.csv").open(encoding="ascii", newline="") as frames:
         (job.out_folder / TIMELINE).write_text(read_timeline(frames).model_dump_json(), "ascii")
     masks, measured = Store(job.out_folder), report.summary.max_occupancy is not None
-    thumbnail = thumbnails.from_masks(report, masks)
+    thumbnail = thumbnails.take(report, lambda _: masks)
 
     def publish() -> dict[str, Any]:
         findings.record(job, report, masks.glimpses)

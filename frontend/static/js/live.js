@@ -17,10 +17,11 @@ const inUse = (part) => part.querySelector("dialog[open], .menu[open], [aria-bus
 
 export async function refresh({ timed = false } = {}) {
   const turn = ++latest;
+  refreshedAt = Infinity; // no timed refresh overtakes this one
   const response = await fetch(location.href).catch(() => null);
   const text = await response?.text().catch(() => null);
-  refreshedAt = performance.now();
   if (turn !== latest) return;
+  refreshedAt = performance.now();
   if (response?.redirected || response?.status === 404) return location.reload(); // logged out, or deleted
   if (!response?.ok || !text) return;
   const page = new DOMParser().parseFromString(text, "text/html");

@@ -48,7 +48,9 @@ async function add(chosen) {
   for (const video of videos) {
     video.fingerprint = await fingerprint(video.file);
     video.sent = (await earlier(video.fingerprint))?.offset ?? 0;
-    if (!all.some((part) => part.fingerprint === video.fingerprint)) all.push(video);
+    const same = all.find((part) => part.fingerprint === video.fingerprint);
+    if (same) Object.assign(same, video); // its drive may have come back under another letter
+    else all.push(video);
   }
   const place = (part) => draft.order.indexOf(part.fingerprint);
   const isDrafted = all.every((part) => place(part) >= 0);
