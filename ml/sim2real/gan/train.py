@@ -30,6 +30,7 @@ from ml.training.curves import Row, write_curves
 from ml.training.device import choose_device, memory_advice
 
 CHECKPOINT, GENERATOR = "checkpoint.safetensors", "generator.zip"
+CHECKPOINT_FORMAT = 2  # a run that stopped in another format starts again
 SAVE_EVERY_S = 60
 MOST_LOADERS = 4
 GATHERING = 0.05  # its share of the time
@@ -38,6 +39,7 @@ GATHERING = 0.05  # its share of the time
 @dataclass
 class History:
     fingerprint: str
+    format: int = 1
     step: int = 0
     losses: list[list[float]] = field(default_factory=list)  # since the last check
     rows: list[Row] = field(default_factory=list)
@@ -56,6 +58,8 @@ def train_generator(
     history = History(**read_notes(checkpoint)) if checkpoint.exists() else History(fingerprint)
     if history.step == recipe.steps and (out / GENERATOR).exists():
         return open_generator(out / GENERATOR)
+    if history.format != CHECKPOINT_FORMAT:
+        history = History(fingerprint, CHECKPOINT_FORMAT)
 
     frames = replace(sources, most=recipe.images).gather(portion(progress, 0, GATHERING), use_labels=False)
     domains = Domains(renders, frames, size, recipe)

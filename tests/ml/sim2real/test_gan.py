@@ -18,6 +18,7 @@ from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.gan.train import train_generator
 from ml.sim2real.real import RealFrame
 from ml.sim2real.sources import Sources, unlabelled
+from ml.training.checkpoint import read_notes, save_checkpoint
 from ml.training.device import Device
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.sim2real import material
@@ -137,6 +138,12 @@ def test_a_stopped_run_resumes_to_the_same_generator(renders, real, run, tmp_pat
     assert {"sheet.jpg", "curves.csv"} <= {path.name for path in tmp_path.iterdir()}
     with pytest.raises(BadInput, match="another recipe"):
         train_generator(tiny(seed=1), renders, real, tmp_path)
+    assert train_generator(tiny(), renders, real, tmp_path).sha256 == open_generator(run / "generator.zip").sha256
+
+
+def test_a_run_that_stopped_in_an_earlier_format_starts_again(renders, real, run, tmp_path):
+    notes = {"fingerprint": read_notes(run / "checkpoint.safetensors")["fingerprint"], "step": 2}
+    save_checkpoint(tmp_path / "checkpoint.safetensors", {"average": torch.nn.Linear(1, 1)}, notes)
     assert train_generator(tiny(), renders, real, tmp_path).sha256 == open_generator(run / "generator.zip").sha256
 
 
