@@ -75,8 +75,8 @@ class GanLearner:
         generated, fakes = self._teach_generators(sources)
         judged = self._teach_critics(sources, fakes, places)
         self.scaler.update()
-        kept, latest = list(self.kept.parameters()), [parameter.detach() for parameter in self.generators.parameters()]
-        torch._foreach_lerp_(kept, latest, 1 - self.recipe.average)  # type: ignore[arg-type]
+        kept, latest = ([p.detach() for p in networks.parameters()] for networks in (self.kept, self.generators))
+        torch._foreach_lerp_(kept, latest, 1 - self.recipe.average)
         return torch.cat([generated, judged]).detach()
 
     def _teach_generators(self, sources: dict[str, list[Tensor]]) -> tuple[Tensor, dict[str, Tensor]]:
