@@ -16,7 +16,15 @@ def command(data: Path | None) -> None:
 
     It changes nothing, and exits with 1 if it finds a fault.
     """
-    load_site(data)
+    from django.core.exceptions import ImproperlyConfigured
+
+    try:
+        load_site(data)
+    except (ImproperlyConfigured, ValueError) as error:
+        raise click.ClickException(
+            f"The settings cannot be read: {error}\nCheck DATABASE_URL, REDIS_URL and the TROCAR_ variables. "
+            "PostgreSQL, Redis and S3 need Trocar's `cluster` extra."
+        ) from None
     from webapp.care.doctor.examination import examine
 
     faults = 0

@@ -2,12 +2,14 @@
 
 import csv
 import json
+from contextlib import ExitStack
 from types import SimpleNamespace
 from typing import get_type_hints
 
 import pytest
 import requests
 from click.testing import CliRunner
+from requests import Session
 
 from tests.ml.segment.toy_model import toy_model
 from tests.webapp.fixtures import *  # noqa: F403
@@ -27,14 +29,15 @@ def client(live_server, admin, monkeypatch):
     monkeypatch.setenv("TROCAR_TOKEN", admin._credentials["HTTP_AUTHORIZATION"].split()[1])
     monkeypatch.setattr(jobs, "time", SimpleNamespace(sleep=lambda _: work()))
     monkeypatch.setattr(connection, "time", SimpleNamespace(sleep=lambda _: None))
-    monkeypatch.setattr(requests.sessions, "default_headers", lambda: {"Connection": "close"})  # frees its thread
-    return Client()
+    with ExitStack() as sessions:  # each holds a thread of the server
+        monkeypatch.setattr(requests, "Session", lambda: sessions.enter_context(Session()))
+        yield Client()
 
 
 @pytest.fixture
 def network(monkeypatch):
     """Notes each request. A test may have it lose answers, or stop the script."""
-    send = requests.Session.send
+    send = Session.send
     network = SimpleNamespace(sent=[], after=lambda request: None)
 
     def watched(session, request, **options):
@@ -43,7 +46,7 @@ def network(monkeypatch):
         network.after(request)
         return answer
 
-    monkeypatch.setattr(requests.Session, "send", watched)
+    monkeypatch.setattr(Session, "send", watched)
     return network
 
 

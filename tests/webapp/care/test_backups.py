@@ -116,7 +116,7 @@ def test_a_job_that_ends_meanwhile_is_as_it_was_before(member, clip, folder):
 @pytest.mark.parametrize("changing", [False, True])
 def test_checkpoints_are_kept_unless_they_change_while_they_are_read(member, clip, folder, monkeypatch, changing):
     job = Job.objects.get(pk=member.case(clip)["job"]["id"])
-    storage.write(checkpoint := job.work_folder / "checkpoint", b"step 1")
+    storage.write(checkpoint := job.work_folder / "12:30 frame", b"step 1")
     read = storage.reader
 
     def read_as_the_job_writes(path):

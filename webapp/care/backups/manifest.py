@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Annotated, BinaryIO, Literal
 
 from django.template.defaultfilters import filesizeformat
-from pydantic import BaseModel, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
 from ml.errors import BadInput, explain
 from ml.progress import Progress
@@ -19,8 +19,15 @@ from webapp.care import releases
 NAME, ROWS, FILES = "manifest.json", "rows", "files"
 CHUNK_BYTES = 2**20
 
-# No part of it is dots alone, or has a drive or a backslash, so it leads nowhere but into the backup or the store.
-Name = Annotated[str, StringConstraints(pattern=rf"^({ROWS}|{FILES})(/\.*[^./\\:\x00][^/\\:\x00]*)+$")]
+
+def _leads_inside(name: str) -> str:
+    area, _, rest = name.partition("/")
+    if area not in (ROWS, FILES) or not (path := PurePath(rest)).parts or path.anchor or ".." in path.parts:
+        raise ValueError("it leads out of the backup")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_leads_inside)]
 
 
 class Entry(BaseModel, frozen=True):
