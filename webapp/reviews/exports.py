@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO, StringIO
 from itertools import islice
 from typing import Any, cast
+from uuid import UUID
 
 from ml.analysis.report.reviewed_tables import COLUMNS, reviewed_frames, reviewed_row
 from ml.analysis.review import Remark
@@ -14,7 +15,7 @@ from webapp import storage
 from webapp.cases.models import Case
 from webapp.jobs.models import Job
 from webapp.reviews import findings, stored
-from webapp.reviews.models import Findings
+from webapp.reviews.models import Findings, Review
 
 AT_ONCE = 200  # analyses
 
@@ -23,12 +24,13 @@ def episode_rows(analyses: Iterable[Job]) -> Iterator[tuple[Job, list[dict[str, 
     """Each analysis with its rows of the reviewed episodes.csv, or with None if it has no results."""
     analyses = iter(analyses)
     while chunk := list(islice(analyses, AT_ONCE)):
-        found, reviews = Findings.objects.in_bulk([job.pk for job in chunk]), defaultdict(list)
+        found = Findings.objects.in_bulk([job.pk for job in chunk])
+        reviews: dict[UUID | None, list[Review]] = defaultdict(list)
         for review in findings.REVIEWS.filter(case__in={job.case_id for job in chunk}):
             reviews[review.case_id].append(review)
         for job in chunk:
             own = found.get(job.pk)
-            yield job, own and [reviewed_row(entry) for entry in own.lay_over(reviews[job.case_id])]
+            yield job, list(map(reviewed_row, own.lay_over(reviews[job.case_id]))) if own else None
 
 
 def summary_pdf(analysis: Job) -> Iterable[bytes]:

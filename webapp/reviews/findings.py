@@ -51,7 +51,7 @@ def record(analysis: Job, report: Report, glimpses: Sequence[int] | None) -> Non
 
 def hold(case: UUID | None) -> bool:
     """Makes changes to one case's review take turns, until the transaction ends. False if the case is gone."""
-    return bool(Case.objects.select_for_update(no_key=True).filter(id__in=[case]).values_list("pk"))
+    return bool(Case.objects.select_for_update(no_key=True).filter(Q(pk=case)).values_list("pk"))
 
 
 @transaction.atomic

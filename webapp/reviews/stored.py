@@ -61,4 +61,4 @@ def figures(analysis: Job, start_s: float, end_s: float) -> Descriptors:
     tally = Tally()
     for seen in masks(analysis, start_s, end_s).read(start_s, end_s):
         tally.add(seen)
-    return Descriptors(**tally.descriptors(spreads=False) | {"pattern": None})
+    return Descriptors.model_validate(tally.descriptors(spreads=False) | {"pattern": None})

@@ -31,7 +31,8 @@ class Timeline(Result):
 
     def curves(self, points: int) -> dict[str, Curve]:
         """Thinner still, and keyed as the PDF's charts take them."""
-        times, low, high, count = _thinned(*(np.array(values, float) for _, values in self), points)
+        times, low, high, count = np.array([self.time_s, self.blood_low, self.blood_high, self.instruments], float)
+        times, low, high, count = _thinned(times, low, high, count, points)
         return {"blood_occupancy": Curve(times, low, high, high), "instrument_count": Curve(times, *[count] * 3)}
 
 
