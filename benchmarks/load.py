@@ -6,7 +6,6 @@ python benchmarks/load.py workers VIDEO    one worker against two, on Linux
 
 import os
 import random
-import signal
 import socket
 import subprocess
 import sys
@@ -166,7 +165,7 @@ def running(*arguments: str, before: Callable[[], None] | None = None) -> Iterat
         try:
             yield process
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
 
 
 if __name__ == "__main__":

@@ -108,8 +108,10 @@ class Cases(Resource[Case]):
 
         Given what `upload_all` returns, it puts each video's path first. The site itself keeps those out of results.
         """
-        paths = {job["id"]: path for path, job in analyses.items()} if isinstance(analyses, Mapping) else None
-        analyses = paths or analyses
+        paths: dict[str, Path] = {}
+        if isinstance(analyses, Mapping):
+            paths = {job["id"]: path for path, job in analyses.items()}
+            analyses = list(paths)
         body = {"rows": rows} | ({} if analyses is None else {"analyses": list(map(id_of, analyses))})
         answer = self._connection.request("POST", "cases/export/", json=body, params=filters)
         with staged(Path(target).parent) as scratch:

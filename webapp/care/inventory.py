@@ -44,7 +44,7 @@ def needs() -> dict[Path, Need]:
 def folders() -> set[Path]:
     """Those of which all the content is a row's."""
     owners = [model for model in apps.get_models() if hasattr(model, "folder")]
-    return {row.folder for model in owners for row in model._base_manager.iterator()}  # type: ignore[attr-defined]
+    return {row.folder for model in owners for row in model._base_manager.iterator()}
 
 
 def stored() -> Iterator[Stored]:
