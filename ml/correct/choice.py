@@ -49,6 +49,6 @@ def choose(candidates: Sequence[Candidate], taken: Sequence[Candidate], count: i
     nearest = np.maximum.reduce([np.zeros(len(candidates)), *map(likeness, taken)])
     chosen: list[Candidate] = []
     while len(chosen) < count and (allowed := nearest < ALIKE).any():
-        chosen.append(candidates[np.where(allowed, doubts * (1 - nearest), -1).argmax()])
+        chosen.append(candidates[int(np.where(allowed, doubts * (1 - nearest), -1).argmax())])
         nearest = np.maximum(nearest, likeness(chosen[-1]))
     return chosen

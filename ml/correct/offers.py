@@ -111,7 +111,8 @@ class Picker:
                 yield Offer(picture.number, self._time_of(picture.number), doubt, picture.rgb * field[..., None], masks)
 
     def _look(self, rgb: np.ndarray) -> _Look:
-        probabilities, inside = {}, 1.0
+        probabilities: dict[ClassName, np.ndarray] = {}
+        inside = 1.0
         for engine, classes in self._engines:
             found = engine.predict(rgb[None], None, engine.card.input.size_for(*self._plan.framing.crop[2:]))
             probabilities |= {name: found.probabilities[name][0] for name in classes}

@@ -94,6 +94,7 @@ def test_the_admins_day(site, visit, names):
 
     press(page, "Promote")
     press(page, "Promote")
+    page.wait_for_url("**/models/")
     expect(page.get_by_role("row", name="Our scope")).to_contain_text("In use")
     assert in_use(site) == "Our scope"
     press(page, "Roll back")

@@ -36,8 +36,8 @@ def submit_on(
     return job
 
 
-def cases_of(job: Job) -> list[UUID]:
-    return list(job.sources.values_list("case", flat=True))
+def cases_of(job: Job) -> list[Case]:
+    return [source.case for source in job.sources.select_related("case")]
 
 
 def forget_case(case: Case) -> None:

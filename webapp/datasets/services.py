@@ -12,6 +12,7 @@ from django.db.models import F
 from ml.errors import BadInput
 from webapp import storage
 from webapp.accounts.models import User
+from webapp.cases.models import Case
 from webapp.datasets.lineage import submit_on
 from webapp.datasets.models import NAME_LENGTH, Dataset
 from webapp.datasets.snapshots import snapshot
@@ -28,7 +29,7 @@ def create_dataset(
     name: str,
     options: dict[str, Any],
     origin: str = Dataset.Origin.UPLOADED,
-    cases: Sequence[UUID] = (),
+    cases: Sequence[Case] = (),
 ) -> Dataset:
     if not zipfile.is_zipfile(archive):
         raise BadInput(f"{file_name}: not a zip file, or only part of one")

@@ -1,5 +1,6 @@
 """What datasets, models and generators have in common in the API: each may be another team's."""
 
+from functools import cached_property
 from typing import Any
 
 import django_filters as filters
@@ -33,9 +34,12 @@ class SharedSerializer(serializers.ModelSerializer):
         return row.team_id == self.context["request"].user.team_id
 
     def aliases_of(self, row: Shareable) -> Aliases:
-        if "alias_keys" not in self.context:
-            self.context["alias_keys"] = AliasKey.objects.in_bulk()
-        return aliases(row.team_id, self.context["alias_keys"].get(row.team_id))
+        return aliases(row.team_id, self._alias_keys.get(row.team_id))
+
+    @cached_property
+    def _alias_keys(self) -> dict[int, AliasKey]:
+        """One serializer writes all the rows of a list."""
+        return AliasKey.objects.in_bulk()
 
 
 class SharedFilter(filters.FilterSet):

@@ -40,7 +40,7 @@ def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
     leaves, names = albums.leaves_of(row, user.team_id), CaseNames(user, row.case_ids())
     wanted = {key: request.GET.get(key, "") for key in ("case", "split", "showing")}
     page = page_of(request, albums.narrowed(leaves, **wanted), FRAMES_A_PAGE)
-    exports = list(row.jobs.restrict(user).filter(kind=Kind.DATASET_EXPORT)[:EXPORTS_SHOWN])  # type: ignore[attr-defined]
+    exports = list(row.jobs.restrict(user).filter(kind=Kind.DATASET_EXPORT)[:EXPORTS_SHOWN])
     context = {
         "dataset": row,
         "found": row.findings,

@@ -17,6 +17,7 @@ from ml.errors import BadInput
 from ml.segment.bundle import Bundle, open_bundle
 from webapp import storage
 from webapp.accounts.models import Team, User
+from webapp.cases.models import Case
 from webapp.registry.aliased import aliased_bundle
 from webapp.registry.models import ModelVersion, Promotion
 
@@ -27,7 +28,7 @@ _default_bundle = cache(open_bundle)  # which keeps its checksum
 
 
 @transaction.atomic
-def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[UUID] = (), **more: Any) -> ModelVersion:
+def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[Case] = (), **more: Any) -> ModelVersion:
     """Adds a bundle as the team's next version, or returns the version that it already is."""
     hold(team.pk)
     known = ModelVersion.objects.filter(team=team)

@@ -10,7 +10,6 @@ from django.views.decorators.http import require_safe
 from ml.classes import CLASSES, ClassName
 from ml.training.evaluation.result import Comparison, Evaluation
 from webapp.datasets import albums
-from webapp.datasets.lineage import cases_of
 from webapp.datasets.models import Dataset
 from webapp.datasets.pages import CaseNames, page_of
 from webapp.jobs.models import Job, Kind
@@ -51,7 +50,10 @@ def new_comparison(request: HttpRequest) -> HttpResponse:
 def comparison(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, job = user_of(request), find(request, Job.objects.filter(kind=Kind.EVALUATION), pk)
     known = ModelVersion.objects.restrict(user).in_bulk(job.params["models"])
-    models, names = [known[UUID(pk)] for pk in job.params["models"]], CaseNames(user, cases_of(job))
+    models, names = (
+        [known[UUID(pk)] for pk in job.params["models"]],
+        CaseNames(user, job.sources.values_list("case", flat=True)),
+    )
     context = {
         "job": job,
         "error": names(job.error or ""),

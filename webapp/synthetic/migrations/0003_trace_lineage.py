@@ -1,12 +1,14 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def trace(apps, schema_editor):
+def trace(apps: Any, schema_editor: Any) -> None:
     """Reads from the jobs that there are which cases each, and all that it made, came from."""
     Case, Job = apps.get_model("cases", "Case"), apps.get_model("jobs", "Job")
     Dataset, Source = apps.get_model("datasets", "Dataset"), apps.get_model("datasets", "Source")
     Model, Generator = apps.get_model("registry", "ModelVersion"), apps.get_model("synthetic", "Generator")
-    made_from = {}
+    made_from: dict[str, set[str]] = {}
     for job in Job.objects.filter(case=None, assists=None).order_by("created_at"):
         params, result = job.params, job.result or {}
         read = [used["id"] for key in ("datasets", "earlier", "renders") for used in params.get(key, ())]
