@@ -22,7 +22,7 @@ from webapp.bodies import JsonParser, load_json
 from webapp.uploads import UploadParser
 
 NUMBER = "[0-9]{1,18}"  # an id in an address, which a database can hold
-sends_a_file = extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
+sends_a_file = extend_schema(responses={(200, "*/*"): OpenApiTypes.ANY})  # of its own type, which may be JSON
 
 
 class _AnyType(DefaultContentNegotiation):

@@ -71,7 +71,11 @@ def test_a_team_sees_what_others_did_to_its_things(admin, outsider, dataset):
     outsider.call(f"datasets/{dataset['id']}/exports", format="coco")
     outsider.call("evaluations", datasets=[dataset["id"]])
     admin.call(f"users/{outsider.user.pk}/password", password=PASSWORD)
-    assert [entry["action"] for entry in admin.get("/api/v1/audit/?user=olga").json()["results"]] == ["used", "used", "viewed"]
+    assert [entry["action"] for entry in admin.get("/api/v1/audit/?user=olga").json()["results"]] == [
+        "used",
+        "used",
+        "viewed",
+    ]
     assert [entry["object_id"] for entry in outsider.get("/api/v1/audit/?user=ada").json()["results"]] == ["olga"]
 
 

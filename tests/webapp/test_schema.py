@@ -2,12 +2,9 @@
 
 import re
 
-import pytest
 import schemathesis
-from django.core import signals
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
-from django.db import close_old_connections
 from django.urls import resolve
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
@@ -25,32 +22,18 @@ ANY_ID = "00000000-0000-0000-0000-000000000000"
 NOUNS = {address.name: address.noun for address in ADDRESSES}
 
 
-@pytest.fixture
-def world(tmp_path):
-    return World(tmp_path)
-
-
-@pytest.fixture
-def application(world):
-    """As Django's own test client does, this keeps a request from closing the test's connection."""
-    for signal in (signals.request_started, signals.request_finished):
-        signal.disconnect(close_old_connections)
-    yield get_wsgi_application()
-    for signal in (signals.request_started, signals.request_finished):
-        signal.connect(close_old_connections)
-
-
 def test_the_schema_is_valid_and_written_without_a_warning(tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", file=tmp_path / "schema.yml")
 
 
-def test_every_answer_is_as_the_schema_says_and_none_is_a_crash(world, application):
+def test_every_answer_is_as_the_schema_says_and_none_is_a_crash(tmp_path):
+    world = World(tmp_path)
     User.objects.filter(pk=world.member.user.pk).update(role="admin", is_superuser=True)  # and the upload is theirs
     headers = {"Authorization": f"Token {issue(world.member.user, 'Fuzzing')[1]}"}
     schemathesis.openapi.format("uuid", st.sampled_from([pk for pk in world.ids.values() if not pk.isdecimal()]))
     schemathesis.serializer.alias(BYTES, "application/octet-stream")
     config = schemathesis.Config.from_dict({"generation": {"with-security-parameters": False}})
-    schema = schemathesis.openapi.from_wsgi("/api/schema/?format=json", application, config=config)
+    schema = schemathesis.openapi.from_wsgi("/api/schema/?format=json", get_wsgi_application(), config=config)
     rules = [
         checks.not_a_server_error,
         checks.status_code_conformance,

@@ -3,8 +3,10 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
+from unittest.mock import patch
 
 from django.db import transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.urls import URLResolver, get_resolver, reverse
 from django.utils import timezone
 
@@ -247,7 +249,8 @@ class World:
 @contextmanager
 def undone():
     """Takes back what the block's requests did. Files are deleted only on a commit, so they stay."""
-    with transaction.atomic():
+    # At the end of a request, Django would close a connection that is within a transaction.
+    with transaction.atomic(), patch.object(BaseDatabaseWrapper, "close_if_unusable_or_obsolete"):
         yield
         transaction.set_rollback(True)
 
