@@ -10,7 +10,7 @@ from uuid import uuid4
 import click
 import pytest
 import yaml
-from django.urls import Resolver404, resolve
+from django.urls import is_valid_path
 
 from tests.docs.manual import PAGES, ROOT, anchors, arguments, blocks, links, shell_lines, spans
 from trocar.cli import main
@@ -18,6 +18,7 @@ from trocar.cli import main
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 CALL = re.compile(r"^(GET|HEAD|POST|PUT|PATCH|DELETE) (\S+)|(/api/v1/[^\s\"'`]+)")
 PLACEHOLDER = re.compile(r"[A-Z_]+|\$\w+|\{.*\}")
+SOME_IDS = (str(uuid4()), "1")
 
 
 def command_fault(words, whole):
@@ -49,11 +50,10 @@ def command_fault(words, whole):
 def call_fault(method, path):
     path = urlsplit(path).path
     path = path if path.startswith("/") else f"/api/v1/{path}"
-    try:
-        view = resolve("/".join(str(uuid4()) if PLACEHOLDER.fullmatch(part) else part for part in path.split("/"))).func
-    except Resolver404:
+    tries = ("/".join(pk if PLACEHOLDER.fullmatch(part) else part for part in path.split("/")) for pk in SOME_IDS)
+    if not (match := next(filter(None, map(is_valid_path, tries)), None)):
         return "no such address"
-    methods = {name.upper() for name in getattr(view, "actions", ())}
+    methods = {name.upper() for name in getattr(match.func, "actions", ())}
     return "no such method" if method and methods and method.replace("HEAD", "GET") not in methods else None
 
 
