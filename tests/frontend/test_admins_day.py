@@ -19,6 +19,12 @@ def press(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).last.click()
 
 
+def confirm(page, name):
+    press(page, name)
+    with page.expect_navigation():
+        page.get_by_role("dialog").get_by_role("button", name=name).click()
+
+
 def go(page, section):
     page.get_by_role("navigation", name="Sections").get_by_role("link", name=section).click()
 
@@ -92,14 +98,11 @@ def test_the_admins_day(site, visit, names):
     expect(page.get_by_text(re.compile("On instrument, Our scope .* cannot be called"))).to_be_visible()
     inspect(page, "comparison")
 
-    press(page, "Promote")
-    press(page, "Promote")
-    page.wait_for_url("**/models/")
+    confirm(page, "Promote")
     expect(page.get_by_role("row", name="Our scope")).to_contain_text("In use")
     assert in_use(site) == "Our scope"
-    press(page, "Roll back")
-    press(page, "Roll back")
-    expect(page.get_by_text("Rolled back")).to_be_visible()
+    confirm(page, "Roll back")
+    expect(page.get_by_text("Rolled back").first).to_be_visible()
     assert in_use(site) == before
     inspect(page, "models")
 
