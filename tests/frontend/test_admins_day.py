@@ -107,7 +107,7 @@ def test_the_admins_day(site, visit, names):
     inspect(page, "models")
 
     press(page, "Our scope", "link")
-    page.get_by_text("Trained on").click()
+    page.locator("summary", has_text="Trained on").click()
     expect(page.locator(".listing").first).to_contain_text(names[0])
     with page.expect_download() as download:
         press(page, "Download", "link")

@@ -112,7 +112,8 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, job = user_of(request), find(request, Job.objects.filter(kind__in=[*RUN_KINDS, Kind.EVALUATION]), pk)
     if job.kind == Kind.EVALUATION:
         return redirect("comparison", pk)
-    params, made, files = job.params, job.result or {}, job.files
+    made: Any = job.result or {}
+    params, files = job.params, job.files
     sets, models = Dataset.objects.usable(user), ModelVersion.objects.restrict(user)
     names = CaseNames(user, job.sources.values_list("case", flat=True))
     context = {
@@ -122,9 +123,9 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         "stages": [stage for folder in FOLDERS if (stage := _stage(files, folder))],
         "datasets": sets.filter(pk__in=[each["id"] for key in ("datasets", "renders") for each in params.get(key, ())]),
         "cases": [case for case in names.cases.values() if str(case.pk) in params.get("cases", ())],
-        "start": models.filter(pk__in=[params.get("start")]).first(),
-        "model": models.filter(pk__in=[made.get("model")]).first(),
-        "generator": Generator.objects.restrict(user).filter(pk__in=[made.get("generator")]).first(),
+        "start": models.filter(pk=params.get("start")).first(),
+        "model": models.filter(pk=made.get("model")).first(),
+        "generator": Generator.objects.restrict(user).filter(pk=made.get("generator")).first(),
         "made_sets": sets.filter(pk__in=[made[key] for key in ("renders", "dataset") if key in made]),
         "recipes": {title: params[key] for key, title in RECIPE_TITLES.items() if key in params},
     }
