@@ -68,7 +68,7 @@ def _propose(image: np.ndarray, instrument: np.ndarray, rule: dict[str, Any]) ->
     pools = _tidy((plain > 0) | closed & doubtful)
     _, patches, measures, _ = cv2.connectedComponentsWithStats(pools)
     is_large = measures[:, cv2.CC_STAT_AREA] >= LEAST_POOL * ratio.size
-    return (pools > 0) & is_large[patches], doubtful | closed
+    return (pools > 0) & is_large[patches.astype(np.intp)], doubtful | closed
 
 
 def _add_outline(label: np.ndarray, outline: list[int]) -> None:

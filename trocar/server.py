@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from copy import deepcopy
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, cast
@@ -49,7 +50,7 @@ def serve(host: str, port: int, data: Path | None, *, with_worker: bool) -> None
         respawn_failed_workers=True,
         workers_kill_timeout=3,
         log_level=LogLevels.error,
-        log_dictconfig=settings.LOGGING | {"loggers": {**settings.LOGGING["loggers"]}},  # which granian adds to
+        log_dictconfig=deepcopy(settings.LOGGING),  # which granian adds to
     )
     _stop_with_terminal(server)
     threading.Thread(target=_announce, args=(address, port, _greeting(host, port, local)), daemon=True).start()

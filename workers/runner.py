@@ -38,8 +38,9 @@ class Runner:
         presence.forget(self.name)
         for job in Job.objects.filter(worker=self.name, state=State.RUNNING):  # it died with these: no need to wait
             lifecycle.release(job, "Its worker died.", crashed=True)
-        tasks = [partial(self._serve, queue) for queue in self.queues]
-        for task in (*tasks, self._keep_sweeping, partial(chores.keep_doing, self.stopping)):
+        tasks: list[Callable[[], None]] = [partial(self._serve, queue) for queue in self.queues]
+        tasks += [self._keep_sweeping, partial(chores.keep_doing, self.stopping)]
+        for task in tasks:
             threading.Thread(target=task, daemon=True).start()
 
     def wake(self, queue: str) -> None:

@@ -99,7 +99,7 @@ def token(name: str, replace: bool, data: Path | None) -> None:
     """Print a new API token for a user."""
     user = _find(name, data)
     if replace:
-        user.auth_token_set.all().delete()
+        user.auth_token_set.all().delete()  # type: ignore[attr-defined]
         _audit("changed", user, "tokens revoked")
     _print_token(user)
 

@@ -1,10 +1,12 @@
-"""Gives the cases of the first release what new ones get as they are made. A migration would hold up the start."""
+"""Gives a checksum and a thumbnail to stored cases that lack them. As a migration, it would hold up the start."""
 
 import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from io import BufferedReader
+from typing import cast
 
 from django.db import IntegrityError
 from django.db.models import QuerySet
@@ -27,7 +29,8 @@ AT_ONCE = 500
 def hash_parts() -> None:
     for part in _for_a_turn(Part.objects.filter(sha256=None).select_related("case")):
         with suppress(FileNotFoundError), storage.reader(part.path) as file:
-            Part.objects.filter(pk=part.pk).update(sha256=hashlib.file_digest(file, "sha256").hexdigest())
+            digest = hashlib.file_digest(cast(BufferedReader, file), "sha256")
+            Part.objects.filter(pk=part.pk).update(sha256=digest.hexdigest())
 
 
 @every(seconds=20)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from io import BytesIO
+from typing import cast
+from uuid import UUID
 
 from PIL import Image, ImageOps
 
@@ -22,7 +24,7 @@ def take(report: Report, masks_near: Callable[[float], Store]) -> bytes | None:
 
 
 def keep(analysis: Job, jpeg: bytes | None) -> None:
-    Thumbnail.objects.update_or_create(case_id=analysis.case_id, defaults={"jpeg": jpeg})
+    Thumbnail.objects.update_or_create(case_id=cast(UUID, analysis.case_id), defaults={"jpeg": jpeg})
 
 
 def _moment(report: Report) -> float | None:

@@ -1,3 +1,5 @@
+from functools import cached_property
+
 import django_filters as filters
 from django.db.models import QuerySet
 from django.http import Http404
@@ -121,9 +123,12 @@ class WorkerSerializer(serializers.ModelSerializer):
 
     @extend_schema_field(RunningSerializer(many=True))
     def get_jobs(self, worker: Worker) -> object:
-        if "running" not in self.context:
-            self.context["running"] = services.running()
-        return RunningSerializer(self.context["running"][worker.name], many=True).data
+        return RunningSerializer(self._running[worker.name], many=True).data
+
+    @cached_property
+    def _running(self) -> dict[str, list[Job]]:
+        """A list has one serializer for all its rows, so this is one query."""
+        return services.running()
 
 
 class WorkerViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):

@@ -1,6 +1,6 @@
 """Reviews and comments."""
 
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 import django_filters as filters
@@ -60,7 +60,7 @@ class ReviewViewSet(TeamViewSet):
         """Judges or trims an episode, or adds one. The answer is 409 if the episode has been reviewed."""
         given = self.read(forms.ReviewForm)
         job = get_object_or_404(Job.objects.restrict(self.user).exclude(case=None), pk=given.pop("analysis"))
-        return self.answer(services.create_review(self.user, analysis_of(job.case, job.pk), **given), 201)
+        return self.answer(services.create_review(self.user, analysis_of(cast(Case, job.case), job.pk), **given), 201)
 
     @extend_schema(request=forms.ReviewChangeForm)
     def partial_update(self, request: Request, pk: str) -> Response:

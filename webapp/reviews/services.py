@@ -62,9 +62,11 @@ def comment(
     with _changing(analysis):
         if time_s is not None and time_s > analysis.findings.duration_s:
             raise _past_the_end(analysis)
-        about = review and get_object_or_404(Review, case=analysis.case_id, pk=review)
-        if episode is not None and (about := _review_of(user, analysis, episode))._state.adding:
-            about.save()
+        about = get_object_or_404(Review, case=analysis.case_id, pk=review) if review else None
+        if episode is not None:
+            about = _review_of(user, analysis, episode)
+            if about._state.adding:
+                about.save()
         case = cast(Case, analysis.case)
         return Comment.objects.create(
             team=user.team, created_by=user, case=case, review=about, time_s=time_s, text=text

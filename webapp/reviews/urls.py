@@ -7,7 +7,7 @@ from webapp.reviews.results_api import ResultsViewSet
 
 
 def _of_a_case(route: str, name: str, **actions: str) -> URLPattern:
-    return path(f"cases/<uuid:pk>/{route}", ResultsViewSet.as_view(actions), name=f"case-{name}")
+    return path(f"cases/<uuid:pk>/{route}", ResultsViewSet.as_view({**actions}), name=f"case-{name}")
 
 
 router = SimpleRouter()

@@ -33,7 +33,7 @@ def case_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     if asked and not shown:
         raise Http404
     models = list(registry.versions(user_of(request)).defer("card"))
-    context = {"case": case, "job": case.job, "shown": None, "models": models}
+    context: dict[str, Any] = {"case": case, "job": case.job, "shown": None, "models": models}
     if shown:
         names = {str(model.pk): model.name for model in models}
         listed = [(job, [names.get(pk, "another model") for pk in job.params["models"]]) for job in analyses]

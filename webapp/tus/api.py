@@ -96,7 +96,7 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
         services.append(upload, offset, request.stream or BytesIO())
         return Response(status=204)
 
-    def options(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+    def options(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:
         abilities = {"Tus-Extension": "creation,expiration,termination", "Tus-Max-Size": str(MOST_BYTES)}
         return Response(status=204, headers=abilities)
 

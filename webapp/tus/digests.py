@@ -15,7 +15,7 @@ READ_BYTES = 2**20
 _so_far: dict[UUID, tuple[int, Any]] = {}
 
 
-def extend(upload: Upload, file: IO[bytes], block: bytes) -> Any:
+def extend(upload: Upload, file: IO[bytes], block: bytes | bytearray) -> Any:
     """The hash of the upload up to its offset, and of `block` after that."""
     hashed, digest = _so_far.get(upload.pk, (0, None))
     if digest is None or hashed > upload.offset:

@@ -17,7 +17,7 @@ HELD = timedelta(hours=6)  # an upload keeps its room this long after its last b
 
 def require(size: int, but_for: Upload | None = None) -> None:
     """What other uploads have yet to send is taken as used."""
-    others = Upload.objects.filter(written_at__gt=timezone.now() - HELD).exclude(pk=but_for.pk if but_for else None)
+    others = Upload.objects.filter(written_at__gt=timezone.now() - HELD).exclude(pk__in=[but_for.pk] if but_for else [])
     promised = int(others.aggregate(bytes=Sum(F("size") - F("offset"), default=0))["bytes"])
     room = max(0, shutil.disk_usage(settings.FILES_DIR).free - SPARE_BYTES - promised)
     if size > room:

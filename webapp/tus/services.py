@@ -70,7 +70,7 @@ def use_up(uploads: Sequence[Upload]) -> None:
         upload.delete()
 
 
-def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
+def _blocks(stream: IO[bytes]) -> Iterator[bytearray]:
     block, began = bytearray(), time.monotonic()
     with suppress(OSError):  # the connection was lost
         while piece := stream.read(PIECE_BYTES):
@@ -82,7 +82,7 @@ def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
         yield block
 
 
-def _store(upload: Upload, block: bytes) -> None:
+def _store(upload: Upload, block: bytes | bytearray) -> None:
     """The row follows the disk, so its offset never promises a byte that a power cut could take back."""
     folder().mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:

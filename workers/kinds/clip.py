@@ -11,10 +11,11 @@ from workers.kinds import plain_copy
 def run(job: Job, progress: Progress) -> None:
     analysis, target = plain_copy.analysis_of(job), job.out_folder / "clip.mp4"
     span = job.params["start_s"], job.params["end_s"]
+    video = None
     if job.params["overlay"]:
         video = analysis.files["overlay.mp4"]
-    else:
-        video = (copy := made_from(analysis, Kind.PLAIN_COPY)) and copy.files.get(plain_copy.FILE)
+    elif copy := made_from(analysis, Kind.PLAIN_COPY):
+        video = copy.files.get(plain_copy.FILE)
     if video:
         with storage.reader(video) as file:
             cut(file, target, *span, progress)

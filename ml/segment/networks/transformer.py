@@ -39,7 +39,7 @@ class Transformer(Network):
         patches = patcher.proj(F.interpolate(image, size, mode="bilinear"))
         positions = encoder.pos_embed.unflatten(1, patcher.grid_size).permute(0, 3, 1, 2)
         patches = patches + F.interpolate(positions, patches.shape[2:], mode="bicubic")
-        learned = [each for each in (encoder.cls_token, encoder.reg_token) if each is not None]
+        learned: list[Tensor] = [each for each in (encoder.cls_token, encoder.reg_token) if each is not None]
         prefix = torch.cat(learned, dim=1).expand(image.shape[0], -1, -1)
         tokens, taps = torch.cat([prefix, patches.flatten(2).transpose(1, 2)], dim=1), []
         for depth, layer in enumerate(encoder.blocks, 1):

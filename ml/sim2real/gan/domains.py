@@ -80,7 +80,7 @@ class Domains(Dataset[tuple[np.ndarray, np.ndarray]]):
         tissue = tissue[top : top + crop, left : left + crop]
         opacity = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 0.7)[..., None]
         pasted = (tissue + opacity * (np.minimum(rgb * gains, 255) - tissue)) * field[..., None]
-        return np.ascontiguousarray(as_channels(pasted, mask & (field >= 0.5))[..., :: rng.choice([1, -1])])
+        return np.ascontiguousarray(as_channels(pasted, (mask > 0) & (field >= 0.5))[..., :: rng.choice([1, -1])])
 
 
 def _cover(frame: RealFrame) -> float:

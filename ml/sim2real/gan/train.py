@@ -94,9 +94,9 @@ def _loop(learner: GanLearner, domains: Domains, history: History, out: Path, pr
     loaders = min(os.cpu_count() or 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
     numbers = range(history.step * recipe.batch, recipe.steps * recipe.batch)
     unread = []  # reading a loss would make the loop wait for the GPU
-    for batches in DataLoader(domains, recipe.batch, sampler=numbers, num_workers=loaders, pin_memory=loaders > 0):
+    for drawn, real in DataLoader(domains, recipe.batch, sampler=numbers, num_workers=loaders, pin_memory=loaders > 0):
         progress(history.step / recipe.steps)
-        unread.append(learner.learn(*batches, step=history.step))
+        unread.append(learner.learn(drawn, real, history.step))
         history.step += 1
         if history.step not in checks and time.monotonic() - saved < SAVE_EVERY_S:
             continue

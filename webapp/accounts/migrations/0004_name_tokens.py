@@ -1,7 +1,9 @@
+from typing import Any
+
 from django.db import migrations
 
 
-def name_tokens(apps, schema_editor):
+def name_tokens(apps: Any, schema_editor: Any) -> None:
     Token = apps.get_model('accounts', 'Token')
     hashed = apps.get_model('knox', 'AuthToken').objects.all()
     Token.objects.bulk_create(Token(hashed=row, name='Made on the server') for row in hashed)

@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations
 
 from webapp.cases.models import folded
 
 
-def index_words(apps, schema_editor):
+def index_words(apps: Any, schema_editor: Any) -> None:
     Case = apps.get_model("cases", "Case")
     cases = list(Case.objects.prefetch_related("parts"))
     for case in cases:

@@ -1,5 +1,6 @@
 import json
 import math
+from typing import Any
 
 from django.conf import settings
 from django.db import migrations
@@ -7,7 +8,7 @@ from django.db import migrations
 from webapp import storage
 
 
-def record_findings(apps, schema_editor):
+def record_findings(apps: Any, schema_editor: Any) -> None:
     """Of the analyses that the first release made. One whose report is lost is left for `trocar doctor` to find."""
     Findings = apps.get_model("reviews", "Findings")
     for job in apps.get_model("jobs", "Job").objects.filter(kind="analysis", state="succeeded").iterator():
