@@ -65,6 +65,13 @@ def test_a_bench_case_has_no_outside(admin, video):
     assert offered(admin, analysed(admin, video, bench="true"), time_s=8)
 
 
+def test_a_bench_analysis_that_was_taken_back_offers_no_frame_of_the_room(admin, case):
+    analyses = f"cases/{case['id']}/analyses"
+    assert admin.finished(admin.call(analyses, quick=True, bench=True).json())["error"] is None
+    assert admin.call(analyses, quick=True).json()["id"] == case["job"]["id"]
+    assert "outside the body" in admin.finished(admin.call("offers", case=case["id"], time_s=8).json())["error"]
+
+
 def test_frames_wait_for_the_analysis(admin, video):
     assert admin.call("offers", case=admin.case(video)["id"]).status_code == 409
 

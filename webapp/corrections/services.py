@@ -17,16 +17,18 @@ from webapp.corrections.models import Correction, Frame, packed
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.models import Dataset
 from webapp.errors import Conflict
-from webapp.jobs.models import Job, Kind, State
+from webapp.jobs.models import Job, Kind
 from webapp.jobs.services import submit
 from webapp.registry import services as registry
 from webapp.registry.models import ModelVersion
+from webapp.reviews import findings
 
 FIRST_DATASET = "Corrected frames"
 
 
 def analysis_of(case: Case) -> Job | None:
-    return case.jobs.filter(kind=Kind.ANALYSIS, state=State.SUCCEEDED).first()
+    """The one that its page shows. A newer one may be a bench analysis that was taken back, which shows the room."""
+    return findings.analyses(case).first()
 
 
 def ask_for_frames(user: User, case: Case, model: Sequence[ModelVersion], count: int, time_s: float | None) -> Job:
