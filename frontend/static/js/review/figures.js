@@ -32,7 +32,7 @@ export function figureList(figures) {
   const rows = FIGURES.map(([key, name, word, meaning]) => row(name, figures[key] === null ? MISSING : word(figures[key]), meaning));
   const reached = Object.entries(figures.time_to_occupancy_s).filter(([, seconds]) => seconds !== null);
   if (reached.length) {
-    const [level, seconds] = reached.at(-1);
+    const [level, seconds] = reached.toSorted(([one], [other]) => one - other).at(-1); // PostgreSQL keeps no order of keys
     rows.splice(1, 0, row(`Time to ${level * 100}\u00a0% of the view`, length(seconds), "From the start of the episode."));
   }
   if (figures.nearest_instrument) {
