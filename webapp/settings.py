@@ -40,7 +40,12 @@ else:
         "default": {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": STATE_DIR / "trocar.sqlite3",
-            "OPTIONS": {"init_command": "PRAGMA journal_mode=WAL", "transaction_mode": "IMMEDIATE", "timeout": 30},
+            "OPTIONS": {
+                # Without secure_delete, most builds leave a deleted case's name and thumbnail in the file.
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 30,
+            },
         }
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
