@@ -160,7 +160,7 @@ class Store:
                 self._stretches.append(_Stretch(path, chunks[0].start_s, chunks[-1].end_s))
         if not self.frames:
             raise BadInput(f"{results.resolve().name}: not the results of an analysis: it has no stored {FOLDER}/")
-        # Frames with status `ok` that the overlay blurs all the same. The first release did not note them.
+        # Frames with status `ok` that the overlay blurs all the same. None if a file does not list them.
         self.glimpses: list[int] | None = None if None in noted else [frame for some in noted for frame in some or ()]
 
     @property

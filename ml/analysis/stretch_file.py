@@ -49,7 +49,7 @@ class Header(BaseModel):
     box: tuple[Place, Place, Side, Side]
     chunks: list[Chunk] = []
     pictures_s: list[Seconds] = []
-    glimpses: list[int] | None = None  # frames with status `ok` that are blurred all the same; early files lack it
+    glimpses: list[int] | None = None  # frames with status `ok` that are blurred all the same; None if not noted
 
 
 class LaterFormat(Exception):

@@ -27,7 +27,7 @@ def test_an_admin_watches_cancels_and_retries_a_job(visit, site, case, tmp_path)
     page.get_by_label("State").select_option("cancelled")
 
     row.get_by_role("link", name="Analysis").click()
-    page.get_by_role("button", name="Retry").click()
+    page.get_by_role("button", name="Resume").click()
     expect(page.get_by_role("link", name="report.pdf")).to_be_visible()
     expect(page.get_by_role("region", name="Log")).to_contain_text("Began again")
     expect(page.get_by_role("region", name="Details")).to_contain_text("CPU")

@@ -212,5 +212,5 @@ def test_the_page_of_a_case_with_no_results(member, viewer, clip):
     member.call(f"jobs/{desk.analysis}/cancel")
     assert b"was cancelled" in desk.page().content and b"Resume" in desk.page().content
     Job.objects.update(state="failed", error="<b>No</b> room")
-    assert b"&lt;b&gt;No&lt;/b&gt; room" in desk.page().content and b"Try again" in desk.page().content
+    assert b"&lt;b&gt;No&lt;/b&gt; room" in desk.page().content and b"Resume" in desk.page().content
     assert b"data-url" not in Desk(viewer, case).page().content

@@ -8,7 +8,7 @@ from trocar.client.connection import ClientError
 
 SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".mxf", ".dv", ".3gp"),
-    *(".mts", ".m2ts", ".m2t", ".ts", ".mpg", ".mpeg", ".vob", ".dcm"),
+    *(".mts", ".m2ts", ".m2t", ".ts", ".mpg", ".mpeg", ".vob", ".ogv", ".dcm"),
 }
 
 
@@ -23,12 +23,22 @@ def _by_folder(folder: Path) -> list[list[Path]]:
     found = []
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
         folders[:] = sorted((name for name in folders if not _is_the_systems(name)), key=_as_people_sort)
-        names = [name for name in names if Path(name).suffix.lower() in SUFFIXES and not _is_the_systems(name)]
+        names = [name for name in names if not _is_the_systems(name) and _is_video(Path(parent, name))]
         if videos := [Path(parent, name) for name in sorted(names, key=_as_people_sort)]:
             found.append(videos)
     if not found:
         raise ClientError(f"{folder}: there is no video in this folder ({', '.join(sorted(SUFFIXES))})")
     return found
+
+
+def _is_video(path: Path) -> bool:
+    """A DICOM export names its files with no suffix, or with an id full of dots, beside an index that is no video."""
+    if path.suffix.lower() in SUFFIXES:
+        return True
+    if path.suffix.strip(".0123456789") or path.name.upper() == "DICOMDIR" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
 
 
 def _is_the_systems(name: str) -> bool:

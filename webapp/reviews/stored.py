@@ -38,7 +38,7 @@ def frame_lines(analysis: Job) -> Iterator[str]:
 def timeline(analysis: Job) -> Timeline:
     if path := analysis.files.get(TIMELINE):
         return Timeline.model_validate_json(storage.read(path))
-    return read_timeline(frame_lines(analysis))  # the first release stored none
+    return read_timeline(frame_lines(analysis))  # none is stored
 
 
 def masks(analysis: Job, start_s: float, end_s: float) -> Store:

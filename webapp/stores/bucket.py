@@ -152,7 +152,7 @@ def _client(endpoint: str, key_id: str, secret: str) -> Any:
 
 
 def _add_md5(request: Any, **kwargs: Any) -> None:
-    """boto3 now sends another checksum in its place, without which older servers delete nothing."""
+    """boto3 sends another checksum in its place, without which older servers delete nothing."""
     request.headers["Content-MD5"] = b64encode(hashlib.md5(request.body, usedforsecurity=False).digest()).decode()
 
 

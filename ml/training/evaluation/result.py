@@ -19,7 +19,7 @@ class GroupScores(BaseModel):
     dice: float | None
     interval: Interval | None  # of `dice`
     iou: float | None
-    frame_dice: float | None = None  # earlier files lack these three
+    frame_dice: float | None = None  # a stored result may lack these three
     frame_iou: float | None = None
     frame_iou_sd: float | None = None
     balanced_accuracy: float | None

@@ -40,7 +40,7 @@ def excursion(tmp_path):
     return save(tmp_path / "a.mp4", pictures, rate=10)
 
 
-@pytest.mark.parametrize("analysis", ["full", "of the first release", "quick"])
+@pytest.mark.parametrize("analysis", ["full", "without glimpses", "quick"])
 def test_it_is_concealed_like_the_overlay(tmp_path, excursion, analysis, monkeypatch):
     monkeypatch.setattr(plan, "STRETCH_S", 2)
     models = (toy_model(tmp_path / "toy"),)

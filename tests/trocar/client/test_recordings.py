@@ -23,3 +23,10 @@ def test_videos_are_found_as_a_recorder_s_stick_has_them(tmp_path):
 def test_a_folder_with_no_video_is_explained(tmp_path):
     with pytest.raises(ClientError, match="no video in this folder"):
         find_cases([tmp_path], parts=False)
+
+
+def test_dicom_files_are_found_with_no_suffix(tmp_path):
+    for name in ("IM000001", "1.2.840.7", "DICOMDIR"):
+        (tmp_path / name).write_bytes(bytes(128) + b"DICM")
+    (tmp_path / "README").write_text("Exported from theatre 4")
+    assert [case[0].name for case in find_cases([tmp_path], parts=False)] == ["1.2.840.7", "IM000001"]

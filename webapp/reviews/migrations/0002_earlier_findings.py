@@ -9,7 +9,7 @@ from webapp import storage
 
 
 def record_findings(apps: Any, schema_editor: Any) -> None:
-    """Of the analyses that the first release made. One whose report is lost is left for `trocar doctor` to find."""
+    """Of the analyses that have none. One whose report is lost is left for `trocar doctor` to find."""
     Findings = apps.get_model("reviews", "Findings")
     for job in apps.get_model("jobs", "Job").objects.filter(kind="analysis", state="succeeded").iterator():
         try:
