@@ -35,9 +35,7 @@ class Runner:
 
     def start(self) -> None:
         """Each queue has a thread, as have the sweeper and the chores, so that none waits behind another."""
-        presence.forget(self.name)
-        for job in Job.objects.filter(worker=self.name, state=State.RUNNING):  # it died with these: no need to wait
-            lifecycle.release(job, "Its worker died.", crashed=True)
+        patiently(self._succeed_namesake)
         tasks: list[Callable[[], None]] = [partial(self._serve, queue) for queue in self.queues]
         tasks += [self._keep_sweeping, partial(chores.keep_doing, self.stopping)]
         for task in tasks:
@@ -76,6 +74,12 @@ class Runner:
         lifecycle.dismiss_assistants()
         if self._pulse:
             self._pulse.touch()
+
+    def _succeed_namesake(self) -> None:
+        """A worker of this name has died, so there is no need to wait for its jobs to fall silent."""
+        presence.forget(self.name)
+        for job in Job.objects.filter(worker=self.name, state=State.RUNNING):
+            lifecycle.release(job, "Its worker died.", crashed=True)
 
     def _can_judge_silence(self) -> bool:
         """After the database was away, or this machine asleep, every job looks silent though it lives."""

@@ -28,6 +28,7 @@ from webapp.tus.models import Upload
 from workers import attempt, crashes, leftovers
 
 ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+TIMING = re.compile(r'(?<=ms_per_frame": )[^,}]+')  # of an evaluation
 CLEAR = (attempt.DISK_FULL, crashes.KEPT_CRASHING, crashes.explain("", crashes.OUTAGE), "The system killed the job")
 EXPECTED_REFUSALS = {"no answer", 503, 507}
 SETTLING_S = 1800
@@ -162,7 +163,7 @@ def stray_files(cluster):
 def _figures(job):
     """Its result, and the content of its tables and videos and of all that it added to the site."""
     result = {name: value for name, value in (job.result or {}).items() if name != "version"}
-    found = {"result": ID.sub("ID", json.dumps(result, sort_keys=True))}
+    found = {"result": ID.sub("ID", TIMING.sub("", json.dumps(result, sort_keys=True)))}
     for name, path in job.files.items():
         if name.endswith(".csv"):
             rows = csv.DictReader(storage.read(path).decode().splitlines())

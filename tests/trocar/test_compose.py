@@ -122,6 +122,15 @@ class Containers(Served):
         added = self.call("site", ["trocar", "user", "add", "ada", "--admin", "--token"], capture_output=True)
         self.http.headers["Authorization"] = f"Token {added.stdout.decode().split()[-1]}"
 
+    def start_without_the_database(self, name):
+        self._postgres.stop()
+        with self.log.open("a") as log:
+            process = self.call(name, self._described[name]["command"], psutil.Popen, stdout=log, stderr=log)
+        self._stack.callback(self._down, process)
+        until(lambda: "the database cannot be opened" in self.log.read_text())
+        self._postgres.start()
+        return process
+
     def _down(self, process):
         family = process.children(recursive=True)
         process.send_signal(signal.SIGTERM)
@@ -142,6 +151,13 @@ def test_a_case_is_analysed_on_a_shared_volume(tmp_path):
         (site := Containers(tmp_path, stack, {})).up("site", "worker", "gpu-worker")
         site.analysed_case(tmp_path)
         assert sorted(len(worker["queues"]) for worker in site.get("workers")["results"]) == [2, 5]
+
+
+def test_a_worker_that_starts_while_the_database_is_away_waits_for_it(tmp_path):
+    with ExitStack() as stack:
+        worker = (site := Containers(tmp_path, stack, {})).start_without_the_database("worker")
+        until(lambda: site.is_healthy("worker") or worker.poll() is not None)
+        assert worker.poll() is None
 
 
 def test_on_s3_with_no_shared_disk_training_shows_its_curves_and_holds_up_no_case(tmp_path):
