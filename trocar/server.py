@@ -56,7 +56,7 @@ def serve(host: str, port: int, data: Path | None, *, with_worker: bool) -> None
     threading.Thread(target=_announce, args=(address, port, _greeting(host, port, local)), daemon=True).start()
     with _only_server():
         _clear_leftovers()
-        threading.Thread(target=chores.keep_doing, args=(threading.Event(),), daemon=True).start()
+        chores.start(threading.Event())
         with _worker() if with_worker else nullcontext():
             server.serve(target_loader=_load_site, wrap_loader=False)
 

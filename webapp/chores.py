@@ -29,8 +29,14 @@ def every(**period: float) -> Callable[[Chore], Chore]:
     return add
 
 
-def keep_doing(stopping: threading.Event) -> None:
+def start(stopping: threading.Event) -> threading.Thread:
+    # Not on the new thread: cv2 changes sys.path while it is imported, and a process spawned just then would keep that.
     autodiscover_modules("chores")
+    (thread := threading.Thread(target=_keep_doing, args=(stopping,), daemon=True)).start()
+    return thread
+
+
+def _keep_doing(stopping: threading.Event) -> None:
     due = dict.fromkeys(_periods, 0.0)
     while not stopping.is_set():
         for chore, period in _periods.items():

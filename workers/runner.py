@@ -36,10 +36,10 @@ class Runner:
     def start(self) -> None:
         """Each queue has a thread, as have the sweeper and the chores, so that none waits behind another."""
         patiently(self._succeed_namesake)
-        tasks: list[Callable[[], None]] = [partial(self._serve, queue) for queue in self.queues]
-        tasks += [self._keep_sweeping, partial(chores.keep_doing, self.stopping)]
-        for task in tasks:
-            threading.Thread(target=task, daemon=True).start()
+        chores.start(self.stopping)
+        for queue in self.queues:
+            threading.Thread(target=self._serve, args=(queue,), daemon=True).start()
+        threading.Thread(target=self._keep_sweeping, daemon=True).start()
 
     def wake(self, queue: str) -> None:
         self._woken[queue].set()

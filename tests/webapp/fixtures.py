@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from uuid import uuid4
 
 import pytest
+from django.db.models.signals import post_migrate
 from rest_framework.test import APIClient
 
 from tests.ml.segment.toy_model import toy_model
@@ -17,6 +18,9 @@ from workers import attempt, leftovers, lifecycle
 
 __all__ = ["admin", "clip", "dataset", "member", "outsider", "site", "viewer"]
 PASSWORD = "correct horse battery"
+
+# Trocar uses none of Django's permissions, and making them again after each test takes longer than most tests.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 class Script(APIClient):

@@ -65,5 +65,6 @@ def test_django_commands_work():
 
 def test_state_is_private(settings):
     assert not settings.DEBUG
-    for path in (settings.STATE_DIR, settings.STATE_DIR / "secret-key", settings.DATA_DIR / "files"):
+    files = "copies" if settings.S3_URL else "files"
+    for path in (settings.STATE_DIR, settings.STATE_DIR / "secret-key", settings.DATA_DIR / files):
         assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)

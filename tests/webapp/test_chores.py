@@ -20,5 +20,5 @@ def test_a_chore_that_fails_stops_no_other_and_each_keeps_its_period(monkeypatch
         if len(done) == 3:
             stopping.set()
 
-    chores.keep_doing(stopping)
+    chores.start(stopping).join()
     assert done == ["daily", "often", "often"] and "broken" in caplog.text and "Jane" not in caplog.text
