@@ -9,6 +9,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 
 PASSWORD = "correct horse battery"
 DESKTOP, TABLET = {"width": 1360, "height": 900}, {"width": 768, "height": 1024}
+DRAWN = "new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))"
 SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
     .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))"""
@@ -42,12 +43,13 @@ def inspect(page, name=None):
         page.evaluate(AXE_SCRIPT)
     for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme)
+        page.evaluate(DRAWN)  # scripts hear of the change only with the next frame
         _shoot(page, name, scheme)
         findings = page.evaluate(SERIOUS)
         assert not findings, f"{page.url}, {scheme}:\n" + "\n".join(findings)
     size = page.viewport_size
     page.set_viewport_size(TABLET)
-    page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+    page.evaluate(DRAWN)
     _shoot(page, name, "tablet")
     assert page.evaluate("document.documentElement.scrollWidth") <= TABLET["width"], f"{page.url} is too wide"
     page.set_viewport_size(size)

@@ -52,9 +52,16 @@ def test_an_analysis_in_batches_agrees_and_says_what_it_chose(tmp_path, bundle, 
 
 
 @pytest.mark.parametrize(
-    ("available", "device", "reason"), [(True, "cuda", "half precision"), (False, None, "no CUDA")]
+    ("available", "computes", "device", "reason"),
+    [(True, True, "cuda", "half precision"), (True, False, None, "does not compute"), (False, False, None, "no CUDA")],
 )
-def test_cuda_is_used_without_being_asked_for(monkeypatch, caplog, available, device, reason):
+def test_cuda_is_used_without_being_asked_for(monkeypatch, caplog, available, computes, device, reason):
+    def ones(size, device):
+        if not computes:
+            raise RuntimeError("CUDA error: out of memory")
+        return torch.zeros(size)
+
+    monkeypatch.setattr(torch, "ones", ones)
     monkeypatch.setattr(choice.ctypes, "CDLL", lambda name: None)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: available)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "a GPU")
