@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import services
 from tests.releases.survey import TOKEN, survey
 from tests.trocar.served import Served
 
@@ -124,3 +125,18 @@ def test_nothing_starts_on_the_data_of_a_newer_release(tmp_path):
                 "Error: This site's data is from a newer release"
             )
         assert list(database.iterdump()) == before
+
+
+@pytest.mark.skipif(not services.given(), reason="needs PostgreSQL: run it under tests.services")
+def test_a_backup_moves_a_site_from_sqlite_to_postgresql(tmp_path, monkeypatch):
+    site, shown = unpacked(RELEASES[0], tmp_path)
+    site.run("user", "list", check=True)  # which upgrades the folder
+    site.run("backup", tmp_path / "backup", check=True)
+    shutil.rmtree(site.data)
+    with services.Postgres() as postgres:
+        monkeypatch.setenv("DATABASE_URL", postgres.environment["DATABASE_URL"])
+        site.run("restore", tmp_path / "backup", check=True)
+        site.run("user", "add", "newcomer", "--token", check=True)  # its id must follow those that were restored
+        with site:
+            assert_shows(site, shown)
+    assert not (site.data / "state" / "trocar.sqlite3").exists()
