@@ -1,12 +1,21 @@
 """What a model says of itself: all that is needed to run it, and to judge whether to trust it."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
 from ml.classes import ClassName
 
 SIZE_STEP = 32  # the networks halve the picture five times
+
+
+def _distinct(classes: tuple[ClassName, ...]) -> tuple[ClassName, ...]:
+    if len(set(classes)) < len(classes):
+        raise ValueError("names a class twice")
+    return classes
+
+
+Classes = Annotated[tuple[ClassName, ...], Field(min_length=1), AfterValidator(_distinct)]
 
 
 class Strict(BaseModel):
@@ -55,7 +64,7 @@ class Lineage(Strict):
 class Card(Strict):
     format: Literal[1] = 1
     name: str = Field(min_length=1, max_length=200)
-    classes: tuple[ClassName, ...] = Field(min_length=1)  # in the order of the graph's channels
+    classes: Classes  # in the order of the graph's channels
     network: NetworkSpec = NetworkSpec()
     input: InputSpec = InputSpec()
     parent: Lineage | None = None  # the model that it was fine-tuned from
@@ -66,10 +75,3 @@ class Card(Strict):
     licence: str = ""
     scores: dict[str, dict[str, float | None]] = {}  # frames scored on → class → pooled Dice
     limits: tuple[str, ...] = ()
-
-    @field_validator("classes")
-    @classmethod
-    def _distinct(cls, classes: tuple[ClassName, ...]) -> tuple[ClassName, ...]:
-        if len(set(classes)) < len(classes):
-            raise ValueError("a class is named twice")
-        return classes

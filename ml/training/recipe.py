@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ml.classes import CLASSES, ClassName
+from ml.classes import CLASSES
 from ml.errors import BadInput
 from ml.recipes import Recipes
-from ml.segment.card import Card, InputSpec, NetworkSpec, Strict
+from ml.segment.card import Card, Classes, InputSpec, NetworkSpec, Strict
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(gt=0, le=1)]
@@ -108,7 +108,7 @@ class Credit(Strict):
 class Recipe(Strict):
     name: str = Field(min_length=1, max_length=200)
     fine_tune: bool = False  # goes on from a model, whose network, input and classes it takes
-    classes: tuple[ClassName, ...] = Field(default=CLASSES, min_length=1)
+    classes: Classes = CLASSES
     pretrained: bool = True  # the light network's encoder
     seed: int = Field(default=0, ge=0, lt=2**32)
     network: NetworkSpec = NetworkSpec()
@@ -119,8 +119,6 @@ class Recipe(Strict):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if len(set(self.classes)) < len(self.classes):
-            raise ValueError("classes names a class twice")
         if self.training.batch == 1 and (self.augment.mixup or self.augment.cutmix):
             raise ValueError("mixup and cutmix need a batch of 2 or more")
         if self.network.inside_head and not self.augment.outside:
