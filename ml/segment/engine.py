@@ -6,6 +6,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
 from ml.classes import ClassName
 from ml.errors import BadInput
@@ -45,6 +46,11 @@ class Segmenter:
             raise BadInput(f"{bundle.label}: {GRAPH} is not a graph that ONNX Runtime can run") from None
         if not self._fits_card():
             raise BadInput(f"{bundle.label}: the inputs or classes of {GRAPH} are not those on its card")
+        blank = np.zeros((1, self.card.input.height, self.card.input.width, 3), np.uint8)
+        try:
+            self._session.run(None, {each.name: blank for each in self._session.get_inputs()})
+        except Exception as error:
+            raise self._does_not_run(blank, error) from None
 
     def __call__(self, images: np.ndarray, previous: np.ndarray | None = None) -> Prediction:
         """Takes uint8 RGB as batch, height, width, 3, at a size from `card.input.size_for`."""
@@ -53,9 +59,8 @@ class Segmenter:
             feed["previous"] = images if previous is None else previous
         try:
             masks, *inside = outputs = self._session.run(None, feed)
-        except Exception as error:
-            wanted = f"uint8 RGB of {images.shape[2]}×{images.shape[1]}"
-            raise BadInput(f"{self._label}: {GRAPH} does not run on {wanted}: {error}") from None
+        except InvalidArgument as error:  # any other fault, such as lack of memory, must leave the checkpoints
+            raise self._does_not_run(images, error) from None
         shapes = [(len(images), len(self.card.classes), *images.shape[1:3])]
         shapes += [(len(images),)] * self.card.network.inside_head
         if [np.shape(output) for output in outputs] != shapes:
@@ -69,6 +74,10 @@ class Segmenter:
         found = self(_resized(pictures, size), None if previous is None else _resized(previous, size))
         own = pictures.shape[2], pictures.shape[1]
         return Prediction({name: _resized(maps, own) for name, maps in found.probabilities.items()}, found.inside)
+
+    def _does_not_run(self, images: np.ndarray, error: Exception) -> BadInput:
+        wanted = f"uint8 RGB of {images.shape[2]}×{images.shape[1]}"
+        return BadInput(f"{self._label}: {GRAPH} does not run on {wanted}: {error}")
 
     def _fits_card(self) -> bool:
         inputs = {each.name for each in self._session.get_inputs()}

@@ -41,3 +41,13 @@ def test_a_graph_that_loads_but_gives_no_masks_is_named(tmp_path, spoil, cause):
     onnx.save(model, bundle.path / GRAPH)
     with pytest.raises(BadInput, match=cause):
         Segmenter(bundle)(np.zeros((1, 32, 32, 3), np.uint8))
+
+
+def test_a_fault_of_the_machine_is_not_blamed_on_the_graph(tmp_path, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    engine = Segmenter(toy_model(tmp_path / "toy"))
+    monkeypatch.setattr("onnxruntime.InferenceSession.run", exhausted)
+    with pytest.raises(MemoryError):
+        engine(np.zeros((1, 32, 32, 3), np.uint8))
