@@ -26,6 +26,17 @@ def listen(page, site_url):
     page.on("request", lambda request: request.url.startswith(own) or noted.append(f"A request to {request.url}"))
 
 
+def once_drawn(action):
+    """Pages are not drawn until their scripts have run. Playwright, unlike a user, can act on one before that."""
+
+    def act(target, *args, **options):
+        target.wait_for(state="attached")
+        target.page.wait_for_load_state("domcontentloaded")
+        return action(target, *args, **options)
+
+    return act
+
+
 @contextmanager
 def refused(page, *causes):
     """Chromium logs every failed request as an error. In the block, those with such a status or net::ERR_ are meant."""

@@ -6,14 +6,15 @@ from functools import cache
 
 import pytest
 import requests
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Locator, expect, sync_playwright
 
 from ml.sim2real.film import render_film
 from ml.sim2real.settings import FilmSettings
-from tests.frontend.browser import DESKTOP, PASSWORD, complaints, inspect, listen
+from tests.frontend.browser import DESKTOP, PASSWORD, complaints, inspect, listen, once_drawn
 from tests.trocar.served import PATIENCE_S, Served
 
 PATIENCE_MS = PATIENCE_S * 1000
+ACTIONS = ("check", "click", "dispatch_event", "fill", "focus", "press", "select_option", "set_input_files", "uncheck")
 USERS = {  # each is added when a test first visits as them
     "ada": ("--team", "theatre", "--admin"),  # the first, and so an admin of the site too
     "max": ("--team", "theatre"),
@@ -59,12 +60,14 @@ def browser(chromium):
 
 
 @pytest.fixture
-def visit(browser, request):
+def visit(browser, request, monkeypatch):
     """`visit("max")` gives a page that is logged in, `visit(None)` one that is not; on the shared site unless told.
 
     The test fails if a page logged an error or asked another host, or if axe objects to what it shows at the end.
     """
     pages = []
+    for action in ACTIONS:
+        monkeypatch.setattr(Locator, action, once_drawn(getattr(Locator, action)))
 
     def visit(name, site=None):
         site = site or request.getfixturevalue("site")

@@ -127,3 +127,12 @@ def test_cases_are_found_renamed_exported_and_deleted(visit, site, case, tmp_pat
     expect(
         looking.get_by_role("button", name="Delete").or_(looking.get_by_role("link", name="New case"))
     ).to_have_count(0)
+
+
+def test_a_page_whose_script_comes_late_loses_no_choice(visit, film):
+    page = visit("max")
+    page.goto("/")
+    page.route("**/upload/page*.js", lambda route: page.wait_for_timeout(500) or route.continue_())
+    page.get_by_role("link", name="New case").first.click()
+    page.locator("#files").set_input_files(film)
+    expect(page.locator("#parts .name")).to_have_text([film.name])
