@@ -14,14 +14,20 @@ from ml.progress import Progress, no_progress
 from ml.segment.bundle import Bundle
 from ml.segment.choice import find_gpu, open_engine, share_classes
 from ml.segment.engine import Engine
+from ml.segment.margins import within_margins
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 
 def segment_still(engine: Engine, rgb: np.ndarray) -> dict[ClassName, np.ndarray]:
     """Bool masks at the picture's size. Probabilities are enlarged before the threshold, so edges stay smooth."""
-    found = engine.predict(rgb[None], None, engine.card.input.size_for(rgb.shape[1], rgb.shape[0]))
-    return {name: maps[0] > 0.5 for name, maps in found.probabilities.items()}
+    window = within_margins(rgb)
+    seen = np.ascontiguousarray(rgb[window])
+    found = engine.predict(seen[None], None, engine.card.input.size_for(seen.shape[1], seen.shape[0]))
+    masks = {name: np.zeros(rgb.shape[:2], bool) for name in found.probabilities}
+    for name, mask in masks.items():
+        mask[window] = found.probabilities[name][0] > 0.5
+    return masks
 
 
 def segment_folder(folder: Path, out: Path, bundles: Sequence[Bundle], progress: Progress = no_progress) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from ml.datasets.images import read_image
 from ml.datasets.sample import Labels, Sample
 from ml.segment.card import InputSpec
+from ml.segment.margins import within_margins
 from ml.training.recipe import Training
 
 MOST_KEPT_BYTES = 2**31
@@ -30,12 +31,14 @@ class Frames:
             return self._kept[index]
         sample = self.samples[index]
         image = read_image(sample.image)
+        window = within_margins(image)
+        image = image[window]
         size = self.spec.size_for(image.shape[1], image.shape[0])
         detail = min(self.detail, max(image.shape[1] / size[0], image.shape[0] / size[1], 1))
         width, height = (round(side * detail) for side in size)
         image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
         labels = {
-            name: cv2.resize(label, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+            name: cv2.resize(label[window], (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
             for name, label in sample.read_labels().items()
         }
         self.room -= image.nbytes + sum(label.nbytes for label in labels.values())

@@ -22,7 +22,7 @@ def find_field(samples: Sequence[np.ndarray]) -> np.ndarray:
     """
     height, width = samples[0].shape[:2]
     brightness = [np.maximum.reduce(cv2.split(sample)) for sample in samples]
-    border = min(LIGHTEST_BORDER, np.median([np.percentile(each[::4, ::4], DARKEST_SHARE) for each in brightness]))
+    border = border_level(brightness)
     lit = sum((each > border + ABOVE_BORDER for each in brightness), np.zeros((height, width), np.uint8))
     side = round(THICKEST_TEXT * height) | 1
     often_lit = _without_graphics(lit >= LIT_SHARE * len(samples), samples)
@@ -32,6 +32,12 @@ def find_field(samples: Sequence[np.ndarray]) -> np.ndarray:
     if outlines:
         cv2.fillConvexPoly(field, _hull_of_picture(outlines, samples), 1)
     return field > 0 if field.mean() >= LEAST_SHARE_OF_FRAME else np.ones((height, width), bool)
+
+
+def border_level(brightness: Sequence[np.ndarray]) -> float:
+    """How light the black around the field is in these frames."""
+    darkest = np.median([np.percentile(each[::4, ::4], DARKEST_SHARE) for each in brightness])
+    return min(LIGHTEST_BORDER, float(darkest))
 
 
 def _without_graphics(lit: np.ndarray, samples: Sequence[np.ndarray]) -> np.ndarray:
