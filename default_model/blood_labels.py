@@ -23,10 +23,11 @@ CHOICES, OUTLINES = (
 MOST_BLACK = 22  # some recorders lift black to this level
 LIT, UNLIT = 32, 10  # red levels above black: colour can be judged, and there is nothing to see
 # Of the frame's median: the threshold rises in haze, and falls where all the tissue is red.
-PLAIN_SHARES, DOUBTFUL_SHARE = (0.64, 0.7), 0.82
+PLAIN_SHARES, DOUBTFUL_SHARE = (0.64, 0.7), 0.78
+LEAST_MARGIN = 0.04  # a wide one would leave very red tissue unlabelled, and the model would call it blood
 PLAIN_BOUNDS = 0.18, 0.38
 SPECK_PX = 7
-NEAR_MARGIN, NEAR_PX = 0.13, 31  # beside plain blood, paler red is in doubt too
+NEAR_MARGIN, NEAR_PX = 0.1, 25  # beside plain blood, paler red is in doubt too
 GAP_PX = 19  # highlights, clots and paler blood up to this wide belong to the pool around them
 LEAST_POOL = 0.0015  # of the frame; a smaller patch may as well be a vessel or a crease
 OUTLINE_ERROR_PX = 3, 13  # inside and outside an outline
@@ -56,7 +57,7 @@ def _propose(image: np.ndarray, instrument: np.ndarray, rule: dict[str, Any]) ->
     if rule["relative"] and (tissue := (red > LIT) & ~instrument).any():
         usual = float(np.median(ratio[tissue]))
         limit = np.clip(np.clip(limit, *np.multiply(PLAIN_SHARES, usual)), *PLAIN_BOUNDS)
-        doubt = max(doubt, DOUBTFUL_SHARE * usual)
+        doubt = max(limit + LEAST_MARGIN, DOUBTFUL_SHARE * usual)
     within = np.zeros(ratio.shape, bool)
     left, top, right, bottom = (np.array(rule.get("within", [0, 0, 1, 1])) * (ratio.shape[::-1] * 2)).astype(int)
     within[top:bottom, left:right] = True

@@ -21,7 +21,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     if "blood" not in scene.labels:
         return  # it would get examples of blood and none of its absence
     forms = [_pool, _film, _stream, _spots, _flood]
-    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.36, 0.43, 0.1, 0.07, 0.04])
+    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.44, 0.36, 0.1, 0.06, 0.04])
     thickness = np.max([forms[n](scene, rng) for n in chosen], axis=0)
     instrument = scene.instrument
     smear = np.clip(noise(rng, scene.shape, 14, 2), 0, 1) * (rng.random() < 0.4)

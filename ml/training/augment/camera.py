@@ -24,10 +24,14 @@ def colour_cast(scene: Scene, rng: Random) -> None:
 
 
 def red_cast(scene: Scene, rng: Random) -> None:
-    """Some cameras, and some animals, make all tissue as red as blood is elsewhere. Blood is then redder still."""
+    """Some cameras, and some animals, make all tissue as red as blood is elsewhere. Blood is then redder still.
+
+    Folds are reddest, as their light has passed from tissue to tissue.
+    """
     red = np.maximum(scene.image[..., :1], 1e-3)
-    depth = rng.uniform(1.2, 2.1)
-    powers = rgb(1, depth, depth ** rng.uniform(0.15, 1))
+    depth = rng.uniform(1, 1.9)
+    shade = np.clip(1 - smooth(red[..., 0], 2) / np.percentile(red[::4, ::4], 80), 0, 1)
+    powers = (depth + rng.uniform(0, 1.2) * shade[..., None]) ** rgb(0, 1, rng.uniform(0.15, 1))
     scene.image = np.clip(scene.image / red, 1e-3, 1.3) ** powers * red
     scene.image += rng.uniform(0, 0.7) * (scene.image - smooth(scene.image, 5))  # with the contrast that they add
 
