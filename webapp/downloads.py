@@ -1,8 +1,10 @@
 """Sends a file, or the range of it that a player or a resumed download asks for."""
 
+import hashlib
 import mimetypes
 import re
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,7 +27,16 @@ def send(request: HttpRequest, path: Path, name: str) -> HttpResponseBase:
         file = store.open(stored)
     except FileNotFoundError:
         raise Http404 from None
-    size, etag = stored.size, f'"{stored.version}"'
+    return _send(request, file, stored.size, stored.version, name)
+
+
+def send_made(request: HttpRequest, content: bytes, name: str) -> HttpResponseBase:
+    """For a file that is made as it is asked for."""
+    return _send(request, BytesIO(content), len(content), hashlib.sha256(content).hexdigest(), name)
+
+
+def _send(request: HttpRequest, file: BinaryIO, size: int, version: str, name: str) -> HttpResponseBase:
+    etag = f'"{version}"'
     ranged = request.method == "GET" and request.headers.get("If-Range", etag) == etag
     asked = _range(request.headers.get("Range", ""), size) if ranged else None
     if asked is not None and not asked:

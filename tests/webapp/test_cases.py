@@ -1,13 +1,18 @@
 import io
 import json
 import shutil
+import tarfile
+from pathlib import Path
 
 import pytest
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+from pypdf import PdfReader
 
+from ml.analysis.report.pdf.retitle import retitled
 from tests.webapp.material import recording
 from webapp import storage
 from webapp.cases.models import Case
+from webapp.reviews.exports import EXPORTS
 from webapp.tus import room
 
 
@@ -18,6 +23,17 @@ def report_of(client, job):
 def stored(settings):
     paths = [*(file.path for file in storage.walk(settings.FILES_DIR)), *settings.FILE_UPLOAD_TEMP_DIR.iterdir()]
     return [path for path in paths if "models" not in path.parts]
+
+
+def all_within(pdf):
+    """With every object unpacked, also one that no page uses any more."""
+    reader = PdfReader(io.BytesIO(pdf))
+    objects = [reader.get_object(number) for number in reader.xref[0] if number]
+    return b"".join(each.get_data() if hasattr(each, "get_data") else repr(each).encode() for each in objects)
+
+
+def lines_of(pdf):
+    return [sorted(page.extract_text().splitlines()) for page in PdfReader(io.BytesIO(pdf)).pages]
 
 
 def test_three_calls_give_the_results(member, clip):
@@ -38,6 +54,31 @@ def test_parts_are_joined_in_the_order_given_with_the_options(member, clip, tmp_
     report = report_of(member, case["job"])
     assert (report["title"], report["video"]["duration_s"]) == ("Case 7", pytest.approx(3))
     assert report["settings"]["bench"] and report["settings"]["quick_look"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("Mustermann (1) ET " * 9, "Żółć <7>"), ("Mustermann", "")])
+def test_no_download_has_the_name_that_a_case_was_analysed_under(member, clip, old, new):
+    case = member.case(clip, name=old, quick="true")
+    files = member.finished(case["job"])["files"]
+    assert b"Mustermann" in all_within(member.get(files["report.pdf"]).getvalue())
+    member.patch(f"/api/v1/cases/{case['id']}/", {"name": new}, format="json")
+
+    for url in [*files.values(), *(f"/api/v1/cases/{case['id']}/exports/{name}" for name in EXPORTS)]:
+        answer = member.get(url)
+        content = answer.getvalue()
+        assert answer.status_code == 200 and "Mustermann" not in str(answer.headers)
+        assert b"Mustermann" not in (all_within(content) if url.endswith(".pdf") else content), url
+    pdf = member.get(files["report.pdf"]).getvalue()
+    assert report_of(member, case["job"])["title"] == new and (new or "Case report") in lines_of(pdf)[0]
+    assert member.get(files["report.pdf"], headers={"Range": "bytes=100-"}).getvalue() == pdf[100:]
+
+
+@pytest.mark.parametrize("release", sorted(Path(__file__).parents[1].glob("releases/*.xz")), ids=lambda path: path.name)
+def test_a_report_of_any_release_changes_in_its_title_alone(release):
+    with tarfile.open(release) as archive:
+        pdf = archive.extractfile(next(name for name in archive.getnames() if name.endswith("report.pdf"))).read()
+    expected = [sorted(line.replace("Übung <1>", "Case 7") for line in page) for page in lines_of(pdf)]
+    assert lines_of(retitled(pdf, "Case 7")) == expected != lines_of(pdf)
 
 
 def test_a_new_analysis_keeps_the_old_one(member, clip):

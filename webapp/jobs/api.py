@@ -15,11 +15,12 @@ from rest_framework.reverse import reverse
 from webapp.accounts.permissions import AdminsWrite, SiteAdminsOnly
 from webapp.api import TeamViewSet, sends_a_file
 from webapp.audit import trail
-from webapp.downloads import send
+from webapp.downloads import send, send_made
 from webapp.errors import Conflict
 from webapp.jobs import services
 from webapp.jobs.models import QUEUES, Job, Kind, LogLine, State, Worker, kinds
 from webapp.paging import MomentFilter
+from webapp.reviews.titles import renamed_file
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -92,10 +93,14 @@ class JobViewSet(TeamViewSet):
     @sends_a_file
     def file(self, request: Request, pk: str, name: str) -> HttpResponseBase:
         """One of the job's `files`. Range requests work."""
-        if not (path := self.get_object().files.get(name)):
+        if not (path := (job := self.get_object()).files.get(name)):
             raise Http404
         trail.note(request, detail=name)
-        return send(request, path, path.name)
+        try:
+            renamed = renamed_file(job, name)
+        except FileNotFoundError:
+            raise Http404 from None
+        return send_made(request, renamed, path.name) if renamed else send(request, path, path.name)
 
     def _to_change(self) -> Job:
         job = self.get_object()

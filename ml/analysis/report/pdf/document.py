@@ -23,7 +23,8 @@ from ml.analysis.report.types import Report
 FOOTER = (
     "Made by Trocar, for research and review. Not a medical device; not clinically validated. Areas are not volumes."
 )
-_ONE_AT_A_TIME = Lock()  # reportlab reads a font through one shared cursor
+UNTITLED = "Case report"
+ONE_AT_A_TIME = Lock()  # reportlab reads a font through one shared cursor
 
 
 def write_pdf(path: Path, report: Report, log: CaseLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
@@ -45,14 +46,14 @@ def build(file: BinaryIO, title: str, story: list[Flowable]) -> None:
         label(canvas, MARGIN, FOOT - 24, FOOTER)
         label(canvas, MARGIN + WIDTH, FOOT - 24, str(document.page), "right")
         if document.page > 1:
-            label(canvas, MARGIN, A4[1] - MARGIN + 14, plain(title, 70))
+            running_head(canvas, title)  # last, where `retitled` looks for it
 
     frame = Frame(MARGIN, FOOT, WIDTH, HEIGHT, 0, 0, 0, 0)
     document = BaseDocTemplate(
         file,
         pagesize=A4,
         pageTemplates=[PageTemplate(frames=[frame], onPageEnd=finish_page)],
-        title=plain(title, 150) or "Case report",
+        title=plain(title, 150) or UNTITLED,
         author="",
         subject="",
         creator="Trocar",
@@ -60,5 +61,9 @@ def build(file: BinaryIO, title: str, story: list[Flowable]) -> None:
         initialFontName=REGULAR,
         invariant=True,  # no date in the file, so the same analysis gives the same bytes
     )
-    with _ONE_AT_A_TIME:
+    with ONE_AT_A_TIME:
         document.build(story)
+
+
+def running_head(canvas: Canvas, title: str) -> None:
+    label(canvas, MARGIN, A4[1] - MARGIN + 14, plain(title, 70))
