@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import av
 
-from ml.video.source import has_loose_clock
+from ml.video.source import DICOM_ASPECT, has_loose_clock
 from ml.view import Size
 
 
@@ -40,6 +40,12 @@ class Shape:
 
 
 def _pixel_aspect(stream: av.VideoStream) -> float:
-    """A broadcast stream states it anew with each size; in other files the header has the last word."""
-    stated = stream.codec_context.sample_aspect_ratio if has_loose_clock(stream) else stream.sample_aspect_ratio
-    return float(stated) if stated and 1 / 4 <= stated <= 4 else 1
+    """A broadcast stream states it anew with each size; in other files the header has the last word.
+
+    In DICOM, what an MPEG stream says outranks the attributes (PS3.5 8.2). A JPEG's header does not: encoders write
+    1:1 there whatever the shape.
+    """
+    own = stream.codec_context.sample_aspect_ratio if has_loose_clock(stream) else stream.sample_aspect_ratio
+    wrapped = float(stream.container.metadata[DICOM_ASPECT])
+    stated = (wrapped, own) if stream.name == "mjpeg" else (own, wrapped)
+    return next((float(aspect) for aspect in stated if aspect and 1 / 4 <= aspect <= 4), 1)

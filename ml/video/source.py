@@ -24,6 +24,7 @@ LOOSE_CLOCK: Any = Flags.ts_discont.value | Flags.no_timestamps.value  # a forma
 DECODER_LIMITS = {"max_pixels": str(2 * MOST_WIDTH * MOST_HEIGHT)}  # a frame may be larger than the header says
 READ_BYTES = 2**17
 MOST_FAULTS_IN_A_ROW = 100
+DICOM_ASPECT = "DICOM's pixel aspect"  # a key that `open_video` adds to the container's metadata
 
 
 @dataclass(frozen=True)
@@ -79,18 +80,18 @@ def has_loose_clock(stream: av.VideoStream) -> bool:
 
 def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | None) -> InputContainer:
     head = file.read(132)
-    spans, forced = [(0, size)], None
+    spans, forced, pixel_aspect = [(0, size)], None, None
     options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
     if head[128:] == b"DICM":
         from ml.video.dicom import unwrap  # pydicom is slow to import
 
         wrapped = unwrap(file, name)
-        spans, forced = wrapped.spans, wrapped.format
+        spans, forced, pixel_aspect = wrapped.spans, wrapped.format, wrapped.pixel_aspect
         options["format_whitelist"] += f",{BARE_STREAMS}"
         if wrapped.rate:
             options["framerate"] = f"{wrapped.rate:.6f}"
     try:
-        return av.open(
+        container = av.open(
             Spans(file, spans),
             "r",
             format=forced,
@@ -106,6 +107,8 @@ def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | No
         else:
             cause = f"it is not a video file, or its start is damaged. Trocar reads {KNOWN}, and follows no playlist"
         raise BadInput(f"{name}: {cause}") from None
+    container.metadata[DICOM_ASPECT] = str(pixel_aspect or 0)
+    return container
 
 
 def _main_stream(container: InputContainer, name: str) -> av.VideoStream:

@@ -134,6 +134,29 @@ def test_dicom_states_its_rate_in_four_ways(tmp_path, rate):
     assert read_recording([part]).times == pytest.approx([0, 0.1, 0.2])
 
 
+@pytest.mark.parametrize(
+    ("tags", "width"),
+    [
+        ({"PixelAspectRatio": [3, 4]}, 256),
+        ({"PixelAspectRatio": [4, 3]}, 144),
+        ({"PixelSpacing": [0.3, 0.4]}, 256),
+        *(({"PixelAspectRatio": senseless}, 192) for senseless in (None, 2, [0, 1], [1, 0], [1, 100])),
+    ],
+)
+def test_dicom_gives_jpeg_frames_their_shape(tmp_path, tags, width):
+    part = save_dicom(tmp_path / "IM1", as_jpegs(PICTURES[:3]), uid.JPEGBaseline8Bit, FrameTime=40, **tags)
+    assert (probe(part).width, probe(part).height) == (width, SIZE[1])
+    assert number_on(shown(read_recording([part]), [2], (width, SIZE[1]))[2].rgb) == 2
+    assert {each.shape.displayed for each in read_recording([part]).frames(np.arange(3))} == {(width, SIZE[1])}
+
+
+@pytest.mark.parametrize("inner", ["inner.mp4", "inner.ts"])
+@pytest.mark.parametrize(("own", "width"), [(None, 256), (Fraction(1), 192), (Fraction(2), 384)])
+def test_an_mpeg_stream_that_states_its_shape_outranks_dicom(tmp_path, inner, own, width):
+    stream = save(tmp_path / inner, PICTURES[:3], **{"sample_aspect_ratio": own} if own else {}).path.read_bytes()
+    assert probe(save_dicom(tmp_path / "IM1", [stream], uid.MPEG4HP41, PixelAspectRatio=[3, 4])).width == width
+
+
 @pytest.mark.parametrize("pixels", ["xyz12le", "nv12", "p010le", "yuv444p16le", "uyvy422", "gbrp12le", "rgb565le"])
 def test_rarer_pixel_formats_and_those_of_a_gpu_keep_their_colours(pixels):
     flat = np.full((*SIZE[::-1], 3), TISSUE, np.uint8)
