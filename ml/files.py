@@ -1,4 +1,4 @@
-"""Writes results whole or not at all."""
+"""Writes results whole or not at all, and tells users' files from those that a system leaves about."""
 
 import os
 import shutil
@@ -13,6 +13,12 @@ from filelock import FileLock
 from ml.errors import BadInput
 
 PARTIAL, UNFINISHED = ".partial-", ".unfinished"
+SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+
+
+def is_clutter(name: str) -> bool:
+    """What file managers and version control leave about, such as the ._NAME that a Mac puts beside each file."""
+    return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
 
 
 @contextmanager

@@ -6,8 +6,9 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from ml.datasets.tree import MOST_FILES, MOST_LEVELS, is_clutter
+from ml.datasets.tree import MOST_FILES, MOST_LEVELS
 from ml.errors import BadInput
+from ml.files import is_clutter
 from ml.zips import TooManyFiles, open_zip
 
 MOST_BYTES = 100 * 2**30

@@ -56,6 +56,7 @@ def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> li
     is_split = len({frame.split or splits[frame.image.name.rpartition("/")[0]] for frame in frames}) > 1
     around = commonpath(list(paths)).split("/") if is_split else []
     placed = []
+    spellings: dict[str, str] = {}  # cases are matched by name, so each keeps one
     for frame in frames:
         path, _, name = frame.image.name.rpartition("/")
         stem, folders, split = PurePosixPath(name).stem, own[path], frame.split or splits[path]
@@ -69,8 +70,8 @@ def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> li
             "frame": f"{path}/{stem}".lstrip("/"),
         }[options.cases]
         case = case or (f"{set_name} {split}" if split and not _split_word(set_name) else set_name)
-        # macOS spells accented letters in two parts, and cases are matched by name.
-        placed.append((normalize("NFC", case), _source(folders, case), None if options.resplit else split))
+        case = spellings.setdefault(fold(case), normalize("NFC", case))  # macOS spells accented letters in two parts
+        placed.append((case, _source(folders, case), None if options.resplit else split))
     return placed
 
 

@@ -1,5 +1,6 @@
 """Opens a folder or zip as samples."""
 
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -43,7 +44,7 @@ def open_dataset(path: Path, options: DatasetOptions | None = None, label: str |
             unpack(path, root, label)
         try:
             intake = Intake(Tree(root, options.exclude), options, Meanings(options), Path(scratch))
-            dataset = _read(intake, label.removesuffix(".zip"))
+            dataset = _read(intake, re.sub(r"(?i)\.zip$", "", label))
         except BadInput as error:
             raise BadInput(f"{label}: {error}") from None
         yield dataset

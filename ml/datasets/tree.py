@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from ml.errors import BadInput
+from ml.files import is_clutter
 
 MOST_FILES = 500_000
 MOST_LEVELS = 32
@@ -25,11 +26,6 @@ def fold(text: str) -> str:
 
 def key_of(name: str) -> Key:
     return tuple(part for part in fold(name).strip().replace("\\", "/").split("/") if part not in ("", ".", ".."))
-
-
-def is_clutter(name: str) -> bool:
-    """What file managers and version control leave about."""
-    return name.startswith(".") or name in ("__MACOSX", "@eaDir")
 
 
 @dataclass(frozen=True)
@@ -65,10 +61,15 @@ class File:
             raise BadInput(f"{self}: larger than {most_mib} MiB")
         return self.path.read_bytes()
 
+    def mentions(self, word: str, most_mib: int) -> bool:
+        """In UTF-8, or in UTF-16 of either byte order."""
+        content = self.read_bytes(most_mib)
+        return word.encode() in content or "\0".join(word).encode() in content
+
     def read_lines(self) -> list[tuple[int, str]]:
         """The lines of a small text file with their numbers, less blank ones and comments."""
         text = self.read_bytes(16).decode("utf-8-sig", "replace")
-        if "\0" in text:
+        if "\0" in text or "\N{REPLACEMENT CHARACTER}" in text:
             raise BadInput(f"{self}: not UTF-8 text: save it as UTF-8")
         lines = enumerate((line.strip() for line in text.splitlines()), 1)
         return [(number, line) for number, line in lines if line and not line.startswith("#")]
@@ -77,7 +78,7 @@ class File:
 class Tree:
     def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:
         self._root = root.resolve()
-        self._exclude = ["/".join(key_of(pattern)) for pattern in exclude]
+        self._exclude = ["/".join(key_of(pattern)).replace("[", "[[]") for pattern in exclude]  # [ is no wildcard
         self.files: list[File] = []
         self._walk(self._root, "")
         self.pictures = [file for file in self.files if file.suffix in PICTURE_SUFFIXES]

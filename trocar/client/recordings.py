@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from ml.files import is_clutter
 from trocar.client.connection import ClientError
 
 SUFFIXES = {
@@ -22,8 +23,8 @@ def find_cases(paths: list[Path], parts: bool) -> list[list[Path]]:
 def _by_folder(folder: Path) -> list[list[Path]]:
     found = []
     for parent, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
-        folders[:] = sorted((name for name in folders if not _is_the_systems(name)), key=_as_people_sort)
-        names = [name for name in names if not _is_the_systems(name) and _is_video(Path(parent, name))]
+        folders[:] = sorted((name for name in folders if not is_clutter(name)), key=_as_people_sort)
+        names = [name for name in names if not is_clutter(name) and _is_video(Path(parent, name))]
         if videos := [Path(parent, name) for name in sorted(names, key=_as_people_sort)]:
             found.append(videos)
     if not found:
@@ -39,11 +40,6 @@ def _is_video(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(132)[128:] == b"DICM"
-
-
-def _is_the_systems(name: str) -> bool:
-    """A Mac leaves ._NAME.mp4 beside each file on a stick, and Windows two folders."""
-    return name.startswith((".", "$")) or name == "System Volume Information"
 
 
 def _as_people_sort(name: str) -> list[str | int]:

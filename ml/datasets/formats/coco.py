@@ -23,7 +23,8 @@ from ml.datasets.tree import File
 from ml.errors import BadInput
 from ml.view import Size
 
-OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_info", "labels_")
+MOST_MIB = 1024
+OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_info")
 COCO_NAME = re.compile("coco|instances|annotations")
 Id = Annotated[int | str, Field(union_mode="left_to_right")]  # so that "7" and 7 are one
 
@@ -67,15 +68,19 @@ def read(intake: Intake) -> Iterator[Frame]:
         if file.suffix == ".json" and not file.stem.startswith(OTHER_TASKS) and (document := _parse(file)):
             # Roboflow adds a category for the project as a whole, which is the parent of the real ones.
             parents = {each.supercategory for each in document.categories if each.supercategory != each.name}
-            declared = [each.name for each in document.categories if each.name not in parents]
+            tags = {each.category_id for each in document.annotations if not each.segmentation and not each.bbox}
+            declared = [each.name for each in document.categories if each.name not in parents and each.id not in tags]
             yield from intake.drawn(list(_drawings(intake, file, document)), declared, file)
 
 
 def _parse(file: File) -> Document | None:
     """None for other JSON."""
-    if not COCO_NAME.search(file.stem) and b'"file_name"' not in file.read_bytes(1024):
+    if not COCO_NAME.search(file.stem) and not file.mentions('"file_name"', MOST_MIB):
         return None
-    content = load_json(file, 1024)
+    # Datumaro gives that name to a file of tags, and makesense.ai to one of outlines.
+    if file.stem.startswith("labels_") and not file.mentions('"segmentation"', MOST_MIB):
+        return None
+    content = load_json(file, MOST_MIB)
     if not isinstance(content, dict) or not {"images", "annotations"} <= content.keys():
         return None
     return validated(TypeAdapter(Document), content, file)

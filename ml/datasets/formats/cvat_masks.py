@@ -39,7 +39,8 @@ def read(intake: Intake) -> Iterator[Frame]:
             continue
         legend, splits = _legend(intake, root), _splits(tree, root)
         for image, mask in pairs.items():
-            yield from intake.masked(image, [(mask, legend)], splits.get((*image.folder[len(images) :], image.stem)))
+            split = splits.get((*image.folder[len(images) :], image.stem)) or splits.get(image.key[len(images) :])
+            yield from intake.masked(image, [(mask, legend)], split)
 
 
 def _legend(intake: Intake, root: Key) -> Legend:

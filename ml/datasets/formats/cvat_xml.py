@@ -15,6 +15,7 @@ from ml.datasets.tree import File, key_of
 from ml.errors import BadInput
 from ml.view import Size
 
+MOST_MIB = 512
 OUTLINES = ("polygon", "mask", "ellipse")
 
 
@@ -41,11 +42,10 @@ def _declared(root: Element) -> set[str]:
 
 def _parse(file: File) -> Element | None:
     """None for other XML, such as Pascal VOC's boxes."""
-    content = file.read_bytes(512)
-    if file.stem != "annotations" and b"<annotations" not in content:
+    if file.stem != "annotations" and not file.mentions("<annotations", MOST_MIB):
         return None
     try:
-        root = ElementTree.fromstring(content)
+        root = ElementTree.fromstring(file.read_bytes(MOST_MIB))
     except DefusedXmlException:
         raise BadInput(f"{file}: XML entities are not accepted") from None
     except (ParseError, LookupError, ValueError) as error:

@@ -70,7 +70,7 @@ def _description(tree: Tree, folder: Key) -> File | None:
         if usual := tree.get((*folder[:depth], "data.yaml")):
             return usual
         files = tree.files_in(folder[:depth])
-        found = [file for file in files if file.suffix in (".yaml", ".yml") and b"names" in file.read_bytes(1)]
+        found = [file for file in files if file.suffix in (".yaml", ".yml") and file.mentions("names", 1)]
         if len(found) > 1:
             raise BadInput(f"both {found[0]} and {found[1]} name the classes: leave one out with --exclude")
         if found := found or [file for file in files if file.key[-1] in ("classes.txt", "obj.names")]:

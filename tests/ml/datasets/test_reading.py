@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
@@ -100,7 +103,21 @@ def test_sixteen_bit_images_keep_their_shades(tmp_path):
     np.testing.assert_equal(read_image(tmp_path / "a.png")[..., 1], scene()[..., 0])
 
 
-def test_a_case_is_one_however_its_accents_are_spelt(tmp_path):
-    for name in ("Zo\u00eb__1", "Zoe\u0308__2"):
+def test_a_case_is_one_however_its_accents_and_capitals_are_spelt(tmp_path):
+    for name in ("Zo\u00eb__1", "Zoe\u0308__2", "zo\u00eb__3"):
         write(tmp_path, {f"images/{name}.jpg": None, f"blood/{name}.png": BLOOD})
     assert set(places(tmp_path)) == {("Zo\u00eb", None)}
+
+
+def test_a_zip_is_named_alike_with_its_suffix_in_capitals(tmp_path):
+    archive = Path(shutil.make_archive(tmp_path / "a", "zip", named(tmp_path / "set", "images/1")))
+    assert places(archive.rename(tmp_path / "TEST.ZIP")) == [("TEST", "test")]
+
+
+def test_brackets_in_a_name_to_exclude_are_no_pattern(tmp_path):
+    named(tmp_path, "images/a [1]", "images/a 1")
+    assert [sample.name for sample, _ in read(tmp_path, exclude=["a [1].*"])] == ["images/a 1.jpg"]
+
+
+def test_what_windows_keeps_on_a_drive_is_passed_over(tmp_path):
+    assert len(read(named(tmp_path, "images/a", "$RECYCLE.BIN/S-1/$R1/images/b"))) == 1

@@ -61,6 +61,19 @@ def test_layouts_of_the_tools(tmp_path, file, image, name, split):
     assert [found for _, found in places(tmp_path)] == [split]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", ["result.json", "labels_my-project-name_2025-05-14.json"])
+def test_a_file_is_known_by_its_content(tmp_path, name, encoding):
+    assert_labels(write(tmp_path, {"a.jpg": None, name: f"\ufeff{json.dumps(document())}".encode(encoding)}), BOTH)
+
+
+def test_a_tag_says_nothing_of_where_its_class_is(tmp_path):
+    tags = [{"image_id": 1, "category_id": 3}]
+    coco_set(tmp_path, document(annotations=document()["annotations"][:1] + tags))
+    write(tmp_path, {"labels_default.json": document(annotations=tags)})  # as Datumaro writes beside the outlines
+    assert list(check(tmp_path).pixels) == ["instrument"]
+
+
 def test_roboflows_project_category_is_not_a_label(tmp_path):
     categories = [
         {"id": 0, "name": "bleeding", "supercategory": "none"},

@@ -39,8 +39,9 @@ def test_labels_with_no_colours_have_those_of_pascal_voc(tmp_path):
     assert_labels(mask_set(tmp_path, "background:::\nGrasper:::\nBlood:::", coloured((128, 0, 0), (0, 128, 0))), BOTH)
 
 
-def test_image_sets_give_the_split(tmp_path):
-    write(mask_set(tmp_path), {"ImageSets/Segmentation/Validation.txt": "a\n", "SegmentationObject/a.png": BLOOD})
+@pytest.mark.parametrize("listed", ["a\n", "a.png\n"])
+def test_image_sets_give_the_split(tmp_path, listed):
+    write(mask_set(tmp_path), {"ImageSets/Segmentation/Validation.txt": listed, "SegmentationObject/a.png": BLOOD})
     assert places(tmp_path)[0][1] == "val"
 
 
@@ -48,6 +49,7 @@ def test_image_sets_give_the_split(tmp_path):
     ("labelmap", "cause"),
     [
         (LABELMAP.encode("utf-16"), "save it as UTF-8"),
+        (LABELMAP.replace("Grasper", "Faßzange").encode("cp1252"), "save it as UTF-8"),
         (LABELMAP + "liver 1,2,3\n", "line 5"),
         (LABELMAP + "liver:250,50,83::\n", "liver has the colour of Blood"),
         (LABELMAP + "Gauze:1,2,3::\n", "--label 'Gauze=MEANING'"),
@@ -74,6 +76,12 @@ def xml_set(root, shapes, meta=""):
 
 def test_polygons(tmp_path):
     assert_labels(xml_set(tmp_path, polygon("instrument") + polygon("blood")), BOTH)
+
+
+def test_xml_of_another_name_may_be_utf_16(tmp_path):
+    file = xml_set(tmp_path, polygon("instrument") + polygon("blood")) / "annotations.xml"
+    file.rename(tmp_path / "task.xml").write_text((tmp_path / "task.xml").read_text(), "utf-16")
+    assert_labels(tmp_path, BOTH)
 
 
 def test_run_lengths_go_along_the_rows_of_their_box(tmp_path):

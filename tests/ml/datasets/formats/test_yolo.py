@@ -23,6 +23,7 @@ def yolo_set(root, text=TEXT, files=None):
         {"data.yaml": NAMES},
         {"data.yaml": "path: D:\\sets\r\ntest:\r\nnames:\r\n  1: Blood # red\r\n  0: Tool\r\n".encode("utf-16")},
         {"surgery.yml": NAMES},
+        {"surgery.yml": NAMES.encode("utf-16")},
         {"classes.txt": "\ufeffinstrument\r\nblood\r\n"},
         {"labels/classes.txt": "instrument\nblood"},
     ],
