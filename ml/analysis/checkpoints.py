@@ -12,8 +12,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ml.analysis.options import Options
+from ml.analysis.own_masks import list_masks
 from ml.analysis.plan import STRETCH_S, Plan, make_plan
-from ml.classes import CLASSES
 from ml.files import flush
 from ml.segment.choice import share_classes
 from ml.video.source import Part
@@ -69,8 +69,9 @@ def _fingerprint(parts: Sequence[Part], options: Options) -> str:
                 file.seek(max(0, size - SAMPLE_BYTES) * sample // (SAMPLES - 1))
                 digest.update(file.read(SAMPLE_BYTES))
     if options.masks:
-        for path in sorted(path for name in CLASSES for path in (options.masks / name).glob("*")):
-            digest.update(repr((path.parts[-2:], (stat := path.stat()).st_size, stat.st_mtime_ns)).encode())
+        for file in (file for files in list_masks(options.masks).values() for file in files.values()):
+            stat = (options.masks / file).stat()
+            digest.update(repr((file, stat.st_size, stat.st_mtime_ns)).encode())
     else:
         digest.update("".join(bundle.sha256 for bundle, _ in share_classes(options.models)).encode())
     return digest.hexdigest()[:20]

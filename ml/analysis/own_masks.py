@@ -20,17 +20,18 @@ from ml.video.pictures import Picture
 
 
 def list_masks(folder: Path) -> dict[ClassName, dict[int, str]]:
-    """The file's name for each frame's number, for each class that has a folder."""
+    """For each class that has a folder, and each frame's number, the mask's path within `folder`."""
     found: dict[ClassName, dict[int, str]] = {}
-    for name in (name for name in CLASSES if (folder / name).is_dir()):
-        found[name] = {}
-        for file in sorted(os.listdir(folder / name)):  # noqa: PTH208 (a Path for each of a million files is slow)
-            stem, _, suffix = file.rpartition(".")
+    homes = [(name, home) for name in CLASSES for home in folder.iterdir() if home.name.lower() == name]
+    for name, home in homes:
+        files = found.setdefault(name, {})
+        for file in sorted(os.listdir(home)):  # noqa: PTH208 (a Path for each of a million files is slow)
+            (stem, _, suffix), path = file.rpartition("."), f"{home.name}/{file}"
             is_mask = suffix.lower() == "png" and stem.isdecimal()
-            if is_mask and (other := found[name].setdefault(int(stem), file)) != file:
-                raise BadInput(f"{folder / name}: {other} and {file} are masks of the same frame; remove one")
-        if not found[name]:
-            raise BadInput(f"{folder / name}: no masks numbered by frame, such as 000000.png")
+            if is_mask and (other := files.setdefault(int(stem), path)) != path:
+                raise BadInput(f"{folder}: {other} and {path} are masks of the same frame; remove one")
+        if not files:
+            raise BadInput(f"{home}: no masks numbered by frame, such as 000000.png")
     if not found:
         raise BadInput(f"{folder}: it has neither a blood/ nor an instrument/ folder of masks")
     return found
@@ -42,10 +43,10 @@ class OwnMasks:
     def __init__(self, folder: Path, plan: Plan) -> None:
         self._folder, self._plan, self._files = folder, plan, list_masks(folder)
         self.classes, frames = list(self._files), len(plan.recording.times)
-        for name, files in self._files.items():
+        for files in self._files.values():
             if max(files) >= frames:
                 raise BadInput(
-                    f"{folder / name / files[max(files)]}: the recording's frames are numbered 0 to {frames - 1}, "
+                    f"{folder / files[max(files)]}: the recording's frames are numbered 0 to {frames - 1}, "
                     "so the masks are numbered from 1 or belong to another recording"
                 )
 
@@ -54,7 +55,7 @@ class OwnMasks:
             masks = None
             if has_picture(picture.rgb, self._plan.geometry.field):
                 names = {name: files[picture.number] for name, files in self._files.items() if picture.number in files}
-                masks = {name: self._read(self._folder / name / file) for name, file in names.items()}
+                masks = {name: self._read(self._folder / file) for name, file in names.items()}
             yield Labelled(picture, float(self._plan.recording.times[picture.number]), masks)
 
     def notices(self) -> Iterator[str]:

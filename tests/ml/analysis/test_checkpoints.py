@@ -19,3 +19,6 @@ def test_whatever_bears_on_a_stretch_starts_it_anew_and_nothing_else_does(tmp_pa
     os.utime(masks / "blood/000000.png", (0, 0))  # drawn again, at the same size
     assert len({*folders, folder(masks=masks)}) == 6
     assert folder(title="Case 7") == folders[0]
+    before = folder(masks=masks)
+    (masks / "blood/.DS_Store").touch()
+    assert folder(masks=masks) == before

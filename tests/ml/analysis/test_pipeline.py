@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ml.analysis import model_masks, plan
+from ml.analysis.own_masks import list_masks
 from ml.analysis.plan import choose_frames
 from ml.analysis.store import Store
 from ml.errors import BadInput
@@ -150,6 +151,12 @@ def test_own_masks_are_taken_as_they_are(tmp_path, still):
     assert results.report["settings"]["bench"]
 
 
+def test_a_folder_of_own_masks_may_have_capitals(tmp_path):
+    for name in ("Blood", "instrument"):
+        write_masks(tmp_path / name, {7: pool(5).astype(np.uint8)})
+    assert list_masks(tmp_path) == {"instrument": {7: "instrument/000007.png"}, "blood": {7: "Blood/000007.png"}}
+
+
 def test_own_masks_may_have_an_alpha_channel(tmp_path, still):
     drawn, black, white = pool(20) * np.uint8(255), *np.full((2, *XS.shape), [[[0]], [[255]]], np.uint8)
     layers = [[white] * 3 + [drawn], [black] * 3 + [drawn], [drawn] * 3 + [white], [white] * 3 + [black]]
@@ -177,7 +184,7 @@ def test_masks_that_do_not_fit_leave_nothing(tmp_path, still, name, masks, cause
 def test_two_masks_of_one_frame_are_refused(tmp_path, still):
     write_masks(tmp_path / "masks/blood", {0: pool(5).astype(np.uint8)})
     (tmp_path / "masks/blood/0.png").touch()
-    with pytest.raises(BadInput, match=r"0\.png and 000000\.png are masks of the same frame"):
+    with pytest.raises(BadInput, match=r"0\.png and blood/000000\.png are masks of the same frame"):
         run(still, tmp_path / "out", masks=tmp_path / "masks")
 
 
