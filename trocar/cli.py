@@ -29,6 +29,8 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BadInput as error:
             raise click.ClickException(str(error)) from None
+        except BrokenPipeError:  # click ends quietly, as under `| head`
+            raise
         except OSError as error:
             cause = error.strerror or str(error)
             raise click.ClickException(f"{error.filename}: {cause}" if error.filename else cause) from None

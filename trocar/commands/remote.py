@@ -117,6 +117,8 @@ def fetch(site: "Client", job: str, out: Path, names: tuple[str, ...]) -> None:
 @with_site
 def export(site: "Client", filters: dict[str, Any], csv: Path, rows: Any) -> None:
     """Write one table of the team's cases, or of those that match FILTERS such as tag=study."""
+    if slips := filters.keys() & {"rows", "target"}:
+        raise click.UsageError(f"{min(slips)} is not a filter: give --rows and --csv as options")
     site.cases.export(csv, rows=rows, **filters)
 
 
