@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK
+from ml.analysis.report.style import MARKS
 from ml.classes import ClassName
+from ml.datasets.images import to_jpeg
 from ml.datasets.sample import IGNORE
 from ml.view import Size
 
 LONGEST_SIDE = 640
-MARKS: dict[ClassName, tuple[int, int, int]] = {"blood": BLOOD_MARK, "instrument": INSTRUMENT_MARK}
 CLEAR, IGNORED = (0, 0, 0, 0), (160, 160, 160, 150)
 FILL, RIM = 70, 255  # opacity
 
@@ -25,7 +25,7 @@ def small_size(width: int, height: int) -> Size:
 
 def small_picture(rgb: np.ndarray) -> bytes:
     small = cv2.resize(rgb, small_size(rgb.shape[1], rgb.shape[0]), interpolation=cv2.INTER_AREA)
-    return cv2.imencode(".jpg", small[..., ::-1], (cv2.IMWRITE_JPEG_QUALITY, 80))[1].tobytes()
+    return to_jpeg(small, 80)
 
 
 def layer(masks: Mapping[ClassName, np.ndarray], width: int, height: int) -> bytes:

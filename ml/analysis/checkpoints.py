@@ -69,9 +69,9 @@ def _fingerprint(parts: Sequence[Part], options: Options) -> str:
                 file.seek(max(0, size - SAMPLE_BYTES) * sample // (SAMPLES - 1))
                 digest.update(file.read(SAMPLE_BYTES))
     if options.masks:
-        for file in (file for files in list_masks(options.masks).values() for file in files.values()):
-            stat = (options.masks / file).stat()
-            digest.update(repr((file, stat.st_size, stat.st_mtime_ns)).encode())
+        for mask in (mask for masks in list_masks(options.masks).values() for mask in masks.values()):
+            stat = (options.masks / mask).stat()
+            digest.update(repr((mask, stat.st_size, stat.st_mtime_ns)).encode())
     else:
         digest.update("".join(bundle.sha256 for bundle, _ in share_classes(options.models)).encode())
     return digest.hexdigest()[:20]

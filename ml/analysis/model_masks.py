@@ -1,6 +1,6 @@
 """Masks from one model, or from a pair."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -12,7 +12,7 @@ from ml.analysis.machine import Machine
 from ml.analysis.plan import Plan
 from ml.analysis.threads import mapped
 from ml.classes import ClassName
-from ml.segment.bundle import open_bundle
+from ml.segment.bundle import Bundle, open_bundle
 from ml.segment.choice import open_engine, share_classes
 from ml.segment.engine import Engine
 from ml.video.blank import has_picture
@@ -32,13 +32,18 @@ class _Frame:
     inside: float | None = None
 
 
+def models_to_run(bundles: Sequence[Bundle], bench: bool) -> list[tuple[Bundle, list[ClassName]]]:
+    """Each with the classes that it gives. If none can tell a face or the room from a body, the default one watches."""
+    shares = share_classes(bundles)
+    if not bench and not any(bundle.card.network.inside_head for bundle, _ in shares):
+        shares.append((open_bundle(), []))
+    return shares
+
+
 class ModelMasks:
     def __init__(self, plan: Plan, machine: Machine) -> None:
         self._plan, self._batch = plan, machine.batch
-        shares = share_classes(plan.options.models)
-        if not plan.options.bench and not any(bundle.card.network.inside_head for bundle, _ in shares):
-            # Otherwise choosing such a model would leave faces and the room unblurred.
-            shares += [(default, []) for default in [open_bundle()] if default.card.network.inside_head]
+        shares = models_to_run(plan.options.models, plan.options.bench)
         # A light network is quickest with a core to each frame. A large one would then hold too much memory.
         is_light = all(bundle.card.network.kind == "light" for bundle, _ in shares)
         self._threads = machine.threads if is_light and not machine.device else 1

@@ -23,7 +23,6 @@ from ml.video.encode import join, write_piece
 from ml.video.pictures import Picture, planes_of, to_pictures
 
 ROUNDING_S = 0.001  # of the times in report.json
-NO_FRAME = "No frame of the recording could be read in that stretch. Choose a longer one."
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class PlainVideo:
         if own:
             self._write_piece(piece, own, start_s, progress)
         if not piece.exists():
-            raise BadInput(NO_FRAME)
+            raise BadInput("No frame of the recording could be read in that stretch. Choose a longer one.")
         join([piece], target, end_s - start_s)
         piece.unlink()
 

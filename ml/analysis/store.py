@@ -14,12 +14,11 @@ from pathlib import Path
 from tokenize import TokenError
 from typing import Any, Protocol, Self
 
-import cv2
 import numpy as np
 
 from ml.analysis.stretch_file import ARRAYS, HEADER, MASKS, ROW, Chunk, Header, LaterFormat, StretchReader
 from ml.bleeding.observation import FrameFigures, Observation
-from ml.datasets.images import opened, to_rgb
+from ml.datasets.images import opened, to_jpeg, to_rgb
 from ml.errors import BadInput
 from ml.files import staged
 from ml.view import Geometry
@@ -80,8 +79,7 @@ class StoreWriter:
             self._flush()
         wait_s = PICTURE_S if (seen.figures.blood_occupancy or 0) >= BLOOD_IN_VIEW else DRY_PICTURE_S
         if seen.status == "ok" and (not self._pictures or seen.time_s - self._pictures[-1] >= wait_s):
-            _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 75))
-            self._archive.writestr(f"pictures/{len(self._pictures)}.jpg", jpeg.tobytes(), zipfile.ZIP_STORED)
+            self._archive.writestr(f"pictures/{len(self._pictures)}.jpg", to_jpeg(rgb, 75), zipfile.ZIP_STORED)
             self._pictures.append(seen.time_s)
 
     @contextmanager

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ml.view import Box, Geometry
+from ml.view import Box, Geometry, Size
 
 # About so many pixels, whatever the recording's size.
 FINE, COARSE, CELLS, PATCHES = 224 * 128, 112 * 64, 56 * 32, 14 * 8
@@ -18,7 +18,7 @@ class Grid:
     pixels: int
 
     @cached_property
-    def size(self) -> tuple[int, int]:
+    def size(self) -> Size:
         """Its pixels are about square as displayed, and a whole number of working ones, which shrinks fastest."""
         side = (self.geometry.box[2] * self.geometry.box[3] / self.pixels) ** 0.5
         across, down = (

@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ml.analysis.model_masks import models_to_run
 from ml.analysis.plan import Plan
 from ml.analysis.report.style import clock
 from ml.analysis.status import REACH_S, SURELY_OUTSIDE
@@ -15,8 +16,7 @@ from ml.classes import ClassName
 from ml.correct.choice import APART_S, Candidate, choose, doubt_of
 from ml.errors import BadInput
 from ml.progress import Progress
-from ml.segment.bundle import open_bundle
-from ml.segment.choice import find_gpu, open_engine, share_classes
+from ml.segment.choice import find_gpu, open_engine
 from ml.video.blank import has_picture
 from ml.video.pictures import Framing, to_pictures
 
@@ -48,10 +48,7 @@ class Picker:
         with frames_csv.open(encoding="utf-8", newline="") as file:
             rows = [(float(row["time_s"]), row["status"] == "ok") for row in csv.DictReader(file)]
         self._times, self._ok = (np.array(column) for column in zip(*rows, strict=True))
-        shares = share_classes(plan.options.models)
-        if not plan.options.bench and not any(bundle.card.network.inside_head for bundle, _ in shares):
-            shares.append((open_bundle(), []))
-        device = find_gpu()
+        shares, device = models_to_run(plan.options.models, plan.options.bench), find_gpu()
         self._engines = [(open_engine(bundle, device), classes) for bundle, classes in shares]
 
     def doubtful(self, count: int, taken: Collection[int], progress: Progress) -> Iterator[Offer]:

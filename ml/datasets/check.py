@@ -1,12 +1,12 @@
 """Reads every frame of a dataset, and says what it holds."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 
+import cv2
 import numpy as np
 from pydantic import BaseModel
 
@@ -22,6 +22,7 @@ from ml.errors import BadInput
 from ml.progress import Progress, no_progress
 
 MOST_FAULTS = 10
+MOST_THREADS = 8
 
 
 class Part(BaseModel):
@@ -88,7 +89,7 @@ def check_dataset(dataset: Dataset, progress: Progress = no_progress) -> Dataset
 
 def _look_at_all(samples: Sequence[Sample], progress: Progress) -> list[Seen]:
     seen, faults = [], []
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))  # decoding lets go of the interpreter's lock
+    pool = ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), MOST_THREADS))  # decoding lets go of the interpreter's lock
     try:
         for done, job in enumerate([pool.submit(_look_at, sample) for sample in samples], 1):
             try:

@@ -1,10 +1,11 @@
-"""Reads a dataset's pictures."""
+"""Reads pictures that nobody has vouched for, and writes JPEG."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
@@ -56,3 +57,7 @@ def read_image(path: Path) -> np.ndarray:
     """A sample's image as RGB uint8, turned the way that its labels are."""
     with opened(path, path.name) as picture:
         return to_rgb(picture)
+
+
+def to_jpeg(rgb: np.ndarray, quality: int = 90) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()

@@ -9,8 +9,10 @@ from ml.datasets.meanings import listing
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
 
+VAL_SHARE = 0.2
 
-def split_by_case(samples: Sequence[Sample], val_share: float = 0.2, seed: int = 0) -> list[Sample]:
+
+def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
     """Gives every sample a split, such that neither `train` nor `val` is empty.
 
     The set's own splits stay. Where it has no `val`, whole cases move there from the training frames.
@@ -30,7 +32,7 @@ def split_by_case(samples: Sequence[Sample], val_share: float = 0.2, seed: int =
             "of a second operation or, if these come from several, name them CASE__FRAME or give each case a folder. "
             "If no two frames share an operation, give --cases frame"
         )
-    held_out = _hold_out(sizes, val_share * sizes.total(), seed)
+    held_out = _hold_out(sizes, VAL_SHARE * sizes.total(), seed)
     return [
         replace(sample, split="val")
         if sample.split == "train" and sample.case in held_out and not sample.synthetic

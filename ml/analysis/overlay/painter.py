@@ -10,7 +10,7 @@ from ml.analysis.overlay.panel import Panel
 from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK, Colour
 from ml.bleeding.observation import Mark
 from ml.video.pictures import Planes
-from ml.view import Geometry, View
+from ml.view import Box, Geometry, Size, View
 
 BLOOD_TINT, INSTRUMENT_TINT = 0.18, 0.2  # more blue would turn blood grey, and hide whether the mask is right
 ARROW_GAIN = 6  # flow is a few pixels, too short to see as it is
@@ -18,8 +18,8 @@ RING = np.exp(2j * np.pi * np.arange(20) / 20)
 
 
 class Painter:
-    def __init__(self, geometry: Geometry, size: tuple[int, int]) -> None:
-        """`size` is the width and height of the frames, which show the whole displayed picture."""
+    def __init__(self, geometry: Geometry, size: Size) -> None:
+        """`size` is that of the frames, which show the whole displayed picture."""
         self._geometry = geometry
         self._zoom = np.divide(size, geometry.display_size)
         self._unit = max(3.0, min(size) / 72)  # the radius of a source's ring
@@ -50,7 +50,7 @@ class Painter:
         tint(planes, edges, colour, strength)
         stroke(planes, edges, colour, closed=True)
 
-    def _draw_roi(self, planes: Planes, roi: tuple[float, float, float, float]) -> None:
+    def _draw_roi(self, planes: Planes, roi: Box) -> None:
         """Only the corners, which hide less than a whole box."""
         (left, top), (right, bottom) = self._on_frame([roi[:2], np.add(roi[:2], roi[2:])])
         arm = min(2 * self._unit, (right - left) / 3, (bottom - top) / 3)

@@ -7,7 +7,7 @@ import numpy as np
 from ml.analysis.overlay.canvas import BLACK, Paths, lettering, shade, stroke, write
 from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK, Colour, ceiling, clock, percent
 from ml.video.pictures import Planes
-from ml.view import View
+from ml.view import Size, View
 
 CURVE_S = 6.0  # no longer than the warm-up before a stretch, so that the curve does not show the seams
 NOT_MEASURED = {"no_picture": "No picture", "outside": "Outside the body"}
@@ -15,7 +15,7 @@ GREY: Colour = (110, 110, 110)
 
 
 class Panel:
-    def __init__(self, size: tuple[int, int], field_pixels: int) -> None:
+    def __init__(self, size: Size, field_pixels: int) -> None:
         self._field_pixels = max(1, field_pixels)
         self._text = max(9, round(min(size) / 48))
         self._line = 2 * round(self._text * 0.68)

@@ -5,6 +5,7 @@ import numpy as np
 
 from ml.analysis.report.style import BLOOD_MARK
 from ml.bleeding.observation import Observation
+from ml.datasets.images import to_jpeg
 
 SAME_MOMENT_S = 5.0  # a kept frame that is further from a moment does not stand for it
 
@@ -14,8 +15,4 @@ def outlined(seen: Observation, rgb: np.ndarray) -> bytes:
     if seen.blood is not None:
         edges, _ = cv2.findContours(seen.blood.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
         cv2.drawContours(picture, edges, -1, BLOOD_MARK, 1, cv2.LINE_AA)
-    return jpeg(picture)
-
-
-def jpeg(rgb: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
+    return to_jpeg(picture)

@@ -2,6 +2,8 @@
 
 import fontpkg_fira_sans
 
+from ml.classes import ClassName
+
 REGULAR_FONT = fontpkg_fira_sans.ROOT / "files/FiraSans-Regular.ttf"
 BOLD_FONT = fontpkg_fira_sans.ROOT / "files/FiraSans-SemiBold.ttf"
 
@@ -9,6 +11,7 @@ BOLD_FONT = fontpkg_fira_sans.ROOT / "files/FiraSans-SemiBold.ttf"
 Colour = tuple[int, int, int]
 BLOOD_MARK: Colour = (40, 205, 255)
 INSTRUMENT_MARK: Colour = (250, 230, 50)
+MARKS: dict[ClassName, Colour] = {"blood": BLOOD_MARK, "instrument": INSTRUMENT_MARK}  # a later one covers an earlier
 
 
 def clock(seconds: float, tenths: bool = False) -> str:

@@ -4,7 +4,8 @@ import numpy as np
 from PIL import Image
 
 from ml.albums import album, make
-from ml.albums.layers import MARKS, layer
+from ml.albums.layers import layer
+from ml.analysis.report.style import MARKS
 from ml.datasets.sample import IGNORE
 from ml.progress import no_progress
 from tests.ml.segment.toy_model import toy_model

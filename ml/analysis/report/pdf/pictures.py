@@ -13,10 +13,11 @@ from ml.analysis.overlay.outline import outline
 from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.plot import label
 from ml.analysis.report.pdf.theme import Sketch
-from ml.analysis.report.still import SAME_MOMENT_S, jpeg
+from ml.analysis.report.still import SAME_MOMENT_S
 from ml.analysis.report.style import BLOOD_MARK, ceiling, clock
 from ml.analysis.report.types import Point
 from ml.bleeding.observation import Observation
+from ml.datasets.images import to_jpeg
 from ml.view import Geometry
 
 KeyFrames = Callable[[float], tuple[Observation, np.ndarray] | None]
@@ -70,9 +71,9 @@ class Pictures:
         picture[~self.geometry.field] = 255
 
         def paint(canvas: Canvas) -> None:
-            canvas.drawImage(ImageReader(BytesIO(jpeg(picture))), 0, 0, *size)
+            canvas.drawImage(ImageReader(BytesIO(to_jpeg(picture))), 0, 0, *size)
             scale = _coloured(np.linspace(1, 0, 64)[:, None].repeat(8, 1))
-            canvas.drawImage(ImageReader(BytesIO(jpeg(scale))), size[0] + 12, 3, 7, size[1] - 6)
+            canvas.drawImage(ImageReader(BytesIO(to_jpeg(scale))), size[0] + 12, 3, 7, size[1] - 6)
             for part in (0, 0.5, 1):
                 label(canvas, size[0] + 23, part * (size[1] - 6) + 0.5, f"{part * most * 100:g} %")
             for number, source in sources.items():
@@ -89,7 +90,7 @@ class Pictures:
             if (found := self._key_frame(time_s)) and abs(found[0].time_s - time_s) <= SAME_MOMENT_S:
                 seen, rgb = found
                 edges = outline(seen.blood) if seen.blood is not None and seen.blood.any() else None
-                self._stills[time_s] = _Still(seen.time_s, jpeg(rgb), edges)
+                self._stills[time_s] = _Still(seen.time_s, to_jpeg(rgb), edges)
         return self._stills[time_s]
 
     def _draw_edges(self, canvas: Canvas, size: tuple[float, float], points: np.ndarray, ends: list[int]) -> None:
