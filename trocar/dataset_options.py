@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ml.classes import CLASSES
 
+EXISTING = click.Path(exists=True, path_type=Path)  # a dataset may be a folder or a zip
 TARGETS = (*CLASSES, "background", "ignore")
 
 

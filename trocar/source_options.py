@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from trocar.dataset_options import dataset_options
+from trocar.dataset_options import EXISTING, dataset_options
 
 if TYPE_CHECKING:
     from ml.datasets.options import DatasetOptions
-
-EXISTING = click.Path(exists=True, path_type=Path)
 
 
 def source_options(command: Callable[..., None]) -> Callable[..., None]:

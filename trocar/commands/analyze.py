@@ -1,3 +1,5 @@
+"""`trocar analyze`."""
+
 import logging
 from pathlib import Path
 
@@ -7,7 +9,7 @@ from trocar.model_option import model_option
 from trocar.progress import progress_bar
 
 
-@click.command()
+@click.command("analyze")
 @click.argument("videos", metavar="VIDEO...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder for the results.")
 @model_option

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from trocar.data_folder import data_option, database_errors, load_site
+from trocar.progress import progress_bar
 
 
 @click.command("backup")
@@ -13,7 +14,6 @@ from trocar.data_folder import data_option, database_errors, load_site
 def command(folder: Path, data: Path | None) -> None:
     """Copy a site's database and files into a new FOLDER. The site may go on running."""
     load_site(data)
-    from trocar.progress import progress_bar
     from webapp.care.backups.take import back_up
 
     with database_errors(), progress_bar("Backing up") as progress:

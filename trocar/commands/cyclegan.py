@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from trocar.source_options import EXISTING, source_options
+from trocar.dataset_options import EXISTING
+from trocar.progress import progress_bar
+from trocar.source_options import source_options
 
 if TYPE_CHECKING:
     from ml.sim2real.sources import Sources
@@ -29,7 +31,6 @@ def command(renders: Path, out: Path, recipe: str, generator: Path | None, sourc
     from ml.sim2real.gan.bundle import open_generator
     from ml.sim2real.gan.plan import check_domains, render_size
     from ml.sim2real.gan.recipe import GAN_RECIPES
-    from trocar.progress import progress_bar
 
     if generator and sources:
         raise click.UsageError("--generator is already trained, and takes no real frames")

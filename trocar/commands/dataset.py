@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ml.classes import CLASSES
-from trocar.dataset_options import dataset_options
+from trocar.dataset_options import EXISTING, dataset_options
 from trocar.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.argument("path", type=EXISTING)
 @dataset_options
 @click.option("--json", "as_json", is_flag=True, help="Print the whole report as JSON.")
 def check(path: Path, dataset_options: "DatasetOptions", as_json: bool) -> None:
@@ -35,7 +35,7 @@ def check(path: Path, dataset_options: "DatasetOptions", as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.argument("path", type=EXISTING)
 @click.option("--to", required=True, type=click.Choice(["coco", "cvat-masks"]), help="The format to write.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="A new folder, or a name ending in .zip.")
 @dataset_options

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ml.errors import BadInput
+from trocar.progress import progress_bar
 
 CLOCK = r"(?:\d+:){0,2}\d+(?:\.\d+)?"
 
@@ -26,7 +27,7 @@ class Stretch(click.ParamType):
         return start, end
 
 
-@click.command()
+@click.command("describe")
 @click.argument("results", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Where to write.  [default: RESULTS]")
 @click.option(
@@ -48,13 +49,12 @@ def command(results: Path, out: Path | None, stretches: tuple[tuple[float, float
     from ml.analysis.describe import describe
     from ml.bleeding.thresholds import Thresholds
     from ml.files import staged
-    from trocar.progress import progress_bar
 
     try:
         thresholds = Thresholds(**{name: value for name, value in given.items() if value is not None})
     except ValidationError as error:
         fault = error.errors()[0]
-        option = str(fault["loc"][0]).removesuffix("_s").replace("_", "-")
+        option = str(fault["loc"][0]).removesuffix("_s")
         raise BadInput(f"--{option}: {fault['msg']}") from None
     with staged(out or results) as scratch, progress_bar("Describing") as progress:
         report = describe(results, scratch, thresholds, progress, stretches)

@@ -12,9 +12,10 @@ COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 @click.command("doctor")
 @data_option
 def command(data: Path | None) -> None:
-    """Check a site's settings, disk, device, broker, database, workers and files, and say how to mend each fault.
+    """Check a site, and say how to mend each fault.
 
-    It changes nothing, and exits with 1 if it finds a fault.
+    It looks at the settings, disk, device, broker, database, workers and files. It changes nothing, and exits with 1
+    if it finds a fault.
     """
     from django.core.exceptions import ImproperlyConfigured
 

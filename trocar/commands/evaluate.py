@@ -1,3 +1,5 @@
+"""`trocar evaluate`."""
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 

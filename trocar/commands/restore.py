@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from trocar.data_folder import data_option, database_errors, load_site, open_site
+from trocar.progress import progress_bar
 
 
 @click.command("restore")
@@ -14,7 +15,6 @@ from trocar.data_folder import data_option, database_errors, load_site, open_sit
 def command(folder: Path, check: bool, data: Path | None) -> None:
     """Put the backup in FOLDER on an empty site."""
     load_site(data)
-    from trocar.progress import progress_bar
     from webapp.care.backups import manifest
     from webapp.care.backups.restore import restore
     from webapp.jobs.models import Job, State

@@ -1,3 +1,5 @@
+"""`trocar segment`."""
+
 from pathlib import Path
 
 import click
@@ -6,7 +8,7 @@ from trocar.model_option import model_option
 from trocar.progress import progress_bar
 
 
-@click.command()
+@click.command("segment")
 @click.argument("images", metavar="IMAGE_DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="Folder for the masks.")
 @model_option

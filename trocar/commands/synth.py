@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ml.sim2real.kinds import KINDS, Kind
+from trocar.progress import progress_bar
 from trocar.source_options import source_options
 
 if TYPE_CHECKING:
@@ -60,7 +61,6 @@ def command(
     from ml.sim2real.render.own import read_instrument
     from ml.sim2real.render_set import render_set
     from ml.sim2real.settings import FilmSettings, RenderSettings
-    from trocar.progress import progress_bar
 
     if video and (sources or kinds or meshes):
         raise click.UsageError("--video has its own tissue and instruments: leave out the options that choose them")

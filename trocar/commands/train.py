@@ -6,20 +6,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from trocar.dataset_options import dataset_options
+from trocar.dataset_options import EXISTING, dataset_options
+from trocar.progress import progress_bar
 
 if TYPE_CHECKING:
     from ml.datasets.options import DatasetOptions
 
-DATASET = click.Path(exists=True, path_type=Path)
-
 
 @click.command("train")
-@click.argument("datasets", metavar="DATASET...", nargs=-1, required=True, type=DATASET)
+@click.argument("datasets", metavar="DATASET...", nargs=-1, required=True, type=EXISTING)
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run's folder.")
 @click.option("--recipe", default="fine-tune", show_default=True, help="A TOML file, or a shipped recipe's name.")
 @click.option("--start", metavar="MODEL", help="The model to go on from. A fine-tune starts from the default one.")
-@click.option("--earlier", multiple=True, type=DATASET, help="A dataset that the model learned from, to mix in.")
+@click.option("--earlier", multiple=True, type=EXISTING, help="A dataset that the model learned from, to mix in.")
 @click.option("--teacher", metavar="MODEL", help="A larger model to learn from, beside the labels.")
 @dataset_options
 def command(
@@ -38,7 +37,6 @@ def command(
     from ml.datasets.reading import open_dataset
     from ml.segment.bundle import open_bundle
     from ml.training.recipe import RECIPES
-    from trocar.progress import progress_bar
 
     chosen = RECIPES.load(recipe)
     parent = open_bundle(start) if start or chosen.fine_tune else None

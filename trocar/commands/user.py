@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.group("user")
 def command() -> None:
-    """Add, list and remove users, and give them passwords and API tokens."""
+    """Manage users, and their passwords and API tokens."""
 
 
 @command.command()
