@@ -68,6 +68,12 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
                 trail.note_use(self.request, row)
         return bound.validated_data
 
+    def query(self, form: type[serializers.Serializer]) -> dict[str, Any]:
+        """The query of the request's address, checked."""
+        bound = form(data=self.request.query_params)
+        bound.is_valid(raise_exception=True)
+        return bound.validated_data
+
     def answer(self, instance: Any, status: int = 200, shape: type[serializers.Serializer] | None = None) -> Response:
         if isinstance(instance, Model):
             trail.about(self.request, instance, new=status == 201)

@@ -1,10 +1,12 @@
 """What the pages' views share. A page only reads: its scripts make every change through the API."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, cast
 
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
@@ -14,6 +16,7 @@ from webapp.accounts.models import Row, TeamQuerySet, User
 from webapp.audit import trail
 
 View = Callable[..., HttpResponseBase]
+ROWS_A_PAGE = 25
 
 
 def user_of(request: HttpRequest) -> User:
@@ -25,6 +28,10 @@ def find(request: HttpRequest, rows: TeamQuerySet[Row], pk: Any) -> Row:
     row = get_object_or_404(rows.usable(request.user), pk=pk)
     trail.note(request, row)
     return row
+
+
+def page_of(request: HttpRequest, rows: QuerySet | Sequence[Any], size: int = ROWS_A_PAGE) -> Page:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
 def _for(whom: str, allowed: Callable[[User], bool]) -> Callable[[View], View]:

@@ -85,29 +85,28 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def new_folder(folder: Path) -> Iterator[None]:
-    """Makes a folder, named by the id of a row that the block saves. It stays only if that row does."""
-    write(note := _note("new", folder), b"")
+def keep_with_row(path: Path) -> Iterator[None]:
+    """The block stores a row's folder or file, and saves the row. The first stays only if the second does."""
+    write(note := _note("new", path), b"")
     try:
-        if not settings.S3_URL:
-            folder.mkdir(parents=True)
         yield
     except BaseException:
         with suppress(Exception):  # a commit whose answer was lost may have held, so only the database can say
-            if _has_no_row(folder) or transaction.get_connection().in_atomic_block:
-                _finish(note, folder)
+            if _has_no_row(path) or transaction.get_connection().in_atomic_block:
+                _finish(note, path)
         raise
     transaction.on_commit(partial(_finish, note))
 
 
 def remove_with_row(instance: Any, **kwargs: Any) -> None:
-    """A `post_delete` receiver for a model that has a `folder`, named by its id."""
+    """A `post_delete` receiver for a model that has a `folder`, or else one file at its `path`."""
+    path = getattr(instance, "folder", None) or instance.path
     try:
-        write(note := _note("deleted", instance.folder), b"")
+        write(note := _note("deleted", path), b"")
     except OSError as error:
         if error.errno != errno.ENOSPC:  # deleting is how room is made
             raise
-    transaction.on_commit(partial(_finish, note, instance.folder))
+    transaction.on_commit(partial(_finish, note, path))
 
 
 def sweep(slowest: timedelta = SLOWEST) -> None:
@@ -125,7 +124,7 @@ def sweep(slowest: timedelta = SLOWEST) -> None:
 
 
 def unsettled() -> set[Path]:
-    """The folders that have no row yet, or no longer, and that `sweep` will see to."""
+    """The folders and files that have no row yet, or no longer, and that `sweep` will see to."""
     return {folder for _, _, folder in _notes()}
 
 
@@ -150,8 +149,11 @@ def _finish(note: Path, unwanted: Path | None = None) -> None:
 
 
 def _has_no_row(folder: Path) -> bool:
-    """False where no part of its path is an id."""
-    for name in reversed(folder.relative_to(settings.FILES_DIR).parts):
+    """A model's zip is named by its team and checksum, and all else by a row's id. False for any other path."""
+    parts = folder.relative_to(settings.FILES_DIR).parts
+    if parts[0] == "models" and folder.suffix == ".zip":
+        return not apps.get_model("registry.ModelVersion").objects.filter(team=parts[1], sha256=folder.stem).exists()
+    for name in reversed(parts):
         with suppress(ValueError):
             pk = UUID(name)
             owners = [model for model in apps.get_models() if isinstance(model._meta.pk, models.UUIDField)]

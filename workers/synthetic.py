@@ -25,12 +25,13 @@ from ml.sim2real.sources import Sources
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.cases.services import videos_of
 from webapp.datasets.lineage import CASE_DELETED, cases_of
 from webapp.datasets.services import create_dataset
 from webapp.jobs.models import Job
 from webapp.registry.services import bundles
 from webapp.synthetic import generators
-from webapp.synthetic.services import mesh_path, videos_of
+from webapp.synthetic.services import mesh_path
 from workers import inputs
 
 RENDERS, CYCLEGAN, TRANSLATED = "renders", "cyclegan", "translated"

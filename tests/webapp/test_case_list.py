@@ -149,6 +149,21 @@ def test_the_list_and_the_csv_follow_the_review_and_missing_is_not_zero(member, 
     assert [(row["case_episodes"], row["measured_s"]) for row in exported(member, cases=[bled["id"]])] == [("1", "")]
 
 
+@pytest.mark.parametrize("state", ["queued", "failed"])
+def test_findings_stay_in_the_list_while_a_new_analysis_has_none(member, clip, bleed, state):
+    case, _ = member.case(bleed, name="Bled"), member.case(clip, name="Dry", quick="true")
+    work()
+    Job.objects.filter(pk=member.call(f"cases/{case['id']}/analyses", quick=True).json()["id"]).update(state=state)
+    listed = member.read(f"cases/{case['id']}")
+    assert (listed["episodes"], listed["unreviewed"], listed["job"]["state"]) == (1, 1, state)
+    assert names(member, "finding=unreviewed") == names(member, f"state={state}") == ["Bled"]
+    assert names(member, "ordering=-episodes") == ["Bled", "Dry"] and not names(member, "finding=unmeasured")
+    member.force_login(member.user)
+    page = member.get("/?finding=bleeding").text
+    assert "1 to review" in page and "· Quick look" not in page
+    assert ("The new analysis failed" in page) == (state == "failed")
+
+
 def test_an_export_has_a_limit_and_each_column_once(member, clip, monkeypatch):
     assert exported(member) == []
     member.case(clip), member.case(clip)

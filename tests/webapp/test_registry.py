@@ -1,12 +1,15 @@
 import json
+from datetime import timedelta
 
 import onnx
 import pytest
+from django.db import transaction
 
 from ml.segment.bundle import CARD, GRAPH, WEIGHTS, open_bundle
 from ml.segment.card import Lineage
 from tests.ml.segment.toy_model import toy_model
 from tests.webapp.material import labelled_zip
+from tests.webapp.tus_client import uploaded
 from webapp import storage
 from webapp.jobs.models import Job
 from webapp.registry import services
@@ -46,7 +49,69 @@ def test_a_bundle_comes_back_as_it_went_in_with_its_lineage(admin, add, tmp_path
 
 def test_a_version_cannot_be_changed(admin, add):
     url = f"/api/v1/models/{add('fixed')['id']}/"
-    assert {method(url).status_code for method in (admin.put, admin.patch, admin.delete)} == {405}
+    assert {method(url).status_code for method in (admin.put, admin.patch)} == {405}
+
+
+def refusal_to_delete(admin, model):
+    answer = admin.delete(f"/api/v1/models/{model['id']}/")
+    return answer.status_code != 204 and answer.json()["detail"]
+
+
+def zips(settings):
+    return {file.path.stem for file in storage.walk(settings.FILES_DIR / "models")}
+
+
+def test_a_deleted_model_leaves_no_file_its_children_whole_and_its_number_unused(admin, add, settings):
+    parent = add("parent")
+    child, last = add("child", parent=Lineage(name="parent", sha256=parent["sha256"])), add("last")
+    for model in (parent, child):
+        admin.call(f"models/{model['id']}/promote")
+    assert not refusal_to_delete(admin, parent) and not refusal_to_delete(admin, last)
+    kept = admin.read("models")["results"]
+    assert [(model["version"], model["parent"]) for model in kept] == [(3, None), (1, None)]
+    assert zips(settings) == {model["sha256"] for model in kept} and kept[0]["card"]["parent"]["name"] == "parent"
+    assert add("next")["version"] == 5 and admin.call("models/rollback").json()["name"] == "shipped"
+
+
+def test_a_model_stays_while_anything_needs_it(admin, add, clip, dataset):
+    tools, blood = add("tools", ["instrument"]), add("blood", ["blood"])
+    assert "comes with Trocar" in refusal_to_delete(admin, admin.read("models")["results"][-1])
+    for model in (tools, blood):
+        admin.call(f"models/{model['id']}/promote")
+    assert "New analyses use tools" in refusal_to_delete(admin, tools)  # for the class that the promoted one lacks
+    case = admin.case(clip, quick="true")
+    comparison = admin.call("evaluations", datasets=dataset["id"], baseline=tools["id"]).json()
+    admin.call("models/rollback"), admin.call("models/rollback")
+    assert "1 case and 1 comparison" in refusal_to_delete(admin, tools)
+    admin.delete(f"/api/v1/cases/{case['id']}/"), admin.delete(f"/api/v1/jobs/{comparison['id']}/")
+
+    render = admin.call("renders", datasets=dataset["id"], model=tools["id"], bench=True).json()
+    assert "Wait for it" in refusal_to_delete(admin, tools)
+    admin.call(f"jobs/{render['id']}/cancel")
+    assert not refusal_to_delete(admin, tools)
+    assert "has been deleted" in admin.finished(admin.call(f"jobs/{render['id']}/resume").json())["error"]
+
+
+def test_a_team_can_be_deleted_once_its_own_model_is(admin, outsider, clip, tmp_path, settings):
+    toy_model(tmp_path / "theirs").write_zip(tmp_path / "theirs.zip")
+    model, team = outsider.upload("models", "bundle", tmp_path / "theirs.zip").json(), outsider.user.team_id
+    uploaded(outsider, clip)
+    assert "1 model version" in admin.delete(f"/api/v1/teams/{team}/").json()["detail"]
+    assert len(zips(settings)) == 2 and not refusal_to_delete(outsider, model)
+    assert admin.delete(f"/api/v1/teams/{team}/").status_code == 204 and not list(storage.walk(settings.FILES_DIR))
+
+
+def test_a_zip_whose_row_was_never_saved_is_swept(admin, add, tmp_path, settings, monkeypatch):
+    with monkeypatch.context() as killed:
+        killed.setattr(storage, "_finish", lambda *_: None)
+        add("saved")
+        with transaction.atomic():
+            lost = services.register(admin.user.team, toy_model(tmp_path / "lost"), services.Origin.TRAINED)
+            transaction.set_rollback(True)
+    storage.sweep()
+    assert lost.sha256 in zips(settings)
+    storage.sweep(slowest=timedelta(seconds=-5))
+    assert zips(settings) == {model["sha256"] for model in admin.read("models")["results"]} and not storage.unsettled()
 
 
 def test_a_bundle_that_would_not_run_is_refused(admin, add, clip, tmp_path):

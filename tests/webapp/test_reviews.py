@@ -18,6 +18,7 @@ from tests.webapp.material import recording
 from webapp import storage
 from webapp.jobs.models import Job
 from webapp.reviews.models import Findings
+from workers import presence
 
 
 @pytest.fixture(scope="session")
@@ -158,7 +159,7 @@ def test_bad_input_is_explained_and_changes_nothing(desk, member, outsider, view
     assert waiting.get("episodes/", analysis=desk.analysis).status_code == 404
 
 
-def test_clips_and_the_plain_copy(desk, member):
+def test_clips_and_the_plain_copy(desk, member, viewer, case):
     def yellow(frame):
         return (frame[60:, :, 1].astype(int) - frame[60:, :, 2] > 40).sum()
 
@@ -168,8 +169,9 @@ def test_clips_and_the_plain_copy(desk, member):
     bare = desk.frames_of(desk.make("clips", start_s=2, end_s=5, overlay=False).json(), "clip.mp4")
     assert len(drawn) == len(bare) == 30 and yellow(drawn[0]) > 20 > yellow(bare[0])
 
-    member.call(f"jobs/{desk.make('plain-copy').json()['id']}/cancel")
-    assert len(desk.frames_of(desk.make("plain-copy").json(), "plain.mp4")) == 50
+    watching = Desk(viewer, case)
+    member.call(f"jobs/{watching.make('plain-copy').json()['id']}/cancel")
+    assert len(watching.frames_of(watching.make("plain-copy").json(), "plain.mp4")) == 50
     from_copy = desk.frames_of(desk.make("clips", start_s=2, end_s=3, overlay=False).json(), "clip.mp4")
     assert len(from_copy) == 10 and abs(from_copy[0].astype(int) - bare[0]).mean() < 3
     assert len({job.queue for job in Job.objects.all()}) == 3  # so that none waits for another kind
@@ -209,6 +211,9 @@ def test_results_of_the_first_release_can_be_reviewed(desk):
 
 def test_the_page_of_a_case_with_no_results(member, viewer, clip):
     desk = Desk(member, case := member.case(clip))
+    assert b"No worker is running" in desk.page().content
+    presence.show("one", ["analysis"])
+    assert b"starts by itself" in desk.page().content
     member.call(f"jobs/{desk.analysis}/cancel")
     assert b"was cancelled" in desk.page().content and b"Resume" in desk.page().content
     Job.objects.update(state="failed", error="<b>No</b> room")

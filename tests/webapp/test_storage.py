@@ -80,7 +80,7 @@ def test_a_kill_before_the_row_is_saved_leaves_files_that_are_swept_later(member
     with monkeypatch.context() as patched:
         patched.setattr(storage, "_finish", lambda *_: None)
         for case in (saved, lost):
-            with storage.new_folder(case.folder):
+            with storage.keep_with_row(case.folder):
                 storage.write(case.folder / "part-0", b"video")
     saved.save()
     storage.sweep()
@@ -92,7 +92,7 @@ def test_a_kill_before_the_row_is_saved_leaves_files_that_are_swept_later(member
 def test_a_failure_keeps_the_files_only_if_the_row_was_saved(member):
     for save in (False, True):
         case = Case(team=member.user.team)
-        with pytest.raises(Killed), storage.new_folder(case.folder):
+        with pytest.raises(Killed), storage.keep_with_row(case.folder):
             storage.write(case.folder / "part-0", b"video")
             if save:
                 case.save()

@@ -79,7 +79,7 @@ api:case-exports            case        viewer   -
 api:case-figures            case        viewer   -
 api:case-key-frame          case        viewer   -
 api:case-list               -           viewer   member
-api:case-plain-copy         case        -        member
+api:case-plain-copy         case        -        viewer
 api:case-tag                -           -        member
 api:case-tags               -           viewer   -
 api:case-thumbnail          case        viewer   -
@@ -119,7 +119,7 @@ api:job-resume              job         -        member
 api:metrics                 -           admin    -
 api:model-bundle            model       viewer   -
 api:model-copy              model       -        admin
-api:model-detail            model       viewer   -
+api:model-detail            model       viewer   admin
 api:model-list              -           viewer   admin
 api:model-promote           model       -        admin
 api:model-rollback          -           -        admin

@@ -12,6 +12,7 @@ Row = TypeVar("Row", bound=models.Model)
 
 class Team(models.Model):
     name = models.CharField(max_length=100, unique=True)
+    deleted_models = models.PositiveIntegerField(default=0)  # whose version numbers are never given again
 
     def __str__(self) -> str:
         return self.name
@@ -26,8 +27,12 @@ class TeamQuerySet(models.QuerySet[Row]):
         """What may be read and used, but not changed: the team's own, and what others have shared with it."""
         if not (issubclass(self.model, Shareable) and isinstance(user, User) and user.is_active):
             return self.restrict(user)
-        shared = self.model.objects.filter(shared_with=user.team_id).values("pk")
-        return self.filter(models.Q(team=user.team_id) | models.Q(pk__in=shared))
+        return self.usable_by(user.team_id)
+
+    def usable_by(self, team: int) -> Self:
+        """The same for a job, which has a team and may have no user."""
+        shared = self.model._default_manager.filter(shared_with=team).values("pk")
+        return self.filter(models.Q(team=team) | models.Q(pk__in=shared))
 
 
 class UserQuerySet(TeamQuerySet["User"]):

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 from axes.models import AccessAttempt
@@ -16,10 +15,10 @@ from django.db.models import ProtectedError
 from django.template.defaultfilters import pluralize
 
 from ml.errors import BadInput
-from webapp import storage
 from webapp.accounts.models import DEFAULT_TEAM, Team, User
 from webapp.errors import BadField, Conflict
 from webapp.registry.models import ModelVersion, Promotion
+from webapp.tus.models import Upload
 
 SETUP_SALT = "first admin"
 SETUP_LASTS = timedelta(days=1)
@@ -57,27 +56,26 @@ def name_team(team: Team, name: str) -> Team:
         if Team.objects.filter(name__iexact=team.name).exclude(pk=team.pk).exists():
             raise ValidationError({"name": "A team with that name already exists."})
         team.full_clean()
-    team.save()
+    team.save(update_fields=["name"] if team.pk else None)
     return team
 
 
 @transaction.atomic
 def remove_team(team: Team) -> None:
-    """Its people go with it, and the models that it was given. A team that has anything of its own stays."""
+    """Its people go with it, their uploads, and the models that it was given. One that has more of its own stays."""
     if team.users.filter(is_superuser=True).exists():
         raise Conflict("An admin of the site is in this team. Move them to another first.")
     team.users.all().delete()
-    Promotion.objects.filter(team=team).delete()
+    for rows in (Upload.objects, Promotion.objects):
+        rows.filter(team=team).delete()
     given = ModelVersion.objects.filter(team=team, origin__in=[ModelVersion.Origin.SHIPPED, ModelVersion.Origin.COPIED])
     try:
-        for model in given:
-            transaction.on_commit(partial(storage.remove, model.path))
-            model.delete()
+        given.delete()
         team.delete()
     except ProtectedError as error:
         counts = Counter(str(row._meta.verbose_name) for row in error.protected_objects)
         owned = ", ".join(f"{count} {noun}{pluralize(count)}" for noun, count in sorted(counts.items()))
-        raise Conflict(f"The team still has {owned}. To close it, deactivate its people.") from None
+        raise Conflict(f"The team still has {owned}. Its admins can delete them.") from None
 
 
 @transaction.atomic

@@ -3,7 +3,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -12,7 +11,7 @@ from webapp.audit.api import EntryFilter
 from webapp.audit.models import Action, Entry
 from webapp.cases.models import Case
 from webapp.datasets.models import Dataset
-from webapp.pages import for_admins, user_of
+from webapp.pages import for_admins, page_of, user_of
 from webapp.registry.models import ModelVersion
 
 ENTRIES_A_PAGE = 50
@@ -58,7 +57,7 @@ def audit(request: HttpRequest) -> HttpResponse:
     log = Entry.objects.restrict(user)
     chosen = EntryFilter(request.GET, log)
     matching = chosen.qs if chosen.is_valid() else log.none()
-    page = Paginator(matching, ENTRIES_A_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, matching, ENTRIES_A_PAGE)
     context = {
         "page": page,
         "lines": _lines(user, list(page)),

@@ -20,7 +20,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from webapp.accounts.models import User
-from webapp.accounts.permissions import AnyRole
+from webapp.accounts.permissions import AdminsOnly
 from webapp.api import TeamViewSet
 from webapp.audit import trail
 from webapp.care.queues import Queue, queues
@@ -98,15 +98,8 @@ def _gauge(name: str, about: str, label: str, values: Iterable[tuple[str, float]
     return gauge
 
 
-class AnyAdmin(AnyRole):
-    message = "Only an admin may read the metrics."
-
-    def allows(self, user: User, reading: bool) -> bool:
-        return user.is_admin or user.is_superuser
-
-
 class MetricsView(APIView):
-    permission_classes = [AnyAdmin]
+    permission_classes = [AdminsOnly]
     content_negotiation_class = TeamViewSet.content_negotiation_class
 
     @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.core.paginator import Paginator
 from django.db.models import Case, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -13,9 +12,8 @@ from webapp.care.releases import RELEASE
 from webapp.jobs import services
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State, Worker, kinds
-from webapp.pages import find, for_site_admins
+from webapp.pages import find, for_site_admins, page_of
 
-JOBS_A_PAGE = 25
 LOG_LINES = 200
 JOBS = Job.objects.filter(assists=None).select_related("case", "dataset", "created_by").prefetch_related("case__parts")
 
@@ -26,7 +24,7 @@ def job_list(request: HttpRequest) -> HttpResponse:
     chosen = JobFilter(request.GET, jobs)
     running_first = Case(When(state=State.RUNNING, then=0), When(state=State.QUEUED, then=1), default=2)
     matching = (chosen.qs if chosen.is_valid() else jobs.none()).order_by(running_first, "-created_at")
-    page = Paginator(matching.values_list("pk", flat=True), JOBS_A_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, matching.values_list("pk", flat=True))
     shown = JOBS.in_bulk(list(page))  # only the ids are sorted, and not the rows with all that they join
     context = {
         "page": page,

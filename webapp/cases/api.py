@@ -24,7 +24,7 @@ from webapp.audit import trail
 from webapp.audit.models import Action
 from webapp.cases import forms, services, table
 from webapp.cases.models import Case, Part, Tag, Thumbnail
-from webapp.cases.search import CaseFilter
+from webapp.cases.search import COUNTS, CaseFilter
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.uploads import path_of
@@ -41,9 +41,10 @@ class CaseSerializer(serializers.ModelSerializer):
     tags = serializers.SerializerMethodField()
     job = JobSerializer(help_text="The analysis that was last asked for.")
     episodes = serializers.IntegerField(
-        source="job.findings.standing", allow_null=True, help_text="Those that count after review; null if unknown."
+        allow_null=True,
+        help_text="Those that count after review; null if unknown. While `job` has no results, of the newest that has.",
     )
-    unreviewed = serializers.IntegerField(source="job.findings.unreviewed", allow_null=True)
+    unreviewed = serializers.IntegerField(allow_null=True)
     thumbnail = serializers.SerializerMethodField(help_text="The URL of a small JPEG, if it has one.")
 
     class Meta:
@@ -70,8 +71,8 @@ class AnalysesSerializer(serializers.Serializer):
 
 class CaseViewSet(TeamViewSet):
     queryset = (
-        Case.objects.select_related("job__findings")
-        .defer("job__findings__episodes", "job__findings__glimpses", "job__findings__outline")
+        Case.objects.select_related("job")
+        .annotate(**COUNTS)
         .annotate(is_pictured=Exists(Thumbnail.objects.filter(case=OuterRef("pk"), jpeg__isnull=False)))
         .prefetch_related("parts", "tags")
     )

@@ -1,6 +1,7 @@
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PurePath
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
@@ -39,6 +40,11 @@ class Case(TeamOwned):
         """As the files' headers state it, which some do not."""
         stated = [part.duration_s for part in self.parts.all()]
         return None if None in stated else sum(filter(None, stated))
+
+    @classmethod
+    def held(cls, pk: UUID | None) -> "Case | None":
+        """The row as it is now, if it is there. Changes to a case and its review take turns, until the commit."""
+        return cls.objects.select_for_update(no_key=True).filter(models.Q(pk=pk)).first()
 
     def index_words(self, file_names: Iterable[str], tags: Iterable[str]) -> None:
         self.words = folded(" ".join([self.title, *file_names, *tags])).strip()

@@ -8,23 +8,25 @@ from webapp.cases.forms import tag_name
 from webapp.cases.models import Case, Part, folded
 from webapp.jobs.models import State
 from webapp.paging import MomentFilter
+from webapp.reviews.findings import shown
 
 MOST_SEARCHED = 200  # characters
 
 FINDINGS = {
-    "bleeding": ("With bleeding", Q(job__findings__standing__gt=0)),
-    "unreviewed": ("To review", Q(job__findings__unreviewed__gt=0)),
-    "reviewed": ("Bleeding, all reviewed", Q(job__findings__standing__gt=0, job__findings__unreviewed=0)),
-    "none": ("No bleeding found", Q(job__findings__standing=0)),
-    "unmeasured": ("Not measured", Q(job__state=State.SUCCEEDED, job__findings__standing=None)),
+    "bleeding": ("With bleeding", Q(episodes__gt=0)),
+    "unreviewed": ("To review", Q(unreviewed__gt=0)),
+    "reviewed": ("Bleeding, all reviewed", Q(episodes__gt=0, unreviewed=0)),
+    "none": ("No bleeding found", Q(episodes=0)),
+    "unmeasured": ("Not measured", Q(episodes=None, unreviewed=0)),  # with no results, both are null
 }
+COUNTS = {"episodes": shown("standing"), "unreviewed": shown("unreviewed")}
 _STATED_S = Part.objects.filter(case=OuterRef("pk")).order_by().values("case").annotate(s=Sum("duration_s")).values("s")
-_LENGTH = Coalesce("job__findings__duration_s", Subquery(_STATED_S))
+_LENGTH = Coalesce(shown("duration_s"), Subquery(_STATED_S))
 ORDERS = {
     "-created_at": ("Newest first", F("created_at").desc()),
     "created_at": ("Oldest first", F("created_at").asc()),
     "name": ("By name", F("words").asc()),
-    "-episodes": ("Most episodes", F("job__findings__standing").desc(nulls_last=True)),
+    "-episodes": ("Most episodes", shown("standing").desc(nulls_last=True)),
     "-duration": ("Longest first", _LENGTH.desc(nulls_last=True)),
 }
 
@@ -52,7 +54,7 @@ class CaseFilter(filters.FilterSet):
         return cases.filter(tags__name=tag_name(tag))
 
     def with_finding(self, cases: QuerySet[Case], name: str, key: str) -> QuerySet[Case]:
-        return cases.filter(FINDINGS[key][1])
+        return cases.alias(**COUNTS).filter(FINDINGS[key][1])
 
     def with_parts(self, cases: QuerySet[Case], name: str, digests: str) -> QuerySet[Case]:
         wanted = [digest.strip() for digest in digests.lower().split(",")]

@@ -56,7 +56,7 @@ def create_case(
     """Moves the files into a new case and queues its analysis. If one is not a playable video, nothing is kept."""
     case = Case(team=user.team, created_by=user, title=name)
     parts = [_part(case, position, file) for position, file in enumerate(files)]
-    with storage.new_folder(case.folder):
+    with storage.keep_with_row(case.folder):
         for part, file in zip(parts, files, strict=True):
             storage.keep(file.path, part.path)
         with transaction.atomic():
@@ -115,13 +115,17 @@ def delete(cases: Sequence[Case]) -> None:
     Case.objects.filter(pk__in=ids).delete()
 
 
+def videos_of(cases: Sequence[Case]) -> list[source.Part]:
+    """Their parts, brought to this machine."""
+    return [source.Part(storage.fetch(part.path), part.name) for case in cases for part in case.parts.all()]
+
+
 def _part(case: Case, position: int, file: Arrived) -> Part:
     size, duration_s = file.path.stat().st_size, probe(file).duration_s
     return Part(case=case, position=position, name=file.name, size=size, duration_s=duration_s, sha256=file.sha256)
 
 
 def _hold(case: Case) -> Case:
-    """The row as it is now. Changes to one case take turns, until the transaction ends."""
-    if not (held := Case.objects.select_for_update(no_key=True).filter(pk=case.pk).first()):
+    if not (held := Case.held(case.pk)):
         raise Http404
     return held

@@ -15,6 +15,7 @@ from webapp.jobs.models import Job
 from webapp.registry.models import ModelVersion
 from webapp.reviews import stored
 from webapp.reviews.exports import AT_ONCE, episode_rows
+from webapp.reviews.findings import SHOWN_ANALYSIS
 
 Row = dict[str, Any]
 
@@ -40,15 +41,11 @@ COLUMNS = {
 
 def analyses_of(cases: Sequence[Case]) -> list[UUID]:
     """What each case's page shows: its own analysis or, while that has no results, the newest one that has."""
-    chosen = []
+    chosen: dict[UUID, UUID | None] = {}
     for start in range(0, len(cases), AT_ONCE):
-        some = cases[start : start + AT_ONCE]
-        done = (
-            Job.objects.filter(case__in=some, findings__isnull=False).order_by("created_at").values_list("case", "pk")
-        )
-        newest, with_results = dict(done), {job for _, job in done}
-        chosen += [case.job_id if case.job_id in with_results else newest.get(case.pk, case.job_id) for case in some]
-    return [job for job in chosen if job]
+        some = Case.objects.filter(pk__in=[case.pk for case in cases[start : start + AT_ONCE]])
+        chosen |= dict(some.values_list("pk", SHOWN_ANALYSIS))
+    return [job for case in cases if (job := chosen.get(case.pk) or case.job_id)]
 
 
 def write(file: IO[bytes], analyses: Sequence[UUID], rows: str) -> None:
@@ -66,7 +63,7 @@ def _rows(ids: Sequence[UUID], rows: str) -> Iterator[Row]:
     versions = ModelVersion.objects.filter(pk__in={pk for job in found.values() for pk in job.params["models"]})
     models = {str(model.pk): model for model in versions.defer("card")}
     for job, episodes in episode_rows(found[pk] for pk in ids if pk in found):
-        about = _about(job, [models[pk] for pk in job.params["models"]])
+        about = _about(job, [models[pk] for pk in job.params["models"] if pk in models])
         if rows == "episodes":
             yield from [about | episode for episode in episodes or [{}]]  # a case with none must not vanish
         else:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
-from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -13,11 +12,12 @@ from django.views.decorators.http import require_safe
 from webapp.cases.models import Case, Tag
 from webapp.cases.search import FINDINGS, ORDERS, CaseFilter
 from webapp.jobs.models import State
-from webapp.pages import for_members, user_of
+from webapp.pages import for_members, page_of, user_of
 from webapp.registry import services as registry
+from webapp.reviews.findings import SHOWN_ANALYSIS
+from webapp.reviews.models import Findings
 from webapp.tus.models import uploads_of
 
-CASES_A_PAGE = 25
 CELLS = 200  # of a row's timeline
 
 
@@ -26,20 +26,23 @@ def case_list(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     cases = Case.objects.restrict(user)
     found = CaseFilter(request.GET, cases).qs
-    page = Paginator(found.values_list("pk", flat=True), CASES_A_PAGE).get_page(request.GET.get("page"))
-    shown = (  # fetched apart, so that the database sorts ids and not pictures
-        cases.select_related("job__findings", "thumbnail")
-        .defer("job__outputs", "job__findings__episodes", "job__findings__glimpses")
+    page = page_of(request, found.values_list("pk", flat=True))
+    listed = (  # fetched apart, so that the database sorts ids and not pictures
+        cases.select_related("job", "thumbnail")
+        .annotate(analysis=SHOWN_ANALYSIS)
+        .defer("job__outputs")
         .prefetch_related("parts", "tags")
         .in_bulk(list(page))
     )
+    results = Findings.objects.select_related("job").defer("episodes", "glimpses", "job__outputs")
+    findings = results.in_bulk([case.analysis for case in listed.values() if case.analysis])
     tags = Tag.objects.filter(case__team=user.team_id).values_list("name", "name").distinct()
     context = {
         "page": page,
-        "rows": [_row(shown[pk]) for pk in page if pk in shown],
+        "rows": [_row(listed[pk], findings.get(listed[pk].analysis)) for pk in page if pk in listed],
         "cells": CELLS,
-        "has_cases": bool(shown) or cases.exists(),
-        "is_changing": any(case.job and case.job.is_active for case in shown.values()),
+        "has_cases": bool(listed) or cases.exists(),
+        "is_changing": any(case.job and case.job.is_active for case in listed.values()),
         "asked": request.GET,
         "filters": [
             _filter(request, "finding", "Finding", "Any finding", [(key, one[0]) for key, one in FINDINGS.items()]),
@@ -68,8 +71,8 @@ def _filter(request: HttpRequest, name: str, label: str, any_: str, choices: Ite
     return name, label, any_, [(value, words, value == request.GET.get(name)) for value, words in choices]
 
 
-def _row(case: Case) -> dict[str, Any]:
-    findings, thumbnail = getattr(case.job, "findings", None), getattr(case, "thumbnail", None)
+def _row(case: Case, findings: Findings | None) -> dict[str, Any]:
+    thumbnail = getattr(case, "thumbnail", None)
     kinds = ("gaps", "sightings", "episodes")  # later ones lie on top
     return {
         "case": case,

@@ -26,15 +26,9 @@ from webapp.reviews import findings
 FIRST_DATASET = "Corrected frames"
 
 
-def analysis_of(case: Case) -> Job | None:
-    """The one that its page shows. A newer one may be a bench analysis that was taken back, which shows the room."""
-    return findings.analyses(case).first()
-
-
 def ask_for_frames(user: User, case: Case, model: Sequence[ModelVersion], count: int, time_s: float | None) -> Job:
     """The frame at `time_s` or, with none, the `count` that are most worth correcting."""
-    if not (analysis := analysis_of(case)):
-        raise Conflict("The case has no finished analysis, which says where the scope is inside the body. Wait for it.")
+    analysis = findings.analysis_of(case)  # not the newest, which may be a bench analysis that was taken back
     params = {
         "analysis": str(analysis.pk),
         "models": [str(version.pk) for version in registry.line_up(user.team, model)],

@@ -12,9 +12,9 @@ from webapp.cases.search import CaseFilter
 from webapp.corrections import services
 from webapp.corrections.api import MOST_COUNT, USUAL_COUNT
 from webapp.corrections.models import Frame
-from webapp.datasets.pages import page_of
 from webapp.jobs.models import Kind
-from webapp.pages import find, for_members, user_of
+from webapp.pages import find, for_members, page_of, user_of
+from webapp.reviews import findings
 
 FRAMES_A_PAGE = 30
 
@@ -41,14 +41,15 @@ def corrections(request: HttpRequest) -> HttpResponse:
 @for_members
 def correct(request: HttpRequest, pk: UUID) -> HttpResponse:
     case = find(request, Case.objects.all(), pk)
+    job = case.jobs.filter(kind=Kind.FRAMES, params__has_key="count").first()  # first: if it has ended, all are there
     frames = case.frames.defer("masks")
     context = {
         "case": case,
         "page": page_of(request, frames, FRAMES_A_PAGE),
         "done": frames.exclude(correction=None).count(),
         "next": frames.filter(correction=None).first(),
-        "job": case.jobs.filter(kind=Kind.FRAMES, params__has_key="count").first(),
-        "is_analysed": services.analysis_of(case) is not None,
+        "job": job,
+        "is_analysed": findings.analyses(case).exists(),
         "count": USUAL_COUNT,
         "most": MOST_COUNT,
     }

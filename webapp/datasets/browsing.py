@@ -61,8 +61,7 @@ class BrowsingViewSet(TeamViewSet):
     def frames(self, request: Request, pk: str) -> Response:
         """Its frames, to look at. Of a large set, an even sample."""
         leaves = albums.leaves_of(self.get_object(), self.user.team_id)
-        (query := LeafQuery(data=request.query_params)).is_valid(raise_exception=True)
-        rows: Any = albums.narrowed(leaves, **query.validated_data)
+        rows: Any = albums.narrowed(leaves, **self.query(LeafQuery))
         page = LeafSerializer(self.paginate_queryset(rows), many=True, context=self.get_serializer_context())
         return self.get_paginated_response(page.data)
 

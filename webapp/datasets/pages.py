@@ -1,18 +1,12 @@
 """What the pages of datasets, runs and models share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
-
-from django.core.paginator import Page, Paginator
-from django.db.models import QuerySet
-from django.http import HttpRequest
 
 from webapp.accounts.models import Shareable, Team, User
 from webapp.cases.models import Case
 from webapp.datasets.aliases import ALIAS, alias_of
-
-ROWS_A_PAGE = 25
 
 
 class CaseNames:
@@ -24,10 +18,6 @@ class CaseNames:
 
     def __call__(self, text: str) -> str:
         return ALIAS.sub(lambda alias: self.cases[alias[0]].name if alias[0] in self.cases else alias[0], text)
-
-
-def page_of(request: HttpRequest, rows: QuerySet | Sequence[Any], size: int = ROWS_A_PAGE) -> Page:
-    return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
 def ownership(user: User, row: Shareable) -> dict[str, Any]:

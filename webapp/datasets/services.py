@@ -35,7 +35,7 @@ def create_dataset(
         raise BadInput(f"{file_name}: not a zip file, or only part of one")
     name = name or PurePath(file_name).stem[:NAME_LENGTH]
     dataset = Dataset(team=user.team, created_by=user, name=name, file_name=file_name, origin=origin)
-    with storage.new_folder(dataset.folder):
+    with storage.keep_with_row(dataset.folder):
         storage.keep(archive, dataset.archive)
         with transaction.atomic():
             dataset.save()

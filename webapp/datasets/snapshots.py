@@ -7,8 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from django.db.models import Q
-
 from ml.datasets.archive import unpack
 from ml.datasets.options import DatasetOptions
 from ml.datasets.reading import Dataset as Samples
@@ -33,7 +31,7 @@ def snapshot(dataset: Dataset, team: int) -> Snapshot:
 @contextmanager
 def open_snapshot(kept: Snapshot, team: int, scratch: Path) -> Iterator[Sequence[Sample]]:
     """`scratch` is a folder on the data folder's disk that is cleared even after a kill."""
-    if not (dataset := Dataset.objects.filter(Q(team=team) | Q(shared_with=team), pk=kept["id"]).first()):
+    if not (dataset := Dataset.objects.usable_by(team).filter(pk=kept["id"]).first()):
         raise BadInput("A dataset of this job has been deleted, or is no longer shared with the team.")
     if dataset.is_corrected:
         yield _corrected(dataset, kept)

@@ -14,9 +14,9 @@ from ml.datasets.options import Target
 from webapp.datasets import albums
 from webapp.datasets.api import DatasetFilter
 from webapp.datasets.models import Dataset
-from webapp.datasets.pages import CaseNames, ownership, page_of
+from webapp.datasets.pages import CaseNames, ownership
 from webapp.jobs.models import Kind
-from webapp.pages import find, user_of
+from webapp.pages import find, page_of, user_of
 
 FRAMES_A_PAGE, EXPORTS_SHOWN = 18, 4
 

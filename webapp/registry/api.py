@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import FileResponse
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers, viewsets
+from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -87,7 +87,7 @@ class ModelFilter(SharedFilter):
     origin = filters.MultipleChoiceFilter(choices=ModelVersion.Origin.choices, distinct=False)
 
 
-class ModelViewSet(SharingViewSet):
+class ModelViewSet(mixins.DestroyModelMixin, SharingViewSet):
     queryset = ModelVersion.objects.select_related("team").prefetch_related("datasets", "shared_with")
     filterset_class = ModelFilter
     uses_shared = ("promote", "copy")
@@ -136,6 +136,9 @@ class ModelViewSet(SharingViewSet):
     def rollback(self, request: Request) -> Response:
         """Undoes the latest promotion, and answers with the model that is in use again."""
         return self.answer(services.roll_back(self.user.team))
+
+    def perform_destroy(self, instance: ModelVersion) -> None:
+        services.delete(instance)
 
 
 class RunViewSet(TeamViewSet):

@@ -2,6 +2,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import models
+from django.db.models.signals import post_delete
 
 from ml.segment.bundle import Bundle
 from webapp import storage
@@ -32,7 +33,7 @@ class ModelVersion(Trained):
     name = models.CharField(max_length=200)
     sha256 = models.CharField(max_length=64)
     origin = models.CharField(max_length=16, choices=Origin)
-    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="+")
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     original = models.ForeignKey("self", models.SET_NULL, null=True, related_name="copies")
     job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")
     datasets = models.ManyToManyField("datasets.Dataset", related_name="+")
@@ -61,3 +62,6 @@ class Promotion(TeamOwned):
 
     model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="+")
     rolled_back_at = models.DateTimeField(null=True)
+
+
+post_delete.connect(storage.remove_with_row, ModelVersion)

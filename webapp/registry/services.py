@@ -1,4 +1,4 @@
-"""Adding a team's models, finding them, and choosing the one that analyses use."""
+"""Adding a team's models, finding and deleting them, and choosing the one that analyses use."""
 
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from ml.errors import BadInput
@@ -18,6 +19,8 @@ from ml.segment.bundle import Bundle, open_bundle
 from webapp import storage
 from webapp.accounts.models import Team, User
 from webapp.cases.models import Case
+from webapp.errors import Conflict
+from webapp.jobs.models import ACTIVE, Job, Kind
 from webapp.registry.aliased import aliased_bundle
 from webapp.registry.models import ModelVersion, Promotion
 
@@ -30,14 +33,14 @@ _default_bundle = cache(open_bundle)  # which keeps its checksum
 @transaction.atomic
 def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[Case] = (), **more: Any) -> ModelVersion:
     """Adds a bundle as the team's next version, or returns the version that it already is."""
-    hold(team.pk)
+    deleted = hold(team.pk).deleted_models
     known = ModelVersion.objects.filter(team=team)
     if same := known.filter(sha256=bundle.sha256).first():
         return same
     card = bundle.card
     model = ModelVersion(
         team=team,
-        version=known.count() + 1,
+        version=known.count() + deleted + 1,
         name=card.name,
         sha256=bundle.sha256,
         card=card.model_dump(mode="json"),
@@ -45,14 +48,37 @@ def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[Case] =
         parent=known.filter(sha256=card.parent.sha256).first() if card.parent else None,
         **more,
     )
-    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
-        bundle.write_zip(zipped := Path(scratch, model.path.name))
-        storage.keep(zipped, model.path)
     if ancestor := model.original or model.parent:
         model.deleted_cases = ancestor.deleted_cases
-    model.save()
-    model.cases.set([*cases, *(ancestor.cases.all() if ancestor else ())])
+    with storage.keep_with_row(model.path), tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
+        bundle.write_zip(zipped := Path(scratch, model.path.name))
+        storage.keep(zipped, model.path)
+        model.save()
+        model.cases.set([*cases, *(ancestor.cases.all() if ancestor else ())])
     return model
+
+
+@transaction.atomic
+def delete(model: ModelVersion) -> None:
+    """Results keep their model: they name it, and a plain copy or a clip is made with it."""
+    team = hold(model.team_id)
+    if model == shipped(team):
+        raise Conflict(f"{model} comes with Trocar, and cannot be deleted.")
+    if model in line_up(team, ()):
+        raise Conflict(f"New analyses use {model}. Promote another model, or roll back, first.")
+    naming = Job.objects.filter(team=team, params__icontains=str(model.pk))
+    results = {
+        "case": naming.filter(kind=Kind.ANALYSIS).values("case").distinct().count(),
+        "comparison": naming.filter(kind=Kind.EVALUATION).count(),
+    }
+    if counted := " and ".join(f"{count} {noun}{pluralize(count)}" for noun, count in results.items() if count):
+        raise Conflict(f"{model} stays while results refer to it: it was used for {counted}.")
+    if job := naming.filter(state__in=ACTIVE).first():
+        raise Conflict(f"The {job.kind} job {job.pk} uses {model}. Wait for it, or cancel it.")
+    Promotion.objects.filter(model=model).delete()
+    if ModelVersion.objects.filter(pk=model.pk).delete()[0]:  # not if another request came first
+        team.deleted_models += 1
+        team.save(update_fields=["deleted_models"])
 
 
 def own(team: Team, model: ModelVersion) -> ModelVersion:
@@ -103,7 +129,10 @@ def find(team: Team, reference: str) -> ModelVersion:
 
 def bundles(team: Team, ids: Sequence[str]) -> tuple[Bundle, ...]:
     """Those that a job's parameters name, in their order."""
-    return tuple(ModelVersion.objects.get(team=team, pk=pk).bundle for pk in ids)
+    try:
+        return tuple(ModelVersion.objects.get(team=team, pk=pk).bundle for pk in ids)
+    except ModelVersion.DoesNotExist:
+        raise BadInput("A model of this job has been deleted. Start a new job.") from None
 
 
 def promoted(team: Team) -> ModelVersion:
@@ -150,6 +179,6 @@ def _standing(team: Team) -> QuerySet[Promotion]:
     return Promotion.objects.filter(team=team, rolled_back_at=None).select_related("model")
 
 
-def hold(team: int) -> None:
+def hold(team: int) -> Team:
     """Makes changes to one team's models and corrections take turns, until the transaction ends."""
-    Team.objects.select_for_update(no_key=True).get(pk=team)
+    return Team.objects.select_for_update(no_key=True).get(pk=team)

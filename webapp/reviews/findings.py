@@ -6,11 +6,14 @@ from functools import partial
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Prefetch, Q, QuerySet
+from django.db.models import Case as Switch
+from django.db.models import Expression, Field, OuterRef, Prefetch, Q, QuerySet, Subquery, UUIDField, When
+from django.shortcuts import get_object_or_404
 
 from ml.analysis.report.types import Gap, Report, Span
 from ml.analysis.review import ReviewedEpisode
 from webapp.cases.models import Case
+from webapp.errors import Conflict
 from webapp.jobs.models import Job
 from webapp.reviews.models import Comment, Findings, Review
 
@@ -22,6 +25,25 @@ def analyses(case: Case) -> QuerySet[Job]:
     """Those that have results, the case's own choice or else the newest first."""
     jobs = case.jobs.filter(findings__isnull=False).select_related("findings")
     return jobs.alias(is_other=~Q(pk=case.job_id)).order_by("is_other", "-created_at")
+
+
+def analysis_of(case: Case, pk: UUID | None = None) -> Job:
+    """The one that is named, or else the one that the case's page shows."""
+    if pk:
+        return get_object_or_404(analyses(case), pk=pk)
+    if not (analysis := analyses(case).first()):
+        raise Conflict("No analysis of this case has succeeded yet. Ask again once one has.")
+    return analysis
+
+
+def shown(field: str, kind: Field | None = None) -> Expression:
+    """For a query of cases: a field of the findings of the first of each one's `analyses`."""
+    newest = Findings.objects.filter(job__case=OuterRef("pk")).order_by("-job__created_at").values(field)[:1]
+    own = When(job__findings__isnull=False, then=f"job__findings__{field}")
+    return Switch(own, default=Subquery(newest), output_field=kind)
+
+
+SHOWN_ANALYSIS = shown("job", UUIDField())
 
 
 def episodes(analysis: Job) -> list[ReviewedEpisode]:
@@ -49,14 +71,9 @@ def record(analysis: Job, report: Report, glimpses: Sequence[int] | None) -> Non
     transaction.on_commit(partial(follow_reviews, analysis.case_id), robust=True)
 
 
-def hold(case: UUID | None) -> bool:
-    """Makes changes to one case's review take turns, until the transaction ends. False if the case is gone."""
-    return bool(Case.objects.select_for_update(no_key=True).filter(Q(pk=case)).values_list("pk"))
-
-
 @transaction.atomic
 def follow_reviews(case: UUID | None) -> None:
-    hold(case)
+    Case.held(case)
     reviews = list(REVIEWS.filter(case=case))
     for findings in Findings.objects.filter(job__case=case):
         _follow(findings, reviews)

@@ -16,6 +16,7 @@ from ml.analysis.report.timeline import Timeline
 from ml.analysis.report.types import Descriptors
 from ml.analysis.review import ReviewedEpisode
 from ml.errors import BadInput
+from webapp.accounts.permissions import AnyRole
 from webapp.api import TeamViewSet, sends_a_file
 from webapp.audit import trail
 from webapp.cases.models import Case
@@ -23,8 +24,8 @@ from webapp.downloads import TYPES
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job
 from webapp.reviews import findings, forms, services, stored
-from webapp.reviews.api import analysis_of, query
 from webapp.reviews.exports import EXPORTS
+from webapp.reviews.findings import analysis_of
 
 A_JOB = {200: JobSerializer, 201: JobSerializer}
 
@@ -94,11 +95,15 @@ class ResultsViewSet(TeamViewSet):
         job, is_new = services.plain_copy(self.user, analysis_of(case, given.get("analysis")))
         return self.answer(job, 201 if is_new else 200)
 
+    def get_permissions(self) -> Any:
+        """To turn the overlay off is to watch, which a viewer may."""
+        return [AnyRole()] if self.action == "plain_copy" else super().get_permissions()
+
     def handle_exception(self, exc: Exception) -> Response:
         if isinstance(exc, FileNotFoundError):
             exc = NotFound("A file of this analysis is missing. Analyse the case again, or run `trocar doctor`.")
         return super().handle_exception(exc)
 
     def _asked(self, form: type[forms.Which]) -> tuple[Job, dict[str, Any]]:
-        case, given = self.get_object(), query(self.request, form)
+        case, given = self.get_object(), self.query(form)
         return analysis_of(case, given.pop("analysis", None)), given

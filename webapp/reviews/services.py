@@ -49,7 +49,7 @@ def change_review(user: User, review: Review, analysis: Job, version: int, **opi
 @transaction.atomic
 def delete_review(review: Review, version: int) -> None:
     """Its comments stay, as comments on the case."""
-    findings.hold(review.case_id)
+    Case.held(review.case_id)
     review = _as_seen(review, version)
     review.comments.filter(time_s=None).update(time_s=review.as_result().span.start_s)
     review.delete()
@@ -104,7 +104,7 @@ def checked_span(analysis: Job, start_s: float, end_s: float) -> tuple[float, fl
 @transaction.atomic
 def _once(user: User, kind: Kind, analysis: Job, **params: Any) -> tuple[Job, bool]:
     """The job, and whether it is new. One that had stopped goes on."""
-    if not findings.hold(analysis.case_id):
+    if not Case.held(analysis.case_id):
         raise Http404
     if not (job := made_from(analysis, kind, **params)):
         return jobs.submit(user, kind, {"analysis": str(analysis.pk), **params}, case=analysis.case), True
@@ -116,7 +116,7 @@ def _once(user: User, kind: Kind, analysis: Job, **params: Any) -> tuple[Job, bo
 @contextmanager
 def _changing(analysis: Job) -> Iterator[None]:
     with transaction.atomic():
-        if not findings.hold(analysis.case_id):
+        if not Case.held(analysis.case_id):
             raise Http404
         yield
         findings.follow_reviews(analysis.case_id)

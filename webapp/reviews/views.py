@@ -15,7 +15,7 @@ from ml.analysis.plan import LEAST_INTERVAL_S
 from ml.analysis.report.types import Report
 from webapp.accounts.models import User
 from webapp.cases.models import Case
-from webapp.jobs.models import Job, Kind
+from webapp.jobs.models import Job, Kind, State, Worker
 from webapp.pages import find, user_of
 from webapp.registry import services as registry
 from webapp.reviews import findings, stored
@@ -34,6 +34,8 @@ def case_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         raise Http404
     models = list(registry.versions(user_of(request)).defer("card"))
     context: dict[str, Any] = {"case": case, "job": case.job, "shown": None, "models": models}
+    if case.job and case.job.state == State.QUEUED:
+        context["is_stuck"] = not any(one.is_alive and case.job.queue in one.queues for one in Worker.objects.all())
     if shown:
         names = {str(model.pk): model.name for model in models}
         listed = [(job, [names.get(pk, "another model") for pk in job.params["models"]]) for job in analyses]

@@ -19,7 +19,7 @@ from webapp.synthetic.models import Generator
 def add(team: Team, bundle: GeneratorBundle, cases: Iterable[Case] = (), **more: Any) -> Generator:
     card = bundle.card
     generator = Generator(team=team, name=card.name, sha256=bundle.sha256, card=card.model_dump(mode="json"), **more)
-    with storage.new_folder(generator.folder):
+    with storage.keep_with_row(generator.folder):
         storage.write(generator.path, bundle.zipped())
         with transaction.atomic():
             generator.save()

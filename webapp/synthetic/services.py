@@ -17,10 +17,10 @@ from ml.sim2real.render_set import check_render
 from ml.sim2real.settings import RenderSettings
 from ml.sim2real.sources import Sources
 from ml.training.recipe import RECIPES
-from ml.video.source import Part
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.cases.services import videos_of
 from webapp.datasets.lineage import submit_on
 from webapp.datasets.models import Dataset
 from webapp.datasets.snapshots import open_snapshot
@@ -63,10 +63,6 @@ class Real:
 def instrument_model(user: User) -> ModelVersion:
     """The one that the team's analyses find instruments with."""
     return next(model for model in registry.line_up(user.team, ()) if "instrument" in model.card["classes"])
-
-
-def videos_of(cases: Sequence[Case]) -> list[Part]:
-    return [Part(storage.fetch(part.path), part.name) for case in cases for part in case.parts.all()]
 
 
 def mesh_path(job: Job, number: int) -> Path:
@@ -151,7 +147,7 @@ def _submit(
 ) -> Job:
     """No worker sees the job until its meshes are in place."""
     job = submit_on(user, kind, params, [*real.datasets, *more], [case.pk for case in real.cases])
-    with storage.new_folder(job.work_folder):
+    with storage.keep_with_row(job.work_folder):
         for number, (path, _) in enumerate(meshes):
             storage.keep(path, mesh_path(job, number))
     return job

@@ -10,9 +10,9 @@ from ml.analysis.report.types import Report
 from ml.analysis.store import Store
 from ml.progress import Progress
 from ml.video.source import Part
-from webapp import storage
 from webapp.cases import thumbnails
 from webapp.cases.models import Case
+from webapp.cases.services import videos_of
 from webapp.jobs.broker import wake
 from webapp.jobs.models import Job, Kind
 from webapp.registry.services import bundles
@@ -46,7 +46,7 @@ def inputs(job: Job) -> tuple[list[Part], Options]:
     case, params = cast(Case, job.case), job.params
     models = bundles(job.team, params["models"])
     options = Options(models=models, bench=params["bench"], quick=params["quick"], title=case.title)
-    return [Part(storage.fetch(part.path), part.name) for part in case.parts.all()], options
+    return videos_of([case]), options
 
 
 def _ask_for_assistance(job: Job, stretches: int) -> None:

@@ -12,10 +12,10 @@ from ml.errors import BadInput
 from ml.progress import Progress, portion
 from webapp import storage
 from webapp.cases.models import Case
+from webapp.cases.services import videos_of
 from webapp.corrections.models import Frame, packed
 from webapp.jobs.models import Job, Kind, State
 from webapp.registry.services import bundles
-from webapp.synthetic.services import videos_of
 
 PLAN = f"plan-{version('trocar')}.npz"  # its format may change with any release
 QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
@@ -57,7 +57,7 @@ def _keep(job: Job, offer: Offer) -> Frame:
     height, width = offer.rgb.shape[:2]
     facts = {"number": offer.number, "time_s": offer.time_s, "doubt": offer.doubt, "width": width, "height": height}
     frame = Frame(team=job.team, created_by=job.created_by, case=job.case, job=job, masks=packed(offer.masks), **facts)
-    with storage.new_folder(frame.folder):
+    with storage.keep_with_row(frame.folder):
         storage.write(frame.path, cv2.imencode(".jpg", offer.rgb[..., ::-1], QUALITY)[1].tobytes())
         frame.save()
     return frame

@@ -1,7 +1,5 @@
 """Translates renders, and adds those that keep to their masks to the team's datasets."""
 
-from django.db.models import Q
-
 from ml.errors import BadInput
 from ml.progress import Progress
 from webapp.jobs.models import Job
@@ -11,8 +9,7 @@ from workers import inputs, synthetic
 
 
 def run(job: Job, progress: Progress) -> synthetic.Publish:
-    usable = Generator.objects.filter(Q(team=job.team_id) | Q(shared_with=job.team_id))
-    if not (generator := usable.filter(pk=job.params["generator"]).first()):
+    if not (generator := Generator.objects.usable_by(job.team_id).filter(pk=job.params["generator"]).first()):
         raise BadInput("The generator of this job has been deleted, or is no longer shared with the team.")
     with inputs.datasets(job, "renders") as [renders]:
         return synthetic.translate(job, bundle_for(generator, job.team_id), renders, job.params["name"], progress)

@@ -5,8 +5,8 @@ import { element } from "./dom.js";
 const given = (field) => field.name && field.name !== "csrfmiddlewaretoken" && !field.matches(":disabled, button, fieldset");
 
 /**
- * A checkbox is true or false or, if it has a `value`, one of a list. `multiple` and `data-list` (split at commas) give
- * lists, and `data-json` is parsed. An empty field is left out unless it has `data-blank`. `a.b` names a nested key.
+ * A checkbox is true or false or, if it has a `value`, one of a list. `data-list` is split at commas,
+ * and `data-json` is parsed. An empty field is left out unless it has `data-blank`. `a.b` names a nested key.
  */
 export function bodyOf(form, fixed = {}) {
   const body = { ...fixed };
@@ -26,11 +26,10 @@ function valueOf(field, form) {
   if (type === "checkbox") return new FormData(form).getAll(field.name);
   if (type === "radio" && !field.checked) return undefined;
   if (type === "file") return [...field.files];
-  if (type === "select-multiple") return [...field.selectedOptions].map((option) => option.value);
   if ("list" in dataset) return value.split(",").map((item) => item.trim()).filter(Boolean);
   if (value === "") return "blank" in dataset ? "" : undefined;
   if ("json" in dataset) return JSON.parse(value);
-  return ["number", "range"].includes(type) ? field.valueAsNumber : value;
+  return type === "number" ? field.valueAsNumber : value;
 }
 
 function asFormData(body) {

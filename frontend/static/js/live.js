@@ -13,7 +13,8 @@ let latest = 0;
 let refreshedAt = performance.now();
 
 const liveParts = () => [...document.querySelectorAll("[data-live][id]")];
-const inUse = (part) => part.querySelector("dialog[open], .menu[open], [aria-busy], :is(textarea, select, input:not([type=checkbox])):focus");
+// A button that is replaced while it is held down gets no click.
+const inUse = (part) => part.querySelector(":active, dialog[open], .menu[open], [aria-busy], :is(textarea, select, input:not([type=checkbox])):focus");
 
 export async function refresh({ timed = false } = {}) {
   const turn = ++latest;

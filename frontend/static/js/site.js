@@ -27,10 +27,9 @@ on("click", "[data-closes]", (button) => button.closest("dialog").close());
 
 on("click", "[data-copies]", async ({ dataset }) => {
   const source = document.getElementById(dataset.copies);
-  if (source.select) source.select();
-  else getSelection().selectAllChildren(source);
+  getSelection().selectAllChildren(source);
   try {
-    await navigator.clipboard.writeText(source.value ?? source.textContent); // which plain HTTP does not have
+    await navigator.clipboard.writeText(source.textContent); // which plain HTTP does not have
     toast("Copied.");
   } catch {
     toast("It is selected: press Ctrl+C to copy it.");

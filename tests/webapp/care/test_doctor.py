@@ -55,7 +55,7 @@ def test_files_and_rows_are_compared_both_ways(member, clip, settings):
         storage.remove(path)
     storage.write(short, b"cut")
     storage.write(stray := settings.FILES_DIR / "cases" / str(uuid4()) / "part-0", b"nobody's")
-    with storage.new_folder(coming := settings.FILES_DIR / "cases" / str(uuid4())):
+    with storage.keep_with_row(coming := settings.FILES_DIR / "cases" / str(uuid4())):
         storage.write(coming / "part-0", b"its row is about to be saved")
         found = troubles(files.stored_files())
     assert set(found) == {

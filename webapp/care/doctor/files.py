@@ -49,9 +49,8 @@ def _compare() -> _Comparison:
     sizes = {file.path: file.size for file in inventory.stored()}
     needs, folders = inventory.needs(), inventory.folders() | storage.unsettled()
     broken = {path: need for path, need in needs.items() if path not in sizes or need.size not in (None, sizes[path])}
-    return _Comparison(
-        sizes, broken, {path for path in sizes.keys() - needs.keys() if folders.isdisjoint(path.parents)}
-    )
+    strays = {path for path in sizes.keys() - needs.keys() if folders.isdisjoint([path, *path.parents])}
+    return _Comparison(sizes, broken, strays)
 
 
 def _broken(found: _Comparison) -> Iterator[Finding]:

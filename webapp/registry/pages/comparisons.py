@@ -11,9 +11,9 @@ from ml.classes import CLASSES, ClassName
 from ml.training.evaluation.result import Comparison, Evaluation
 from webapp.datasets import albums
 from webapp.datasets.models import Dataset
-from webapp.datasets.pages import CaseNames, page_of
+from webapp.datasets.pages import CaseNames
 from webapp.jobs.models import Job, Kind
-from webapp.pages import find, for_admins, user_of
+from webapp.pages import find, for_admins, page_of, user_of
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
 from webapp.registry.pages.runs import ready_datasets, usable_models
@@ -28,7 +28,7 @@ def comparisons(request: HttpRequest) -> HttpResponse:
     known = {str(model.pk): model for model in ModelVersion.objects.restrict(request.user).defer("card")}
     context = {
         "page": page,
-        "rows": [(job, [known[pk] for pk in job.params["models"]]) for job in page],
+        "rows": [(job, [known[pk] for pk in job.params["models"] if pk in known]) for job in page],
         "is_active": any(job.is_active for job in page),
     }
     return render(request, "models/comparisons.html", context)

@@ -12,8 +12,8 @@ from ml.classes import CLASSES
 from webapp.accounts.models import User
 from webapp.datasets.aliases import aliases, with_aliases
 from webapp.datasets.models import Dataset
-from webapp.datasets.pages import CaseNames, ownership, page_of
-from webapp.pages import find, user_of
+from webapp.datasets.pages import CaseNames, ownership
+from webapp.pages import find, page_of, user_of
 from webapp.registry import services
 from webapp.registry.models import ModelVersion, Promotion, Trained
 from webapp.registry.pages.runs import usable_models

@@ -18,10 +18,10 @@ from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
 from webapp.datasets.models import Dataset
-from webapp.datasets.pages import CaseNames, page_of
+from webapp.datasets.pages import CaseNames
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State
-from webapp.pages import find, for_admins, user_of
+from webapp.pages import find, for_admins, page_of, user_of
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
 from webapp.registry.pages.charts import charts_of

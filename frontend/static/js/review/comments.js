@@ -2,13 +2,10 @@
 
 import { ask } from "../dialogs.js";
 import { element, icon } from "../dom.js";
+import { localTime } from "../words.js";
 import { clock } from "./format.js";
 
 const MOST_LETTERS = 2000;
-
-export function localTime(moment) {
-  return new Date(moment).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-}
 
 /** `about` is an element that says what it is about, where that is not plain. */
 export function commentItem(comment, { page, review }, about) {

@@ -2,7 +2,8 @@
 
 import { read } from "../api.js";
 import { element, icon } from "../dom.js";
-import { commentForm, commentItem, localTime } from "./comments.js";
+import { count, localTime } from "../words.js";
+import { commentForm, commentItem } from "./comments.js";
 import { figureList, story } from "./figures.js";
 import { clock, length, share, when } from "./format.js";
 import { stands } from "./review.js";
@@ -83,7 +84,7 @@ export class EpisodeItem {
       { class: "words" },
       element("span", { class: "row tight" }, element("strong", { class: "grow" }, `Episode ${entry.label}`), badge(entry)),
       element("span", { class: "number" }, `${when(entry)} · ${length(entry.end_s - entry.start_s)}`),
-      element("small", { class: "muted" }, gist, comments ? ` · ${comments} comment${comments > 1 ? "s" : ""}` : ""),
+      element("small", { class: "muted" }, gist, comments ? ` · ${count(comments, "comment")}` : ""),
     );
   }
 

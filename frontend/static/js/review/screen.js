@@ -6,7 +6,6 @@ import { pace } from "../words.js";
 import { GAPS } from "./format.js";
 
 const STILL_MS = 120;
-const FOR_MEMBERS = "There is no copy without the overlay yet. A member of your team can have one made.";
 
 export function connectScreen(page, player, review) {
   const [toggle, making, make] = ["#overlay", "#making", "#make-copy"].map((id) => document.querySelector(id));
@@ -32,7 +31,6 @@ export function connectScreen(page, player, review) {
     const job = results.find(({ params, state }) => params.analysis === page.analysis && !["failed", "cancelled"].includes(state));
     if (job) return follow(job);
     if (!mayMake) return null;
-    if (!page.user.reviews) throw new Error(FOR_MEMBERS);
     return follow(await send("POST", `/api/v1/cases/${page.case}/plain-copy/`, { analysis: page.analysis }));
   }
 
@@ -55,7 +53,7 @@ export function connectScreen(page, player, review) {
 
   toggle.onclick = () => setOverlay(wantsPlain);
   if (page.overlay) return setOverlay(true);
-  if (make) make.onclick = () => showPlain(true);
+  make.onclick = () => showPlain(true);
   connectStills(page, player, review);
   return showPlain(false);
 }
