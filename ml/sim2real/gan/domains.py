@@ -12,13 +12,12 @@ import numpy as np
 from numpy.random import Generator
 from torch.utils.data import Dataset
 
-from ml.datasets.sample import Sample
+from ml.datasets.sample import Sample, spread
 from ml.errors import BadInput
 from ml.sim2real.backgrounds import Backgrounds
 from ml.sim2real.gan.plan import read_render
 from ml.sim2real.gan.recipe import GanRecipe
 from ml.sim2real.real import RealFrame, field_of
-from ml.sim2real.sources import spread
 from ml.sim2real.stills import ROUND_SHARE, round_field
 
 SURE = 0.6  # errs towards a cut-out that is too small: a rim of tissue would be learned as part of the instrument

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ml.sim2real.gan.networks import PatchGan, generator_pair
+from ml.sim2real.gan.critic import Critic, Features
+from ml.sim2real.gan.networks import generator_pair
 from ml.sim2real.gan.pool import Pool, pool_places
 from ml.sim2real.gan.recipe import GanRecipe
 from ml.sim2real.gan.replay import Replay
@@ -32,11 +33,11 @@ def hold_loss(before: Tensor, after: Tensor, mask: Tensor) -> Tensor:
 class GanLearner:
     def __init__(self, recipe: GanRecipe, device: Device) -> None:
         self.recipe, self.device = recipe, device
-        shape = recipe.discriminator_width, recipe.discriminator_levels, recipe.generator.instance_norm
+        features = Features() if recipe.generator.from_identity else None
         self.generators = generator_pair(recipe.generator)
-        self.critics = nn.ModuleDict({name: PatchGan(*shape) for name in self.generators})
+        self.critics = nn.ModuleDict({name: Critic(recipe, features) for name in self.generators})
         self.pools = nn.ModuleDict({name: Pool(recipe.pool, recipe.crop) for name in self.generators})
-        for module in (self.generators, self.critics, self.pools):
+        for module in filter(None, (features, self.generators, self.critics, self.pools)):
             module.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.kept = copy.deepcopy(self.generators).requires_grad_(False)  # their moving average
         self.scaler = device.scaler()

@@ -76,15 +76,17 @@ class PatchGan(nn.Module):
             layers += [nn.Conv2d(width, 2 * width, 4, stride, 1), _norm(norm), nn.LeakyReLU(0.2)]
             width *= 2
         self.layers = nn.Sequential(*layers, nn.Conv2d(width, 1, 4, 1, 1))
+        if not norm:
+            for layer in layers:
+                if isinstance(layer, nn.Conv2d):
+                    nn.init.kaiming_normal_(layer.weight, a=0.2)
 
-    def forward(self, picture: Tensor, mask: Tensor, real: bool) -> Tensor:
-        """The least-squares loss of calling it real, or not. Patches count by how much instrument they show."""
+    def forward(self, picture: Tensor) -> Tensor:
+        """How real each patch looks."""
         if self.detail:
             detail = picture - F.avg_pool2d(picture, 3, 1, 1, count_include_pad=False)
             picture = torch.cat([picture, (DETAIL_GAIN * detail).tanh()], dim=1)
-        scores = self.layers(picture).float()
-        weights = F.adaptive_avg_pool2d(mask, scores.shape[2:]) + 0.05
-        return (weights * (scores - float(real)) ** 2).sum() / weights.sum()
+        return self.layers(picture)
 
 
 def generator_pair(spec: GeneratorSpec) -> nn.ModuleDict:

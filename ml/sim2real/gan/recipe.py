@@ -16,7 +16,8 @@ class GeneratorSpec(Strict):
     width: int = Field(default=64, ge=4, le=128)  # channels at full resolution
     blocks: int = Field(default=9, ge=1, le=18)
     instance_norm: bool = True  # in the discriminators too
-    from_identity: bool = False  # it learns a change to the picture, starting from none
+    # A head start: it learns a change to the picture, starting from none, and is also judged on trained features.
+    from_identity: bool = False
 
 
 class GanRecipe(Strict):

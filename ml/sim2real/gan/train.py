@@ -1,12 +1,12 @@
 """The CycleGAN's training loop."""
 
 import hashlib
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from safetensors.torch import save
@@ -30,7 +30,7 @@ from ml.training.curves import Row, write_curves
 from ml.training.device import choose_device, memory_advice
 
 CHECKPOINT, GENERATOR = "checkpoint.safetensors", "generator.zip"
-CHECKPOINT_FORMAT = 2  # a run that stopped in another format starts again
+CHECKPOINT_FORMAT = 3  # a run that stopped in another format starts again
 SAVE_EVERY_S = 60
 MOST_LOADERS = 4
 GATHERING = 0.05  # its share of the time
@@ -53,13 +53,13 @@ def train_generator(
     check_domains(recipe, size, sources)
     inputs = recipe.model_dump_json() + fingerprint_of(renders) + sources.fingerprint
     fingerprint, checkpoint = hashlib.sha256(inputs.encode()).hexdigest(), out / CHECKPOINT
-    if checkpoint.exists() and read_notes(checkpoint)["fingerprint"] != fingerprint:
+    history = History(**read_notes(checkpoint)) if checkpoint.exists() else None
+    if history is None or (history.format != CHECKPOINT_FORMAT and not (out / GENERATOR).exists()):
+        history = History(fingerprint, CHECKPOINT_FORMAT)
+    if history.fingerprint != fingerprint:
         raise BadInput(f"{out.name}: holds a run of another recipe or other frames. Choose a new folder")
-    history = History(**read_notes(checkpoint)) if checkpoint.exists() else History(fingerprint)
     if history.step == recipe.steps and (out / GENERATOR).exists():
         return open_generator(out / GENERATOR)
-    if history.format != CHECKPOINT_FORMAT:
-        history = History(fingerprint, CHECKPOINT_FORMAT)
 
     frames = replace(sources, most=recipe.images).gather(portion(progress, 0, GATHERING), use_labels=False)
     domains = Domains(renders, frames, size, recipe)
@@ -91,7 +91,7 @@ def train_generator(
 def _loop(learner: GanLearner, domains: Domains, history: History, out: Path, progress: Progress) -> None:
     recipe, saved = learner.recipe, time.monotonic()
     checks = {-(-recipe.steps * n // recipe.checks) for n in range(1, recipe.checks + 1)}
-    loaders = min(os.cpu_count() or 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
+    loaders = min(cv2.getNumberOfCPUs(), MOST_LOADERS) if learner.device.kind == "cuda" else 0
     numbers = range(history.step * recipe.batch, recipe.steps * recipe.batch)
     unread = []  # reading a loss would make the loop wait for the GPU
     for drawn, real in DataLoader(domains, recipe.batch, sampler=numbers, num_workers=loaders, pin_memory=loaders > 0):

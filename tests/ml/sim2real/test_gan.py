@@ -18,7 +18,7 @@ from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.gan.train import train_generator
 from ml.sim2real.real import RealFrame
 from ml.sim2real.sources import Sources, unlabelled
-from ml.training.checkpoint import read_notes, save_checkpoint
+from ml.training.checkpoint import save_checkpoint
 from ml.training.device import Device
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.sim2real import material
@@ -91,6 +91,15 @@ def test_the_small_generator_starts_by_changing_nothing_at_any_size():
     assert (translate.apply(Generator(GAN_RECIPES.load("small").generator), rgb, mask) == rgb).all()
 
 
+def test_the_small_discriminators_learn_heads_on_an_encoder_that_stays_as_it_is():
+    learner, picture = GanLearner(tiny(), CPU), torch.rand(1, 3, 64, 64)
+    critic = learner.critics["to_real"]
+    seen, heads = critic.describe(picture), [head[0].weight.clone() for head in critic.heads]
+    learner.learn(torch.rand(1, 4, 64, 64), torch.rand(1, 4, 64, 64), 0)
+    assert [(old != head[0].weight).any() for old, head in zip(heads, critic.heads, strict=True)] == [True] * 3
+    torch.testing.assert_close(critic.describe(picture), seen, rtol=0, atol=0)
+
+
 def test_it_learns_the_real_instruments_colour_and_leaves_the_tissue():
     torch.manual_seed(0)
     learner = GanLearner(
@@ -101,6 +110,8 @@ def test_it_learns_the_real_instruments_colour_and_leaves_the_tissue():
     )
     (dark, mask), (light, _) = ([a[:32, 96:128] for a in scene(16, colour=(level,) * 3)] for level in (40, 220))
     learner.pools = torch.nn.ModuleDict({name: Pool(3, 32) for name in learner.generators})
+    for critic in learner.critics.values():
+        critic.describe = None  # or the outcome would hang on the default model's weights
     for step in range(70):
         learner.learn(*(torch.tensor(as_channels(picture, mask))[None] for picture in (dark, light)), step)
     change = translate.apply(learner.kept["to_real"], dark, mask).astype(int) - dark
@@ -142,7 +153,7 @@ def test_a_stopped_run_resumes_to_the_same_generator(renders, real, run, tmp_pat
 
 
 def test_a_run_that_stopped_in_an_earlier_format_starts_again(renders, real, run, tmp_path):
-    notes = {"fingerprint": read_notes(run / "checkpoint.safetensors")["fingerprint"], "step": 2}
+    notes = {"fingerprint": "of an earlier recipe", "step": 2}
     save_checkpoint(tmp_path / "checkpoint.safetensors", {"average": torch.nn.Linear(1, 1)}, notes)
     assert train_generator(tiny(), renders, real, tmp_path).sha256 == open_generator(run / "generator.zip").sha256
 

@@ -1,0 +1,67 @@
+"""What tells real instruments from translated ones. Pictures are RGB from -1 to 1."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ml.segment import networks
+from ml.segment.bundle import open_bundle
+from ml.segment.export import normalise
+from ml.sim2real.gan.networks import PatchGan
+from ml.sim2real.gan.recipe import GanRecipe
+
+STAGES = 4  # of the encoder: down to a sixteenth of the picture's size
+HEAD_WIDTH = 32
+TISSUE_WEIGHT = 0.05  # of a patch with no instrument in it
+
+
+class Features(nn.Module):
+    """The first stages of the default model's encoder, frozen.
+
+    A PatchGAN needs hours of a CPU to learn what steel looks like. Small heads on these features need minutes.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        bundle = open_bundle()
+        stem, norm, activation, blocks = networks.restore(bundle).get_submodule("encoder").children()
+        first, second, *later = list(blocks.children())[:STAGES]
+        self.stages = nn.ModuleList([nn.Sequential(stem, norm, activation, first, second), *later])
+        black, white = (normalise(torch.full((1, 1, 1, 3), level), bundle.card.input) for level in (0, 255))
+        self.gain, self.middle = nn.Buffer((white - black) / 2), nn.Buffer((white + black) / 2)
+        self.eval().requires_grad_(False)
+        self.channels = [found.shape[1] for found in self(torch.zeros(1, 3, 64, 64))]
+
+    def forward(self, picture: Tensor) -> list[Tensor]:
+        found = [picture * self.gain + self.middle]
+        for stage in self.stages:
+            found.append(stage(found[-1]))
+        return [each * torch.rsqrt(each.float().square().mean(1, keepdim=True) + 1e-3) for each in found[1:]]
+
+
+class Critic(nn.Module):
+    """A PatchGAN and, with as much say, a head on each stage of `features`."""
+
+    def __init__(self, recipe: GanRecipe, features: Features | None) -> None:
+        super().__init__()
+        self.patches = PatchGan(recipe.discriminator_width, recipe.discriminator_levels, recipe.generator.instance_norm)
+        self.heads = nn.ModuleList(_head(channels) for channels in (features.channels if features else ()))
+        self.describe = features.forward if features else None  # not a submodule: it is neither trained nor saved
+
+    def forward(self, picture: Tensor, mask: Tensor, real: bool) -> Tensor:
+        """The least-squares loss of calling it real, or not."""
+        loss = _loss(self.patches(picture), mask, real)
+        if self.describe is None:
+            return loss
+        more = [_loss(head(found), mask, real) for head, found in zip(self.heads, self.describe(picture), strict=True)]
+        return (loss + torch.stack(more).mean()) / 2
+
+
+def _head(channels: int) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(channels, HEAD_WIDTH, 3, 1, 1), nn.LeakyReLU(0.2), nn.Conv2d(HEAD_WIDTH, 1, 3, 1, 1))
+
+
+def _loss(scores: Tensor, mask: Tensor, real: bool) -> Tensor:
+    """Patches count by how much instrument they show."""
+    weights = F.adaptive_avg_pool2d(mask, scores.shape[2:]) + TISSUE_WEIGHT
+    return (weights * (scores.float() - float(real)).square()).sum() / weights.sum()
