@@ -9,13 +9,12 @@ import numpy as np
 from ml.albums.album import FILE, LABELS, PICTURE, Attempt, Leaf, write_album
 from ml.albums.layers import layer, small_picture
 from ml.datasets.images import read_image
-from ml.datasets.sample import Labels, Sample
+from ml.datasets.sample import Labels, Sample, spread
 from ml.progress import Progress
 from ml.segment.bundle import Bundle
 from ml.segment.choice import find_gpu, open_engine
 from ml.segment.engine import Engine
 from ml.segment.stills import segment_still
-from ml.sim2real.sources import spread
 from ml.training.metrics import confusion
 
 MOST_BROWSED, MOST_COMPARED = 1000, 200  # frames, spread evenly over a larger set

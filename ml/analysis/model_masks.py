@@ -1,6 +1,6 @@
 """Masks from one model, or from a pair."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -12,8 +12,7 @@ from ml.analysis.machine import Machine
 from ml.analysis.plan import Plan
 from ml.analysis.threads import mapped
 from ml.classes import ClassName
-from ml.segment.bundle import Bundle, open_bundle
-from ml.segment.choice import open_engine, share_classes
+from ml.segment.choice import models_to_run, open_engine
 from ml.segment.engine import Engine
 from ml.video.blank import has_picture
 from ml.video.pictures import Picture
@@ -30,14 +29,6 @@ class _Frame:
     watched: bool  # its turn for a model that only says whether the scope is in a body
     maps: Maps = field(default_factory=dict)
     inside: float | None = None
-
-
-def models_to_run(bundles: Sequence[Bundle], bench: bool) -> list[tuple[Bundle, list[ClassName]]]:
-    """Each with the classes that it gives. If none can tell a face or the room from a body, the default one watches."""
-    shares = share_classes(bundles)
-    if not bench and not any(bundle.card.network.inside_head for bundle, _ in shares):
-        shares.append((open_bundle(), []))
-    return shares
 
 
 class ModelMasks:

@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ml.analysis.model_masks import models_to_run
 from ml.analysis.plan import Plan
 from ml.analysis.report.style import clock
 from ml.analysis.status import REACH_S, SURELY_OUTSIDE
@@ -16,7 +15,7 @@ from ml.classes import ClassName
 from ml.correct.choice import APART_S, Candidate, choose, doubt_of
 from ml.errors import BadInput
 from ml.progress import Progress
-from ml.segment.choice import find_gpu, open_engine
+from ml.segment.choice import find_gpu, models_to_run, open_engine
 from ml.video.blank import has_picture
 from ml.video.pictures import Framing, to_pictures
 

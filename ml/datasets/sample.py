@@ -1,9 +1,9 @@
 """One labelled frame, whatever format it came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ Split = Literal["train", "val", "test"]
 IGNORE = 255
 Labels = dict[ClassName, np.ndarray]
 """For each class that the frame labels, uint8 at the image's size: 0, 1 or IGNORE. A class left out is unknown."""
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -39,3 +40,8 @@ class Exported:
     image: Path
     labels: Labels
     subset: str
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """At most so many, evenly spaced."""
+    return list(items) if len(items) <= most else [items[n * len(items) // most] for n in range(most)]

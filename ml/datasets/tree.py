@@ -69,7 +69,7 @@ class File:
     def read_lines(self) -> list[tuple[int, str]]:
         """The lines of a small text file with their numbers, less blank ones and comments."""
         text = self.read_bytes(16).decode("utf-8-sig", "replace")
-        if "\0" in text or "\N{REPLACEMENT CHARACTER}" in text:
+        if "\0" in text:
             raise BadInput(f"{self}: not UTF-8 text: save it as UTF-8")
         lines = enumerate((line.strip() for line in text.splitlines()), 1)
         return [(number, line) for number, line in lines if line and not line.startswith("#")]

@@ -23,6 +23,14 @@ def share_classes(bundles: Sequence[Bundle]) -> list[tuple[Bundle, list[ClassNam
     return shares
 
 
+def models_to_run(bundles: Sequence[Bundle], bench: bool) -> list[tuple[Bundle, list[ClassName]]]:
+    """Each with the classes that it gives. If none can tell a face or the room from a body, the default one watches."""
+    shares = share_classes(bundles)
+    if not bench and not any(bundle.card.network.inside_head for bundle, _ in shares):
+        shares.append((open_bundle(), []))
+    return shares
+
+
 def find_gpu() -> str | None:
     """The torch device to use, or None for ONNX Runtime on the CPU. Without a driver, torch is never imported."""
     try:

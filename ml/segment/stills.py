@@ -8,32 +8,38 @@ import numpy as np
 
 from ml.classes import ClassName
 from ml.datasets.images import read_image
+from ml.datasets.tree import PICTURE_SUFFIXES
 from ml.errors import BadInput
-from ml.files import staged
+from ml.files import is_clutter, staged
 from ml.progress import Progress, no_progress
 from ml.segment.bundle import Bundle
 from ml.segment.choice import find_gpu, open_engine, share_classes
-from ml.segment.engine import Engine
+from ml.segment.engine import Engine, Prediction
 from ml.segment.margins import within_margins
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+
+def predict_still(engine: Engine, rgb: np.ndarray) -> Prediction:
+    """A batch of one at the picture's size, with nothing found in its black margins."""
+    rows, columns = within_margins(rgb)
+    seen = np.ascontiguousarray(rgb[rows, columns])
+    found = engine.predict(seen[None], None, engine.card.input.size_for(seen.shape[1], seen.shape[0]))
+    whole = {name: np.zeros((1, *rgb.shape[:2]), np.float32) for name in found.probabilities}
+    for name, maps in whole.items():
+        maps[:, rows, columns] = found.probabilities[name]
+    return Prediction(whole, found.inside)
 
 
 def segment_still(engine: Engine, rgb: np.ndarray) -> dict[ClassName, np.ndarray]:
     """Bool masks at the picture's size. Probabilities are enlarged before the threshold, so edges stay smooth."""
-    window = within_margins(rgb)
-    seen = np.ascontiguousarray(rgb[window])
-    found = engine.predict(seen[None], None, engine.card.input.size_for(seen.shape[1], seen.shape[0]))
-    masks = {name: np.zeros(rgb.shape[:2], bool) for name in found.probabilities}
-    for name, mask in masks.items():
-        mask[window] = found.probabilities[name][0] > 0.5
-    return masks
+    return {name: maps[0] > 0.5 for name, maps in predict_still(engine, rgb).probabilities.items()}
 
 
 def segment_folder(folder: Path, out: Path, bundles: Sequence[Bundle], progress: Progress = no_progress) -> int:
     """Writes CLASS/STEM.png for each image, all or none, and returns the number of images."""
     images, device = _images_in(folder), find_gpu()
     engines = [(open_engine(bundle, device), classes) for bundle, classes in share_classes(bundles)]
+    if folder.resolve().is_relative_to(out.resolve()):
+        _spare_labels(images, [out / name for _, classes in engines for name in classes])
     with staged(out) as scratch:
         for done, image in enumerate(images, 1):
             rgb = read_image(image)
@@ -47,12 +53,19 @@ def segment_folder(folder: Path, out: Path, bundles: Sequence[Bundle], progress:
     return len(images)
 
 
+def _spare_labels(images: Sequence[Path], folders: Sequence[Path]) -> None:
+    """Masks beside the images make a dataset, and may be somebody's work."""
+    for mask in (folder / f"{image.stem}.png" for folder in folders for image in images):
+        if mask.exists():
+            raise BadInput(f"{mask}: this label of the dataset would be overwritten. Choose a new folder for --out")
+
+
 def _images_in(folder: Path) -> list[Path]:
     images: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
-        is_image = path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
+        is_image = path.suffix.lower() in PICTURE_SUFFIXES and not is_clutter(path.name) and path.is_file()
         if is_image and (other := images.setdefault(path.stem, path)) != path:
             raise BadInput(f"{path.name}: its masks would overwrite those of {other.name}; rename one of them")
     if not images:
-        raise BadInput(f"{folder}: no images in this folder ({', '.join(SUFFIXES)})")
+        raise BadInput(f"{folder}: no images in this folder ({', '.join(sorted(PICTURE_SUFFIXES))})")
     return list(images.values())

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
+from ml.datasets.images import to_jpeg
 from ml.errors import BadInput, explain
 from ml.files import staged
 
@@ -81,4 +82,4 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 def as_jpeg(rgb: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
+    return to_jpeg(rgb, quality=92)

@@ -6,18 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
-import cv2
 import numpy as np
 
 from ml.datasets.images import image_size, read_image
-from ml.datasets.sample import IGNORE, Sample
+from ml.datasets.sample import IGNORE, Sample, spread
 from ml.datasets.splits import split_by_case
+from ml.datasets.tree import PICTURE_SUFFIXES
 from ml.errors import BadInput
+from ml.files import is_clutter
 from ml.progress import Progress
 from ml.segment.bundle import Bundle, open_bundle
+from ml.segment.choice import models_to_run
 from ml.segment.engine import Segmenter
+from ml.segment.stills import predict_still
 from ml.sim2real.real import RealFrame
 from ml.video.blank import has_picture
 from ml.video.pictures import Framing, to_pictures
@@ -29,11 +31,8 @@ from ml.video.survey import survey
 MOST_FRAMES_OF_A_VIDEO = 300
 FRAMES_A_SECOND = 2
 LINES = 540
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 SIZES_CHECKED = 20
 UNSURE = 0.3  # the probability given to pixels whose label is to be ignored
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -89,16 +88,15 @@ class Sources:
         return frames
 
     @cached_property
-    def _segmenter(self) -> Segmenter:
-        return Segmenter(self.model or open_bundle())
+    def _segmenters(self) -> list[Segmenter]:
+        return [Segmenter(bundle) for bundle, _ in models_to_run([self.model or open_bundle()], self.bench)]
 
     def _rough_mask(self, rgb: np.ndarray) -> np.ndarray | None:
         """None outside a body, where a frame may show a face."""
-        size = self._segmenter.card.input.size_for(rgb.shape[1], rgb.shape[0])
-        found = self._segmenter(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)[None])
-        if not self.bench and found.inside is not None and found.inside[0] < 0.5:
+        found = [predict_still(segmenter, rgb) for segmenter in self._segmenters]
+        if not self.bench and any(each.inside is not None and each.inside[0] < 0.5 for each in found):
             return None
-        return cv2.resize(found.probabilities["instrument"][0], rgb.shape[1::-1])
+        return found[0].probabilities["instrument"][0]
 
     def _read(self, progress: Progress) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
         each = min(MOST_FRAMES_OF_A_VIDEO, -(-(self.most - len(self.stills)) // max(1, len(self.videos))))
@@ -114,8 +112,8 @@ class Sources:
 
 def unlabelled(folder: Path) -> list[Sample]:
     """The pictures in a folder and below. Each subfolder counts as a case."""
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
-    shown = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
+    shown = [name for name in names if not any(map(is_clutter, name.parts))]
     if not shown:
         raise BadInput(f"{folder.name}: it holds no pictures. A video is named by its own path, not by its folder's")
     cases = {parent: f"stills {n}" for n, parent in enumerate(dict.fromkeys(name.parent for name in shown), 1)}
@@ -135,7 +133,3 @@ def _frames_of(video: Part, most: int) -> Iterator[np.ndarray]:
 def fingerprint_of(samples: Sequence[Sample]) -> str:
     """Tells one set of frames from another without reading them."""
     return hashlib.sha256(repr([(s.name, s.image.stat().st_size) for s in samples]).encode()).hexdigest()
-
-
-def spread(items: Sequence[Item], most: int) -> list[Item]:
-    return list(items) if len(items) <= most else [items[n * len(items) // most] for n in range(most)]

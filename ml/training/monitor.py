@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK
+from ml.analysis.report.style import MARKS
 from ml.classes import ClassName
+from ml.datasets.images import to_jpeg
 from ml.datasets.sample import IGNORE
 from ml.files import staged
 from ml.segment.card import Card
@@ -21,7 +22,6 @@ from ml.training.metrics import Confusion, confusion
 SAMPLES = "samples.jpg"
 SHOWN = 6
 TILE = (320, 192)
-TINTS = {"instrument": INSTRUMENT_MARK, "blood": BLOOD_MARK}
 
 
 @torch.no_grad()
@@ -49,13 +49,13 @@ def validate(
             truth = {name: label == 1 for name, label in labels.items()}
             columns.append(np.vstack([_tile(image, truth, "labels"), _tile(image, masks, "model")]))
     with staged(out) as scratch:
-        (scratch / SAMPLES).write_bytes(cv2.imencode(".jpg", np.hstack(columns)[..., ::-1])[1].tobytes())
+        (scratch / SAMPLES).write_bytes(to_jpeg(np.hstack(columns)))
     return {name: None if total.recall is None else total.dice for name, total in totals.items()}, fmean(losses)
 
 
 def _tile(image: np.ndarray, masks: dict[ClassName, np.ndarray], title: str) -> np.ndarray:
     tile = image.copy()
     for name, mask in masks.items():
-        tile[mask] = 0.55 * tile[mask] + 0.45 * np.array(TINTS[name])
+        tile[mask] = 0.55 * tile[mask] + 0.45 * np.array(MARKS[name])
     tile = cv2.resize(tile, TILE, interpolation=cv2.INTER_AREA)
     return cv2.putText(tile, title, (6, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)

@@ -1,7 +1,6 @@
 """The one training loop."""
 
 import multiprocessing
-import os
 import tempfile
 import time
 from collections.abc import Sequence
@@ -98,7 +97,7 @@ def _batches(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
     recipe, batch = learner.recipe, learner.recipe.training.batch
     frames = Frames(plan.train, plan.card.input, min(max(*recipe.augment.zoom, 1), MOST_DETAIL))
     # A CPU is best spent on the network; a GPU has to be fed.
-    loaders = min((os.cpu_count() or 1) - 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
+    loaders = min(cv2.getNumberOfCPUs() - 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
     if loaders and multiprocessing.get_start_method() == "fork":
         frames.room *= 2
         frames.fill()

@@ -65,3 +65,13 @@ def test_segment_writes_nothing_if_an_image_is_bad(tmp_path, toy, other, message
     result = trocar("segment", images, "--out", tmp_path / "out", "--model", toy)
     assert result.exit_code == 1 and message in result.stderr
     assert not list(tmp_path.glob("out/**/*.png"))
+
+
+def test_segment_labels_a_folder_but_overwrites_no_label_of_it(tmp_path, toy):
+    (images := tmp_path / "set" / "images").mkdir(parents=True)
+    Image.fromarray(operation(30)).save(images / "a.png")
+    assert trocar("segment", images, "--out", images.parent, "--model", toy).exit_code == 0
+    (mask := images.parent / "blood" / "a.png").write_text("corrected")
+    result = trocar("segment", images, "--out", images.parent, "--model", toy)
+    assert result.exit_code == 1 and "would be overwritten" in result.stderr
+    assert mask.read_text() == "corrected"

@@ -121,3 +121,11 @@ def test_the_film_shows_moving_instruments_and_a_bleed_where_its_masks_say(tmp_p
     red, green, _ = frames[-1][blood[-1]].mean(axis=0)
     assert green < 0.4 * red
     assert (instrument[0] ^ instrument[9]).mean() > 0.01
+
+
+def test_a_model_that_cannot_tell_a_face_from_tissue_is_watched_by_the_default_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("ml.segment.choice.open_bundle", lambda: toy_model(tmp_path / "watcher"))
+    stills(tmp_path / "stills" / "body", 2)
+    stills(tmp_path / "stills" / "room", 3, tissue=(90, 120, 160))
+    real = Sources(pictures=unlabelled(tmp_path / "stills"), model=toy_model(tmp_path / "own", inside=False))
+    assert [frame.case for frame in real.gather(lambda _: None, use_labels=False)] == ["stills 1"] * 2

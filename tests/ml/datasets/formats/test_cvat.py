@@ -49,7 +49,7 @@ def test_image_sets_give_the_split(tmp_path, listed):
     ("labelmap", "cause"),
     [
         (LABELMAP.encode("utf-16"), "save it as UTF-8"),
-        (LABELMAP.replace("Grasper", "Faßzange").encode("cp1252"), "save it as UTF-8"),
+        (LABELMAP.replace("Grasper", "Faßzange").encode("cp1252"), "zange=MEANING"),
         (LABELMAP + "liver 1,2,3\n", "line 5"),
         (LABELMAP + "liver:250,50,83::\n", "liver has the colour of Blood"),
         (LABELMAP + "Gauze:1,2,3::\n", "--label 'Gauze=MEANING'"),
