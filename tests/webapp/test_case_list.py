@@ -18,6 +18,7 @@ from webapp.audit.models import Entry
 from webapp.cases import chores, forms, table
 from webapp.cases.models import Case, Part, Thumbnail
 from webapp.jobs.models import Job
+from webapp.registry.models import ModelVersion
 
 ROOM = (120, 130, 125)
 
@@ -162,6 +163,12 @@ def test_findings_stay_in_the_list_while_a_new_analysis_has_none(member, clip, b
     page = member.get("/?finding=bleeding").text
     assert "1 to review" in page and "· Quick look" not in page
     assert ("The new analysis failed" in page) == (state == "failed")
+
+
+def test_a_models_name_is_no_formula_in_the_csv(member, clip):
+    member.case(clip)
+    ModelVersion.objects.update(name="=1+1")
+    assert [row["model"] for row in exported(member)] == ["'=1+1"]
 
 
 def test_an_export_has_a_limit_and_each_column_once(member, clip, monkeypatch):

@@ -5,6 +5,7 @@ from io import BytesIO
 import pytest
 
 from tests.webapp.correcting import analysed, corrected_cases, offered, picture, save, scenes
+from webapp import storage
 from webapp.datasets.snapshots import open_snapshot
 from webapp.jobs.models import Job, State
 
@@ -29,13 +30,15 @@ def samples_of(admin, job, tmp_path):
         return [(s.split, {name: int(plane.sum()) for name, plane in s.read_labels().items()}) for s in samples]
 
 
-def test_each_scene_inside_the_body_is_offered_once_the_doubtful_one_first(member, case):
+def test_each_scene_inside_the_body_is_offered_once_the_doubtful_one_first(member, case, settings):
     frames = offered(member, case, count=100)
     seen = [" aBa--cd"[1 + int(frame["time_s"] // 2)] for frame in frames]
     assert (seen[0], sorted(seen[1:])) == ("B", ["a", "c", "d"])
     assert [frame["id"] for frame in member.read("frames")["results"]] == [frame["id"] for frame in frames]
 
     assert member.delete(f"/api/v1/frames/{frames[0]['id']}/").status_code == 204
+    pictured = {file.path.parent.name for file in storage.walk(settings.FILES_DIR / "frames")}
+    assert pictured == {frame["id"] for frame in frames[1:]}
     assert offered(member, case, count=100) == []
 
 

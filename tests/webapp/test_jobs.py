@@ -25,6 +25,12 @@ def test_jobs_are_filtered(admin, clip):
     assert admin.get("/api/v1/jobs/?state=done").status_code == 400
 
 
+def test_a_member_cannot_touch_a_job_that_is_not_a_cases(admin, member):
+    url = f"/api/v1/jobs/{services.submit(admin.user, Kind.TRAINING, {}).pk}/"
+    answers = [member.post(f"{url}cancel/"), member.post(f"{url}resume/"), member.delete(url), admin.delete(url)]
+    assert [answer.status_code for answer in answers] == [403, 403, 403, 204]
+
+
 def test_the_log_tells_the_story_and_names_no_file(member, outsider, clip):
     job = member.case(clip)["job"]
     lifecycle.fail(lifecycle.claim("analysis", "first"), "Jane Doe.mp4: damaged")
