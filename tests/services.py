@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -29,8 +29,14 @@ def given():
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    return [_reserved_port() for _ in range(count)]
+
+
+def _reserved_port():
+    """It is left in TIME_WAIT: for a minute the system gives it to nobody else, but a server may still listen on it."""
+    with socket.create_server(("127.0.0.1", 0)) as door, socket.create_connection(door.getsockname()):
+        door.accept()[0].close()
+        return door.getsockname()[1]
 
 
 def program(name):

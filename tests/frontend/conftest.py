@@ -14,7 +14,18 @@ from tests.frontend.browser import DESKTOP, PASSWORD, complaints, inspect, liste
 from tests.trocar.served import PATIENCE_S, Served
 
 PATIENCE_MS = PATIENCE_S * 1000
-ACTIONS = ("check", "click", "dispatch_event", "fill", "focus", "press", "select_option", "set_input_files", "uncheck")
+ACTIONS = (
+    "check",
+    "click",
+    "dispatch_event",
+    "fill",
+    "focus",
+    "hover",
+    "press",
+    "select_option",
+    "set_input_files",
+    "uncheck",
+)
 USERS = {  # each is added when a test first visits as them
     "ada": ("--team", "theatre", "--admin"),  # the first, and so an admin of the site too
     "max": ("--team", "theatre"),

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests.frontend.browser import inspect, refused
 from tests.frontend.editing import Editor
+from tests.trocar.served import until
 from tests.webapp.correcting import scenes
 from tests.webapp.material import labelled_zip
 
@@ -84,6 +85,7 @@ def test_the_admins_day(site, visit, names):
     inspect(page, "new-run")
     page.get_by_label("Recipe", exact=True).fill(SHORT_RECIPE)
     press(page, "Start")
+    site.freeze(until(lambda: site.get("trainings")["results"])[0])
     press(page, "Cancel")
     press(page, "Resume")
     expect(page.get_by_role("img", name=re.compile("Loss by step: .* at step 4"))).to_be_visible(timeout=YIELDING_MS)

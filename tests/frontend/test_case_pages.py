@@ -6,7 +6,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-from tests.frontend.browser import inspect, refused
+from tests.frontend.browser import expect_toast, inspect, refused
 from tests.webapp.material import recording
 
 
@@ -48,6 +48,7 @@ def test_parts_are_ordered_a_bad_one_is_named_and_a_second_upload_is_noticed(vis
     page.get_by_role("button", name="Remove <b>notes.mp4").click()
     start.click()
     expect(page.get_by_role("heading", name="op (10)")).to_be_visible()
+    expect(page.get_by_role("link", name="Summary PDF")).to_be_visible()  # the page has loaded itself again by then
     [case] = page.request.get("/api/v1/cases/?search=op").json()["results"]
     assert [part["name"] for part in case["parts"]] == order
 
@@ -113,7 +114,7 @@ def test_cases_are_found_renamed_exported_and_deleted(visit, site, case, tmp_pat
     page.get_by_label("Quick look").check()
     inspect(page, "cases-again")
     page.get_by_role("button", name="Analyse", exact=True).click()
-    expect(page.get_by_text("2 cases had this analysis already.")).to_be_visible()
+    expect_toast(page, "2 cases had this analysis already.")
 
     selection.get_by_role("button", name="Delete").click()
     page.get_by_role("dialog", name="Delete 2 cases for good?").get_by_role("button", name="Delete").click()

@@ -30,7 +30,7 @@ def saved(site, frame):
 
 
 def test_a_moment_of_the_review_opens_in_the_editor(visit, case, frame):
-    (page := visit("max")).goto(f"/correct/cases/{case['id']}/?time_s=1.01")
+    (page := visit("max")).goto(f"/correct/cases/{case['id']}/?time_s=1.01", wait_until="commit")
     page.wait_for_url(f"**/correct/frames/{frame}/")
     Editor(page)
     inspect(page, "editor")

@@ -3,7 +3,7 @@
 import requests
 from playwright.sync_api import expect
 
-from tests.frontend.browser import PASSWORD, inspect, refused
+from tests.frontend.browser import PASSWORD, expect_toast, inspect, refused
 
 ODD_NAME = "<b>Study</b> & co"
 
@@ -52,7 +52,7 @@ def test_a_colleague_is_added_makes_a_token_and_is_deactivated(site, visit):
     for field in noor.get_by_label("New password").all():
         field.fill(PASSWORD[::-1])
     noor.get_by_role("button", name="Change password").click()
-    expect(noor.get_by_role("status")).to_contain_text("Your password is changed")
+    expect_toast(noor, "Your password is changed")
     inspect(noor, "account")
     noor.close()
 

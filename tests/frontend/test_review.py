@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.frontend.browser import inspect, refused
 from tests.ml.segment.toy_model import toy_model
+from tests.trocar.served import until
 from tests.webapp.material import recording
 
 SECONDS, RATE = 12, 10
@@ -34,11 +35,13 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
-def showing(page):
-    """The video's file and moment, once it has got there."""
+def expect_showing(page, file, moment=None, within=0.05):
     video = page.locator("video:visible")
-    expect(video).to_have_js_property("seeking", False)
-    return video.evaluate("video => [video.src.split('/').pop(), video.currentTime]")
+    expect(video).to_have_attribute("src", re.compile(file))
+    if moment is not None:
+        until(
+            lambda: video.evaluate("video => video.seeking || video.currentTime") == pytest.approx(moment, abs=within)
+        )
 
 
 def point(page, share, down=45):
@@ -59,7 +62,7 @@ def test_watching(visit, address):
     now, press = page.locator("#now"), page.keyboard.press
     expect(page.get_by_role("heading", level=1)).to_have_text("<b>Case</b> 12")
     expect(page.get_by_text("1 episode · 1 to review")).to_be_visible()
-    assert showing(page) == ["overlay.mp4", pytest.approx(2.5, abs=0.01)]
+    expect_showing(page, "overlay.mp4", 2.5, 0.01)
     for key, moment in ((".", "0:02.6"), (",", "0:02.5"), ("ArrowRight", "0:07.5"), ("Home", "0:00.0"), ("n", "0:04")):
         press(key)
         expect(now).to_contain_text(moment)
@@ -70,24 +73,23 @@ def test_watching(visit, address):
     inspect(page, "review")
 
     page.mouse.click(*point(page, 0.5))
-    assert showing(page)[1] == pytest.approx(6, abs=0.05)
+    expect_showing(page, "overlay.mp4", 6)
     press("+")  # now it shows 3 to 9 s, and the drag moves that by 1.5 s
     drag(page, point(page, 0.9), point(page, 0.65))
     page.mouse.click(*point(page, 0.5))
-    assert showing(page)[1] == pytest.approx(7.5, abs=0.05)
+    expect_showing(page, "overlay.mp4", 7.5)
     press("l")
-    assert float(page.url.split("#t=")[1]) == pytest.approx(7.5, abs=0.05)
+    assert float(page.evaluate("location.hash").removeprefix("#t=")) == pytest.approx(7.5, abs=0.05)
     page.get_by_role("link", name="Correct this frame").hover()
     expect(page.get_by_role("link", name="Correct this frame")).to_have_attribute("href", re.compile(r"time_s=7\.[45]"))
 
     press("o")
-    expect(page.locator("video:visible")).to_have_attribute("src", re.compile("plain.mp4"))
-    assert showing(page)[1] == pytest.approx(7.5, abs=0.05)
+    expect_showing(page, "plain.mp4", 7.5)
     for key in "o> ":
         press(key)
     expect(now).to_have_text("0:12.0")
     expect(page.locator("video:visible")).to_have_js_property("playbackRate", 1.5)
-    assert showing(page)[0] == "overlay.mp4"
+    expect_showing(page, "overlay.mp4")
     press("?")
     expect(page.get_by_role("dialog")).to_contain_text("One frame back or on")
     inspect(page, "review-keys")
@@ -150,14 +152,20 @@ def test_two_people_review_and_a_viewer_reads(visit, address):
     expect(viewer.locator("textarea, #stretch, [data-url], .body button.small")).to_have_count(0)
 
 
-def test_a_quick_look_has_kept_frames_until_it_has_a_copy(visit, analyse):
+def test_a_quick_look_has_kept_frames_until_it_has_a_copy(site, visit, analyse):
     page = visit("max")
     page.goto(f"/cases/{analyse(quick=True)['id']}/#t=6")
     expect(page.get_by_text("This is a quick look.")).to_be_visible()  # the page has come to the results by itself
     expect(page.locator("#stills img")).to_be_visible()
     inspect(page, "review-quick")
     button(page, "Make a playable copy").click()
-    assert showing(page) == ["plain.mp4", pytest.approx(6, abs=0.01)]
-    button(page, "Analyse in full").click()
+    expect_showing(page, "plain.mp4", 6, 0.01)
+
+    site.freeze(ahead := analyse(quick=True)["job"])  # or the new analysis might end before its page has loaded
+    try:
+        button(page, "Analyse in full").click()
+        expect(page.get_by_role("heading", name="Waiting for its turn")).to_be_visible()
+    finally:
+        site.post(f"jobs/{ahead['id']}/cancel")
     page.get_by_role("link", name="Show it").click()
-    assert showing(page)[0] == "overlay.mp4"
+    expect_showing(page, "overlay.mp4")

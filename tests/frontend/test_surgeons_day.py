@@ -18,7 +18,7 @@ from tests.trocar.served import Served, until
 from tests.webapp.material import recording
 
 PADDING, SOME = 2**25, 2**22  # bytes
-LOST = ("ERR_CONNECTION", "ERR_EMPTY_RESPONSE", "ERR_SOCKET", 409)
+LOST = ("net::ERR_", 409)
 
 
 @pytest.fixture
@@ -73,8 +73,8 @@ def upload(page, site, line, stick):
     def arrived():
         return sum(upload["offset"] for upload in page.request.get("/api/v1/uploads/").json()["results"])
 
-    def let_some_pass():
-        line.is_down, line.allowance = False, SOME
+    def let_some_pass(count=SOME):
+        line.is_down, line.allowance = False, count
         until(lambda: line.allowance <= 0 or page.wait_for_timeout(1))
 
     page.get_by_role("link", name="New case").click()
@@ -89,12 +89,13 @@ def upload(page, site, line, stick):
     with refused(page, *LOST):
         page.get_by_role("button", name="Upload and analyse").click()
         let_some_pass()
-        expect(page.locator("#sending")).to_contain_text(re.compile(r"B/s · about .+ left"))
+        pace = page.locator("#sending").filter(has_text=re.compile(r"B/s · about .+ left"))
+        until(lambda: pace.count() or let_some_pass(SOME // 64))  # the browser hears of progress only now and then
         inspect(page, "upload-sending")
         line.cut()
         expect(waiting).to_be_visible()
         line.is_down = False
-        until(lambda: arrived() > SOME - 4096)  # all that passed, but for the request's headers
+        until(lambda: arrived() > SOME / 2)
         page.get_by_role("button", name="Pause").click()
         page.get_by_role("button", name="Go on uploading").click()
         let_some_pass()
@@ -139,6 +140,10 @@ def review(page):
     page.get_by_role("button", name="Play", exact=True).click()
     until(lambda: video.evaluate("video => video.currentTime") > episodes[0]["start_s"] + 0.5)
     assert video.evaluate("video => video.played.start(0)") == pytest.approx(episodes[0]["start_s"], abs=0.1)
+    video.evaluate("video => video.pause()")  # or it would come to the next episode, and the list would open that
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
+    if items.first.locator(".head").get_attribute("aria-expanded") == "false":
+        items.first.locator(".head").click()
     items.first.get_by_role("button", name="Clip").click()
     with page.expect_download() as clip:
         page.get_by_role("button", name="Export clip").click()

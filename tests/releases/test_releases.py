@@ -93,7 +93,8 @@ def test_an_old_backup_is_restored_and_then_backed_up_while_a_job_runs(tmp_path)
     site.run("restore", tmp_path / "old", check=True)
     with site:
         assert_shows(site, shown)
-        job = site.post(f"jobs/{stopped_job(site)['id']}/resume")
+        job = stopped_job(site)
+        site.post(f"jobs/{job['id']}/resume")
         running = site.freeze(job)
         assert "Backed up" in site.run("backup", tmp_path / "new", check=True).stdout
         assert "not empty" in site.run("restore", tmp_path / "new").stderr

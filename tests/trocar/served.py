@@ -1,17 +1,19 @@
 """A real `trocar serve`, on loopback and a data folder of its own."""
 
 import signal
-import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import requests
 
+from tests.services import free_ports
+
 TROCAR = [sys.executable, "-m", "trocar"]
-PATIENCE_S = 300
+PATIENCE_S = 600  # a training runs at a low priority, and so crawls on a busy machine
 
 
 def until(check):
@@ -32,12 +34,11 @@ def gone(processes):
 
 class Served:
     def __init__(self, folder):
-        with socket.socket() as spare:
-            spare.bind(("127.0.0.1", 0))
-            self.port = spare.getsockname()[1]
+        [self.port] = free_ports(1)
         self.data, self.log, self.url = folder / "data", folder / "log", f"http://127.0.0.1:{self.port}"
         self.http = requests.Session()
         self.http.trust_env = False
+        self.http.headers["Connection"] = "close"  # the server may close an idle one just as it is used again
 
     def __enter__(self):
         with self.log.open("a") as log:
@@ -72,7 +73,11 @@ class Served:
                         return process
             return None
 
-        (process := until(its_process)).suspend()
+        process = until(its_process)
+        with closing(sqlite3.connect(self.data / "state" / "trocar.sqlite3", timeout=PATIENCE_S)) as database:
+            database.execute("BEGIN IMMEDIATE")  # frozen within a write of its own, it would hold up the whole site
+            process.suspend()
+            until(lambda: process.status() == psutil.STATUS_STOPPED)
         return process
 
     def run(self, *args, **options):

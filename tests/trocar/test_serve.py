@@ -16,7 +16,7 @@ from safetensors.numpy import load, save_file
 
 from ml.segment.bundle import open_bundle
 from tests.ml.segment.toy_model import toy_model
-from tests.trocar.served import Served, gone, until
+from tests.trocar.served import PATIENCE_S, Served, gone, until
 from tests.webapp.material import labelled_zip, recording, tissue
 
 FEW_STEPS = """
@@ -74,7 +74,7 @@ def test_a_training_holds_up_no_case_and_once_cancelled_resumes_from_its_checkpo
     site.succeeded(dataset["job"])
     job = site.post("trainings", json={"datasets": [dataset["id"]], "recipe": MANY_CHECKS})
     url, checkpoint = f"jobs/{job['id']}", site.data / "files" / "jobs" / job["id"] / "work" / "checkpoint.safetensors"
-    until(checkpoint.exists)
+    until(lambda: checkpoint.exists() and checkpoint.with_name("curves.csv").exists())
     process = site.freeze(job)
     site.succeeded(site.upload("cases", "video", recording(tmp_path / "meanwhile.mp4"), quick=True)["job"])
     site.post(f"{url}/cancel")
@@ -113,8 +113,8 @@ def test_the_examples_in_the_docs_run(site, tmp_path):
 
 def test_a_taken_port_or_data_folder_is_explained(site, tmp_path):
     other = Served(tmp_path)
-    assert "Address already in use" in other.run("serve", "--port", site.port, timeout=60).stderr
-    assert "is using this data folder" in site.run("serve", "--port", other.port, timeout=60).stderr
+    assert "Address already in use" in other.run("serve", "--port", site.port, timeout=PATIENCE_S).stderr
+    assert "is using this data folder" in site.run("serve", "--port", other.port, timeout=PATIENCE_S).stderr
 
 
 def test_a_killed_site_leaves_no_process_and_its_job_is_taken_up_again(tmp_path):
