@@ -152,7 +152,8 @@ def _has_no_row(folder: Path) -> bool:
     """A model's zip is named by its team and checksum, and all else by a row's id. False for any other path."""
     parts = folder.relative_to(settings.FILES_DIR).parts
     if parts[0] == "models" and folder.suffix == ".zip":
-        return not apps.get_model("registry.ModelVersion").objects.filter(team=parts[1], sha256=folder.stem).exists()
+        versions = apps.get_model("registry.ModelVersion").objects
+        return not versions.filter(team=int(parts[1]), sha256=folder.stem).exists()
     for name in reversed(parts):
         with suppress(ValueError):
             pk = UUID(name)
