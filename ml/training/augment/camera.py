@@ -71,7 +71,12 @@ def veil(scene: Scene, rng: Random) -> None:
 
 
 def blur(scene: Scene, rng: Random) -> None:
-    """Lost focus or a quick move."""
+    """Lost focus or a quick move. Tissue against the lens is a mere glow, as the wall of a port is."""
+    if not scene.instrument.any() and rng.random() < 0.45:
+        scene.image = smooth(scene.image, log_uniform(rng, 4, 20))
+        for label in scene.labels.values():
+            label[label == 1] = IGNORE
+        return
     if rng.random() < 0.6:
         scene.image = smooth(scene.image, log_uniform(rng, 0.5, 2.2))
         return

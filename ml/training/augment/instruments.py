@@ -31,5 +31,7 @@ def recolour_instruments(scene: Scene, rng: Random) -> None:
     if rng.random() < 0.6:  # lit by the tissue around, or mirroring it
         around = scene.image.mean((0, 1)) + 0.02
         tint *= (around / around.mean()) ** rng.uniform(0.3, 0.9)
+    if rng.random() < 0.3:  # matt black, which shows little but its outline
+        tint *= log_uniform(rng, 0.25, 0.7)
     finish = np.clip(scene.image, 1e-3, 1) ** log_uniform(rng, 0.5, 1.5) * tint
     scene.image += (finish - scene.image) * np.clip(2 * smooth(mask, 1) - 1, 0, 1)[..., None]

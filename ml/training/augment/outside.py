@@ -11,9 +11,9 @@ from ml.training.augment.scene import Random, Scene, blob, coordinates, log_unif
 
 def move_outside(scene: Scene, rng: Random) -> None:
     """Swaps the tissue for something that a scope sees between uses. Instruments may stay, as on a bench."""
-    instruments = np.clip(scene.image, 1e-3, 1) ** rng.uniform(1, 2)  # with no tissue to light them, they are darker
+    instruments = np.clip(scene.image, 1e-3, 1) ** rng.uniform(1, 2) * log_uniform(rng, 0.3, 1)  # no tissue lights them
     instruments += rng.uniform() * (instruments.mean(axis=2, keepdims=True) - instruments)
-    mask = scene.instrument & (rng.random() < 0.8) & (scene.instrument.mean() < PORT)
+    mask = scene.instrument & (rng.random() < 0.9) & (scene.instrument.mean() < PORT)
     if rng.random() < 0.15:
         turn_hue(scene, rng.uniform(90, 240), rng.uniform(0.3, 1))  # wet and folded, but in no colour of tissue
     else:
