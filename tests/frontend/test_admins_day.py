@@ -95,6 +95,7 @@ def test_the_admins_day(site, visit, names):
     press(page, "Compare with the model in use", "link")
     press(page, "Compare")
     expect(page.get_by_text("1 frame of 1 case")).to_be_visible(timeout=YIELDING_MS)
+    expect(page.locator("h1")).to_have_text(re.compile(r"Our scope \(version \d+\) against .+ \(version \d+\)"))
     expect(page.locator(".strip figure")).to_have_count(3)
     expect(page.locator(".strip")).to_contain_text(names[2])
     expect(page.get_by_text(re.compile("On instrument, Our scope .* cannot be called"))).to_be_visible()
