@@ -15,12 +15,16 @@ SECONDS, RATE = 12, 10
 
 
 @pytest.fixture(scope="module")
-def analyse(site, tmp_path_factory):
-    """Makes a case with one bleed, from its fourth second, which the toy model is sure to find."""
+def model(site, tmp_path_factory):
     folder = tmp_path_factory.mktemp("review")
     toy_model(folder / "rule").write_zip(folder / "rule.zip")
-    model = site.upload("models", "bundle", folder / "rule.zip")["id"]
-    video = recording(folder / "bleed.mp4", SECONDS, RATE, bleeds_from=4)
+    return site.upload("models", "bundle", folder / "rule.zip")["id"]
+
+
+@pytest.fixture(scope="module")
+def analyse(site, model, tmp_path_factory):
+    """Makes a case with one bleed, from its fourth second, which the toy model is sure to find."""
+    video = recording(tmp_path_factory.mktemp("bleed") / "bleed.mp4", SECONDS, RATE, bleeds_from=4)
     return lambda **options: site.upload("cases", "video", video, model=model, **options)
 
 
@@ -150,6 +154,18 @@ def test_two_people_review_and_a_viewer_reads(visit, address):
     expect(viewer.get_by_text("Figures, explained").locator("visible=true")).to_have_count(1)
     viewer.keyboard.press("r")  # which the server would refuse, with an error in the console
     expect(viewer.locator("textarea, #stretch, [data-url], .body button.small")).to_have_count(0)
+
+
+def test_a_case_with_no_episode_leads_to_its_sighting(site, visit, model, tmp_path):
+    made = site.upload("cases", "video", recording(tmp_path / "pool.mp4", 3, RATE, bleeds_from=-3), model=model)
+    site.succeeded(made["job"])
+    page = visit("max")
+    page.goto(f"/cases/{made['id']}/#t=2")
+    expect_showing(page, "overlay.mp4", 2)
+    expect(page.locator("#analysis")).to_contain_text(re.compile(r"\(version \d+\)"))
+    button(page, "Look at the sighting").click()
+    expect(page.locator("#sightings .sighting")).to_be_visible()
+    expect_showing(page, "overlay.mp4", 0)
 
 
 def test_a_quick_look_has_kept_frames_until_it_has_a_copy(site, visit, analyse):

@@ -37,10 +37,11 @@ def case_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     if case.job and case.job.state == State.QUEUED:
         context["is_stuck"] = not any(one.is_alive and case.job.queue in one.queues for one in Worker.objects.all())
     if shown:
-        names = {str(model.pk): model.name for model in models}
-        listed = [(job, [names.get(pk, "another model") for pk in job.params["models"]]) for job in analyses]
+        names = {str(model.pk): str(model) for model in models}
+        used = {job: [names.get(pk, "another model") for pk in job.params["models"]] for job in analyses}
         with suppress(FileNotFoundError):  # the page then says that the results are missing
-            context |= _results(case, shown, user_of(request)) | {"shown": shown, "analyses": listed}
+            context |= _results(case, shown, user_of(request))
+            context |= {"shown": shown, "shown_models": used[shown], "analyses": list(used.items())}
     return render(request, "reviews/case.html", context)
 
 

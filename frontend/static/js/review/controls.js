@@ -69,7 +69,10 @@ function watching({ page, player, review, timeline, goTo }) {
     overlay: () => find("#overlay").click(),
     // All of the page, since dialogs and messages lie outside the player.
     fullScreen: () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen?.()),
-    showSightings: () => find("#sightings-tab").click(),
+    showSightings() {
+      find("#sightings-tab").click();
+      player.seek(page.sightings[0].start_s);
+    },
     link: copyLink,
     help: () => find("#keys").showModal(),
   };

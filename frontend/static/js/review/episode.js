@@ -84,7 +84,7 @@ export class EpisodeItem {
       { class: "words" },
       element("span", { class: "row tight" }, element("strong", { class: "grow" }, `Episode ${entry.label}`), badge(entry)),
       element("span", { class: "number" }, `${when(entry)} · ${length(entry.end_s - entry.start_s)}`),
-      element("small", { class: "muted" }, gist, comments ? ` · ${count(comments, "comment")}` : ""),
+      element("small", { class: "muted" }, gist, comments ? ` · ${count(comments, "comment").replace(" ", "\u00a0")}` : ""),
     );
   }
 
