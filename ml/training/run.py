@@ -36,6 +36,8 @@ SAVE_EVERY_S = 60
 MOST_DETAIL = 1.4
 MOST_LOADERS = 16
 
+Scores = dict[str, float | None]
+
 
 @dataclass
 class History:
@@ -43,7 +45,7 @@ class History:
     step: int = 0
     losses: list[float] = field(default_factory=list)  # since the last check
     rows: list[Row] = field(default_factory=list)
-    kept_scores: dict[str, float | None] | None = None
+    kept_scores: Scores | None = None
 
 
 def train(
@@ -81,6 +83,8 @@ def _loop(learner: Learner, plan: Plan, history: History, out: Path, progress: P
     training = learner.recipe.training
     checks = {-(-plan.steps * n // training.checks) for n in range(1, training.checks + 1)}
     val, saved = Frames(plan.val, plan.card.input), time.monotonic()
+    if plan.card.parent and plan.val and not history.step:  # so that the curves show what the run gained or lost
+        history.rows = [_row(0, None, None, *_validate(learner, val, out))]
     for examples in _batches(learner, plan, history.step):
         progress(history.step / (plan.steps + 1))
         rate = rate_at(history.step, plan.steps, training)
@@ -120,10 +124,8 @@ def _check(learner: Learner, val: Frames, history: History, rate: float, out: Pa
     """Validates, and keeps these weights if they are the best so far."""
     learner.check_finite(history.step)
     training = learner.recipe.training
-    found, val_loss = validate(learner.candidate, learner.card, val, training.loss, out) if len(val) else ({}, None)
-    scores = {str(name): dice for name, dice in found.items()}
-    row: Row = {"step": history.step, "rate": rate, "loss": fmean(history.losses)}
-    history.rows.append(row | {f"{name}_dice": dice for name, dice in scores.items()} | {"validation_loss": val_loss})
+    scores, val_loss = _validate(learner, val, out)
+    history.rows.append(_row(history.step, rate, fmean(history.losses), scores, val_loss))
     history.losses.clear()
     write_curves(history.rows, out)
     if training.keep == "last" or _merit(scores) >= _merit(history.kept_scores or {}):
@@ -131,5 +133,17 @@ def _check(learner: Learner, val: Frames, history: History, rate: float, out: Pa
         history.kept_scores = scores
 
 
-def _merit(scores: dict[str, float | None]) -> float:
+def _validate(learner: Learner, val: Frames, out: Path) -> tuple[Scores, float | None]:
+    if not len(val):
+        return {}, None
+    found, loss = validate(learner.candidate, learner.card, val, learner.recipe.training.loss, out)
+    return {str(name): dice for name, dice in found.items()}, loss
+
+
+def _row(step: int, rate: float | None, loss: float | None, scores: Scores, val_loss: float | None) -> Row:
+    dice = {f"{name}_dice": score for name, score in scores.items()}
+    return {"step": step, "rate": rate, "loss": loss, **dice, "validation_loss": val_loss}
+
+
+def _merit(scores: Scores) -> float:
     return fmean([dice for dice in scores.values() if dice is not None] or [0])

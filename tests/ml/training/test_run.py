@@ -69,6 +69,9 @@ def test_fine_tuning_on_one_class_keeps_the_other_and_the_licence(trained, sampl
     assert tuned.card.parent.sha256 == trained.sha256
     assert (tuned.card.licence, tuned.card.data) == ("CC BY-NC-SA 4.0", ("Drawn",))
     assert tuned.card.scores["validation"]["blood"] is None
+    with (tmp_path / "run" / "curves.csv").open() as file:
+        before, _ = csv.DictReader(file)
+    assert (before["step"], before["loss"]) == ("0", "") and float(before["instrument_dice"]) > 0.7
 
 
 def test_a_loss_that_is_not_a_number_fails_with_advice(samples, tmp_path, monkeypatch):
