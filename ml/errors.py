@@ -2,6 +2,8 @@
 
 from pydantic_core import ValidationError
 
+EXTRA, UNKNOWN = "Extra inputs are not permitted", "there is no such key"
+
 
 class BadInput(Exception):
     """A fault that the user can mend. The message names the file and the cause, and no path of the server's."""
@@ -10,4 +12,4 @@ class BadInput(Exception):
 def explain(source: str, error: ValidationError) -> BadInput:
     """Words a failed validation of the file called `source` as one line."""
     faults = (": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]])) for fault in error.errors())
-    return BadInput(f"{source}: {'; '.join(faults)}".replace("Value error, ", ""))
+    return BadInput(f"{source}: {'; '.join(faults)}".replace("Value error, ", "").replace(EXTRA, UNKNOWN))
