@@ -63,5 +63,5 @@ def _head(channels: int) -> nn.Module:
 
 def _loss(scores: Tensor, mask: Tensor, real: bool) -> Tensor:
     """Patches count by how much instrument they show."""
-    weights = F.adaptive_avg_pool2d(mask, scores.shape[2:]) + TISSUE_WEIGHT
+    weights = F.adaptive_avg_pool2d(mask, (scores.shape[2], scores.shape[3])) + TISSUE_WEIGHT
     return (weights * (scores.float() - float(real)).square()).sum() / weights.sum()
