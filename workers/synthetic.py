@@ -25,13 +25,12 @@ from ml.sim2real.sources import Sources
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
-from webapp.cases.services import videos_of
 from webapp.datasets.lineage import CASE_DELETED, cases_of
 from webapp.datasets.services import create_dataset
 from webapp.jobs.models import Job
 from webapp.registry.services import bundles
 from webapp.synthetic import generators
-from webapp.synthetic.services import mesh_path
+from webapp.synthetic.services import mesh_path, real_sources
 from workers import inputs
 
 RENDERS, CYCLEGAN, TRANSLATED = "renders", "cyclegan", "translated"
@@ -45,9 +44,9 @@ def real_frames(job: Job) -> Iterator[Sources]:
     cases = {str(case.pk): case for case in Case.objects.filter(team=job.team_id, pk__in=wanted)}
     if len(cases) < len(wanted):
         raise BadInput(CASE_DELETED)
-    videos, [model] = videos_of([cases[pk] for pk in wanted]), bundles(job.team, [job.params["model"]])
+    [model] = bundles(job.team, [job.params["model"]])
     with inputs.datasets(job) as datasets:
-        yield Sources(list(chain(*datasets)), videos=videos, model=model, bench=job.params["bench"])
+        yield real_sources(list(chain(*datasets)), [cases[pk] for pk in wanted], model, job.params["bench"])
 
 
 def render(job: Job, sources: Sources, name: str, progress: Progress) -> Publish:

@@ -4,7 +4,8 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from ml.datasets.archive import unpack
@@ -15,6 +16,7 @@ from ml.datasets.meanings import Meanings, listing
 from ml.datasets.naming import place, split_named
 from ml.datasets.options import DatasetOptions
 from ml.datasets.sample import Labels, Sample
+from ml.datasets.tissue import read_tissue
 from ml.datasets.tree import Tree
 from ml.errors import BadInput
 
@@ -64,6 +66,8 @@ def _read(intake: Intake, set_name: str) -> Dataset:
         Sample(frame.image.name, frame.image.path, partial(_labels, frame), case, source, split)
         for frame, (case, source, split) in zip(frames, place(frames, set_name, intake.options), strict=True)
     )
+    tissue = cache(read_tissue)
+    samples = (replace(each, tissue_of=tissue(each.image.parent)) if each.synthetic else each for each in samples)
     return Dataset(samples, list(found), intake)
 
 

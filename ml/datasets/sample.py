@@ -25,6 +25,7 @@ class Sample:
     case: str  # the operation or video that it was taken from
     source: str = ""  # the part of a set that joins several
     split: Split | None = None
+    tissue_of: tuple[str, ...] = ()  # of a synthetic frame: the real cases that its set's backgrounds were cut from
 
     @property
     def synthetic(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ml.datasets.meanings import listing
 from ml.datasets.sample import Sample
+from ml.datasets.tissue import cases_shown
 from ml.errors import BadInput
 
 VAL_SHARE = 0.2
@@ -16,7 +17,7 @@ def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
     """Gives every sample a split, such that neither `train` nor `val` is empty.
 
     The set's own splits stay. Where it has no `val`, whole cases move there from the training frames.
-    Synthetic frames are only ever trained on.
+    Synthetic frames are only ever trained on, and so are the cases whose tissue they show.
     """
     split = [sample if sample.split and not sample.synthetic else replace(sample, split="train") for sample in samples]
     if not any(sample.split == "train" for sample in split):
@@ -32,13 +33,24 @@ def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
             "of a second operation or, if these come from several, name them CASE__FRAME or give each case a folder. "
             "If no two frames share an operation, give --cases frame"
         )
-    held_out = _hold_out(sizes, VAL_SHARE * sizes.total(), seed)
+    if not (unseen := sizes.keys() - cases_shown(split)):
+        raise BadInput(
+            "the synthetic frames show the tissue of every labelled case, so none is left to validate on. Add labelled "
+            "frames of another operation"
+        )
+    held_out = _hold_out(sizes, unseen, seed)
     return [
         replace(sample, split="val")
         if sample.split == "train" and sample.case in held_out and not sample.synthetic
         else sample
         for sample in split
     ]
+
+
+def can_validate(samples: Sequence[Sample]) -> bool:
+    """Whether some real case is, or could be, held out."""
+    shown = cases_shown(samples)
+    return any(not s.synthetic and (s.split == "val" or (s.split != "test" and s.case not in shown)) for s in samples)
 
 
 def cases_across_splits(samples: Sequence[Sample]) -> list[str]:
@@ -55,14 +67,14 @@ def leaky_split(cases: Sequence[str]) -> str:
     )
 
 
-def _hold_out(sizes: Counter[str], wanted: float, seed: int) -> set[str]:
-    """Cases whose frames add up to about `wanted`. Of several, the largest always stays to train on."""
-    by_size = sorted(sizes, key=lambda case: (sizes[case], case))
+def _hold_out(sizes: Counter[str], among: set[str], seed: int) -> set[str]:
+    """Cases whose frames add up to about the validation share. Of several, the largest always stays to train on."""
+    wanted, by_size = VAL_SHARE * sizes.total(), sorted(sizes, key=lambda case: (sizes[case], case))
     cases = by_size[:-1]
     random.Random(seed).shuffle(cases)
     chosen = set()
     for case in cases:
-        if sizes[case] < 2 * wanted:  # taking it comes closer to the aim than leaving it
+        if case in among and sizes[case] < 2 * wanted:  # taking it comes closer to the aim than leaving it
             chosen.add(case)
             wanted -= sizes[case]
-    return chosen or {by_size[0]}
+    return chosen or {min(among, key=by_size.index)}

@@ -7,20 +7,20 @@ from typing import Any, Literal
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from ml.datasets.images import to_jpeg
+from ml.datasets.tissue import NOTE, Tissue
 from ml.errors import BadInput, explain
 from ml.files import staged
 
-NOTE, SHEET = "synthetic.json", "sheet.jpg"
+SHEET = "sheet.jpg"
 
 
-class Note(BaseModel):
+class Note(Tissue):
     format: Literal[1] = 1
     kind: Literal["rendered", "translated"]
     made_from: dict[str, Any]  # settings and inputs: all that decides the frames
-    background_cases: list[str] = []  # the real cases whose tissue it shows
     complete: bool = False
     frames: int = 0
     dropped: dict[str, int] = {}  # translated only: why → how many

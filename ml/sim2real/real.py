@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-MOST_PIXELS = 960 * 540
+LINES, ASPECT = 540, 16 / 9
 BORDER_LEVEL = 32  # a scope's black border is darker than this in every channel
 
 
@@ -18,10 +18,10 @@ class RealFrame:
     png: np.ndarray
 
     @classmethod
-    def of(cls, case: str, rgb: np.ndarray, instrument: np.ndarray) -> "RealFrame":
-        """`instrument` is each pixel's probability, at any size."""
+    def of(cls, case: str, rgb: np.ndarray, instrument: np.ndarray, lines: int = LINES) -> "RealFrame":
+        """`instrument` is each pixel's probability, at any size. It keeps as many pixels as a video of `lines` has."""
         height, width, _ = rgb.shape
-        scale = min(1.0, (MOST_PIXELS / (height * width)) ** 0.5)
+        scale = min(1.0, lines * (ASPECT / (height * width)) ** 0.5)
         size = (round(width * scale), round(height * scale))
         rgb, mask = (
             cv2.resize(a, size, interpolation=cv2.INTER_AREA) for a in (rgb, (instrument * 255).astype(np.uint8))

@@ -44,7 +44,8 @@ def render_set(
     folder = SyntheticFolder(out, Note(kind="rendered", made_from=made_from))
     if folder.earlier and folder.earlier.complete and folder.earlier.frames >= settings.count:
         return folder.earlier
-    real = Backgrounds(sources.gather(portion(progress, 0, GATHERING), use_labels=True), *size) if sources else None
+    gathering = portion(progress, 0, GATHERING)
+    real = Backgrounds(sources.gather(gathering, use_labels=True, size=size), *size) if sources else None
     scenery = real or MadeUpBackgrounds(*size, settings.seed)
     folder.begin()
     shown = []

@@ -1,9 +1,9 @@
 """Where real frames come from: datasets, folders of stills, and recordings."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from ml.segment.bundle import Bundle, open_bundle
 from ml.segment.choice import models_to_run
 from ml.segment.engine import Segmenter
 from ml.segment.stills import predict_still
-from ml.sim2real.real import RealFrame
+from ml.sim2real.real import ASPECT, LINES, RealFrame
 from ml.video.blank import has_picture
 from ml.video.pictures import Framing, to_pictures
 from ml.video.probe import probe
@@ -30,7 +30,6 @@ from ml.video.survey import survey
 
 MOST_FRAMES_OF_A_VIDEO = 300
 FRAMES_A_SECOND = 2
-LINES = 540
 SIZES_CHECKED = 20
 UNSURE = 0.3  # the probability given to pixels whose label is to be ignored
 
@@ -43,46 +42,58 @@ class Sources:
     model: Bundle | None = None  # makes the rough masks; the default one if None
     bench: bool = False  # keeps frames that the model takes to be outside a body
     most: int = 2000  # frames that are read, spread evenly
+    video_cases: Mapping[Path, str] = field(default_factory=dict)  # what datasets call their cases, where that is known
 
     def __bool__(self) -> bool:
         return bool(self.samples or self.pictures or self.videos)
 
     @cached_property
+    def _split(self) -> Sequence[Sample]:
+        with suppress(BadInput):  # a set that cannot be split has nothing to hold out
+            return split_by_case(self.samples)
+        return self.samples
+
+    @cached_property
     def stills(self) -> list[Sample]:
         """Never validation or test frames: a model would meet their tissue in training."""
-        split = self.samples
-        with suppress(BadInput):  # a set that cannot be split has nothing to hold out
-            split = split_by_case(self.samples)
-        usable = [s for s in [*split, *self.pictures] if s.split in ("train", None) and not s.synthetic]
+        usable = [s for s in [*self._split, *self.pictures] if s.split in ("train", None) and not s.synthetic]
         usable = [sample for sample in usable if sample.source != "outside"]
-        return spread(usable, self.most // 2 if self.videos else self.most)
+        return spread(usable, self.most // 2 if self.recordings else self.most)
+
+    @cached_property
+    def recordings(self) -> list[tuple[str, Part]]:
+        """Each with its case, unless that is held out. None is called after its file, which may name a patient."""
+        held_out = {sample.case for sample in self._split if sample.split in ("val", "test")}
+        named = [(self.video_cases.get(part.path, f"recording {n}"), part) for n, part in enumerate(self.videos, 1)]
+        return [(case, part) for case, part in named if case not in held_out]
 
     @property
     def fingerprint(self) -> str:
-        files = fingerprint_of(self.stills), [video.path.stat().st_size for video in self.videos]
+        files = fingerprint_of(self.stills), [video.path.stat().st_size for _, video in self.recordings]
         return hashlib.sha256(repr((files, self.model and self.model.sha256, self.bench)).encode()).hexdigest()
 
     def check(self, width: int, height: int) -> None:
         """Refuses, in a moment, sources that have no frames or none of this size, upright or on end."""
-        if not self.stills and not self.videos:
+        if not self.stills and not self.recordings:
             cause = "only validation, test or synthetic frames were given" if self else "none were given"
             raise BadInput(f"there are no real frames: {cause}")
         if self.model and "instrument" not in self.model.card.classes:
             raise BadInput(f"{self.model.label}: this model does not find instruments")
-        sizes = {video.name: (found.width, found.height) for video in self.videos if (found := probe(video))}
+        sizes = {video.name: (found.width, found.height) for _, video in self.recordings if (found := probe(video))}
         sizes |= {s.name: image_size(s.image, s.name) for s in spread(self.stills, SIZES_CHECKED)}
         if not any(min(size) >= min(width, height) and max(size) >= max(width, height) for size in sizes.values()):
             name, (across, down) = max(sizes.items(), key=lambda item: min(item[1]))
             raise BadInput(f"the real frames are too small: {name} is {across}×{down}, and {width}×{height} is needed")
 
-    def gather(self, progress: Progress, *, use_labels: bool) -> list[RealFrame]:
-        """Reads the frames. Their masks are the labels, where those exist and are wanted, or else the model's."""
-        frames = []
-        for case, rgb, labels in self._read(progress):
+    def gather(self, progress: Progress, *, use_labels: bool, size: tuple[int, int] = (0, 0)) -> list[RealFrame]:
+        """Reads frames for renders of this size. Their masks are the labels, where wanted and known, or the model's."""
+        frames, lines = [], max(LINES, round(size[0] / ASPECT), size[1])
+        for case, rgb, labels in self._read(progress, lines):
             if use_labels and labels is not None:
-                frames.append(RealFrame.of(case, rgb, np.where(labels == IGNORE, UNSURE, labels)))
+                if self.bench or (labels == 1).any() or self._rough_mask(rgb) is not None:  # an empty mask suits a face
+                    frames.append(RealFrame.of(case, rgb, np.where(labels == IGNORE, UNSURE, labels), lines))
             elif has_picture(rgb) and (mask := self._rough_mask(rgb)) is not None:
-                frames.append(RealFrame.of(case, rgb, mask))
+                frames.append(RealFrame.of(case, rgb, mask, lines))
         if not frames:
             raise BadInput("no real frame shows the inside of a body. If they are from a bench, say so (--bench)")
         return frames
@@ -98,16 +109,16 @@ class Sources:
             return None
         return found[0].probabilities["instrument"][0]
 
-    def _read(self, progress: Progress) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
-        each = min(MOST_FRAMES_OF_A_VIDEO, -(-(self.most - len(self.stills)) // max(1, len(self.videos))))
-        total = len(self.stills) + each * len(self.videos)
+    def _read(self, progress: Progress, lines: int) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
+        each = min(MOST_FRAMES_OF_A_VIDEO, -(-(self.most - len(self.stills)) // max(1, len(self.recordings))))
+        total = len(self.stills) + each * len(self.recordings)
         for done, sample in enumerate(self.stills):
             progress(done / total)
             yield sample.case, read_image(sample.image), sample.read_labels().get("instrument")
-        for number, video in enumerate(self.videos):
-            for done, rgb in enumerate(_frames_of(video, each), len(self.stills) + number * each):
+        for number, (case, video) in enumerate(self.recordings):
+            for done, rgb in enumerate(_frames_of(video, each, lines), len(self.stills) + number * each):
                 progress(done / total)
-                yield f"recording {number + 1}", rgb, None  # a file's name may hold a patient's
+                yield case, rgb, None
 
 
 def unlabelled(folder: Path) -> list[Sample]:
@@ -120,12 +131,12 @@ def unlabelled(folder: Path) -> list[Sample]:
     return [Sample(name.as_posix(), folder / name, dict, cases[name.parent]) for name in shown]
 
 
-def _frames_of(video: Part, most: int) -> Iterator[np.ndarray]:
+def _frames_of(video: Part, most: int, lines: int) -> Iterator[np.ndarray]:
     recording = read_recording([video])
     layout, _ = survey(recording, threads=1)
     count = min(most, 1 + int(recording.duration_s * FRAMES_A_SECOND))
     numbers = recording.key_frames if len(recording.key_frames) >= count else np.arange(len(recording.times))
-    size = layout.scaled_to(LINES)
+    size = layout.scaled_to(lines)
     frames = recording.frames(np.array(spread(list(numbers), count)))
     return (picture.rgb for picture in to_pictures(frames, Framing(layout, size, (0, 0, *size), size)))
 

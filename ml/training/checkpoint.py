@@ -2,18 +2,20 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from ml.errors import BadInput
 from ml.files import staged
 
 Parts = Mapping[str, nn.Module | Optimizer]
+Notes = TypeVar("Notes")
 
 
 def save_checkpoint(path: Path, parts: Parts, notes: dict[str, Any]) -> None:
@@ -27,9 +29,13 @@ def save_checkpoint(path: Path, parts: Parts, notes: dict[str, Any]) -> None:
         save_file(tensors, scratch / path.name, {"notes": json.dumps(notes)})
 
 
-def read_notes(path: Path) -> dict[str, Any]:
+def read_notes(path: Path, kind: Callable[..., Notes]) -> Notes:
     with safe_open(path, "pt") as file:
-        return json.loads(file.metadata()["notes"])
+        notes = json.loads(file.metadata()["notes"])
+    try:
+        return kind(**notes)
+    except TypeError:
+        raise BadInput(f"{path.parent.name}: holds the run of another command. Choose a new folder") from None
 
 
 def load_checkpoint(path: Path, parts: Parts) -> None:

@@ -10,7 +10,8 @@ import numpy as np
 
 from ml.classes import ClassName
 from ml.datasets.sample import Sample
-from ml.datasets.splits import cases_across_splits, leaky_split, split_by_case
+from ml.datasets.splits import can_validate, cases_across_splits, leaky_split, split_by_case
+from ml.datasets.tissue import cases_shown
 from ml.errors import BadInput
 from ml.segment.bundle import Bundle
 from ml.segment.card import Card, Lineage
@@ -64,14 +65,16 @@ def plan_run(
         card = _taught(card, teacher)
         digest.update(teacher.sha256.encode())
     digest.update(card.model_dump_json().encode())
+    card = card.model_copy(update={"trained_cases": tuple(sorted({*card.trained_cases, *cases_shown(train)}))})
     return Plan(card, train, weights, val, steps, digest.hexdigest())
 
 
 def _split(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
     """A run that chooses no weights by their score may do without validation, and so without real labels."""
-    if recipe.training.keep == "last" and all(sample.synthetic for sample in samples):
-        return [replace(sample, split="train") for sample in samples]
-    split = split_by_case(samples, seed=recipe.seed)
+    if recipe.training.keep == "last" and any(sample.synthetic for sample in samples) and not can_validate(samples):
+        split = [each if each.split and not each.synthetic else replace(each, split="train") for each in samples]
+    else:
+        split = split_by_case(samples, seed=recipe.seed)
     if shared := cases_across_splits(split):
         raise BadInput(leaky_split(shared))
     return split

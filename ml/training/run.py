@@ -60,7 +60,7 @@ def train(
     """Trains into `out`, going on from the checkpoint there if there is one, and returns `out/model.zip`."""
     plan = plan_run(recipe, list(chain(*datasets)), start, earlier, teacher)
     checkpoint = out / CHECKPOINT
-    history = History(**read_notes(checkpoint)) if checkpoint.exists() else History(plan.fingerprint)
+    history = read_notes(checkpoint, History) if checkpoint.exists() else History(plan.fingerprint)
     if history.fingerprint != plan.fingerprint:
         raise BadInput(f"{out.name}: holds a run of another recipe, model or dataset: choose a new folder")
     with memory_advice():

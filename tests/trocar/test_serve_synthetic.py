@@ -1,5 +1,7 @@
 """The whole chain under a real worker, from a recording that nobody has labelled."""
 
+from uuid import UUID
+
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.sim2real.material import TINY
 from tests.trocar.served import Served, until
@@ -37,12 +39,12 @@ def test_one_job_goes_from_a_case_to_a_model_across_a_cancel(tmp_path):
         until(lambda: site.get(path)["state"] == "cancelled")
         site.post(f"{path}/resume")
 
-        job = site.succeeded(job)
+        job, alias = site.succeeded(job), f"case-{UUID(case).hex[:12]}"
         result = job["result"]
         assert {"cyclegan/sheet.jpg", "translated/fidelity.csv", "curves.csv"} <= job["files"].keys()
         assert site.succeeded(site.get(f"datasets/{result['dataset']}")["job"])["result"]["frames"] == 4
-        assert site.get(f"generators/{result['generator']}")["card"]["trained_cases"] == ["recording 1"]
+        assert site.get(f"generators/{result['generator']}")["card"]["trained_cases"] == [alias]
         trained = site.get(f"models/{result['model']}")
         assert (trained["name"], trained["datasets"], trained["promoted"]) == ("new tool", [result["dataset"]], False)
-        assert trained["card"]["scores"] == {}
+        assert trained["card"]["scores"] == {} and alias in trained["card"]["trained_cases"]
         assert len(site.get("datasets")["results"]) == 2

@@ -11,7 +11,9 @@ from ml.segment.bundle import CARD, GRAPH
 from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard
 from tests.ml.segment.toy_model import toy_model
 from tests.webapp.correcting import corrected_cases, offered, save
-from tests.webapp.test_synthetic import succeeded
+from tests.webapp.test_synthetic import SMALL, succeeded
+from webapp.datasets.models import Dataset
+from webapp.datasets.snapshots import open_snapshot, snapshot
 
 NAME = "case0"  # one of the uploaded set's
 
@@ -114,3 +116,14 @@ def test_a_generator_is_uploaded_once_and_shared_under_aliases(admin, outsider, 
     theirs = outsider.read(path)
     assert json.loads(unzipped(outsider, theirs["bundle"])[CARD]) == theirs["card"]
     assert NAME not in str(theirs) + page(outsider, f"models/{path}")
+
+
+def test_shared_renders_name_their_tissue_by_the_aliases_of_its_cases(admin, outsider, dataset, tmp_path):
+    renders = succeeded(admin, admin.call("renders", datasets=[dataset["id"]], settings=SMALL))["result"]["dataset"]
+    team, seen = outsider.user.team_id, []
+    for pk in (renders, dataset["id"]):
+        share(admin, f"datasets/{pk}", "elsewhere")
+        with open_snapshot(snapshot(Dataset.objects.get(pk=pk), team), team, tmp_path) as samples:
+            seen.append(samples)
+    shown = set(seen[0][0].tissue_of)
+    assert shown and shown < {sample.case for sample in seen[1]} and NAME not in shown

@@ -7,7 +7,9 @@ import trimesh
 
 from ml.sim2real.gan.bundle import open_generator
 from tests.ml.sim2real.material import TINY
+from tests.webapp.correcting import corrected_cases, scenes
 from tests.webapp.fixtures import work
+from webapp.datasets.aliases import alias_of
 
 SMALL = {"count": 3, "width": 160, "height": 128}
 
@@ -72,3 +74,13 @@ def test_a_deleted_case_fails_the_job_by_name(admin, clip, path):
     job = admin.call(path, cases=[case], settings=SMALL).json()
     admin.delete(f"/api/v1/cases/{case}/")
     assert admin.finished(job)["error"] == "A case of this job has been deleted."
+
+
+def test_the_recording_of_a_held_out_case_gives_no_background(admin, clip, tmp_path):
+    [tested], dataset = corrected_cases(admin, scenes(tmp_path / "scenes.mp4", "a"), 1)
+    admin.patch(f"/api/v1/datasets/{dataset}/", {"test_cases": [tested["id"]]}, format="json")
+    real, other = {"datasets": [dataset], "settings": SMALL}, admin.case(clip, quick="true")["id"]
+    assert "only validation, test" in admin.call("renders", **real, cases=[tested["id"]]).json()["detail"]
+    made = succeeded(admin, admin.call("renders", **real, cases=[tested["id"], other]))["result"]["dataset"]
+    archive = zipfile.ZipFile(io.BytesIO(admin.get(f"/api/v1/datasets/{made}/archive/").getvalue()))
+    assert json.loads(archive.read("synthetic.json"))["background_cases"] == [alias_of(other)]

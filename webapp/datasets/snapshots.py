@@ -70,12 +70,14 @@ def _corrected(dataset: Dataset, kept: Snapshot) -> list[Sample]:
 def _anonymous(samples: Sequence[Sample], owner: int) -> list[Sample]:
     """A source is a folder's name, like a case's. Only `outside` means something to training."""
     alias = aliases(owner)
+    tissue = {cases: tuple(map(alias, cases)) for cases in {sample.tissue_of for sample in samples}}
     return [
         replace(
             sample,
             name=f"{alias(sample.case)}__{number:06}{sample.image.suffix}",
             case=alias(sample.case),
             source=sample.source if sample.source == "outside" else "",
+            tissue_of=tissue[sample.tissue_of],
         )
         for number, sample in enumerate(samples)
     ]

@@ -11,6 +11,7 @@ from django.db import transaction
 
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
+from ml.segment.bundle import Bundle
 from ml.sim2real.gan.plan import check_domains, render_size
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.render_set import check_render
@@ -21,6 +22,7 @@ from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
 from webapp.cases.services import videos_of
+from webapp.datasets.aliases import alias_of
 from webapp.datasets.lineage import submit_on
 from webapp.datasets.models import Dataset
 from webapp.datasets.snapshots import open_snapshot
@@ -57,7 +59,13 @@ class Real:
             yield None
             return
         with _samples(user, *self.datasets) as samples:
-            yield Sources(samples, videos=videos_of(self.cases), model=self.model.bundle, bench=self.bench)
+            yield real_sources(samples, self.cases, self.model.bundle, self.bench)
+
+
+def real_sources(samples: Sequence[Sample], cases: Sequence[Case], model: Bundle, bench: bool) -> Sources:
+    videos = {part: alias_of(case.pk) for case in cases for part in videos_of([case])}
+    video_cases = {part.path: case for part, case in videos.items()}
+    return Sources(samples, videos=list(videos), model=model, bench=bench, video_cases=video_cases)
 
 
 def instrument_model(user: User) -> ModelVersion:

@@ -53,7 +53,7 @@ def train_generator(
     check_domains(recipe, size, sources)
     inputs = recipe.model_dump_json() + fingerprint_of(renders) + sources.fingerprint
     fingerprint, checkpoint = hashlib.sha256(inputs.encode()).hexdigest(), out / CHECKPOINT
-    history = History(**read_notes(checkpoint)) if checkpoint.exists() else None
+    history = read_notes(checkpoint, History) if checkpoint.exists() else None
     if history is None or (history.format != CHECKPOINT_FORMAT and not (out / GENERATOR).exists()):
         history = History(fingerprint, CHECKPOINT_FORMAT)
     if history.fingerprint != fingerprint:
@@ -61,7 +61,7 @@ def train_generator(
     if history.step == recipe.steps and (out / GENERATOR).exists():
         return open_generator(out / GENERATOR)
 
-    frames = replace(sources, most=recipe.images).gather(portion(progress, 0, GATHERING), use_labels=False)
+    frames = replace(sources, most=recipe.images).gather(portion(progress, 0, GATHERING), use_labels=False, size=size)
     domains = Domains(renders, frames, size, recipe)
     with memory_advice():
         torch.manual_seed(recipe.seed)

@@ -13,6 +13,7 @@ from safetensors.torch import load
 from torch import nn
 
 from ml.datasets.sample import Sample
+from ml.datasets.tissue import cases_shown
 from ml.errors import BadInput
 from ml.progress import Progress, no_progress
 from ml.sim2real.folder import SHEET, Note, SyntheticFolder, as_jpeg
@@ -83,7 +84,7 @@ def translate_set(
             f"{bundle.label}: no translation kept to its mask. Train for longer, or with a higher hold_weight"
         )
     progress(1)
-    return folder.finish(dropped=dict(dropped))
+    return folder.finish(dropped=dict(dropped), background_cases=sorted(cases_shown(renders)))
 
 
 def _as_csv(measured: Sequence[Fidelity]) -> bytes:

@@ -17,12 +17,15 @@ from ml.sim2real.gan.pool import Pool, pool_places
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.gan.train import train_generator
 from ml.sim2real.real import RealFrame
+from ml.sim2real.render_set import render_set
 from ml.sim2real.sources import Sources, unlabelled
 from ml.training.checkpoint import save_checkpoint
 from ml.training.device import Device
+from ml.training.run import train
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.sim2real import material
-from tests.ml.sim2real.material import STEEL, TISSUE, Stop, contents, samples_of, stills, stop_at, tiny
+from tests.ml.sim2real.material import STEEL, TISSUE, Stop, contents, labelled, samples_of, small, stills, stop_at, tiny
+from tests.ml.training.tiny import drawn_samples, tiny_recipe
 
 CPU = Device("cpu", torch.float32)
 
@@ -211,3 +214,18 @@ def test_only_a_whole_generator_is_used(renders, real, run, tmp_path):
     bundle = open_generator(run / "generator.zip")
     with pytest.raises(BadInput, match="weights are damaged"):
         translate.translate_set(GeneratorBundle("cut", bundle.card, bundle.weights[:-9]), renders, tmp_path)
+
+
+def test_a_translated_set_knows_whose_tissue_it_shows(run, tmp_path):
+    render_set(small(2), Sources(samples_of(labelled(tmp_path / "real", "a"))), tmp_path / "renders")
+    translate.translate_set(open_generator(run / "generator.zip"), samples_of(tmp_path / "renders"), tmp_path / "out")
+    assert {sample.tissue_of for sample in samples_of(tmp_path / "out")} == {("a",)}
+
+
+def test_a_segmenter_and_a_cyclegan_never_share_a_folder(renders, real, run, tmp_path):
+    samples = drawn_samples(tmp_path)
+    with pytest.raises(BadInput, match="run of another command"):
+        train(tiny_recipe(), [samples], run)
+    train(tiny_recipe(steps=1), [samples], tmp_path / "run")
+    with pytest.raises(BadInput, match="run of another command"):
+        train_generator(tiny(), renders, real, tmp_path / "run")

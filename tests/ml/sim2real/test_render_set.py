@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import av
 import cv2
@@ -14,12 +15,24 @@ from ml.sim2real.film import render_film
 from ml.sim2real.folder import read_note
 from ml.sim2real.real import RealFrame
 from ml.sim2real.render_set import render_set
-from ml.sim2real.settings import FilmSettings
+from ml.sim2real.settings import FilmSettings, RenderSettings
 from ml.sim2real.sources import Sources, unlabelled
 from ml.training.evaluation import held_out
 from ml.video.source import Part
 from tests.ml.segment.toy_model import toy_model
-from tests.ml.sim2real.material import Stop, contents, frame, labelled, renders, samples_of, small, stills, stop_at
+from tests.ml.sim2real.material import (
+    TISSUE,
+    Stop,
+    contents,
+    frame,
+    labelled,
+    renders,
+    samples_of,
+    save,
+    small,
+    stills,
+    stop_at,
+)
 from tests.webapp.material import recording
 
 
@@ -129,3 +142,19 @@ def test_a_model_that_cannot_tell_a_face_from_tissue_is_watched_by_the_default_o
     stills(tmp_path / "stills" / "room", 3, tissue=(90, 120, 160))
     real = Sources(pictures=unlabelled(tmp_path / "stills"), model=toy_model(tmp_path / "own", inside=False))
     assert [frame.case for frame in real.gather(lambda _: None, use_labels=False)] == ["stills 1"] * 2
+
+
+def test_a_labelled_frame_with_no_instrument_is_used_only_if_it_shows_a_body(tmp_path):
+    for case, tissue in {"body": TISSUE, "room": (150, 150, 150)}.items():
+        rgb, mask = frame(tissue=tissue)
+        save(tmp_path / "train/images" / f"{case}__0.png", rgb)
+        save(tmp_path / "train/instrument" / f"{case}__0.png", 0 * mask)
+    labelled(tmp_path / "val", "v")
+    real = Sources(samples_of(tmp_path), model=toy_model(tmp_path / "model"))
+    assert [each.case for each in real.gather(no_progress, use_labels=True)] == ["body"]
+    assert len(replace(real, bench=True).gather(no_progress, use_labels=True)) == 2
+
+
+def test_the_largest_renders_find_a_background_in_frames_as_large(tmp_path):
+    real = Sources(samples_of(labelled(tmp_path / "real", "a", width=1920, height=1080)))
+    assert render_set(RenderSettings(count=1, width=1920, height=1080), real, tmp_path / "out").frames == 1

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from ml.errors import BadInput
@@ -46,3 +48,23 @@ def test_synthetic_frames_alone_will_do_only_where_no_weights_are_chosen_by_scor
     assert (len(plan.train), plan.val) == (6, [])
     with pytest.raises(BadInput, match="none is left to validate on"):
         plan_run(tiny_recipe(keep="best"), synthetic, None, [])
+
+
+def renders_on(folder, *cases):
+    return [replace(sample, tissue_of=cases) for sample in drawn_samples(folder, cases=["synthetic-1"])]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_case_whose_tissue_is_in_the_renders_counts_as_trained_on(tmp_path, seed):
+    samples = drawn_samples(tmp_path, cases="abc") + renders_on(tmp_path, "a", "b", "z")
+    card = plan_run(tiny_recipe().model_copy(update={"seed": seed}), samples, None, []).card
+    assert (card.trained_cases, card.validated_cases) == (("a", "b", "synthetic-1", "z"), ("c",))
+
+
+@pytest.mark.parametrize(("split", "trained"), [(None, {"a", "synthetic-1"}), ("test", {"synthetic-1"})])
+def test_with_no_case_to_hold_out_the_last_weights_go_unvalidated(tmp_path, split, trained):
+    samples = drawn_samples(tmp_path, cases="a", split=split) + renders_on(tmp_path, "z" if split else "a")
+    plan = plan_run(tiny_recipe(keep="last"), samples, None, [])
+    assert ({sample.case for sample in plan.train}, plan.val) == (trained, [])
+    with pytest.raises(BadInput, match="none is left to validate on"):
+        plan_run(tiny_recipe(keep="best"), samples, None, [])
