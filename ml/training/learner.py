@@ -32,7 +32,8 @@ class Learner:
         training = recipe.training
         self.network = network.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.before = copy.deepcopy(network).eval() if recipe.fine_tune else None
-        self.teacher = Teacher(teacher, network, device) if teacher else None
+        heeded = [name in (training.teacher_classes or card.classes) for name in card.classes]
+        self.teacher = Teacher(teacher, network, heeded, device) if teacher else None
         self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(training.average), use_buffers=True)
         self.kept = copy.deepcopy(network)
         self.scaler = device.scaler()

@@ -36,7 +36,8 @@ class Training(Strict):
     case_balance: Share = 0  # 0 draws every frame equally often, 1 every case
     source_weights: dict[str, Annotated[float, Field(gt=0)]] = {}
     earlier_share: float = Field(default=0.3, ge=0, lt=1)
-    teacher_share: Share = 0.5  # with a teacher: how much its answer counts where there is a label
+    teacher_classes: Classes | None = None  # with a teacher: those on which its answer counts, or all
+    teacher_share: Share = 0.5  # of its answer, where there is a label
     likeness_weight: float = Field(default=1, ge=0)  # of the loss on unlike features
     checks: int = Field(default=10, ge=1, le=1000)  # how often it validates
     keep: Literal["best", "last"] = "best"

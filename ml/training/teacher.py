@@ -1,5 +1,7 @@
 """Distillation: a larger model sees each augmented example too, and the network in training learns from its answers."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -12,8 +14,10 @@ from ml.training.mixing import Batch
 
 
 class Teacher:
-    def __init__(self, network: Network, student: Network, device: Device) -> None:
+    def __init__(self, network: Network, student: Network, heeded: Sequence[bool], device: Device) -> None:
+        """`heeded` says of each class whether the teacher's answer counts."""
         self.network, self.device = network.to(device.kind).eval(), device
+        self.heeded = torch.tensor(heeded, device=device.kind)[:, None, None]
         blank = torch.zeros(1, 3, 2 * SIZE_STEP, 2 * SIZE_STEP, device=device.kind)
         with torch.no_grad():
             theirs, ours = self.network(blank).features, student.eval()(blank).features
@@ -26,7 +30,9 @@ class Teacher:
         with torch.no_grad(), self.device.autocast():
             answer = self.network(batch.image, batch.previous)
         targets = torch.lerp(answer.masks.float().sigmoid(), batch.targets, batch.weights * (1 - share))
-        advised = batch._replace(targets=targets, weights=torch.ones_like(targets))
+        advised = batch._replace(
+            targets=targets.where(self.heeded, batch.targets), weights=batch.weights.masked_fill(self.heeded, 1)
+        )
         return advised, self._unlikeness(student.features, answer.features[-1]) if self.bridges else None
 
     def _unlikeness(self, ours: tuple[Tensor, ...], theirs: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from ml.segment.card import SIZE_STEP, NetworkSpec
 from ml.segment.networks.base import Logits, Network
 from ml.segment.networks.parts import block, resized, timm_encoder
 
-PATCHES_A_STEP = 3  # across every 32 pixels
+PATCHES_A_STEP = 2  # across every 32 pixels
 TAPS = 4  # evenly spaced layers that the decoder reads
 
 

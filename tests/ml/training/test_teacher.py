@@ -7,16 +7,18 @@ import torch
 from ml.datasets.images import read_image
 from ml.errors import BadInput
 from ml.segment.bundle import WEIGHTS
-from ml.segment.card import NetworkSpec
+from ml.segment.card import Card, NetworkSpec
 from ml.segment.engine import Segmenter
 from ml.segment.networks import build
 from ml.training.device import Device
+from ml.training.learner import Learner
 from ml.training.mixing import Batch
 from ml.training.run import train
 from ml.training.teacher import Teacher
 from tests.ml.training.tiny import drawn_samples, tiny_recipe
 
 LIGHT = {"kind": "light", "encoder": "test_resnet", "width": 8}
+CPU = Device("cpu", torch.float32)
 
 
 @pytest.fixture(scope="module")
@@ -37,12 +39,24 @@ def test_answers_count_for_their_share_beside_a_label_and_wholly_in_its_gaps():
     network, student = (build(NetworkSpec(**LIGHT), 1).eval() for _ in range(2))
     image, weights = torch.randn(2, 3, 64, 64), torch.tensor([1.0, 0]).view(2, 1, 1, 1).expand(2, 1, 64, 64)
     batch = Batch(image, None, torch.ones(2, 1, 64, 64), weights)
-    advised, unlikeness = Teacher(network, student, Device("cpu", torch.float32)).advise(batch, student(image), 0.25)
+    advised, unlikeness = Teacher(network, student, [True], CPU).advise(batch, student(image), 0.25)
     answer = network(image).masks.sigmoid()
     assert torch.allclose(advised.targets[0], 0.75 + 0.25 * answer[0])
     assert torch.allclose(advised.targets[1], answer[1])
     assert advised.weights.all()
     assert 0 < unlikeness < 2
+
+
+def test_a_class_on_which_the_teacher_is_not_heeded_keeps_its_labels_and_its_gaps():
+    recipe = light_recipe(teacher_classes=["instrument"])
+    network, student = (build(recipe.network, 2) for _ in range(2))
+    card = Card(name="student", classes=("instrument", "blood"))
+    image, marks = torch.randn(2, 3, 64, 64), torch.rand(2, 2, 2, 64, 64).round()
+    batch = Batch(image, None, *marks)
+    advised, _ = Learner(student, card, recipe, CPU, network).teacher.advise(batch, student(image), 0.5)
+    assert torch.equal(advised.targets[:, 1], batch.targets[:, 1])
+    assert torch.equal(advised.weights[:, 1], batch.weights[:, 1])
+    assert advised.weights[:, 0].all()
 
 
 def test_a_student_learns_what_only_its_teacher_was_told(teacher, samples, tmp_path):
