@@ -76,6 +76,14 @@ def test_a_colleague_is_added_makes_a_token_and_is_deactivated(site, visit):
     assert ",noor,login_failed," in row
 
 
+def test_the_log_leads_to_a_cases_history_by_a_link_that_needs_no_colour(case, visit):
+    ada = visit("ada")
+    ada.goto(f"/audit/?case={case['id']}")
+    link = ada.get_by_title("Show this case's history").first
+    expect(link).to_have_attribute("href", f"?case={case['id']}")
+    expect(link).to_have_css("text-decoration-line", "underline")
+
+
 def test_a_team_is_added_given_an_admin_and_deleted(visit):
     ada = visit("ada")
     ada.goto("/teams/")
