@@ -10,6 +10,7 @@ from ml.classes import ClassName
 from ml.datasets.formats import coco, cvat_masks
 from ml.datasets.meanings import classes_among
 from ml.datasets.sample import Exported, Sample
+from ml.datasets.tissue import NOTE, Tissue, cases_shown
 from ml.datasets.tree import fold
 from ml.errors import BadInput
 from ml.files import scratch_in
@@ -38,6 +39,7 @@ def export_dataset(samples: Sequence[Sample], format: str, out: Path, progress: 
             end = start + 0.7 * len(group) / len(samples)
             folder = result / "-and-".join(classes) if len(groups) > 1 else result
             WRITERS[format](_exported(group, portion(progress, start, end)), classes, folder)
+            _note_tissue(cases_shown(sample for _, sample in group), folder)
             start = end
         if out.suffix.lower() == ".zip":
             result = Path(shutil.make_archive(str(result), "zip", result))
@@ -50,6 +52,13 @@ def _exported(group: Sequence[tuple[str, Sample]], progress: Progress) -> Iterat
     for done, (name, sample) in enumerate(group, 1):
         yield Exported(name, sample.image, sample.read_labels(), sample.split or "default")
         progress(done / len(group))
+
+
+def _note_tissue(cases: set[str], folder: Path) -> None:
+    """Under both spellings, since the real frames of a case may be used as they were or as exported."""
+    if cases:
+        note = Tissue(background_cases=sorted(cases | set(map(_safe, cases))))
+        (folder / NOTE).write_text(note.model_dump_json(indent=2), "utf-8")
 
 
 def _names(samples: Sequence[Sample]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from ml.datasets.meanings import Meanings, listing
 from ml.datasets.naming import place, split_named
 from ml.datasets.options import DatasetOptions
 from ml.datasets.sample import Labels, Sample
-from ml.datasets.tissue import read_tissue
+from ml.datasets.tissue import NOTE, read_tissue
 from ml.datasets.tree import Tree
 from ml.errors import BadInput
 
@@ -62,12 +62,12 @@ def _read(intake: Intake, set_name: str) -> Dataset:
         folders = [name for name in picture.folder if not split_named([name])]
         if picture not in labelled and folders and folders[-1] in FRAME_FOLDERS:
             intake.missing_masks.add(picture.name)
-    samples = (
-        Sample(frame.image.name, frame.image.path, partial(_labels, frame), case, source, split)
-        for frame, (case, source, split) in zip(frames, place(frames, set_name, intake.options), strict=True)
-    )
-    tissue = cache(read_tissue)
-    samples = (replace(each, tissue_of=tissue(each.image.parent)) if each.synthetic else each for each in samples)
+    samples, tissue = [], cache(read_tissue)
+    for frame, (case, source, split) in zip(frames, place(frames, set_name, intake.options), strict=True):
+        sample = Sample(frame.image.name, frame.image.path, partial(_labels, frame), case, source, split)
+        if sample.synthetic:
+            sample = replace(sample, tissue_of=tissue(intake.tree.nearest(frame.image.folder, NOTE)))
+        samples.append(sample)
     return Dataset(samples, list(found), intake)
 
 

@@ -1,28 +1,26 @@
 """A synthetic frame shows the tissue of real cases, so a model that trains on it has seen them."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from ml.datasets.sample import Sample
+from ml.datasets.tree import File
 from ml.errors import explain
 
 NOTE = "synthetic.json"
+MOST_NOTE_MIB = 16
 
 
 class Tissue(BaseModel):
     background_cases: list[str] = []
 
 
-def read_tissue(images: Path) -> tuple[str, ...]:
-    """The cases that the note beside this folder of synthetic images names."""
+def read_tissue(note: File | None) -> tuple[str, ...]:
     try:
-        return tuple(Tissue.model_validate_json((images.parent / NOTE).read_bytes()).background_cases)
-    except FileNotFoundError:
-        return ()
+        return tuple(Tissue.model_validate_json(note.read_bytes(MOST_NOTE_MIB)).background_cases) if note else ()
     except ValidationError as error:
-        raise explain(NOTE, error) from None
+        raise explain(str(note), error) from None
 
 
 def cases_shown(samples: Iterable[Sample]) -> set[str]:

@@ -86,3 +86,15 @@ def test_the_command(mixed, tmp_path, format):
     result = CliRunner().invoke(main, ["dataset", "export", str(mixed), "--to", format, "--out", str(tmp_path / "out")])
     assert "Wrote 3 frames" in result.output
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"instrument", "instrument-and-blood"}
+
+
+@pytest.mark.parametrize("out", ["out", "out.zip"])
+@pytest.mark.parametrize("format", WRITERS)
+def test_synthetic_frames_still_name_the_cases_whose_tissue_they_show(mixed, tmp_path, format, out):
+    write(
+        mixed, {"train/drawn/images/synthetic-1__0.jpg": None, "train/drawn/instrument/synthetic-1__0.png": INSTRUMENT}
+    )
+    (mixed / "train" / "drawn" / "synthetic.json").write_text('{"background_cases": ["b", "d (left)"]}')
+    with open_dataset(export(mixed, format, tmp_path / out)) as dataset:
+        shown = {sample.case: sample.tissue_of for sample in dataset}
+    assert shown == {"a": (), "b": (), "c": (), "synthetic-1": ("b", "d (left)", "d _left")}
