@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ml.errors import BadInput
-from ml.sim2real.real import RealFrame, field_of
+from ml.sim2real.real import RealFrame, well_lit
 
 CELL = 4  # pixels; free space is searched on this grid
 MARGIN = 3  # cells kept clear around an instrument, for its blur, its shadow and the mask's error
@@ -69,7 +69,7 @@ class Backgrounds:
 def _largest_window(frame: RealFrame, width: int, height: int) -> Window | None:
     rgb, instrument = frame.rgb()[::CELL, ::CELL], frame.instrument(above=SUSPECT)
     near = cv2.dilate(instrument, np.ones((2 * MARGIN * CELL + 1,) * 2, np.uint8))[::CELL, ::CELL]
-    inside = cv2.erode(field_of(rgb), np.ones((3, 3), np.uint8), borderValue=0)
+    inside = cv2.erode(well_lit(rgb), np.ones((3, 3), np.uint8), borderValue=0)
     taken = cv2.integral(((near > 0) | (inside == 0)).astype(np.uint8))
     largest = max(near.shape) * CELL / min(width, height)
     for scale in largest * 0.94 ** np.arange(100):

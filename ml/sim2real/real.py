@@ -38,8 +38,8 @@ class RealFrame:
         return (np.asarray(cv2.imdecode(self.png, cv2.IMREAD_GRAYSCALE)) > above * 255).astype(np.uint8)
 
 
-def field_of(rgb: np.ndarray) -> np.ndarray:
-    """The scope's picture without its black border: uint8, 0 or 1."""
+def well_lit(rgb: np.ndarray) -> np.ndarray:
+    """uint8, 0 or 1. Stricter than the scope's field, which keeps dark edges that are of no use as tissue."""
     dark = cv2.inRange(rgb, np.zeros(3), np.full(3, BORDER_LEVEL, float))
     lit = cv2.morphologyEx(1 - dark // 255, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     field = np.zeros_like(lit)

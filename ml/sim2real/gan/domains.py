@@ -17,7 +17,7 @@ from ml.errors import BadInput
 from ml.sim2real.backgrounds import Backgrounds
 from ml.sim2real.gan.plan import read_render
 from ml.sim2real.gan.recipe import GanRecipe
-from ml.sim2real.real import RealFrame, field_of
+from ml.sim2real.real import RealFrame, well_lit
 from ml.sim2real.stills import ROUND_SHARE, round_field
 
 SURE = 0.6  # errs towards a cut-out that is too small: a rim of tissue would be learned as part of the instrument
@@ -66,7 +66,7 @@ class Domains(Dataset[tuple[np.ndarray, np.ndarray]]):
         rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
         mask = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
         tissue = self.backgrounds.pick(rng)[0]
-        own = cv2.mean(rgb[::4, ::4], field_of(rgb[::4, ::4]) & (1 - mask[::4, ::4]))
+        own = cv2.mean(rgb[::4, ::4], well_lit(rgb[::4, ::4]) & (1 - mask[::4, ::4]))
         gains = ((np.array(cv2.mean(tissue)) + 10) / (np.array(own) + 10))[:3].astype(np.float32) ** ADAPTATION
 
         inside = np.flatnonzero(mask)
