@@ -1,7 +1,8 @@
-"""Views that are not of a body's inside: drapes, skin, rooms and print."""
+"""Views that are not of a body's inside: drapes, skin, benches, rooms and print."""
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ml.noise import noise
 from ml.training.augment.camera import turn_hue
@@ -14,8 +15,12 @@ def move_outside(scene: Scene, rng: Random) -> None:
     instruments = np.clip(scene.image, 1e-3, 1) ** rng.uniform(1, 2) * log_uniform(rng, 0.3, 1)  # no tissue lights them
     instruments += rng.uniform() * (instruments.mean(axis=2, keepdims=True) - instruments)
     mask = scene.instrument & (rng.random() < 0.9) & (scene.instrument.mean() < PORT)
-    if rng.random() < 0.15:
+    kind = rng.random()
+    if kind < 0.12:
         turn_hue(scene, rng.uniform(90, 240), rng.uniform(0.3, 1))  # wet and folded, but in no colour of tissue
+    elif kind < 0.55 and mask.any():
+        scene.image = _bench(scene.shape, rng)
+        scene.image *= 1 - rng.uniform(0, 0.6) * np.roll(smooth(mask, 4), rng.integers(-9, 10, 2), (0, 1))[..., None]
     else:
         scene.image = _cloth(scene.shape, rng)
         _add_things(scene, rng)
@@ -40,6 +45,34 @@ def _cloth(shape: tuple[int, int], rng: Random) -> np.ndarray:
     return shade[..., None] * _colour(rng) + sheen[..., None]
 
 
+def _bench(shape: tuple[int, int], rng: Random) -> np.ndarray:
+    """Pale boards on a dark table, with tape, print and threads. All is as grey as steel, so only shape tells."""
+    height, width = shape
+    image = np.full((*shape, 3), log_uniform(rng, 0.02, 0.4), np.float32)
+    for _ in range(rng.integers(1, 4)):
+        board = rng.uniform(0.1, 0.9, 2) * (width, height), rng.uniform(0.5, 1.4, 2) * width, rng.uniform(0, 180)
+        colour = log_uniform(rng, 0.25, 0.95) * np.exp(rng.normal(0, 0.05, 3))
+        cv2.fillConvexPoly(image, cv2.boxPoints(cv2.RotatedRect(*board)).astype(np.int32), colour.tolist())
+    for _ in range(rng.integers(3)):
+        tape = rng.uniform(0, (width, height)), (rng.uniform(6, 30), rng.uniform(40, 200)), rng.uniform(0, 180)
+        colour = rng.permutation([rng.uniform(0.4, 0.8), rng.uniform(0.1, 0.7), rng.uniform(0, 0.2)])
+        cv2.fillConvexPoly(image, cv2.boxPoints(cv2.RotatedRect(*tape)).astype(np.int32), colour.tolist())
+    ink = _word(shape, rng, rng.uniform(0, (width, height)), rng.uniform(0.4, 1.4))
+    for _ in range(rng.integers(4)):
+        headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(rng.normal(0, 0.1), 0.1, 30))
+        thread = rng.uniform(0, (width, height)) + np.cumsum(6 * np.c_[np.cos(headings), np.sin(headings)], axis=0)
+        cv2.polylines(ink, [thread.astype(np.int32)], False, 255, int(rng.integers(1, 3)))
+    image[ink > 127] = rng.uniform(0, 0.2, 3)
+    light = np.clip(rng.uniform(0.5, 1) + 0.15 * noise(rng, shape, 120) + 0.01 * noise(rng, shape, 4), 0.1, 1.2)
+    return smooth(image * light[..., None], rng.uniform(0.5, 1.3))
+
+
+def _word(shape: tuple[int, int], rng: Random, place: ArrayLike, scale: float) -> np.ndarray:
+    word = "".join(map(chr, rng.integers(65, 91, 6)))
+    x, y = np.asarray(place, int).tolist()
+    return cv2.putText(np.zeros(shape, np.uint8), word, (x - 30, y), cv2.FONT_HERSHEY_DUPLEX, scale, 255, 2)
+
+
 def _add_things(scene: Scene, rng: Random) -> None:
     height, width = scene.shape
     if rng.random() < 0.5:  # a hand, or the skin around a port
@@ -62,10 +95,7 @@ def _add_things(scene: Scene, rng: Random) -> None:
             box = cv2.boxPoints(((x, y), (2 * size, size * rng.uniform(1, 3)), rng.uniform(0, 180)))
             cv2.fillConvexPoly(scene.image, box.astype(np.int32), colour)
         else:
-            ink = np.zeros(scene.shape, np.uint8)
-            word = "".join(map(chr, rng.integers(65, 91, 6)))
-            cv2.putText(ink, word, (x - 30, y), cv2.FONT_HERSHEY_DUPLEX, size / 50 + 0.3, 255, 2)
-            scene.image[ink > 127] = colour
+            scene.image[_word(scene.shape, rng, (x, y), size / 50 + 0.3) > 127] = colour
     scene.image = smooth(scene.image, log_uniform(rng, 0.6, 2.9))
     if rng.random() < 0.3:  # a scope in the hand swings
         scene.image = cv2.blur(scene.image, rng.permutation([int(rng.integers(5, 25)), 2]).tolist())
