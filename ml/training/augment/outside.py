@@ -50,13 +50,11 @@ def _bench(shape: tuple[int, int], rng: Random) -> np.ndarray:
     height, width = shape
     image = np.full((*shape, 3), log_uniform(rng, 0.02, 0.4), np.float32)
     for _ in range(rng.integers(1, 4)):
-        board = rng.uniform(0.1, 0.9, 2) * (width, height), rng.uniform(0.5, 1.4, 2) * width, rng.uniform(0, 180)
-        colour = log_uniform(rng, 0.25, 0.95) * np.exp(rng.normal(0, 0.05, 3))
-        cv2.fillConvexPoly(image, cv2.boxPoints(cv2.RotatedRect(*board)).astype(np.int32), colour.tolist())
+        board = _box(rng, rng.uniform(0.1, 0.9, 2) * (width, height), rng.uniform(0.5, 1.4, 2) * width)
+        cv2.fillConvexPoly(image, board, (log_uniform(rng, 0.25, 0.95) * np.exp(rng.normal(0, 0.05, 3))).tolist())
     for _ in range(rng.integers(3)):
-        tape = rng.uniform(0, (width, height)), (rng.uniform(6, 30), rng.uniform(40, 200)), rng.uniform(0, 180)
-        colour = rng.permutation([rng.uniform(0.4, 0.8), rng.uniform(0.1, 0.7), rng.uniform(0, 0.2)])
-        cv2.fillConvexPoly(image, cv2.boxPoints(cv2.RotatedRect(*tape)).astype(np.int32), colour.tolist())
+        tape = _box(rng, rng.uniform(0, (width, height)), rng.uniform((6, 40), (30, 200)))
+        cv2.fillConvexPoly(image, tape, rng.permutation(rng.uniform((0.4, 0.1, 0), (0.8, 0.7, 0.2))).tolist())
     ink = _word(shape, rng, rng.uniform(0, (width, height)), rng.uniform(0.4, 1.4))
     for _ in range(rng.integers(4)):
         headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(rng.normal(0, 0.1), 0.1, 30))
@@ -65,6 +63,12 @@ def _bench(shape: tuple[int, int], rng: Random) -> np.ndarray:
     image[ink > 127] = rng.uniform(0, 0.2, 3)
     light = np.clip(rng.uniform(0.5, 1) + 0.15 * noise(rng, shape, 120) + 0.01 * noise(rng, shape, 4), 0.1, 1.2)
     return smooth(image * light[..., None], rng.uniform(0.5, 1.3))
+
+
+def _box(rng: Random, centre: ArrayLike, size: ArrayLike) -> np.ndarray:
+    """The corners of a rectangle at any angle."""
+    box = np.asarray(centre).tolist(), np.asarray(size).tolist(), rng.uniform(0, 180)
+    return cv2.boxPoints(box).astype(np.int32)
 
 
 def _word(shape: tuple[int, int], rng: Random, place: ArrayLike, scale: float) -> np.ndarray:
@@ -92,8 +96,7 @@ def _add_things(scene: Scene, rng: Random) -> None:
         if kind == 0:
             cv2.circle(scene.image, (x, y), int(size), colour, -1)
         elif kind == 1:
-            box = cv2.boxPoints(((x, y), (2 * size, size * rng.uniform(1, 3)), rng.uniform(0, 180)))
-            cv2.fillConvexPoly(scene.image, box.astype(np.int32), colour)
+            cv2.fillConvexPoly(scene.image, _box(rng, (x, y), (2 * size, size * rng.uniform(1, 3))), colour)
         else:
             scene.image[_word(scene.shape, rng, (x, y), size / 50 + 0.3) > 127] = colour
     scene.image = smooth(scene.image, log_uniform(rng, 0.6, 2.9))
