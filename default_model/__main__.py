@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from default_model import data
+from default_model.average import average
 from default_model.publish import publish
 from ml.segment.bundle import DEFAULT, Bundle
 from ml.training.recipe import RECIPES
@@ -10,7 +11,7 @@ from ml.training.run import train
 from trocar.cli import main as trocar
 from trocar.progress import progress_bar
 
-STAGES, TAUGHT_STAGES = ("default", "default-finish"), ("teacher", "default-taught")
+STAGES, TAUGHT_STAGES = ("default", "default-finish") * 2, ("teacher", "default-taught")
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -26,12 +27,14 @@ def main(frames: Path, work: Path, out: Path, taught: bool) -> None:
     trocar(synth, standalone_mode=False)
     datasets = [data.real_frames(frames, work), data.photographs(work), data.synthetic_frames(renders)]
     stages: list[Bundle] = []
-    for name in TAUGHT_STAGES if taught else STAGES:
+    for number, name in enumerate(TAUGHT_STAGES if taught else STAGES, 1):
+        recipe, folder = RECIPES.load(name).model_copy(update={"seed": number}), work / f"{number}-{name}"
         with progress_bar(name) as progress:
             before = stages[-1] if stages else None
             start, teacher = (None, before) if taught else (before, None)
-            stages.append(train(RECIPES.load(name), datasets, work / name, start, progress=progress, teacher=teacher))
-    publish(stages[-1], [stage.card.recipe for stage in stages], frames / "test", work, out)
+            stages.append(train(recipe, datasets, folder, start, progress=progress, teacher=teacher))
+    model = average(stages[1:], work / "average")
+    publish(model, [stage.card.recipe for stage in stages], frames / "test", work, out)
     click.echo(out)
 
 
