@@ -6,8 +6,10 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import torch
+from torch import Tensor, nn
 
 from ml.errors import BadInput
 
@@ -28,6 +30,19 @@ class Device:
     def scaler(self) -> torch.GradScaler:
         """Only float16 has so few exponents that its gradients need scaling."""
         return torch.GradScaler(self.kind, enabled=self.precision == torch.float16)
+
+    def avoid_slow_kernels(self, network: nn.Module) -> None:
+        """In bfloat16 a CPU takes up to a hundred times longer over the gradients of some depthwise convolutions."""
+        if (self.kind, self.precision) != ("cpu", torch.bfloat16):
+            return
+        for layer in network.modules():
+            if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.kernel_size, layer.stride) != ((3, 3), (1, 1)):
+                layer.forward = partial(_in_float32, layer)  # type: ignore[method-assign]
+
+
+def _in_float32(layer: nn.Conv2d, features: Tensor) -> Tensor:
+    with torch.autocast("cpu", enabled=False):
+        return nn.Conv2d.forward(layer, features.float()).to(features.dtype)
 
 
 def choose_device() -> Device:

@@ -37,6 +37,7 @@ class Learner:
         self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(training.average), use_buffers=True)
         self.kept = copy.deepcopy(network)
         self.scaler = device.scaler()
+        device.avoid_slow_kernels(network)
         self._freeze()
         groups: dict[tuple[float, float], list[Tensor]] = {}
         bridges = self.teacher.bridges.named_parameters() if self.teacher else ()
