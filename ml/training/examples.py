@@ -24,11 +24,12 @@ NEIGHBOURLY = 12  # mean difference in grey levels up to which two frames of a c
 Change = Callable[[Scene, Random], None]
 
 # In the order in which they befall a picture. Each is named as its probability is in a recipe.
-IN_THE_BODY: tuple[Change, ...] = (clutter.gauze, blood.paint_decoys, blood.paint_blood)
+IN_THE_BODY: tuple[Change, ...] = (clutter.gauze, clutter.tubes, blood.paint_decoys, blood.paint_blood)
 IN_THE_CAMERA: tuple[Change, ...] = (
     camera.red_cast,
     camera.shading,
     camera.haze,
+    camera.plume,
     camera.veil,
     camera.colour_cast,
     camera.brightness_contrast,
@@ -104,6 +105,7 @@ class Examples(Dataset[Example]):
         maybe(augment.paste_blood * scene.inside, lambda r: blood.paste_blood(scene, self._cut(self._bloody(r), r), r))
         maybe(augment.paste_instruments, lambda r: instruments.paste_instruments(scene, self._cut(self._draw(r), r), r))
         maybe(augment.recolour_instruments, partial(instruments.recolour_instruments, scene))
+        maybe(augment.camouflage_instruments, partial(instruments.camouflage_instruments, scene))
         maybe(augment.outside, partial(outside.move_outside, scene))
         for change in (IN_THE_BODY if scene.inside else ()) + IN_THE_CAMERA:
             maybe(getattr(augment, change.__name__), partial(change, scene))

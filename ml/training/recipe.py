@@ -73,7 +73,9 @@ class Augment(Strict):
     zoom: tuple[Zoom, Zoom] = (1, 1)
     paste_instruments: Share = 0
     recolour_instruments: Share = 0
+    camouflage_instruments: Share = 0
     gauze: Share = 0
+    tubes: Share = 0
     paste_blood: Share = 0
     paint_blood: Share = 0
     paint_decoys: Share = 0
@@ -82,6 +84,7 @@ class Augment(Strict):
     red_cast: Share = 0
     shading: Share = 0
     haze: Share = 0
+    plume: Share = 0
     veil: Share = 0
     blur: Share = 0
     compression: Share = 0

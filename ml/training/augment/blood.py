@@ -9,7 +9,7 @@ import numpy as np
 
 from ml.datasets.sample import IGNORE
 from ml.noise import noise
-from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth, walk
 
 FAINT = 0.15  # a thinner film is no blood; from here until it shows, it is ignored
 # The tissue's green ÷ red, and the thickness from which blood shows on it: liver has little green left to lose.
@@ -129,8 +129,8 @@ def _vessels(scene: Scene, rng: Random) -> np.ndarray:
     while branches:
         start, heading, width = branches.pop()
         headings = heading + np.cumsum(rng.normal(0, 0.3, 12))
-        path = start + np.cumsum(5 * np.c_[np.cos(headings), np.sin(headings)], axis=0)
-        cv2.polylines(tree, [np.vstack([start, path]).astype(np.int32)], False, 255, width, cv2.LINE_AA)
+        path = walk(start, headings, 5)
+        cv2.polylines(tree, [path], False, 255, width, cv2.LINE_AA)
         if width > 1:
-            branches += [(path[n], headings[n] + rng.normal(0, 0.8), width - 1) for n in (rng.integers(11), 11)]
+            branches += [(path[n + 1], headings[n] + rng.normal(0, 0.8), width - 1) for n in (rng.integers(11), 11)]
     return smooth(tree, rng.uniform(0.6, 1.4)) * rng.uniform(0.3, 0.8) / 255

@@ -63,6 +63,14 @@ def haze(scene: Scene, rng: Random) -> None:
         label[(density > 0.7) & (label == 1)] = IGNORE
 
 
+def plume(scene: Scene, rng: Random) -> None:
+    """A puff of smoke, or the halo of something bright: a grey patch with no edge, through which the view shows."""
+    density = np.clip(blob(rng, scene.shape, log_uniform(rng, 20, 90)) * rng.uniform(1, 3), 0, 1)
+    density = smooth(density, rng.uniform(2, 6)) * rng.uniform(0.35, 0.75)
+    colour = rgb(1, rng.uniform(0.85, 1.02), rng.uniform(0.85, 1.1)) * rng.uniform(0.35, 0.85)
+    scene.image += (colour - scene.image) * density[..., None]
+
+
 def veil(scene: Scene, rng: Random) -> None:
     """A smeared lens scatters the tissue's own colour over everything, so that black shafts turn brown."""
     lit = np.clip(smooth(scene.image[..., 0], 1) * 16 - 1, 0, 1)

@@ -1,4 +1,4 @@
-"""Things in the picture that are neither tissue nor instrument: gauze, borders and burned-in text."""
+"""Things in the picture that are neither tissue nor instrument: gauze, tubes, borders and burned-in text."""
 
 import string
 
@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ml.noise import noise
-from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth, walk
 
 
 def gauze(scene: Scene, rng: Random) -> None:
@@ -18,6 +18,24 @@ def gauze(scene: Scene, rng: Random) -> None:
     cloth = shade[..., None] * (1 - damp[..., None] * rgb(0, 1, rng.uniform(0.9, 1.4)))
     opacity = np.clip(blob(rng, scene.shape, rng.uniform(18, 55)) * 20, 0, 1)
     scene.cover(cloth, opacity * (1 - smooth(scene.instrument, 0.7)))
+
+
+def tubes(scene: Scene, rng: Random) -> None:
+    """Drains, slings and threads. They are as long and smooth as a shaft, but they bend."""
+    radius, drawn = log_uniform(rng, 0.7, 9), np.zeros(scene.shape, np.uint8)
+    for _ in range(rng.integers(1, 3)):
+        bend = rng.choice([-1, 1]) * log_uniform(rng, 0.015, 0.12)
+        headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(bend, 0.03, 40))
+        line = walk(np.zeros(2), headings, 12)
+        line += rng.integers(scene.shape[::-1]) - line[20]
+        cv2.polylines(drawn, [line], False, 1, round(2 * radius))
+    depth = np.clip(cv2.distanceTransform(drawn, cv2.DIST_L2, 3) / radius, 0, 1)
+    roundness = 1 - rng.uniform(0.1, 0.6) * (1 - smooth(depth, 0.8)) ** 2
+    white, blue, yellow = rgb(1, 0.87, 0.9), rgb(0.45, 0.45, 0.85), rgb(1, 0.8, 0.3)
+    colour = [white, blue, yellow][rng.choice(3, p=[0.7, 0.2, 0.1])] * rng.uniform(0.7, 1.3)
+    lit = (0.3 + 0.7 * scene.light()) * roundness
+    opacity = smooth(drawn, 0.7) * rng.uniform(0.72, 1) * (1 - smooth(scene.instrument, 0.7))
+    scene.cover(lit[..., None] * colour, opacity)
 
 
 def borders_and_text(scene: Scene, rng: Random) -> None:

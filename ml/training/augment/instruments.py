@@ -13,8 +13,7 @@ def paste_instruments(scene: Scene, donor: Scene, rng: Random) -> None:
     mask = donor.instrument
     if not 0 < mask.mean() < PORT:
         return
-    shadow = np.roll(smooth(mask, rng.uniform(2, 7)), rng.integers(-6, 7, 2), axis=(0, 1))
-    scene.image *= 1 - rng.uniform(0, 0.5) * shadow[..., None]
+    scene.cast_shadow(mask, rng)
     scene.cover(donor.image, np.clip(2 - 25 * smooth(donor.image[..., 0], 2), 0, 1) * ~mask)
     exposure = float(np.clip((scene.image.mean() + 0.05) / (donor.image.mean() + 0.05), 0.6, 1.5)) ** 0.5
     scene.image += (donor.image * exposure - scene.image) * smooth(mask, rng.uniform(0.5, 1.3))[..., None]
@@ -35,3 +34,16 @@ def recolour_instruments(scene: Scene, rng: Random) -> None:
         tint *= log_uniform(rng, 0.25, 0.7)
     finish = np.clip(scene.image, 1e-3, 1) ** log_uniform(rng, 0.5, 1.5) * tint
     scene.image += (finish - scene.image) * np.clip(2 * smooth(mask, 1) - 1, 0, 1)[..., None]
+
+
+def camouflage_instruments(scene: Scene, rng: Random) -> None:
+    """Gives them nearly the colour of the tissue beside them, as a shaft has in a dark hollow or when it is wet."""
+    if not 0 < (mask := scene.instrument).mean() < PORT:
+        return
+
+    def mean_nearby(where: np.ndarray) -> np.ndarray:
+        weights = (where + np.float32(0.01))[..., None]
+        return smooth(scene.image * weights, 20) / smooth(weights[..., 0], 20)[..., None] + 0.02
+
+    likeness = (mean_nearby(~mask) * rng.uniform(0.45, 1) / mean_nearby(mask)) ** rng.uniform(0.4, 0.9)
+    scene.image *= 1 + (np.clip(likeness, 0.2, 3) - 1) * np.clip(2 * smooth(mask, 1) - 1, 0, 1)[..., None]

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from ml.noise import noise
 from ml.training.augment.camera import turn_hue
 from ml.training.augment.instruments import PORT
-from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth
+from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth, walk
 
 
 def move_outside(scene: Scene, rng: Random) -> None:
@@ -20,7 +20,7 @@ def move_outside(scene: Scene, rng: Random) -> None:
         turn_hue(scene, rng.uniform(90, 240), rng.uniform(0.3, 1))  # wet and folded, but in no colour of tissue
     elif kind < 0.55 and mask.any():
         scene.image = _bench(scene.shape, rng)
-        scene.image *= 1 - rng.uniform(0, 0.6) * np.roll(smooth(mask, 4), rng.integers(-9, 10, 2), (0, 1))[..., None]
+        scene.cast_shadow(mask, rng)
     else:
         scene.image = _cloth(scene.shape, rng)
         _add_things(scene, rng)
@@ -58,8 +58,7 @@ def _bench(shape: tuple[int, int], rng: Random) -> np.ndarray:
     ink = _word(shape, rng, rng.uniform(0, (width, height)), rng.uniform(0.4, 1.4))
     for _ in range(rng.integers(4)):
         headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(rng.normal(0, 0.1), 0.1, 30))
-        thread = rng.uniform(0, (width, height)) + np.cumsum(6 * np.c_[np.cos(headings), np.sin(headings)], axis=0)
-        cv2.polylines(ink, [thread.astype(np.int32)], False, 255, int(rng.integers(1, 3)))
+        cv2.polylines(ink, [walk(rng.uniform(0, (width, height)), headings, 6)], False, 255, int(rng.integers(1, 3)))
     image[ink > 127] = rng.uniform(0, 0.2, 3)
     light = np.clip(rng.uniform(0.5, 1) + 0.15 * noise(rng, shape, 120) + 0.01 * noise(rng, shape, 4), 0.1, 1.2)
     return smooth(image * light[..., None], rng.uniform(0.5, 1.3))

@@ -36,6 +36,10 @@ class Scene:
             label[(opacity > 0.2) & (label == 1)] = IGNORE
             label[opacity > 0.7] = 0
 
+    def cast_shadow(self, mask: np.ndarray, rng: Random) -> None:
+        shadow = np.roll(smooth(mask, rng.uniform(2, 7)), rng.integers(-8, 9, 2), axis=(0, 1))
+        self.image *= 1 - rng.uniform(0, 0.55) * shadow[..., None]
+
 
 def smooth(values: np.ndarray, sigma: float) -> np.ndarray:
     values = np.ascontiguousarray(values, np.float32)
@@ -59,6 +63,12 @@ def blob(rng: Random, shape: tuple[int, int], radius: float) -> np.ndarray:
     stretch = rng.uniform(1, 1.9)
     distance = np.hypot(along / stretch, across * stretch) / radius
     return 1 - distance + rng.uniform(0.08, 0.35) * noise(rng, shape, radius, 3)
+
+
+def walk(start: np.ndarray, headings: np.ndarray, stride: float) -> np.ndarray:
+    """The points of a line that goes one stride along each heading, in whole pixels."""
+    steps = stride * np.c_[np.cos(headings), np.sin(headings)]
+    return np.cumsum(np.vstack([start, steps]), axis=0).astype(np.int32)
 
 
 def log_uniform(rng: Random, low: float, high: float) -> float:
