@@ -88,9 +88,14 @@ def blur(scene: Scene, rng: Random) -> None:
     if rng.random() < 0.6:
         scene.image = smooth(scene.image, log_uniform(rng, 0.5, 2.2))
         return
-    dx, dy = (int(step) for step in rng.integers(-4, 5, 2))
-    trail = cv2.line(np.zeros((9, 9), np.float32), (4 - dx, 4 - dy), (4 + dx, 4 + dy), 1)
-    scene.image = cv2.filter2D(scene.image, -1, trail / trail.sum())
+    scope_is_still = scene.instrument.any() and rng.random() < 0.5  # and only the instruments move, further
+    reach = 8 if scope_is_still else 4
+    dx, dy = (int(step) for step in rng.integers(-reach, reach + 1, 2))
+    trail = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)
+    cv2.line(trail, (reach - dx, reach - dy), (reach + dx, reach + dy), 1)
+    trail /= trail.sum()
+    moving = cv2.filter2D((scene.instrument | (not scope_is_still)).astype(np.float32), -1, trail)
+    scene.image += (cv2.filter2D(scene.image, -1, trail) - scene.image) * np.minimum(4 * moving, 1)[..., None]
 
 
 def compression(scene: Scene, rng: Random) -> None:

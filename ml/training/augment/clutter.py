@@ -24,15 +24,15 @@ def tubes(scene: Scene, rng: Random) -> None:
     """Drains, slings and threads. They are as long and smooth as a shaft, but they bend."""
     radius, drawn = log_uniform(rng, 0.7, 9), np.zeros(scene.shape, np.uint8)
     for _ in range(rng.integers(1, 3)):
-        bend = rng.choice([-1, 1]) * log_uniform(rng, 0.015, 0.12)
-        headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(bend, 0.03, 40))
+        bend = rng.choice([-1, 1]) * log_uniform(rng, 0.003 * radius, 0.12)  # a thick, straight one would be a shaft
+        headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(bend, 0.015, 40))
         line = walk(np.zeros(2), headings, 12)
         line += rng.integers(scene.shape[::-1]) - line[20]
         cv2.polylines(drawn, [line], False, 1, round(2 * radius))
     depth = np.clip(cv2.distanceTransform(drawn, cv2.DIST_L2, 3) / radius, 0, 1)
     roundness = 1 - rng.uniform(0.1, 0.6) * (1 - smooth(depth, 0.8)) ** 2
     white, blue, yellow = rgb(1, 0.87, 0.9), rgb(0.45, 0.45, 0.85), rgb(1, 0.8, 0.3)
-    colour = [white, blue, yellow][rng.choice(3, p=[0.7, 0.2, 0.1])] * rng.uniform(0.7, 1.3)
+    colour = [white, blue, yellow][rng.choice(3, p=[0.7, 0.2, 0.1])] * rng.uniform(0.8, 1.7)
     lit = (0.3 + 0.7 * scene.light()) * roundness
     opacity = smooth(drawn, 0.7) * rng.uniform(0.72, 1) * (1 - smooth(scene.instrument, 0.7))
     scene.cover(lit[..., None] * colour, opacity)
