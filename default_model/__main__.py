@@ -11,7 +11,7 @@ from ml.training.run import train
 from trocar.cli import main as trocar
 from trocar.progress import progress_bar
 
-STAGES, TAUGHT_STAGES = ("default", "default-finish") * 2, ("teacher", "default-taught")
+ROUNDS, EACH_ROUND = 3, ("default", "default-wide", "default-mixed")
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -27,13 +27,20 @@ def main(frames: Path, work: Path, out: Path, taught: bool) -> None:
     trocar(synth, standalone_mode=False)
     datasets = [data.real_frames(frames, work), data.photographs(work), data.synthetic_frames(renders)]
     stages: list[Bundle] = []
-    for number, name in enumerate(TAUGHT_STAGES if taught else STAGES, 1):
+
+    def stage(name: str, start: Bundle | None = None, teacher: Bundle | None = None) -> Bundle:
+        number = len(stages) + 1
         recipe, folder = RECIPES.load(name).model_copy(update={"seed": number}), work / f"{number}-{name}"
         with progress_bar(name) as progress:
-            before = stages[-1] if stages else None
-            start, teacher = (None, before) if taught else (before, None)
             stages.append(train(recipe, datasets, folder, start, progress=progress, teacher=teacher))
-    model = average(stages[1:], work / "average")
+        return stages[-1]
+
+    if taught:
+        model = stage("default-taught", teacher=stage("teacher"))
+    else:
+        model = stage("default")
+        for number in range(1, ROUNDS + 1):
+            model = average([stage(name, model) for name in EACH_ROUND], work / f"mean-{number}")
     publish(model, [stage.card.recipe for stage in stages], frames / "test", work, out)
     click.echo(out)
 

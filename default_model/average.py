@@ -1,4 +1,4 @@
-"""Models from one line of training err in different places, and the mean of their weights errs less than any."""
+"""Models trained on from the same weights err in different places, and the mean of their weights errs less than any."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,9 +12,9 @@ from ml.segment.export import write_bundle
 
 def average(models: Sequence[Bundle], out: Path) -> Bundle:
     """It has the last one's card, less the scores."""
-    weights = [networks.restore(model).state_dict() for model in models]
-    network = networks.restore(models[-1])
-    for name, tensor in network.state_dict().items():
+    restored = [networks.restore(model) for model in models]
+    network, weights = restored[-1], [each.state_dict() for each in restored]
+    for name, tensor in weights[-1].items():
         if tensor.is_floating_point():
             tensor.copy_(torch.stack([each[name] for each in weights]).mean(0))
     out.mkdir(parents=True, exist_ok=True)
