@@ -46,7 +46,7 @@ def label_blood(sample: Sample, image: np.ndarray, labels: Labels) -> np.ndarray
 
 def _pool(within: np.ndarray, ratio: np.ndarray, tissue: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Near the outline, colour has to agree with it. Where it does not, the pixel is in doubt."""
-    core, reach = ~_grown(~within, OUTLINE_ERROR_PX), _grown(within, OUTLINE_ERROR_PX)
+    core, reach = _morphed(within, cv2.MORPH_ERODE, OUTLINE_ERROR_PX), _grown(within, OUTLINE_ERROR_PX)
     inner, outer = ratio[within & tissue], ratio[_grown(within, AROUND_PX) & ~reach & tissue]
     if not (inner.size and outer.size):
         return core, reach
@@ -68,7 +68,7 @@ def _unsure(within: np.ndarray, ratio: np.ndarray, tissue: np.ndarray) -> tuple[
 
 def _joined(blood: np.ndarray, doubtful: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Makes patches of what colour has cut into lace."""
-    closed = ~_grown(~_grown(blood, GAP_PX), GAP_PX)
+    closed = _morphed(blood, cv2.MORPH_CLOSE, GAP_PX)
     joined = blood | _tidy(blood | closed & doubtful)
     _, patches, measures, _ = cv2.connectedComponentsWithStats(joined.astype(np.uint8))
     is_large = measures[:, cv2.CC_STAT_AREA] >= LEAST_PATCH * blood.size
@@ -84,13 +84,13 @@ def _green_to_red(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _tidy(mask: np.ndarray) -> np.ndarray:
     """Closes the holes that highlights leave, and drops specks and vessels."""
-    closed = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, _disc(SPECK_PX))
-    return cv2.morphologyEx(closed, cv2.MORPH_OPEN, _disc(SPECK_PX)) > 0
+    return _morphed(_morphed(mask, cv2.MORPH_CLOSE, SPECK_PX), cv2.MORPH_OPEN, SPECK_PX)
 
 
 def _grown(mask: np.ndarray, radius: int) -> np.ndarray:
-    return cv2.dilate(mask.astype(np.uint8), _disc(radius)) > 0
+    return _morphed(mask, cv2.MORPH_DILATE, radius)
 
 
-def _disc(radius: int) -> np.ndarray:
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+def _morphed(mask: np.ndarray, operation: int, radius: int) -> np.ndarray:
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+    return cv2.morphologyEx(mask.astype(np.uint8), operation, disc) > 0

@@ -32,8 +32,7 @@ def recolour_instruments(scene: Scene, rng: Random) -> None:
         tint *= (around / around.mean()) ** rng.uniform(0.3, 0.9)
     if rng.random() < 0.3:  # matt black, which shows little but its outline
         tint *= log_uniform(rng, 0.25, 0.7)
-    finish = np.clip(scene.image, 1e-3, 1) ** log_uniform(rng, 0.5, 1.5) * tint
-    scene.image += (finish - scene.image) * np.clip(2 * smooth(mask, 1) - 1, 0, 1)[..., None]
+    _refinish(scene, mask, np.clip(scene.image, 1e-3, 1) ** log_uniform(rng, 0.5, 1.5) * tint)
 
 
 def camouflage_instruments(scene: Scene, rng: Random) -> None:
@@ -46,4 +45,9 @@ def camouflage_instruments(scene: Scene, rng: Random) -> None:
         return smooth(scene.image * weights, 20) / smooth(weights[..., 0], 20)[..., None] + 0.02
 
     likeness = (mean_nearby(~mask) * rng.uniform(0.45, 1) / mean_nearby(mask)) ** rng.uniform(0.4, 0.9)
-    scene.image *= 1 + (np.clip(likeness, 0.2, 3) - 1) * np.clip(2 * smooth(mask, 1) - 1, 0, 1)[..., None]
+    _refinish(scene, mask, scene.image * np.clip(likeness, 0.2, 3))
+
+
+def _refinish(scene: Scene, mask: np.ndarray, finish: np.ndarray) -> None:
+    """The new finish fades out just within the mask, so that no tissue takes it."""
+    scene.image += (finish - scene.image) * np.clip(2 * smooth(mask, 1) - 1, 0, 1)[..., None]
