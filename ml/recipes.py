@@ -3,7 +3,7 @@
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -23,11 +23,20 @@ class Recipes(Generic[Model]):
         if len(text) > MOST_CHARACTERS:
             raise BadInput(f"{label}: a recipe is at most {MOST_CHARACTERS} characters long")
         try:
-            return self.model.model_validate(tomllib.loads(text))
+            return self.model.model_validate(self._settings(text, label))
         except ValidationError as error:
             raise explain(label, error) from None
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{label}: not valid TOML: {error}") from None
+
+    def _settings(self, text: str, label: str) -> dict[str, Any]:
+        """Only a shipped recipe can be extended, so that one sent to the site never names a file there."""
+        settings = tomllib.loads(text)
+        if (base := settings.pop("extends", None)) is None:
+            return settings
+        if base not in list(shipped := self.shipped()):
+            raise BadInput(f"{label}: extends: give one of {', '.join(shipped)}")
+        return _overlaid(self._settings(shipped[base], label), settings)
 
     def shipped(self) -> dict[str, str]:
         """The text of each recipe that comes with Trocar, by name."""
@@ -44,3 +53,10 @@ class Recipes(Generic[Model]):
                 return self.parse(file.read(MOST_CHARACTERS + 1), path.name)
         except UnicodeDecodeError:
             raise BadInput(f"{path.name}: a recipe is saved as UTF-8 text, and this is not") from None
+
+
+def _overlaid(base: Any, changes: Any) -> Any:
+    """Tables are merged key by key. Any other value is replaced."""
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _overlaid(base.get(key), value) for key, value in changes.items()}

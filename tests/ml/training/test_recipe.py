@@ -23,6 +23,9 @@ def test_shipped_recipes_are_valid(name):
         (LEAST + '[network]\nkind = "unet"\nsecond_input = true', "only eugnet"),
         (LEAST + '[network]\nencoder = "hf-hub:someone/else"', "network.encoder"),
         (LEAST + "[input]\nwidth = 100", "input.width"),
+        ('extends = "../recipes/default"\n' + LEAST, "extends: give one of .*fine-tune"),
+        ('extends = ["default"]\n' + LEAST, "extends: give one of"),
+        ('extends = "default"\naugment = 1', "augment"),
         (LEAST + "#" * 2**16, "at most"),
     ],
     ids=lambda value: value[-20:],
@@ -35,6 +38,13 @@ def test_a_faulty_recipe_names_the_file_and_the_cause(text, cause):
 def test_a_recipe_saved_by_notepad_reads_the_same(tmp_path):
     (tmp_path / "mine.toml").write_text(LEAST, "utf-8-sig", newline="\r\n")
     assert RECIPES.load(tmp_path / "mine.toml") == RECIPES.parse(LEAST, "")
+
+
+def test_a_recipe_takes_what_it_does_not_say_from_the_one_it_extends():
+    mine = RECIPES.parse('extends = "eugnet-gridmask"\n[augment]\nhaze = 0.1\ngridmask = { r = 0.3 }', "")
+    expected = RECIPES.load("eugnet-gridmask").model_dump()
+    expected["augment"]["haze"], expected["augment"]["gridmask"]["r"] = 0.1, 0.3
+    assert mine.model_dump() == expected
 
 
 def test_a_fine_tune_needs_a_model():
