@@ -32,6 +32,7 @@ IN_THE_CAMERA: tuple[Change, ...] = (
     camera.plume,
     camera.veil,
     camera.colour_cast,
+    camera.underexposure,
     camera.brightness_contrast,
     camera.blur,
     clutter.borders_and_text,

@@ -80,6 +80,7 @@ class Augment(Strict):
     paint_blood: Share = 0
     paint_decoys: Share = 0
     brightness_contrast: Share = 0
+    underexposure: Share = 0
     colour_cast: Share = 0
     red_cast: Share = 0
     shading: Share = 0

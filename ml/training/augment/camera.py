@@ -9,11 +9,21 @@ from ml.training.augment.scene import Random, Scene, blob, coordinates, log_unif
 
 LUMA = np.array([0.299, 0.587, 0.114])
 TO_YUV = np.array([LUMA, ([0, 0, 1] - LUMA) * 0.492, ([1, 0, 0] - LUMA) * 0.877])
+BLACK = 0.03  # a red level with no colour left to see
 
 
 def brightness_contrast(scene: Scene, rng: Random) -> None:
     gamma, black = log_uniform(rng, 0.68, 1.3), rng.uniform(-0.05, 0.05)
     scene.image = np.clip(scene.image - black, 1e-4, 1) ** gamma * log_uniform(rng, 0.8, 1.4) * max(gamma, 1)
+
+
+def underexposure(scene: Scene, rng: Random) -> None:
+    """A scope closes down when something bright comes near, and some tone curves sink the shadows."""
+    brightest = float(np.percentile(scene.image[::4, ::4, 0], 95)) + 0.05
+    sunk = np.maximum(scene.image / brightest, 1e-4) ** rng.uniform(1, 1.8)
+    scene.image = sunk * brightest * log_uniform(rng, 0.28, 1)
+    if "blood" in scene.labels:
+        scene.labels["blood"][(scene.image[..., 0] < BLACK) & (scene.labels["blood"] == 1)] = IGNORE
 
 
 def colour_cast(scene: Scene, rng: Random) -> None:

@@ -18,15 +18,26 @@ def move_outside(scene: Scene, rng: Random) -> None:
     kind = rng.random()
     if kind < 0.12:
         turn_hue(scene, rng.uniform(90, 240), rng.uniform(0.3, 1))  # wet and folded, but in no colour of tissue
-    elif kind < 0.55 and mask.any():
+    elif kind < 0.65 and mask.any():
         scene.image = _bench(scene.shape, rng)
         scene.cast_shadow(mask, rng)
+        if rng.random() < 0.6:
+            instruments = _matt_black(instruments, mask, rng)
     else:
         scene.image = _cloth(scene.shape, rng)
         _add_things(scene, rng)
     scene.image += (instruments - scene.image) * smooth(mask, 0.8)[..., None]
     scene.labels = {"instrument": mask.astype(np.uint8), "blood": np.zeros(scene.shape, np.uint8)}
     scene.inside = False
+
+
+def _matt_black(instruments: np.ndarray, mask: np.ndarray, rng: Random) -> np.ndarray:
+    """In a room's light a shaft is a flat, dark band. Only joints and jaws, where there is detail, still glint."""
+    level = log_uniform(rng, 0.05, 0.3) * np.exp(rng.normal(0, 0.08, 3)).astype(np.float32)
+    shading = (instruments / (instruments[mask].mean() + 0.01)) ** rng.uniform(0.05, 0.5)
+    detail = smooth(np.abs(cv2.Laplacian(instruments[..., 1], -1)) * (smooth(mask, 1.5) > 0.95), 3)
+    is_steel = np.clip(2 * detail / (np.percentile(detail[mask], rng.uniform(75, 99)) + 1e-4) - 1.5, 0, 1)[..., None]
+    return level * shading * (1 - is_steel) + instruments * is_steel
 
 
 def _colour(rng: Random) -> np.ndarray:
@@ -48,9 +59,12 @@ def _cloth(shape: tuple[int, int], rng: Random) -> np.ndarray:
 def _bench(shape: tuple[int, int], rng: Random) -> np.ndarray:
     """Pale boards on a dark table, with tape, print and threads. All is as grey as steel, so only shape tells."""
     height, width = shape
-    image = np.full((*shape, 3), log_uniform(rng, 0.02, 0.4), np.float32)
-    for _ in range(rng.integers(1, 4)):
-        board = _box(rng, rng.uniform(0.1, 0.9, 2) * (width, height), rng.uniform(0.5, 1.4, 2) * width)
+    image = np.full((*shape, 3), log_uniform(rng, 0.02, 0.3), np.float32)
+    for _ in range(rng.integers(8)):  # clamps and stands, as dark as a shaft
+        thing = _box(rng, rng.uniform(0, (width, height)), rng.uniform(12, 110) * rng.uniform(0.7, 1.4, 2))
+        cv2.fillConvexPoly(image, thing, (log_uniform(rng, 0.02, 0.3) * np.exp(rng.normal(0, 0.25, 3))).tolist())
+    for _ in range(rng.integers(1, 3)):
+        board = _box(rng, rng.uniform(0.1, 0.9, 2) * (width, height), rng.uniform(0.45, 1.2, 2) * width)
         cv2.fillConvexPoly(image, board, (log_uniform(rng, 0.25, 0.95) * np.exp(rng.normal(0, 0.05, 3))).tolist())
     for _ in range(rng.integers(3)):
         tape = _box(rng, rng.uniform(0, (width, height)), rng.uniform((6, 40), (30, 200)))

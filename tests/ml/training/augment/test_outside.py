@@ -24,4 +24,4 @@ def test_instruments_mostly_stay_and_keep_their_masks():
     assert 20 < len(kept) < 40
     for scene in kept:
         assert np.array_equal(scene.instrument, fat().instrument)
-        assert np.ptp(scene.image[:15, 25:]) < 0.01
+        assert np.ptp(scene.image[:15, 25:], axis=(0, 1)).max() < 0.01
