@@ -55,8 +55,7 @@ class Recipes(Generic[Model]):
             raise BadInput(f"{path.name}: a recipe is saved as UTF-8 text, and this is not") from None
 
 
-def _overlaid(base: Any, changes: Any) -> Any:
-    """Tables are merged key by key. Any other value is replaced."""
-    if not (isinstance(base, dict) and isinstance(changes, dict)):
-        return changes
-    return base | {key: _overlaid(base.get(key), value) for key, value in changes.items()}
+def _overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Sections are merged. A table within one is replaced whole, or it could never be emptied."""
+    sections = (key for key in changes if isinstance(base.get(key), dict) and isinstance(changes[key], dict))
+    return base | changes | {key: base[key] | changes[key] for key in sections}

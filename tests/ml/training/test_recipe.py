@@ -41,10 +41,16 @@ def test_a_recipe_saved_by_notepad_reads_the_same(tmp_path):
 
 
 def test_a_recipe_takes_what_it_does_not_say_from_the_one_it_extends():
-    mine = RECIPES.parse('extends = "eugnet-gridmask"\n[augment]\nhaze = 0.1\ngridmask = { r = 0.3 }', "")
-    expected = RECIPES.load("eugnet-gridmask").model_dump()
-    expected["augment"]["haze"], expected["augment"]["gridmask"]["r"] = 0.1, 0.3
+    mine = RECIPES.parse('extends = "default-wide"\nseed = 7\n[training]\nbatch = 4\nsource_weights = {}', "")
+    expected = RECIPES.load("default-wide").model_dump() | {"seed": 7}
+    expected["training"] |= {"batch": 4, "source_weights": {}}
     assert mine.model_dump() == expected
+    assert mine.augment.haze == RECIPES.load("default").augment.haze > 0
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES.shipped() if not name.startswith("default")])
+def test_a_recipe_for_anyones_frames_names_no_source(name):
+    assert not RECIPES.load(name).training.source_weights
 
 
 def test_a_fine_tune_needs_a_model():
