@@ -8,21 +8,25 @@ from ml.view import Status
 
 REACH_S = 1.0  # each way
 SURELY_OUTSIDE = 0.1
+LEAST_BETWEEN = 1 / 3  # the share of surely outside frames that carries those between them
+
+Votes = deque[tuple[float, float]]  # a time, and the probability that the scope was then in a body
 
 
 def with_status(frames: Iterable[Labelled]) -> Iterator[tuple[Labelled, Status]]:
-    """A frame is outside if most of those around it look so.
+    """A frame is outside if most of those around it look so, or fewer do and it lies between some that surely are.
 
-    A majority over a centred window ignores a brief doubt, yet neither leads nor lags a real exit.
+    A majority over a centred window ignores a brief doubt, yet neither leads nor lags a real exit. But a scope in the
+    hand sweeps close over skin and ports, whose blur passes for tissue against the lens.
     """
     waiting: deque[Labelled] = deque()
-    votes: deque[tuple[float, bool]] = deque()
+    votes: Votes = deque()
     for frame in frames:
         while waiting and frame.time_s > waiting[0].time_s + REACH_S:
             yield _settle(waiting.popleft(), votes)
         waiting.append(frame)
         if frame.inside is not None:
-            votes.append((frame.time_s, frame.inside < 0.5))
+            votes.append((frame.time_s, frame.inside))
     while waiting:
         yield _settle(waiting.popleft(), votes)
 
@@ -32,12 +36,18 @@ def is_private(frame: Labelled, status: Status) -> bool:
     return status != "ok" or (frame.inside is not None and frame.inside < SURELY_OUTSIDE)
 
 
-def _settle(frame: Labelled, votes: deque[tuple[float, bool]]) -> tuple[Labelled, Status]:
+def _settle(frame: Labelled, votes: Votes) -> tuple[Labelled, Status]:
     while votes and votes[0][0] < frame.time_s - REACH_S:
         votes.popleft()
     if frame.masks is None:
         return frame, "no_picture"
-    lead = sum(1 if outside else -1 for _, outside in votes)
+    lead = sum(1 if inside < 0.5 else -1 for _, inside in votes)
     if not lead and frame.inside is not None:
         lead = 1 if frame.inside < 0.5 else -1
-    return frame, "outside" if lead > 0 else "ok"
+    return frame, "outside" if lead > 0 or _is_between(frame.time_s, votes) else "ok"
+
+
+def _is_between(time_s: float, votes: Votes) -> bool:
+    sure = [when for when, inside in votes if inside < SURELY_OUTSIDE]
+    before, after = sum(when < time_s for when in sure), sum(when > time_s for when in sure)
+    return min(before, after) > 1 and len(sure) >= LEAST_BETWEEN * len(votes)  # one frame alone may be a stray
