@@ -11,7 +11,7 @@ from ml.training.run import train
 from trocar.cli import main as trocar
 from trocar.progress import progress_bar
 
-ROUNDS = 3
+ROUNDS, EACH_ROUND = 3, ("default", "default-wide", "default-mixed")
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
@@ -19,7 +19,8 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.argument("frames", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--work", type=FOLDER, default="runs/default-model", show_default=True, help="For labels and runs.")
 @click.option("--out", type=FOLDER, default=DEFAULT, help="Where the bundle goes. By default, into the package.")
-def main(frames: Path, work: Path, out: Path) -> None:
+@click.option("--taught", is_flag=True, help="Train a teacher first, and the model with it. Meant for a GPU.")
+def main(frames: Path, work: Path, out: Path, taught: bool) -> None:
     """Rebuild the default model from FRAMES, which holds train, val and test. Run it again to resume."""
     renders = work / "renders"
     synth = ["synth", "--dataset", str(frames), "--count", "1500", "--seed", "1", "--out", str(renders)]
@@ -34,10 +35,12 @@ def main(frames: Path, work: Path, out: Path) -> None:
             stages.append(train(recipe, datasets, folder, start, progress=progress, teacher=teacher))
         return stages[-1]
 
-    teacher, model = stage("default-teacher"), stage("default")
-    for number in range(1, ROUNDS + 1):
-        runs = [stage("default-taught", model, teacher), stage("default-wide", model), stage("default-mixed", model)]
-        model = average(runs, work / f"mean-{number}")
+    if taught:
+        model = stage("default-taught", teacher=stage("teacher"))
+    else:
+        model = stage("default")
+        for number in range(1, ROUNDS + 1):
+            model = average([stage(name, model) for name in EACH_ROUND], work / f"mean-{number}")
     publish(model, [stage.card.recipe for stage in stages], frames / "test", work, out)
     click.echo(out)
 
