@@ -6,9 +6,9 @@ from ml.analysis.status import with_status
 INSIDE = {".": 0.99, "?": 0.3, "X": 0.01}
 
 
-def settled(looks):
-    """Takes and gives a letter for each frame, at four frames a second."""
-    frames = [Labelled(None, number / 4, {}, INSIDE[look]) for number, look in enumerate(looks)]
+def settled(looks, rate=4):
+    """Takes and gives a letter for each frame."""
+    frames = [Labelled(None, number / rate, {}, INSIDE[look]) for number, look in enumerate(looks)]
     return "".join("X" if status == "outside" else "." for _, status in with_status(frames))
 
 
@@ -25,3 +25,8 @@ def settled(looks):
 )
 def test_status_follows_the_frames_around(looks, statuses):
     assert settled(looks) == statuses
+
+
+def test_two_brief_doubts_do_not_carry_the_frames_between_them():
+    looks = "." * 30 + "XX" + "." * 10 + "XX" + "." * 30
+    assert settled(looks, rate=25) == "." * len(looks)
