@@ -44,6 +44,8 @@ class InputSpec(Strict):
     width: int = Field(default=384, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
     height: int = Field(default=224, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
     keep_shape: bool = True
+    # Whether each picture's black and white are set first. Left out when off, as it is in a checkpoint's fingerprint.
+    levels: bool = Field(default=False, exclude_if=lambda levels: not levels)
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)  # of RGB from 0 to 1; the ONNX graph applies both
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.229, 0.224, 0.225)
 

@@ -11,13 +11,20 @@ from torch import Tensor, nn
 
 from ml.segment.bundle import CARD, GRAPH, WEIGHTS
 from ml.segment.card import Card, InputSpec
+from ml.segment.levels import levelled
 from ml.segment.networks.base import Network
 
 
 def normalise(pictures: Tensor, spec: InputSpec) -> Tensor:
     """From uint8 RGB as batch, height, width, 3 to what a network takes."""
-    mean, std = (255 * torch.tensor(values, device=pictures.device)[:, None, None] for values in (spec.mean, spec.std))
-    return (pictures.permute(0, 3, 1, 2).float() - mean) / std
+    planes = pictures.permute(0, 3, 1, 2).float() / 255
+    return standardise(levelled(planes) if spec.levels else planes, spec)
+
+
+def standardise(planes: Tensor, spec: InputSpec) -> Tensor:
+    """From RGB of 0 to 1 as batch, 3, height, width."""
+    mean, std = (torch.tensor(values, device=planes.device)[:, None, None] for values in (spec.mean, spec.std))
+    return (planes - mean) / std
 
 
 class Deployed(nn.Module):

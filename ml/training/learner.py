@@ -16,7 +16,7 @@ from ml.segment.export import normalise
 from ml.segment.networks.base import Network
 from ml.training.checkpoint import Parts
 from ml.training.device import Device
-from ml.training.losses import LOSSES
+from ml.training.losses import LOSSES, costed
 from ml.training.mixing import Batch, cutmix, mixup
 from ml.training.recipe import Recipe
 from ml.training.teacher import Teacher
@@ -34,6 +34,7 @@ class Learner:
         self.before = copy.deepcopy(network).eval() if recipe.fine_tune else None
         heeded = [name in (training.teacher_classes or card.classes) for name in card.classes]
         self.teacher = Teacher(teacher, network, heeded, device) if teacher else None
+        self.miss_costs = torch.tensor([training.miss_costs.get(name, 1) for name in card.classes], device=device.kind)
         self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(training.average), use_buffers=True)
         self.kept = copy.deepcopy(network)
         self.scaler = device.scaler()
@@ -86,7 +87,7 @@ class Learner:
         training, unlikeness = self.recipe.training, None
         if self.teacher:
             batch, unlikeness = self.teacher.advise(batch, logits, training.teacher_share)
-        loss = LOSSES[training.loss](logits.masks.float(), batch.targets, batch.weights)
+        loss = LOSSES[training.loss](logits.masks.float(), *costed(batch.targets, batch.weights, self.miss_costs))
         if unlikeness is not None:
             loss = loss + training.likeness_weight * unlikeness
         if logits.inside is not None and self.recipe.augment.outside and not is_mixed:

@@ -28,4 +28,11 @@ def class_balanced(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     return -(foreground + background).mean() / 2
 
 
+def costed(targets: Tensor, weights: Tensor, miss_costs: Tensor) -> tuple[Tensor, Tensor]:
+    """Targets and weights under which each class's foreground counts as many times over as its cost says."""
+    foreground = targets * miss_costs[:, None, None]
+    counted = foreground + 1 - targets
+    return foreground / counted, weights * counted
+
+
 LOSSES = {"bce-dice": bce_dice, "class-balanced": class_balanced}

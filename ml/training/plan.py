@@ -14,7 +14,7 @@ from ml.datasets.splits import can_validate, cases_across_splits, leaky_split, s
 from ml.datasets.tissue import cases_shown
 from ml.errors import BadInput
 from ml.segment.bundle import Bundle
-from ml.segment.card import Card, Lineage
+from ml.segment.card import Card, InputSpec, Lineage
 from ml.training.frames import shares
 from ml.training.recipe import Recipe
 
@@ -105,7 +105,7 @@ def _card(recipe: Recipe, start: Bundle | None, train: Sequence[Sample], val: Se
         name=recipe.name,
         classes=base.classes,
         network=base.network,
-        input=base.input if start and "input" not in recipe.model_fields_set else recipe.input,
+        input=_input(recipe, start.card.input) if start else recipe.input,
         parent=Lineage(name=base.name, sha256=start.sha256) if start else None,
         recipe=recipe.model_dump(mode="json", exclude_unset=True, exclude={"card"}),
         data=tuple(dict.fromkeys(base.data + own.data)),
@@ -114,6 +114,14 @@ def _card(recipe: Recipe, start: Bundle | None, train: Sequence[Sample], val: Se
         licence="; ".join(dict.fromkeys(filter(None, [base.licence, own.licence]))),
         limits=tuple(dict.fromkeys(base.limits + own.limits)),
     )
+
+
+def _input(recipe: Recipe, parents: InputSpec) -> InputSpec:
+    """A recipe that only changes the size still prepares pictures as its parent learned them."""
+    if "input" not in recipe.model_fields_set:
+        return parents
+    unstated = {"levels", "mean", "std"} - recipe.input.model_fields_set
+    return recipe.input.model_copy(update={key: getattr(parents, key) for key in unstated})
 
 
 def _taught(card: Card, teacher: Bundle) -> Card:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ml.classes import CLASSES
+from ml.classes import CLASSES, ClassName
 from ml.errors import BadInput
 from ml.recipes import Recipes
 from ml.segment.card import Card, Classes, InputSpec, NetworkSpec, Strict
@@ -22,6 +22,7 @@ class Training(Strict):
     batch: int = Field(default=8, ge=1, le=1024)
     crop: tuple[Side, Side] | None = None  # width and height, cut from the frame at the network's input size
     loss: Literal["bce-dice", "class-balanced"] = "bce-dice"
+    miss_costs: dict[ClassName, Annotated[float, Field(gt=0, le=100)]] = {}  # of a missed pixel, where a false one is 1
     schedule: Literal["decay", "constant", "cyclical"] = "decay"
     rate: Rate = 1e-3
     lowest_rate: Rate = 1e-4  # of a cycle

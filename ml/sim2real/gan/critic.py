@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from ml.segment import networks
 from ml.segment.bundle import open_bundle
-from ml.segment.export import normalise
+from ml.segment.export import standardise
 from ml.sim2real.gan.networks import PatchGan
 from ml.sim2real.gan.recipe import GanRecipe
 
@@ -27,7 +27,7 @@ class Features(nn.Module):
         stem, norm, activation, blocks = networks.restore(bundle).get_submodule("encoder").children()
         first, second, *later = list(blocks.children())[:STAGES]
         self.stages = nn.ModuleList([nn.Sequential(stem, norm, activation, first, second), *later])
-        black, white = (normalise(torch.full((1, 1, 1, 3), level), bundle.card.input) for level in (0, 255))
+        black, white = (standardise(torch.full((1, 3, 1, 1), level), bundle.card.input) for level in (0, 1))
         self.gain, self.middle = nn.Buffer((white - black) / 2), nn.Buffer((white + black) / 2)
         self.eval().requires_grad_(False)
         self.channels = [found.shape[1] for found in self(torch.zeros(1, 3, 64, 64))]

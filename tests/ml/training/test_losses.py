@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ml.training.losses import LOSSES, class_balanced
+from ml.training.losses import LOSSES, class_balanced, costed
 
 
 @pytest.mark.parametrize("loss", LOSSES.values())
@@ -18,3 +18,11 @@ def test_one_foreground_pixel_weighs_as_much_as_all_the_background():
     targets[..., 0, 0] = 1
     class_balanced(logits, targets, torch.ones_like(targets)).backward()
     assert logits.grad.sum().item() == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("target", [0.0, 0.4, 1.0])
+def test_a_miss_cost_multiplies_the_loss_on_its_own_class_and_foreground_only(target):
+    logits, targets = torch.full((1, 2, 1, 1), -1.0), torch.full((1, 2, 1, 1), target)
+    costs, entropy = torch.tensor([1, 3]), torch.nn.functional.binary_cross_entropy_with_logits
+    found = entropy(logits, *costed(targets, torch.ones_like(targets), costs), reduction="none")
+    torch.testing.assert_close(found, entropy(logits, targets, pos_weight=costs[:, None, None], reduction="none"))

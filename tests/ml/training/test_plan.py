@@ -3,7 +3,10 @@ from dataclasses import replace
 import pytest
 
 from ml.errors import BadInput
+from ml.segment.card import InputSpec
 from ml.training.plan import plan_run
+from ml.training.recipe import Recipe
+from tests.ml.segment.toy_model import toy_model
 from tests.ml.training.tiny import drawn_samples, tiny_recipe
 
 
@@ -31,6 +34,14 @@ def test_a_case_on_both_sides_of_a_split_is_refused(tmp_path, own, other):
     samples = drawn_samples(tmp_path, cases="abc", split=own) + drawn_samples(tmp_path, cases="b", split=other)
     with pytest.raises(BadInput, match=r"more than one split \(1\): b\..*--resplit"):
         plan_run(tiny_recipe(), samples, None, [])
+
+
+@pytest.mark.parametrize(("stated", "levels"), [({}, True), ({"levels": False}, False)])
+def test_a_fine_tune_at_another_size_prepares_pictures_as_its_parent_did(tmp_path, stated, levels):
+    parent = toy_model(tmp_path / "parent", size=InputSpec(levels=True, mean=(0, 0, 0)))
+    recipe = Recipe(name="wider", input={"width": 512} | stated, training={"steps": 1})
+    card = plan_run(recipe, drawn_samples(tmp_path), parent, []).card
+    assert card.input == InputSpec(width=512, levels=levels, mean=(0, 0, 0))
 
 
 def test_epochs_count_training_frames(tmp_path):
