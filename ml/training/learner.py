@@ -16,7 +16,7 @@ from ml.segment.export import normalise
 from ml.segment.networks.base import Network
 from ml.training.checkpoint import Parts
 from ml.training.device import Device
-from ml.training.losses import LOSSES, costed
+from ml.training.losses import LOSSES
 from ml.training.mixing import Batch, cutmix, mixup
 from ml.training.recipe import Recipe
 from ml.training.teacher import Teacher
@@ -87,7 +87,7 @@ class Learner:
         training, unlikeness = self.recipe.training, None
         if self.teacher:
             batch, unlikeness = self.teacher.advise(batch, logits, training.teacher_share)
-        loss = LOSSES[training.loss](logits.masks.float(), *costed(batch.targets, batch.weights, self.miss_costs))
+        loss = LOSSES[training.loss](logits.masks.float(), batch.targets, batch.weights, self.miss_costs)
         if unlikeness is not None:
             loss = loss + training.likeness_weight * unlikeness
         if logits.inside is not None and self.recipe.augment.outside and not is_mixed:

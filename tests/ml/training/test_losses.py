@@ -26,3 +26,11 @@ def test_a_miss_cost_multiplies_the_loss_on_its_own_class_and_foreground_only(ta
     costs, entropy = torch.tensor([1, 3]), torch.nn.functional.binary_cross_entropy_with_logits
     found = entropy(logits, *costed(targets, torch.ones_like(targets), costs), reduction="none")
     torch.testing.assert_close(found, entropy(logits, targets, pos_weight=costs[:, None, None], reduction="none"))
+
+
+@pytest.mark.parametrize("loss", LOSSES.values())
+def test_under_every_loss_a_miss_cost_pulls_its_own_class_towards_foreground(loss):
+    logits, targets = torch.zeros(1, 2, 8, 8, requires_grad=True), torch.eye(8).expand(1, 2, 8, 8)
+    loss(logits, targets, torch.ones_like(targets), torch.tensor([1, 3])).backward()
+    even, costly = -logits.grad.sum((0, 2, 3))
+    assert costly > even + 0.01
