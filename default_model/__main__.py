@@ -4,6 +4,7 @@ import click
 
 from default_model import data
 from default_model.average import average
+from default_model.calibrate import calibrate
 from default_model.publish import publish
 from ml.segment.bundle import DEFAULT, Bundle
 from ml.training.recipe import RECIPES
@@ -41,6 +42,7 @@ def main(frames: Path, work: Path, out: Path, taught: bool) -> None:
         model = stage("default")
         for number in range(1, ROUNDS + 1):
             model = average([stage(name, model) for name in EACH_ROUND], work / f"mean-{number}")
+    model = calibrate(model, datasets[0], work / "calibrated")
     publish(model, [stage.card.recipe for stage in stages], frames / "test", work, out)
     click.echo(out)
 
