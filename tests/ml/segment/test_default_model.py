@@ -20,7 +20,7 @@ CHANGES = {
 def test_a_dim_or_smoky_view_gets_much_the_masks_of_a_clear_one(footage, change):
     segmenter = Segmenter(open_bundle(), threads=1)
     totals = dict.fromkeys(segmenter.card.classes, Confusion())
-    for path in sorted((footage / "frames" / "val").glob("*/images/*.jpg"))[::2]:
+    for path in sorted((footage / "frames" / "val").glob("*/images/*.jpg")):
         rgb = read_image(path)
         changed = segment_still(segmenter, CHANGES[change](rgb).round().astype(np.uint8))
         for name, clear in segment_still(segmenter, rgb).items():
