@@ -16,13 +16,22 @@ CHANGES = {
 }
 
 
+@pytest.fixture(scope="module")
+def segmenter():
+    return Segmenter(open_bundle(), threads=1)
+
+
+@pytest.fixture(scope="module")
+def clear_masks(footage, segmenter):
+    paths = sorted((footage / "frames" / "val").glob("*/images/*.jpg"))
+    return {path: segment_still(segmenter, read_image(path)) for path in paths}
+
+
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_dim_or_smoky_view_gets_much_the_masks_of_a_clear_one(footage, change):
-    segmenter = Segmenter(open_bundle(), threads=1)
+def test_a_dim_or_smoky_view_gets_much_the_masks_of_a_clear_one(segmenter, clear_masks, change):
     totals = dict.fromkeys(segmenter.card.classes, Confusion())
-    for path in sorted((footage / "frames" / "val").glob("*/images/*.jpg")):
-        rgb = read_image(path)
-        changed = segment_still(segmenter, CHANGES[change](rgb).round().astype(np.uint8))
-        for name, clear in segment_still(segmenter, rgb).items():
+    for path, masks in clear_masks.items():
+        changed = segment_still(segmenter, CHANGES[change](read_image(path)).round().astype(np.uint8))
+        for name, clear in masks.items():
             totals[name] += confusion(changed[name], clear.astype(np.uint8))
     assert min(total.dice for total in totals.values()) > 0.85
