@@ -42,6 +42,7 @@ def main(frames: Path, work: Path, out: Path, taught: bool) -> None:
         model = stage("default")
         for number in range(1, ROUNDS + 1):
             model = average([stage(name, model) for name in EACH_ROUND], work / f"mean-{number}")
+        model = average([model, stage("default-distilled", model, stage("blood-teacher"))], work / "mean-distilled")
     model = calibrate(model, datasets[0], work / "calibrated")
     publish(model, [stage.card.recipe for stage in stages], frames / "test", work, out)
     click.echo(out)
