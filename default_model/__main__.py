@@ -42,7 +42,8 @@ def main(frames: Path, work: Path, out: Path, taught: bool) -> None:
         model = stage("default")
         for number in range(1, ROUNDS + 1):
             model = average([stage(name, model) for name in EACH_ROUND], work / f"mean-{number}")
-        model = average([model, stage("default-distilled", model, stage("blood-teacher"))], work / "mean-distilled")
+        distilled = stage("default-distilled", model, teacher=stage("default-blood-teacher"))
+        model = average([model, distilled], work / "mean-distilled")
     model = calibrate(model, datasets[0], work / "calibrated")
     publish(model, [stage.card.recipe for stage in stages], frames / "test", work, out)
     click.echo(out)
