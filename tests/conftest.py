@@ -1,7 +1,15 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_heap():
+    """Each analysis collects garbage, which would walk through all of torch, Django and the tests every time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -36,7 +36,8 @@ USERS = {  # each is added when a test first visits as them
 
 @pytest.fixture(scope="session", autouse=True)
 def chromium():
-    return shutil.which("chromium") or pytest.skip("needs chromium on PATH")
+    """The headless shell is the same engine without the browser around it, at half the cost."""
+    return shutil.which("chromium-headless-shell") or shutil.which("chromium") or pytest.skip("needs chromium on PATH")
 
 
 @pytest.fixture(scope="session")
