@@ -21,7 +21,8 @@ log = logging.getLogger(__name__)
 FRAMES_WORTH_A_SEEK = 30
 MOST_REORDERING = 16
 MATROSKA, CLUSTER = "matroska,webm", b"\x1f\x43\xb6\x75"
-MAY_LACK_INDEX = {MATROSKA, "avi", "flv"}
+AVI, CHUNK_HEADER_BYTES = "avi", 8
+MAY_LACK_INDEX = {MATROSKA, AVI, "flv"}
 
 
 class Decoded(NamedTuple):
@@ -85,6 +86,8 @@ def _seek(part: Part, stream: av.VideoStream, index: Index, entry: int) -> Itera
             if container.format.name == MATROSKA:  # it reads on only from a cluster's start, and from outside any other
                 container.seek(int(index.entries[0]["stamp"]), stream=stream)
                 position = _cluster_at(part, position)
+            elif container.format.name == AVI:  # from within a frame, it can take the frame's bytes for the next header
+                position -= CHUNK_HEADER_BYTES
             container.seek(position, stream=stream, unsupported_byte_offset=True)
         else:
             container.seek(int(before["stamp"]), stream=stream)

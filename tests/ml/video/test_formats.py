@@ -1,5 +1,6 @@
 """However a recording was saved, the same frames come out at the same times, from wherever reading starts."""
 
+import re
 from fractions import Fraction
 
 import av
@@ -91,6 +92,16 @@ def test_a_late_stretch_does_not_read_all_before_it_for_lack_of_an_index(tmp_pat
     monkeypatch.setattr(Spans, "read", lambda *arguments: reads.append(read(*arguments)) or reads[-1])
     assert number_on(shown(recording, [470])[470].rgb) == 70
     assert sum(map(len, reads)) < part.path.stat().st_size / 2
+
+
+def test_seeking_in_an_unfinished_avi_is_not_misled_by_a_frame_that_holds_a_chunks_header(tmp_path, monkeypatch):
+    part = save(tmp_path / "a.avi", PICTURES, **FORMATS["unfinished.avi"])
+    content, key_frames = re.subn(rb"(?s)(?<=\0\0\x01\xb2)Lavc....", b"00dc\x10\x70\0\0", part.path.read_bytes())
+    part.path.write_bytes(content)  # in place of the encoder's name, which each key frame carries
+    seek, found = decode._seek, []
+    monkeypatch.setattr(decode, "_seek", lambda *arguments: found.append(seek(*arguments)) or found[-1])
+    assert_as_drawn(part)
+    assert key_frames > 1 and found and all(found)
 
 
 @pytest.mark.parametrize("pixels", ["gray", "gray16le", "ya8"])
