@@ -68,12 +68,16 @@ def assert_as_drawn(part):
     )  # a wrong matrix gives 7
 
 
-@pytest.mark.parametrize("name", FORMATS)
-def test_format(tmp_path, name, monkeypatch):
+def assert_as_drawn_by_seeking(part, monkeypatch):
     seek, found = decode._seek, []
     monkeypatch.setattr(decode, "_seek", lambda *arguments: found.append(seek(*arguments)) or found[-1])
-    assert_as_drawn(save(tmp_path / name, PICTURES, **FORMATS[name]))
+    assert_as_drawn(part)
     assert found and all(found)  # or each stretch would read the file from its start
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_format(tmp_path, name, monkeypatch):
+    assert_as_drawn_by_seeking(save(tmp_path / name, PICTURES, **FORMATS[name]), monkeypatch)
 
 
 @pytest.mark.parametrize(
@@ -98,10 +102,8 @@ def test_seeking_in_an_unfinished_avi_is_not_misled_by_a_frame_that_holds_a_chun
     part = save(tmp_path / "a.avi", PICTURES, **FORMATS["unfinished.avi"])
     content, key_frames = re.subn(rb"(?s)(?<=\0\0\x01\xb2)Lavc....", b"00dc\x10\x70\0\0", part.path.read_bytes())
     part.path.write_bytes(content)  # in place of the encoder's name, which each key frame carries
-    seek, found = decode._seek, []
-    monkeypatch.setattr(decode, "_seek", lambda *arguments: found.append(seek(*arguments)) or found[-1])
-    assert_as_drawn(part)
-    assert key_frames > 1 and found and all(found)
+    assert key_frames > 1
+    assert_as_drawn_by_seeking(part, monkeypatch)
 
 
 @pytest.mark.parametrize("pixels", ["gray", "gray16le", "ya8"])
