@@ -87,6 +87,14 @@ def describe(
     return report
 
 
+def describe_range(store: Store, start_s: float, end_s: float) -> Episode:
+    """Return the descriptors of all blood in a time range. Raises BadInput if no frame in it was measured."""
+    measured = _measure_stretch(store, Grid(store.geometry, COARSE), start_s, end_s)
+    if measured.tally.grew(DEFAULTS.growth * store.geometry.field_px):
+        measured.source = _fastest_source(store, measured.tally)
+    return measured.episode(Tracker(store.geometry))
+
+
 @dataclass
 class _Measured:
     """An episode or a chosen stretch, while its frames come in."""
@@ -140,9 +148,8 @@ def _measure_stretch(store: Store, grid: Grid, start_s: float, end_s: float) -> 
     for seen in store.read(start_s, end_s):
         stretch.add(seen)
     if not stretch.tally.frames:
-        length = store.about["video"]["duration_s"]
         raise BadInput(
-            f"No frame from {start_s:g} to {end_s:g} s was measured for blood; the case lasts {length:.1f} s"
+            f"No frame from {start_s:g} to {end_s:g} s was measured for blood; the case lasts {store.end_s:.0f} s"
         )
     return stretch
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from ml.bleeding.descriptors import Descriptors
+from ml.bleeding.events import LIKELY, Evidence
 from ml.bleeding.observation import FrameFigures
 from ml.instruments.figures import InstrumentFigures, NearestInstrument
 from ml.result import Result
@@ -82,7 +83,14 @@ class Box(Result):
 
 
 class Summary(Descriptors):
-    """All blood in the field, over the whole case."""
+    """All blood in the field, over the whole case. The figures below are null in format 1."""
+
+    bleeding_s: float | None = Field(default=None, description="Time within likely episodes, by the model alone.")
+    blood_in_view_s: float | None = Field(default=None, description="Time within sightings.")
+    mean_occupancy: float | None = Field(default=None, description="Mean share of the field under blood.")
+    blood_burden: float | None = Field(
+        default=None, description="The integral of occupancy over measured time, in seconds."
+    )
 
 
 class Span(Result):
@@ -95,18 +103,42 @@ class Sighting(Descriptors, Span):
 
 
 class Episode(Descriptors, Span):
-    """Blood that spread. Its figures count only the region that grew from its source."""
+    """A period of bleeding. Its figures count only its own blood, not a pool that lay elsewhere before it."""
 
-    source: Point | None = Field(description="Where it began, in its first frame; null if nothing grew.")
+    score: float | None = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="For ranking: likely from 0.5, possible below. Null in format 1 and for a chosen time range.",
+    )
+    detected_s: float | None = Field(default=None, description="When the detector first reported it.")
+    evidence: list[Evidence] = Field(default=[], description="Why it was reported.")
+    source: Point | None = Field(description="Where it began, in its first frame; null if that cannot be told.")
     roi: Box | None = Field(default=None, description="The box round its blood, with a margin.")
     growth_px: float | None = Field(default=None, description="The area that became blood.")
     nearest_instrument: NearestInstrument | None = Field(default=None, description="Null if none was in view.")
+
+    @property
+    def likely(self) -> bool:
+        """Whether it counts as a bleed before review. Format 1 has no scores, and counts every episode."""
+        return self.score is None or self.score >= LIKELY
+
+
+class Redaction(Result):
+    """An area that is hidden in every picture of a time range."""
+
+    kind: Literal["text", "outside", "manual"] = Field(description="Why it is hidden.")
+    start_s: float = Field(description="The start of the time range.")
+    end_s: float = Field(description="The end of the time range.")
+    box: Box | None = Field(description="The hidden area; null for the whole frame.")
 
 
 class Report(Result):
     """The result of one Trocar analysis. Times are seconds from the first frame; later releases may add keys."""
 
-    format: Literal[1] = Field(default=1, description="Raised only if a key changes its meaning or goes.")
+    format: Literal[1, 2] = Field(
+        default=2, description="Raised only if a key changes its meaning or goes. In 1, only spreading made an episode."
+    )
     title: str = Field(default="", description="The name that the user gave the case.")
     video: Video = Field(description="The recording, as displayed.")
     model: Model = Field(description="What made the masks.")
@@ -118,5 +150,8 @@ class Report(Result):
     stretches: list[Episode] = Field(default=[], description="Stretches that the user chose, described like episodes.")
     instruments: InstrumentFigures = Field(
         default=InstrumentFigures(), description="Null figures if none were looked for."
+    )
+    redactions: list[Redaction] | None = Field(
+        default=None, description="What was hidden in the pictures; null if they were not checked for text."
     )
     notices: list[str] = Field(default=[], description="What the reader should know, such as damage to a file.")

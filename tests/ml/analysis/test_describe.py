@@ -165,7 +165,7 @@ def test_the_command_describes_again_with_other_thresholds(results, tmp_path):
         (["--pause", "nan"], "--pause"),
         (["--stretch", "5-2"], "does not end after it starts"),
         (["--stretch", "soon"], "is not a start and an end"),
-        (["--stretch", "1:00-2:00"], "the case lasts 6.0 s"),
+        (["--stretch", "1:00-2:00"], "the case lasts 6 s"),
     ],
 )
 def test_the_command_refuses_bad_input_and_changes_nothing(results, options, message):
