@@ -1,6 +1,5 @@
 """Cuts a clip out of a video that Trocar made."""
 
-from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,9 +18,12 @@ def cut(video: BinaryIO, target: Path, start_s: float, end_s: float, progress: P
         stream = source.streams.video[0]
         assert stream.time_base and stream.average_rate
         source.seek(int(start_s / stream.time_base), stream=stream)
-        frames = takewhile(lambda frame: frame.time < end_s, source.decode(stream))
-        with write_piece(piece, (stream.width, stream.height), float(stream.average_rate), SOFTWARE, THREADS) as add:
-            for frame in frames:
+        size = stream.codec_context.width, stream.codec_context.height
+        with write_piece(piece, size, float(stream.average_rate), SOFTWARE, THREADS) as add:
+            for frame in source.decode(stream):
+                assert frame.time is not None
+                if frame.time >= end_s:
+                    break
                 if frame.time + frame.duration * stream.time_base > start_s + 1e-4:
                     time_s = max(0, frame.time - start_s)
                     add(frame, time_s)

@@ -25,8 +25,9 @@ class Probe:
 def probe(part: Part) -> Probe:
     """Reads the header and one frame, and raises BadInput if the file is unreadable or past a limit."""
     with open_video(part) as stream:
-        if stream.width:
-            _check_size(part, stream.width, stream.height)
+        context = stream.codec_context
+        if context.width:
+            _check_size(part, context.width, context.height)
         end_s, start_s = stated_end_s(stream), (container_of(stream).start_time or 0) / av.time_base
         duration_s = end_s - start_s if end_s and end_s > start_s else end_s
         check_length(part, duration_s or 0)
@@ -34,7 +35,7 @@ def probe(part: Part) -> Probe:
             check_frames(part, stream.frames)
         frame = _first_frame(stream)
         if frame is None:
-            too_large = "" if stream.width else f", or far larger than the limit of {MOST_WIDTH}×{MOST_HEIGHT}"
+            too_large = "" if context.width else f", or far larger than the limit of {MOST_WIDTH}×{MOST_HEIGHT}"
             raise BadInput(
                 f"{part.name}: no frame of its video could be decoded: it is damaged or encrypted{too_large}"
             )

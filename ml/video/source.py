@@ -97,7 +97,6 @@ def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | No
             format=forced,
             options=DECODER_LIMITS,  # opening decodes a frame
             container_options=options,
-            metadata_errors="ignore",
             buffer_size=READ_BYTES,
             hwaccel=hardware,
         )
@@ -119,4 +118,9 @@ def _main_stream(container: InputContainer, name: str) -> av.VideoStream:
     readable = [stream for stream in videos if stream.codec_context]
     if not readable:
         raise BadInput(f"{name}: its video is in a codec that Trocar cannot decode")
-    return max(readable, key=lambda s: (s.frames != 1, s.width * s.height, bool(s.disposition & Disposition.default)))
+    return max(readable, key=_rank)
+
+
+def _rank(stream: av.VideoStream) -> tuple[bool, int, bool]:
+    area = stream.codec_context.width * stream.codec_context.height
+    return stream.frames != 1, area, bool(stream.disposition & Disposition.default)

@@ -49,7 +49,7 @@ def save(path, pictures, codec="libx264", rate=25, times=None, options=None, con
     stream = {"pix_fmt": "yuv420p", "gop_size": 12, "bit_rate": 0 if codec in QUICK else 2_000_000} | stream
     with av.open(str(path), "w", **(container or {})) as file:
         video = file.add_stream(codec, rate, QUICK.get(codec, {}) | (options or {}))
-        video.height, video.width = pictures[0].shape[:2]
+        video.codec_context.height, video.codec_context.width = pictures[0].shape[:2]
         video.codec_context.thread_count = 1
         tick = video.codec_context.time_base = 1 / Fraction(rate) if times is None else Fraction(1, 1000)
         for name, value in stream.items():
