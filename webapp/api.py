@@ -103,24 +103,37 @@ class Form(serializers.Serializer):
         return attrs
 
 
+def _teams(**options: Any) -> serializers.Field:
+    return serializers.SlugRelatedField("name", queryset=Team.objects.all(), many=True, **options)
+
+
 class SharingForm(Form):
-    teams = serializers.SlugRelatedField(
-        "name", queryset=Team.objects.all(), many=True, help_text="By name. An empty list ends the sharing."
-    )
+    teams = _teams(help_text="By name. An empty list ends the sharing.")
+
+
+class SharingChangeForm(Form):
+    add_teams = _teams(default=list, help_text="By name.")
+    remove_teams = _teams(default=list)
 
 
 class SharingViewSet(TeamViewSet):
     """For `Shareable` rows."""
 
     @extend_schema(request=SharingForm, responses=SharingForm)
-    @action(detail=True, methods=["get", "put"], permission_classes=[AdminsOnly])
+    @extend_schema(request=SharingChangeForm, responses=SharingForm, methods=["PATCH"])
+    @action(detail=True, methods=["get", "put", "patch"], permission_classes=[AdminsOnly])
     def sharing(self, request: Request, pk: str) -> Response:
         """The other teams that may read and use it. They can never change it, nor share it further."""
         row: Shareable = self.get_object()
         if row.team_id != self.user.team_id:
             raise Http404
         if request.method == "PUT":
-            teams = [team for team in self.read(SharingForm)["teams"] if team != row.team]
-            row.shared_with.set(teams)
+            row.shared_with.set(set(self.read(SharingForm)["teams"]) - {row.team})
+        elif request.method == "PATCH":
+            changes = self.read(SharingChangeForm)
+            row.shared_with.add(*set(changes["add_teams"]) - {row.team})
+            row.shared_with.remove(*changes["remove_teams"])
+        teams = row.shared_with.order_by("name")
+        if request.method not in SAFE_METHODS:
             trail.note(request, detail=f"shared with {', '.join(team.name for team in teams) or 'no other team'}")
-        return self.answer({"teams": row.shared_with.order_by("name")}, shape=SharingForm)
+        return self.answer({"teams": teams}, shape=SharingForm)

@@ -155,7 +155,7 @@ LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "cases"
 SESSION_COOKIE_AGE = 12 * 3600  # a shift
 SESSION_COOKIE_NAME = "trocar_session"  # all ports of a host share their cookies
-CSRF_COOKIE_NAME = "trocar_csrf"
+CSRF_COOKIE_NAME = "trocar_csrf"  # api.js reads it
 
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
@@ -170,7 +170,7 @@ REST_KNOX = {"TOKEN_TTL": timedelta(days=90), "AUTO_REFRESH": True}
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "webapp.accounts.tokens.TokenAuthentication",
-        "rest_framework.authentication.SessionAuthentication",
+        "webapp.accounts.sessions.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["webapp.accounts.permissions.MembersWrite"],
     "DEFAULT_THROTTLE_CLASSES": ["webapp.accounts.rates.Throttle"],

@@ -1,3 +1,4 @@
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 from rest_framework.routers import SimpleRouter
@@ -12,7 +13,7 @@ router.register("tokens", api.TokenViewSet, "token")
 endpoints = router.urls
 urlpatterns = [
     path("login/", views.Login.as_view(), name="login"),
-    path("logout/", LogoutView.as_view(), name="logout"),
+    path("logout/", login_not_required(LogoutView.as_view()), name="logout"),  # the session may have ended already
     path("setup/", views.setup, name="setup"),
     path("account/", views.account, name="account"),
     path("people/", views.people, name="people"),

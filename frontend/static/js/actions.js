@@ -1,7 +1,7 @@
 // Buttons and forms that call the API, as their data- attributes say.
 //
 //   data-url      where to send; data-method is POST unless given
-//   data-body     JSON; a form's fields are added to it
+//   data-body     JSON; a form's fields are added to it (with PATCH, only those that the user changed)
 //   data-confirm  a question to ask first, with data-detail below it
 //   data-toast    what to say once it is done
 //   data-then     "refresh" (the live parts), "stay", or an address, in which {id} or {job.id} comes from the answer;
@@ -12,7 +12,7 @@
 import { send } from "./api.js";
 import { ask, toast, toastOnNextPage } from "./dialogs.js";
 import { element } from "./dom.js";
-import { bodyOf, clearFaults, showFault } from "./forms.js";
+import { bodyOf, changesOf, clearFaults, markSaved, showFault } from "./forms.js";
 import { refresh } from "./live.js";
 
 export async function act(source, button = source) {
@@ -27,7 +27,10 @@ export async function act(source, button = source) {
     if (form) clearFaults(form);
     const fixed = body && JSON.parse(body);
     const onProgress = bar && ((share) => (bar.value = share));
-    await finish(source, await send(method, url, form ? bodyOf(form, fixed) : fixed, { onProgress }));
+    const readForm = method === "PATCH" ? changesOf : bodyOf;
+    const answer = await send(method, url, form ? readForm(form, fixed) : fixed, { onProgress });
+    if (form && method === "PATCH") markSaved(form);
+    await finish(source, answer);
   } catch (fault) {
     if (form) showFault(form, fault);
     else toast(fault.message, { error: true });

@@ -18,8 +18,12 @@ function wordsFor(status, body) {
   return body?.detail ?? `The server answered with error ${status}. Try again, or ask an admin to read its log.`;
 }
 
+/** Read from the cookie, because a login in another tab replaces the token that the page was rendered with. */
+export const csrfToken = () => document.cookie.match(/(?:^|; )trocar_csrf=(\w+)/)?.[1] ?? "";
+
+/** Headers for one request. They name the page's user, so that nothing is done in the name of whoever logged in since. */
 export function csrfHeader() {
-  return { "X-CSRFToken": document.querySelector("[name=csrfmiddlewaretoken]").value };
+  return { "X-CSRFToken": csrfToken(), "X-Page-User": document.body.dataset.user ?? "" };
 }
 
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

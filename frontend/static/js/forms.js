@@ -8,12 +8,45 @@ const given = (field) => field.name && field.name !== "csrfmiddlewaretoken" && !
  * A checkbox is true or false or, if it has a `value`, one of a list. `data-list` is split at commas,
  * and `data-json` is parsed. An empty field is left out unless it has `data-blank`. `a.b` names a nested key.
  */
-export function bodyOf(form, fixed = {}) {
+export const bodyOf = (form, fixed = {}) => buildBody(form, valuesOf(form), fixed);
+
+/**
+ * Like `bodyOf`, but with only the fields that differ from their defaults, so that an out-of-date page overwrites
+ * nothing else. A list with `data-delta` is sent as `add_NAME` and `remove_NAME`, for the same reason.
+ */
+export function changesOf(form, fixed = {}) {
+  const untouched = form.cloneNode(true);
+  untouched.reset();
+  const defaults = valuesOf(untouched);
+  const without = (items, others) => items.filter((item) => !others.includes(item));
+  const changes = new Map();
+  for (const [name, value] of valuesOf(form)) {
+    const before = defaults.get(name);
+    if (JSON.stringify(value) === JSON.stringify(before)) continue;
+    if (!form.querySelector(`[name="${name}"][data-delta]`)) changes.set(name, value);
+    else changes.set(`add_${name}`, without(value, before)).set(`remove_${name}`, without(before, value));
+  }
+  return buildBody(form, changes, fixed);
+}
+
+/** Makes the values that were just saved the form's defaults, from which the next change is measured. */
+export function markSaved(form) {
+  for (const option of form.querySelectorAll("option")) option.defaultSelected = option.selected;
+  for (const field of form.querySelectorAll("input, textarea")) {
+    if (["checkbox", "radio"].includes(field.type)) field.defaultChecked = field.checked;
+    else field.defaultValue = field.value;
+  }
+}
+
+function valuesOf(form) {
+  const values = [...form.elements].filter(given).map((field) => [field.name, valueOf(field, form)]);
+  return new Map(values.filter(([, value]) => value !== undefined));
+}
+
+function buildBody(form, values, fixed) {
   const body = { ...fixed };
-  for (const field of [...form.elements].filter(given)) {
-    const path = field.name.split(".");
-    const value = valueOf(field, form);
-    if (value === undefined) continue;
+  for (const [fullName, value] of values) {
+    const path = fullName.split(".");
     const key = path.pop();
     path.reduce((parent, name) => (parent[name] ??= {}), body)[key] = value;
   }
@@ -51,7 +84,7 @@ export function clearFaults(form) {
 export function showFault(form, { message, fields = {} }) {
   clearFaults(form);
   const placed = Object.entries(fields).filter(([name, faults]) => {
-    const field = [...form.elements].find((candidate) => candidate.name === name);
+    const field = [...form.elements].find((candidate) => [name, name.replace(/^(add|remove)_/, "")].includes(candidate.name));
     const box = field?.closest(".field");
     if (!box?.checkVisibility()) return false;
     field.ariaInvalid = "true";

@@ -1,6 +1,7 @@
 // What every page does with no script of its own.
 
 import { act } from "./actions.js";
+import { csrfToken } from "./api.js";
 import { showKeptToast, toast } from "./dialogs.js";
 import { on } from "./dom.js";
 import { clearFaults } from "./forms.js";
@@ -17,9 +18,12 @@ on("submit", "form[data-url]", (form, event) => {
   event.preventDefault();
   act(form, event.submitter ?? form);
 });
+on("formdata", "form[method=post]", (form, { formData }) => formData.set("csrfmiddlewaretoken", csrfToken()));
 
+// A dialog opens with its defaults, never with input that was cancelled. Scripts that fill it in run after this.
 on("click", "[data-opens]", ({ dataset }) => {
   const dialog = document.getElementById(dataset.opens);
+  if (!dialog.querySelector("[aria-busy]")) dialog.querySelector("form")?.reset();
   clearFaults(dialog);
   dialog.showModal();
 });
