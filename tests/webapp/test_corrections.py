@@ -105,6 +105,22 @@ def test_a_frame_moves_to_another_set_and_outlives_it(admin, frame):
     assert admin.read(f"frames/{frame['id']}")["correction"] is None
 
 
+def test_a_members_touch_up_stays_in_its_shared_set_and_a_test_case_stays_one(admin, member, outsider, case, frame):
+    shared = save(admin, frame).json()["correction"]["dataset"]
+    admin.patch(f"/api/v1/datasets/{shared}/", {"test_cases": [case["id"]]}, format="json")
+    admin.put(f"/api/v1/datasets/{shared}/sharing/", {"teams": ["elsewhere"]}, format="json")
+    for fields in ({}, {"dataset": shared}):
+        assert save(member, frame, rows=20, **fields).json()["correction"]["dataset"] == shared
+    assert admin.read("datasets")["count"] == 1
+
+    [another] = offered(member, case, time_s=2)
+    second = admin.read(f"datasets/{save(member, another).json()['correction']['dataset']}")
+    assert (second["name"], second["test_cases"]) == ("Corrected frames 2", [case["id"]])
+    admin.patch(f"/api/v1/datasets/{second['id']}/", {"test_cases": []}, format="json")
+    save(member, another, rows=20)
+    assert admin.read(f"datasets/{second['id']}")["test_cases"] == []
+
+
 def test_bad_corrections_change_nothing(admin, frame, dataset):
     answers = {
         "Give a mask": save(admin, frame, [], version=0),

@@ -1,12 +1,13 @@
 """Asking for frames to correct, and keeping their corrections in a dataset."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.http import Http404
 
 from ml.classes import ClassName
@@ -41,15 +42,28 @@ def new_dataset(user: User, name: str) -> Dataset:
     return Dataset.objects.create(team=user.team, created_by=user, name=name, origin=Dataset.Origin.CORRECTED)
 
 
-def datasets_open_to(user: User) -> QuerySet[Dataset]:
-    """Saving to a shared set shares the frame, which is for an admin to do."""
+def unused_dataset_name(user: User) -> str:
+    """Return the name for a set that saving a frame creates, numbered if the team already has one of that name."""
+    taken = set(Dataset.objects.restrict(user).values_list("name", flat=True))
+    numbered = (f"{FIRST_DATASET} {number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([FIRST_DATASET], numbered) if name not in taken)
+
+
+def datasets_open_to(user: User, frame: Frame | None = None) -> QuerySet[Dataset]:
+    """Return the sets that the user may save the frame to.
+
+    Adding a frame to a shared set shares it, so only an admin may. A member may correct a frame that is already there.
+    """
     corrected = Dataset.objects.restrict(user).filter(origin=Dataset.Origin.CORRECTED)
-    return corrected if user.is_admin else corrected.filter(shared_with=None)
+    if user.is_admin:
+        return corrected
+    current = frame.correction.dataset_id if frame and frame.correction else None
+    return corrected.filter(Q(shared_with=None) | Q(pk=current)).distinct()
 
 
 def usual_dataset(user: User, frame: Frame) -> Dataset | None:
     """The frame's own, or else the newest that is not shared."""
-    choices = datasets_open_to(user)
+    choices = datasets_open_to(user, frame)
     own = frame.correction and choices.filter(pk=frame.correction.dataset_id).first()
     return own or choices.filter(shared_with=None).first()
 
@@ -64,9 +78,10 @@ def correct(
         raise Conflict("Someone else has corrected this frame since you opened it.")
     if dataset and not dataset.is_corrected:
         raise BadInput(f"{dataset.name}: frames can be saved only to a set of corrected frames")
-    if dataset and not datasets_open_to(user).contains(dataset):
+    if dataset and not datasets_open_to(user, frame).contains(dataset):
         raise PermissionDenied(f"{dataset.name} is shared with other teams, so only an admin may add to it.")
-    dataset = dataset or usual_dataset(user, frame) or new_dataset(user, FIRST_DATASET)
+    dataset = dataset or usual_dataset(user, frame) or new_dataset(user, unused_dataset_name(user))
+    _inherit_test_status(dataset, frame)
     left = _end_correction(frame)
     pixels = {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
     frame.correction = Correction.objects.create(
@@ -100,6 +115,16 @@ def _take_turn(frame: Frame) -> None:
         frame.refresh_from_db()
     except Frame.DoesNotExist:
         raise Http404 from None
+
+
+def _inherit_test_status(dataset: Dataset, frame: Frame) -> None:
+    """Keep a case that is new to the set for testing if another set does, so that it is not trained on by accident."""
+    dataset.refresh_from_db(fields=["test_cases", "tally"])
+    case = str(frame.case_id)
+    is_new = alias_of(case) not in dataset.tally.get("case_frames", ()) and case not in dataset.test_cases
+    if is_new and Dataset.objects.filter(team=frame.team_id, test_cases__icontains=case).exists():
+        dataset.test_cases = sorted([*dataset.test_cases, case])
+        dataset.save(update_fields=["test_cases"])
 
 
 def _end_correction(frame: Frame) -> list[Dataset]:

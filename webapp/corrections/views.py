@@ -71,8 +71,8 @@ def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
         "following": ids[place + 1] if ids[place + 1 :] else None,
         "next_to_do": next((each for each in ids[place + 1 :] + ids[:place] if not order[each]), None),
         "classes": [(name, name in drawn) for name in CLASSES],
-        "datasets": services.datasets_open_to(user),
+        "datasets": services.datasets_open_to(user, frame),
         "usual": services.usual_dataset(user, frame),
-        "first_dataset": services.FIRST_DATASET,
+        "new_dataset": services.unused_dataset_name(user),
     }
     return render(request, "corrections/editor.html", context)
