@@ -162,6 +162,20 @@ def test_promotions_roll_back_one_by_one_and_for_one_team(admin, outsider, add):
     assert [admin.call("models/rollback").json().get("name") for _ in range(3)] == ["first", "shipped", None]
 
 
+def test_a_switch_is_refused_if_the_models_are_not_the_expected_ones(admin, add):
+    first, second, third = (add(name)["id"] for name in ("first", "second", "third"))
+    for model in (first, second, third):
+        admin.call(f"models/{model}/promote")
+    refusals = [
+        admin.call("models/rollback", replaces=second, to=first),
+        admin.call("models/rollback", replaces=third, to=first),
+        admin.call(f"models/{first}/promote", replaces=second),
+    ]
+    assert [answer.status_code for answer in refusals] == [409] * 3 and in_use(admin) == "third"
+    assert admin.call("models/rollback", replaces=third, to=second).json()["name"] == "second"
+    assert [admin.call(f"models/{first}/promote", replaces=second).status_code for _ in range(2)] == [200, 200]
+
+
 def test_an_analysis_uses_its_pin_or_what_was_promoted_when_it_was_queued(admin, add, clip):
     model = add("new")
     before = admin.case(clip, quick="true")

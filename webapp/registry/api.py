@@ -9,6 +9,7 @@ from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
@@ -83,6 +84,14 @@ class EvaluationForm(Form):
     baseline = ModelField(required=False, allow_null=True, help_text="The promoted model, unless given.")
 
 
+class PromotionForm(Form):
+    replaces = serializers.UUIDField(default=None, help_text="Refuses the change unless this model is in use.")
+
+
+class RollbackForm(PromotionForm):
+    to = serializers.UUIDField(default=None, help_text="Refuses the change unless it brings this model into use.")
+
+
 class ModelFilter(SharedFilter):
     origin = filters.MultipleChoiceFilter(choices=ModelVersion.Origin.choices, distinct=False)
 
@@ -100,7 +109,8 @@ class ModelViewSet(mixins.DestroyModelMixin, SharingViewSet):
 
     def check_object_permissions(self, request: Request, obj: ModelVersion) -> None:
         super().check_object_permissions(request, obj)
-        if self.action == "sharing" and request.method == "PUT" and obj.origin == ModelVersion.Origin.COPIED:
+        changes_sharing = self.action == "sharing" and request.method not in SAFE_METHODS
+        if changes_sharing and obj.origin == ModelVersion.Origin.COPIED:
             raise Conflict("This model came from another team, and only that team may share it.")
 
     @extend_schema(request=ModelForm, responses={201: ModelSerializer})
@@ -124,18 +134,19 @@ class ModelViewSet(mixins.DestroyModelMixin, SharingViewSet):
         """Makes a shared model one of the team's versions, as any use of it does."""
         return self.answer(services.own(self.user.team, self.get_object()))
 
-    @extend_schema(request=None)
+    @extend_schema(request=PromotionForm)
     @action(detail=True, methods=["post"])
     def promote(self, request: Request, pk: str) -> Response:
         """Makes it the model of the team's new analyses."""
-        services.promote(model := services.own(self.user.team, self.get_object()), self.user)
+        model, expected = self.get_object(), self.read(PromotionForm)
+        services.promote(model := services.own(self.user.team, model), self.user, **expected)
         return self.answer(model)
 
-    @extend_schema(request=None)
+    @extend_schema(request=RollbackForm)
     @action(detail=False, methods=["post"])
     def rollback(self, request: Request) -> Response:
         """Undoes the latest promotion, and answers with the model that is in use again."""
-        return self.answer(services.roll_back(self.user.team))
+        return self.answer(services.roll_back(self.user.team, **self.read(RollbackForm)))
 
     def perform_destroy(self, instance: ModelVersion) -> None:
         services.delete(instance)

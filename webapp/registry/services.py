@@ -152,16 +152,24 @@ def line_up(team: Team, pinned: Sequence[ModelVersion]) -> list[ModelVersion]:
 
 
 @transaction.atomic
-def promote(model: ModelVersion, user: User | None = None) -> None:
+def promote(model: ModelVersion, user: User | None = None, replaces: UUID | None = None) -> None:
+    """Make new analyses use the model. If `replaces` is given, it must be the id of the model in use."""
     hold(model.team_id)
-    if promoted(model.team) != model:
+    if (current := promoted(model.team)) != model:
+        _check_in_use(current, replaces)
         Promotion.objects.create(team=model.team, model=model, created_by=user)
 
 
 @transaction.atomic
-def roll_back(team: Team) -> ModelVersion:
-    """Undoes the latest promotion, and returns the model that is in use again."""
+def roll_back(team: Team, replaces: UUID | None = None, to: UUID | None = None) -> ModelVersion:
+    """Undo the latest promotion, and return the model that is in use again.
+
+    `replaces` and `to` are the ids of the models that the caller expects to be in use before and after.
+    """
     hold(team.pk)
+    _check_in_use(promoted(team), replaces)
+    if (target := earlier(team)) and to not in (None, target.pk):
+        raise Conflict(f"Nothing was changed: the promotions have changed, and rolling back now leads to {target}.")
     if not (latest := _standing(team).first()):
         raise BadInput("There is no promotion to roll back: the team uses the model that comes with Trocar.")
     latest.rolled_back_at = timezone.now()
@@ -173,6 +181,11 @@ def earlier(team: Team) -> ModelVersion | None:
     """The model that rolling back would bring into use."""
     promotions = _standing(team)[:2]
     return [*(promotion.model for promotion in promotions), shipped(team)][1] if promotions else None
+
+
+def _check_in_use(current: ModelVersion, expected: UUID | None) -> None:
+    if expected not in (None, current.pk):
+        raise Conflict(f"Nothing was changed: the model in use has changed, and is now {current}.")
 
 
 def _standing(team: Team) -> QuerySet[Promotion]:

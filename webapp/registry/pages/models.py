@@ -36,10 +36,12 @@ def models(request: HttpRequest) -> HttpResponse:
 @require_safe
 def model(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, row = user_of(request), find(request, ModelVersion.objects.all(), pk)
+    promoted = services.promoted(user.team)
     context = {
         "model": row,
         "scores": [(frames, [dice.get(name) for name in CLASSES]) for frames, dice in row.card["scores"].items()],
-        "is_promoted": row == services.promoted(user.team),
+        "promoted": promoted,
+        "is_promoted": row == promoted,
         "datasets": Dataset.objects.usable(user).filter(pk__in=row.datasets.all()),
     }
     return render(request, "models/model.html", context | card_of(user, row))
