@@ -31,7 +31,7 @@ def test_a_member_cannot_touch_a_job_that_is_not_a_cases(admin, member):
     assert [answer.status_code for answer in answers] == [403, 403, 403, 204]
 
 
-def test_the_log_tells_the_story_and_names_no_file(member, outsider, clip):
+def test_the_log_tells_the_story_and_keeps_the_error_of_a_resumed_job(member, outsider, clip):
     job = member.case(clip)["job"]
     lifecycle.fail(lifecycle.claim("analysis", "first"), "Jane Doe.mp4: damaged")
     member.call(f"jobs/{job['id']}/resume")
@@ -44,6 +44,9 @@ def test_the_log_tells_the_story_and_names_no_file(member, outsider, clip):
         (2, "test", "Began again, from its last checkpoint."),
         (2, "test", "Succeeded."),
     ]
+    member.force_login(member.user)
+    assert [line["error"] for line in lines] == [None, None, "Jane Doe.mp4: damaged", None, None]
+    assert "It had failed: Jane Doe.mp4: damaged" in member.get(f"/jobs/{job['id']}/").text
     assert outsider.get(f"/api/v1/jobs/{job['id']}/log/").status_code == 404
 
 

@@ -38,9 +38,11 @@ class JobSerializer(serializers.ModelSerializer):
 
 
 class LogLineSerializer(serializers.ModelSerializer):
+    error = serializers.CharField(allow_null=True, help_text="Where a failed job was resumed: why it had failed.")
+
     class Meta:
         model = LogLine
-        fields = ["at", "attempt", "worker", "text"]
+        fields = ["at", "attempt", "worker", "text", "error"]
 
 
 class JobFilter(filters.FilterSet):
@@ -100,7 +102,8 @@ class JobViewSet(TeamViewSet):
             renamed = renamed_file(job, name)
         except FileNotFoundError:
             raise Http404 from None
-        return send_made(request, renamed, path.name) if renamed else send(request, path, path.name)
+        saved_as = job.download_name(name)
+        return send_made(request, renamed, saved_as) if renamed else send(request, path, saved_as)
 
     def _to_change(self) -> Job:
         job = self.get_object()

@@ -133,9 +133,17 @@ class Job(TeamOwned):
         paths = {name: self.work_folder / name for name in PREVIEWS.get(self.kind, ()) if self.attempt}
         return {name: path for name, path in paths.items() if storage.exists(path)}
 
-    def note(self, text: str, worker: str = "") -> None:
-        """Adds a line to its log, which must name no file."""
-        LogLine.objects.create(job_id=self.pk, attempt=self.attempt, worker=worker, text=text)
+    def download_name(self, name: str) -> str:
+        """Return the name that a browser saves a file under. A clip's has its case's id, never the case's name."""
+        if self.kind != Kind.CLIP:
+            return Path(name).name
+        times = (f"{int(at // 60)}m{at % 60:04.1f}s" for at in (self.params["start_s"], self.params["end_s"]))
+        view = "overlay" if self.params["overlay"] else "plain"
+        return f"clip-{str(self.case_id)[:8]}-{'-'.join(times)}-{view}.mp4"
+
+    def note(self, text: str, worker: str = "", error: str | None = None) -> None:
+        """Add a line to the job's log. `text` must name no file."""
+        LogLine.objects.create(job_id=self.pk, attempt=self.attempt, worker=worker, text=text, error=error)
 
 
 class LogLine(models.Model):
@@ -144,6 +152,7 @@ class LogLine(models.Model):
     attempt = models.PositiveIntegerField()
     worker = models.CharField(max_length=300, blank=True)
     text = models.TextField()
+    error = models.TextField(null=True)  # the job's error, moved here when the job is resumed
 
     class Meta:
         ordering = ["pk"]

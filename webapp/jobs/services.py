@@ -31,14 +31,16 @@ def cancel(job: Job) -> None:
         raise Conflict(f"This job has already {job.state}.")
 
 
+@transaction.atomic
 def resume(job: Job) -> None:
-    """Queues it again, to go on from its last checkpoint."""
+    """Queue the job again, to continue from its last checkpoint. Its error message moves to its log."""
     stopped = Job.objects.filter(pk=job.pk, state__in=[State.FAILED, State.CANCELLED])
+    error = stopped.select_for_update().values_list("error", flat=True).first()
     if not stopped.update(state=State.QUEUED, cancel_requested=False, crashes=0, error=None, finished_at=None):
         raise Conflict("Only a job that has failed or been cancelled can be resumed.")
     job.refresh_from_db()
-    job.note("Resumed.")
-    wake(job.queue)
+    job.note("Resumed.", error=error)
+    transaction.on_commit(partial(wake, job.queue))
 
 
 def running() -> dict[str, list[Job]]:
