@@ -48,6 +48,14 @@ def test_an_uploaded_mesh_is_drawn_alone(admin, tmp_path):
     assert job["result"]["frames"] == 3
 
 
+def test_a_run_that_has_nothing_to_validate_on_is_not_queued(admin):
+    renders = succeeded(admin, admin.call("renders", settings=SMALL))["result"]["dataset"]
+    assert "all synthetic" in admin.call("trainings", datasets=renders).json()["detail"]
+    assert admin.call("trainings", datasets=renders, recipe="new-instrument").status_code == 201
+    admin.force_login(admin.user)
+    assert 'keep = "last"' in admin.get("/training/new/", {"dataset": renders}).context["recipe"]["text"]
+
+
 def test_what_cannot_work_is_never_queued(admin, outsider, dataset, clip, tmp_path):
     (tmp_path / "tip.stl").write_text("not a mesh")
     real, case = {"datasets": [dataset["id"]]}, admin.case(clip)["id"]

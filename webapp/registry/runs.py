@@ -7,7 +7,7 @@ from ml.datasets.splits import leaky_split
 from ml.errors import BadInput
 from ml.recipes import Recipes
 from ml.segment.card import Card
-from ml.training.recipe import RECIPES
+from ml.training.recipe import RECIPES, Recipe
 from webapp.accounts.models import User
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.lineage import submit_on
@@ -32,6 +32,7 @@ def start_training(
 ) -> Job:
     _check_corrected(datasets)
     params, read = training_params(user, datasets, recipe, name, start)
+    _check_validation(datasets, RECIPES.parse(params["recipe"], "recipe"))
     return submit_on(user, Kind.TRAINING, params, read)
 
 
@@ -71,6 +72,27 @@ def start_evaluation(
 
 def snapshots(user: User, datasets: Sequence[Dataset]) -> list[dict[str, Any]]:
     return [snapshot(dataset, user.team_id) for dataset in datasets]
+
+
+def is_synthetic(dataset: Dataset) -> bool:
+    """Return whether the set holds only rendered or translated frames, also if it was uploaded."""
+    return not _real_cases(dataset)
+
+
+def _real_cases(dataset: Dataset) -> set[str]:
+    return {case for case in dataset.findings["case_frames"] if not case.startswith("synthetic-")}
+
+
+def _check_validation(datasets: Sequence[Dataset], recipe: Recipe) -> None:
+    """Refuse a run that needs validation frames if its sets have no real case to hold out."""
+    real = {(dataset.team_id, case) for dataset in datasets for case in _real_cases(dataset)}
+    if not real and recipe.training.keep == "best":
+        raise BadInput(
+            "recipe: it keeps the weights that score best on real frames, and these sets are all synthetic. Choose "
+            'the recipe new-instrument, set keep = "last", or add a set of real, labelled frames'
+        )
+    if len(real) == 1 and sum(len(dataset.findings["case_frames"]) for dataset in datasets) == 1:
+        raise BadInput("All these frames are of one case, so none is left to validate on. Add a set of another case.")
 
 
 def _check_corrected(datasets: Sequence[Dataset]) -> None:

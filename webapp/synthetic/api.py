@@ -14,6 +14,7 @@ from ml.errors import explain
 from ml.sim2real.gan.bundle import open_generator
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.settings import RenderSettings
+from webapp import storage
 from webapp.accounts.permissions import AdminsWrite
 from webapp.api import Form, SharingViewSet, sends_a_file
 from webapp.cases.models import Case
@@ -65,6 +66,15 @@ class RenderForm(RealForm):
     name = _name("renders")
     settings = SettingsField(default=RenderSettings)  # type: ignore[arg-type]
     meshes = Several(MeshField(), default=list, help_text="STL or OBJ files of your own instruments.")
+    meshes_from = Several(OwnedField(Job), default=list, help_text="Earlier jobs, whose meshes are used as well.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        given = super().validate(attrs)
+        for job in given.pop("meshes_from"):
+            if not (stored := services.stored_meshes(job)):
+                raise serializers.ValidationError({"meshes_from": [f"The job {job.pk} has no stored mesh."]})
+            given["meshes"] += [(storage.fetch(path), name) for path, name in stored]
+        return given
 
 
 class LearningForm(RealForm):

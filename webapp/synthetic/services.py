@@ -26,7 +26,7 @@ from webapp.datasets.aliases import alias_of
 from webapp.datasets.lineage import submit_on
 from webapp.datasets.models import Dataset
 from webapp.datasets.snapshots import open_snapshot
-from webapp.jobs.models import Job, Kind
+from webapp.jobs.models import Job, Kind, State
 from webapp.registry import services as registry
 from webapp.registry.models import ModelVersion
 from webapp.registry.runs import recipe_text, snapshots, training_params
@@ -75,6 +75,18 @@ def instrument_model(user: User) -> ModelVersion:
 
 def mesh_path(job: Job, number: int) -> Path:
     return job.work_folder / f"mesh-{number}"
+
+
+def published_mesh_path(job: Job, number: int) -> Path:
+    """Return where a mesh is kept among the job's results, because the work folder is removed on success."""
+    return job.out_folder / f"mesh-{number + 1}{Path(job.params['meshes'][number]).suffix.lower()}"
+
+
+def stored_meshes(job: Job) -> list[Upload]:
+    """Return the job's meshes that are still stored. Release 0.1.0 did not keep those of a finished job."""
+    path_of = published_mesh_path if job.state == State.SUCCEEDED else mesh_path
+    meshes = [(path_of(job, number), name) for number, name in enumerate(job.params.get("meshes", ()))]
+    return [(path, name) for path, name in meshes if storage.exists(path)]
 
 
 def start_render(user: User, real: Real, name: str, settings: RenderSettings, meshes: Sequence[Upload]) -> Job:
@@ -157,7 +169,7 @@ def _submit(
     job = submit_on(user, kind, params, [*real.datasets, *more], [case.pk for case in real.cases])
     with storage.keep_with_row(job.work_folder):
         for number, (path, _) in enumerate(meshes):
-            storage.keep(path, mesh_path(job, number))
+            storage.write(mesh_path(job, number), path.read_bytes())  # a copy: it may be an earlier job's
     return job
 
 

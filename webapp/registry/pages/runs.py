@@ -25,9 +25,12 @@ from webapp.pages import find, for_admins, page_of, user_of
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
 from webapp.registry.pages.charts import charts_of
+from webapp.registry.runs import is_synthetic
 from webapp.synthetic.models import Generator
+from webapp.synthetic.services import stored_meshes
 
 CASES_OFFERED = 200
+SYNTHETIC_RECIPE = "new-instrument"  # needs no real frames to validate on
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ RUN_KINDS: dict[str, RunKind] = {
         "Learn a new instrument",
         "Renders it, makes the renders look like your footage, and trains on them. It needs no labels.",
         ("real", "render", "gan"),
-        "new-instrument",
+        SYNTHETIC_RECIPE,
     ),
     Kind.RENDER: RunKind("Render", "Draws instruments, with exact masks, over your own tissue.", ("real", "render")),
     Kind.CYCLEGAN: RunKind(
@@ -84,24 +87,28 @@ def new_run(request: HttpRequest) -> HttpResponse:
     name = name if name in RUN_KINDS else Kind.TRAINING
     params, kind = like.params if like else {}, RUN_KINDS[name]
     sets = ready_datasets(user)
+    synthetic = any(is_synthetic(each) for each in sets if str(each.pk) == asked.get("dataset"))
+    cases = Case.objects.restrict(user).prefetch_related("parts")
     context = {
         "name": name,
         "kind": kind,
         "kinds": RUN_KINDS,
         "url": f"api:{name}-list",
         "params": params,
+        "like": like,
+        "has_meshes": like and stored_meshes(like),
         "chosen": {*asked.values(), *params.get("cases", ()), *(params.get(key) for key in ("start", "generator"))}
         | {each["id"] for key in ("datasets", "renders") for each in params.get(key, ())},
         "datasets": sets,
         "real_datasets": [each for each in sets if each.origin in (Dataset.Origin.UPLOADED, Dataset.Origin.CORRECTED)],
         "renders": [each for each in sets if _holds_renders(each)],
-        "cases": Case.objects.restrict(user).prefetch_related("parts")[:CASES_OFFERED],
+        "cases": list(dict.fromkeys([*cases[:CASES_OFFERED], *cases.filter(pk__in=params.get("cases", ()))])),
         "models": usable_models(user),
         "promoted": services.promoted(user.team),
         "generators": Generator.objects.usable(user),
         "instruments": {each: each.replace("-", " ").capitalize() for each in KINDS},
         "settings": RenderSettings().model_dump() | params.get("settings", {}),
-        "recipe": _editor(RECIPES, kind.recipe, params.get("recipe")),
+        "recipe": _editor(RECIPES, SYNTHETIC_RECIPE if synthetic else kind.recipe, params.get("recipe")),
         "gan_recipe": _editor(GAN_RECIPES, "small", params.get("gan_recipe")),
     }
     return render(request, "runs/new.html", context)
@@ -144,8 +151,7 @@ def usable_models(user: User) -> list[ModelVersion]:
 
 
 def _holds_renders(dataset: Dataset) -> bool:
-    cases = dataset.findings["case_frames"]
-    return dataset.origin != Dataset.Origin.TRANSLATED and all(case.startswith("synthetic-") for case in cases)
+    return dataset.origin != Dataset.Origin.TRANSLATED and is_synthetic(dataset)
 
 
 def _editor(recipes: Recipes, usual: str, text: str | None) -> dict[str, Any]:
