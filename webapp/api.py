@@ -5,7 +5,7 @@ from typing import Any, cast
 from django.db.models import Model, QuerySet
 from django.http import Http404, QueryDict
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.exceptions import ParseError
@@ -22,7 +22,10 @@ from webapp.bodies import JsonParser, load_json
 from webapp.uploads import UploadParser
 
 NUMBER = "[0-9]{1,18}"  # an id in an address, which a database can hold
-sends_a_file = extend_schema(responses={(200, "*/*"): OpenApiTypes.ANY})  # of its own type, which may be JSON
+sends_a_file = extend_schema(
+    parameters=[OpenApiParameter("version", description="Ignored. Change it to make a browser load the file again.")],
+    responses={(200, "*/*"): OpenApiTypes.ANY},  # of its own type, which may be JSON
+)
 
 
 class _AnyType(DefaultContentNegotiation):
@@ -89,8 +92,11 @@ class Form(serializers.Serializer):
     """A request's body. A misspelt option would silently give another result, so it is refused."""
 
     def to_internal_value(self, data: Any) -> Any:
-        for name, field in self.fields.items():
-            if isinstance(field, serializers.JSONField) and isinstance(data, QueryDict) and data.get(name):
+        for name, field in self.fields.items() if isinstance(data, QueryDict) else ():
+            is_list = isinstance(field, serializers.ListField | serializers.ManyRelatedField)
+            if len(data.getlist(name)) > 1 and not is_list:  # DRF would take the last
+                raise serializers.ValidationError({name: ["Give this field only once."]})
+            if isinstance(field, serializers.JSONField) and data.get(name):
                 try:
                     load_json(str(data[name]))  # the JSON within a form has the limits of a body
                 except ParseError as error:

@@ -5,9 +5,10 @@ import logging
 from typing import Any
 
 from django.conf import settings
-from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
+from django.core.exceptions import BadRequest, RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
 from django.views import defaults
 from rest_framework.exceptions import APIException, NotFound, ParseError, ValidationError
 from rest_framework.response import Response
@@ -24,6 +25,14 @@ class BadField(BadInput):
 
     def __init__(self, message: str, fields: dict[str, list[str]]) -> None:
         super().__init__(message)
+        self.fields = fields
+
+
+class BadQuery(BadRequest):
+    """A query string that cannot be applied in full. `fields` holds the errors of each parameter."""
+
+    def __init__(self, fields: dict[str, list[str]]) -> None:
+        super().__init__(" ".join(f"{name}: {_words(errors)}" for name, errors in fields.items()))
         self.fields = fields
 
 
@@ -75,6 +84,8 @@ def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, BadQuery):
+        return render(request, "400.html", {"query_error": str(exception)}, status=400)
     detail = "The request is malformed, or is for a host name that this site does not answer to."
     return _for_scripts(request, 400, detail) or defaults.bad_request(request, exception)
 

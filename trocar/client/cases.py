@@ -15,6 +15,7 @@ from trocar.client.types import Case, Episode, Job
 from trocar.client.upload import File, upload
 
 BAD_FILE = {400, 413, 460}  # statuses that say nothing against the next case
+ModelChoice = ModelRef | list[ModelRef] | tuple[ModelRef, ...] | None  # one model, a pair, or the promoted one
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ class Cases(Resource[Case]):
         *videos: AnyPath,
         name: str | None = None,
         tags: Sequence[str] = (),
-        model: ModelRef | None = None,
+        model: ModelChoice = None,
         quick: bool = False,
         bench: bool = False,
     ) -> Job:
@@ -44,7 +45,7 @@ class Cases(Resource[Case]):
             except Unanswered as error:  # it may have been made all the same
                 patience.pause(error)
         if not set(tags).issubset(case["tags"]):
-            self.change(case, tags=[*case["tags"], *tags])
+            self._connection.request("POST", "cases/tag/", json={"cases": [case["id"]], "add": list(tags)})
         return self.analyse(case, model=model, quick=quick, bench=bench)
 
     def upload_all(
@@ -52,7 +53,7 @@ class Cases(Resource[Case]):
         *paths: AnyPath,
         parts: bool = False,
         tags: Sequence[str] = (),
-        model: ModelRef | None = None,
+        model: ModelChoice = None,
         quick: bool = False,
         bench: bool = False,
     ) -> dict[Path, Job]:
@@ -61,8 +62,8 @@ class Cases(Resource[Case]):
         With `parts`, the videos of one folder are one case, and so are those that are named. If the site refuses some,
         the others are still sent, and then the error names them all.
         """
-        if model is not None:
-            Models(self._connection).get(model)  # so that a wrong one is told before anything is sent
+        for reference in _model_ids(model):
+            Models(self._connection).get(reference)  # so that a wrong one is told before anything is sent
         jobs: dict[Path, Job] = {}
         faults = []
         for videos in find_cases(list(map(Path, paths)), parts):
@@ -83,7 +84,7 @@ class Cases(Resource[Case]):
         return jobs
 
     def analyse(
-        self, case: Ref, *, model: ModelRef | None = None, quick: bool = False, bench: bool = False, force: bool = False
+        self, case: Ref, *, model: ModelChoice = None, quick: bool = False, bench: bool = False, force: bool = False
     ) -> Job:
         """Gives the analysis with this model and these options: a new one only if there is none, or by `force`."""
         body = _options(model, quick, bench) | {"force": force}
@@ -108,6 +109,8 @@ class Cases(Resource[Case]):
 
         Given what `upload_all` returns, it puts each video's path first. The site itself keeps those out of results.
         """
+        if analyses is not None and filters:
+            raise ClientError(f"Give either analyses or filters: {', '.join(filters)} would not be applied.", 400)
         paths: dict[str, Path] = {}
         if isinstance(analyses, Mapping):
             paths = {job["id"]: path for path, job in analyses.items()}
@@ -129,8 +132,14 @@ class Cases(Resource[Case]):
         download(self._connection, self._at(case, "exports/summary.pdf"), Path(target))
 
 
-def _options(model: ModelRef | None, quick: bool, bench: bool) -> dict[str, Any]:
-    return {"model": [] if model is None else [id_of(model)], "quick": quick, "bench": bench}
+def _options(model: ModelChoice, quick: bool, bench: bool) -> dict[str, Any]:
+    return {"model": _model_ids(model), "quick": quick, "bench": bench}
+
+
+def _model_ids(model: ModelChoice) -> list[str]:
+    if model is None:
+        return []
+    return [id_of(one) for one in model] if isinstance(model, list | tuple) else [id_of(model)]
 
 
 def _with_paths(table: bytes, paths: Mapping[str, Path]) -> bytes:

@@ -56,7 +56,11 @@ def _object(ctx: click.Context, param: click.Parameter, text: str) -> dict[str, 
 @command.command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--parts", is_flag=True, help="The videos named, or those of one folder, are the parts of one case.")
-@click.option("--model", help="Pins a version number, id or checksum.  [default: the promoted model]")
+@click.option(
+    "--model",
+    multiple=True,
+    help="Pins a version number, id or checksum. Give it twice to pair two models.  [default: the promoted model]",
+)
 @click.option("--tag", "tags", multiple=True, help="Tag the cases. Repeatable.")
 @click.option("--quick", is_flag=True, help="A few frames a second, and no overlay.")
 @click.option("--bench", is_flag=True, help="Measure views outside a body too.")
@@ -117,7 +121,7 @@ def fetch(site: "Client", job: str, out: Path, names: tuple[str, ...]) -> None:
 @with_site
 def export(site: "Client", filters: dict[str, Any], csv: Path, rows: Any) -> None:
     """Write one table of the team's cases, or of those that match FILTERS such as tag=study."""
-    if slips := filters.keys() & {"rows", "target"}:
+    if slips := filters.keys() & {"rows", "target", "analyses"}:
         raise click.UsageError(f"{min(slips)} is not a filter: give --rows and --csv as options")
     site.cases.export(csv, rows=rows, **filters)
 
@@ -128,7 +132,8 @@ def export(site: "Client", filters: dict[str, Any], csv: Path, rows: Any) -> Non
 @with_site
 def list_rows(site: "Client", noun: str, filters: dict[str, Any]) -> None:
     """Print all of a list, such as `cases` or `jobs state=failed`, as a line of JSON for each row."""
-    for row in site.pages(f"{noun.rstrip('/')}/", **filters):
+    path, _, query = noun.partition("?")
+    for row in site.pages(f"{path.rstrip('/')}/?{query}", **filters):
         click.echo(json.dumps(row))
 
 

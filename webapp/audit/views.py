@@ -12,6 +12,7 @@ from webapp.audit.models import Action, Entry
 from webapp.cases.models import Case
 from webapp.datasets.models import Dataset
 from webapp.pages import for_admins, page_of, user_of
+from webapp.queries import filtered
 from webapp.registry.models import ModelVersion
 
 ENTRIES_A_PAGE = 50
@@ -55,9 +56,7 @@ class Line:
 def audit(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     log = Entry.objects.restrict(user)
-    chosen = EntryFilter(request.GET, log)
-    matching = chosen.qs if chosen.is_valid() else log.none()
-    page = page_of(request, matching, ENTRIES_A_PAGE)
+    page = page_of(request, filtered(request, EntryFilter, log), ENTRIES_A_PAGE)
     context = {
         "page": page,
         "lines": _lines(user, list(page)),

@@ -13,6 +13,7 @@ from webapp.jobs import services
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State, Worker, kinds
 from webapp.pages import find, for_site_admins, page_of
+from webapp.queries import filtered
 
 LOG_LINES = 200
 JOBS = Job.objects.filter(assists=None).select_related("case", "dataset", "created_by").prefetch_related("case__parts")
@@ -21,9 +22,8 @@ JOBS = Job.objects.filter(assists=None).select_related("case", "dataset", "creat
 @require_safe
 def job_list(request: HttpRequest) -> HttpResponse:
     jobs = Job.objects.restrict(request.user).filter(assists=None)
-    chosen = JobFilter(request.GET, jobs)
     running_first = Case(When(state=State.RUNNING, then=0), When(state=State.QUEUED, then=1), default=2)
-    matching = (chosen.qs if chosen.is_valid() else jobs.none()).order_by(running_first, "-created_at")
+    matching = filtered(request, JobFilter, jobs).order_by(running_first, "-created_at")
     page = page_of(request, matching.values_list("pk", flat=True))
     shown = JOBS.in_bulk(list(page))  # only the ids are sorted, and not the rows with all that they join
     context = {

@@ -44,8 +44,8 @@ on("click", "[data-copies]", async ({ dataset }) => {
 let typing;
 function filter(form) {
   clearTimeout(typing);
-  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
-  history.replaceState(null, "", query.size ? `?${query}` : location.pathname);
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim()));
+  history.replaceState(history.state, "", query.size ? `?${query}` : location.pathname);
   refresh();
 }
 on("input", "form[data-filters]", (form) => {

@@ -164,3 +164,13 @@ def test_datasets_and_models(client, tmp_path):
     training = client.jobs.cancel(client.models.train(dataset, name="next"))
     assert "1 of 1 jobs did not succeed" in remote("wait", training["id"], status=1)
     assert client.jobs.resume(training)["state"] == "queued"
+
+
+def test_no_filter_is_dropped(client, member, tmp_path):
+    table = tmp_path / "cases.csv"
+    assert "tga: There is no such parameter" in remote("export", "tga=a", "--csv", table, status=1)
+    assert "role: Give this parameter only once" in remote("list", "users", "role=admin", "role=member", status=1)
+    assert json.loads(remote("list", "users?role=member"))["username"] == "max"
+    with pytest.raises(ClientError, match="tag would not be applied"):
+        client.cases.export(table, [], tag="a")
+    assert not table.exists()

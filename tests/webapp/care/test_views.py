@@ -20,7 +20,7 @@ def test_running_jobs_come_first_and_only_those_who_may_get_buttons(admin, membe
     for script, cancellable in ((admin, {first, second, training}), (member, {first, second}), (viewer, set())):
         shown = page(script, "/jobs/")
         assert {pk for pk in (first, second, training) if f"{pk}/cancel/" in shown} == cancellable
-    assert second not in page(member, "/jobs/?state=running") and "No job matches" in page(member, "/jobs/?kind=odd")
+    assert second not in page(member, "/jobs/?state=running") and "No job matches" in page(member, "/jobs/?kind=clip")
 
 
 def test_a_job_says_why_it_waits_or_failed(member, clip):
