@@ -13,7 +13,8 @@ from av.filter import Graph
 from av.filter.context import FilterContext
 
 from ml.video.decode import Decoded
-from ml.video.filters import Filter, Layout, label_colours, normalising
+from ml.video.filters import TONE_MAP, Filter, Layout, label_colours, normalising
+from ml.video.tone_mapping import lookup_table
 from ml.view import Box, Size
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]  # Y, U, V: BT.709, limited range
@@ -41,7 +42,8 @@ def to_pictures(frames: Iterable[Decoded], framing: Framing) -> Iterator[Picture
         frame = decoded.frame
         label_colours(frame, decoded.shape, framing.layout.stereo)
         interlaced |= frame.interlaced_frame
-        own_kind = decoded.shape, frame.format.name, frame.colorspace, frame.color_range, frame.color_trc, interlaced
+        colours = frame.colorspace, frame.color_range, frame.color_trc, frame.color_primaries
+        own_kind = decoded.shape, frame.format.name, colours, interlaced
         if scaler is None or own_kind != kind:
             yield from scaler.finish() if scaler else ()
             scaler, kind = _Scaler(decoded, framing, interlaced), own_kind
@@ -64,19 +66,18 @@ class _Scaler:
         frame, (left, top, width, height) = first.frame, framing.crop
         self._graph = Graph()
         self._graph.threads = 1
-        self._source = self._graph.add(
-            "buffer",
-            f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1:pixel_aspect=1/1"
-            f":colorspace={frame.colorspace}:range={frame.color_range}",
-        )
+        self._source = self._add_source(frame)
         filters = normalising(frame, first.shape, framing.layout, framing.canvas_size, interlaced)
-        split = self._chain(self._source, [*filters, ("split", "2")])
+        nodes = self._chain(self._source, [*filters, ("split", "2")])
+        split = nodes[-1]
         self._canvases = self._graph.add("buffersink")
         crop = self._graph.add("crop", f"{width}:{height}:{left}:{top}")
         split.link_to(self._canvases, 0)
         split.link_to(crop, 1)
         scale = "{}:{}:flags=area+full_chroma_int".format(*framing.rgb_size)  # the quicker way is two levels too dark
-        self._crops = self._chain(crop, [("scale", scale), ("format", "rgb24"), ("buffersink", "")])
+        self._crops = self._chain(crop, [("scale", scale), ("format", "rgb24"), ("buffersink", "")])[-1]
+        if TONE_MAP in filters:
+            self._load_table(nodes[filters.index(TONE_MAP)], lookup_table(frame.color_trc, frame.color_primaries))
         self._waiting: deque[tuple[int, bool]] = deque()
 
     def push(self, decoded: Decoded) -> Iterator[Picture]:
@@ -97,8 +98,23 @@ class _Scaler:
                 number, damaged = self._waiting.popleft()
                 yield Picture(number, canvas, np.ascontiguousarray(crop.to_ndarray()), damaged)
 
-    def _chain(self, start: FilterContext, filters: list[Filter]) -> FilterContext:
-        nodes = [start, *(self._graph.add(name, arguments or None) for name, arguments in filters)]
-        for node, following in pairwise(nodes):
+    def _add_source(self, like: av.VideoFrame) -> FilterContext:
+        return self._graph.add(
+            "buffer",
+            f"video_size={like.width}x{like.height}:pix_fmt={like.format.name}:time_base=1/1:pixel_aspect=1/1"
+            f":colorspace={like.colorspace}:range={like.color_range}",
+        )
+
+    def _chain(self, start: FilterContext, filters: list[Filter]) -> list[FilterContext]:
+        """Link the filters one after another behind `start`, and return their nodes."""
+        nodes = [self._graph.add(name, arguments or None) for name, arguments in filters]
+        for node, following in pairwise([start, *nodes]):
             node.link_to(following)
-        return nodes[-1]
+        return nodes
+
+    def _load_table(self, node: FilterContext, table: av.VideoFrame) -> None:
+        """Feed the node's second input. The first push configures the graph, so all other links must exist."""
+        source = self._add_source(table)
+        source.link_to(node, 0, 1)
+        source.push(table)
+        source.push(None)

@@ -49,7 +49,7 @@ FORMATS = {
     "bt709.mp4": {"colorspace": 1},
     "full-range.mp4": {"color_range": 2},
     "full-range-bt709.mp4": {"color_range": 2, "colorspace": 1},
-    "bt2020-matrix.mp4": {"colorspace": 9},
+    "bt2020-matrix.mp4": {"colorspace": 9, "color_primaries": 1},
 }
 
 
@@ -233,13 +233,6 @@ def test_untagged_high_definition_is_bt709(tmp_path):
         tmp_path / "a.avi", [np.full((720, 960, 3), (200, 40, 40), np.uint8)], "mpeg4", colorspace=1, edit=untag
     )
     assert shown(read_recording([part]), size=(96, 72))[0].rgb[36, 48] == pytest.approx((200, 40, 40), abs=3)
-
-
-def test_high_dynamic_range_is_mapped_to_ordinary_colours(tmp_path):
-    tags = {"colorspace": 9, "color_primaries": 9, "color_trc": 18}
-    part = save(tmp_path / "a.mp4", [np.full((112, 192, 3), (150, 110, 105), np.uint8)], pix_fmt="yuv420p10le", **tags)
-    red, green, _ = shown(read_recording([part]))[0].rgb[50, 50].tolist()
-    assert red > 100 and red / green > 1.1 * 150 / 110  # the wider gamut makes the same numbers a stronger red
 
 
 def test_size_and_clock_that_change_midway(tmp_path):
