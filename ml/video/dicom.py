@@ -1,5 +1,6 @@
-"""Finds the video stream that a DICOM file wraps."""
+"""Finds the video stream that a DICOM file wraps, and what its header says about timing, shape and colour."""
 
+import io
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,53 +8,128 @@ from typing import BinaryIO
 
 import numpy as np
 import pydicom
+from PIL.JpegImagePlugin import JpegImageFile
 from pydicom.encaps import parse_basic_offsets, parse_fragments
 from pydicom.filereader import read_file_meta_info
+from pydicom.tag import Tag
 from pydicom.uid import JPEGBaseline8Bit, MPEGTransferSyntaxes
 
 from ml.errors import BadInput
 from ml.video.spans import Span
 
 PIXEL_DATA = b"\xe0\x7f\x10\x00"
-INTERVALS = ("FrameTime", "FrameTimeVector")  # in milliseconds
 RATES = ("CineRate", "RecommendedDisplayFrameRate")
+TIMING = ("FrameIncrementPointer", "FrameTime", "FrameTimeVector", "NumberOfFrames", *RATES)
 PIXEL_SIDES = ("PixelAspectRatio", "PixelSpacing")  # a pixel's height, then its width
+ATTRIBUTES = [*TIMING, *PIXEL_SIDES, "PhotometricInterpretation"]
+MIN_INTERVAL_S, MAX_INTERVAL_S = 1e-4, 1000
+
+JPEG_START = b"\xff\xd8"
+MAX_JPEG_HEADER_BYTES = 2**20
+# JPEG segments that tell FFmpeg what only the DICOM header says: Adobe's "no colour transform", and limited range.
+RGB_SEGMENT = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
+LIMITED_RANGE_SEGMENT = b"\xff\xfe\x00\x0cCS=ITU601\x00"
 
 
 @dataclass(frozen=True)
 class Wrapped:
     spans: list[Span]
     format: str | None  # None where the stream says what it is
-    rate: float | None  # frames a second, for a stream with no clock of its own
+    intervals_s: np.ndarray  # between frames: one for each pair, one for all, or none
     pixel_aspect: float | None  # width ÷ height
+
+    def frame_times(self, count: int, name: str) -> np.ndarray:
+        intervals = self.intervals_s
+        if len(intervals) < count - 1 and np.ptp(intervals):
+            raise BadInput(f"{name}: its Frame Time Vector covers {len(intervals) + 1} frames, but it holds {count}")
+        return np.append(0, np.cumsum(np.resize(intervals, count - 1)))
 
 
 def unwrap(file: BinaryIO, name: str) -> Wrapped:
-    """Reads no field but the encoding, the frame rate and the pixels' shape."""
-    spans, rate, pixel_aspect = [], None, None
+    """Locate the video. Reads no attribute other than the transfer syntax and `ATTRIBUTES`."""
     try:
         with warnings.catch_warnings(action="ignore"):
             # The encoding is asked first, since pydicom inflates a deflated file whole.
             syntax = read_file_meta_info(file.name).TransferSyntaxUID
             if syntax in (*MPEGTransferSyntaxes, JPEGBaseline8Bit):
                 file.seek(0)
-                tags = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=[*INTERVALS, *RATES, *PIXEL_SIDES])
-                rate, pixel_aspect = _rate(tags), _pixel_aspect(tags)
-                if (rate or syntax != JPEGBaseline8Bit) and file.read(12).startswith(PIXEL_DATA):
-                    spans = _fragments(file)
+                tags = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=list(ATTRIBUTES))
+                if file.read(12).startswith(PIXEL_DATA) and (fragments := _fragments(file)):
+                    if syntax == JPEGBaseline8Bit:
+                        return _jpeg_video(file, fragments, tags, name)
+                    return Wrapped(list(fragments), None, _intervals_s(tags, name), _pixel_aspect(tags))
+    except BadInput:
+        raise
     except Exception:  # pydicom raises many kinds on a broken file
         raise BadInput(f"{name}: the DICOM file is damaged") from None
-    if not spans:
-        raise BadInput(f"{name}: the DICOM file holds no MPEG-2, H.264, HEVC or JPEG video")
-    return Wrapped(spans, "mjpeg" if syntax == JPEGBaseline8Bit else None, rate, pixel_aspect)
+    raise BadInput(f"{name}: the DICOM file holds no MPEG-2, H.264, HEVC or baseline JPEG video")
 
 
-def _rate(tags: pydicom.Dataset) -> float | None:
-    """Of the ways in which the standard lets it be stated, the first that is plausible."""
-    intervals = (np.array(tags.get(name) or 0, float) for name in INTERVALS)  # a vector starts with 0
-    rates = [1000 / float(steps[steps > 0].mean()) for steps in intervals if (steps > 0).any()]
-    rates += [float(tags.get(name) or 0) for name in RATES]
-    return next((rate for rate in rates if 0.001 <= rate <= 10_000), None)
+def _jpeg_video(file: BinaryIO, fragments: list[tuple[int, int]], tags: pydicom.Dataset, name: str) -> Wrapped:
+    intervals_s = _intervals_s(tags, name)
+    if not intervals_s.size:
+        raise BadInput(f"{name}: the DICOM file holds no video: its JPEG images have no frame time or frame rate")
+    colours = tags.get("PhotometricInterpretation")
+    if colours in ("MONOCHROME1", "PALETTE COLOR"):
+        raise BadInput(f"{name}: its Photometric Interpretation, {colours}, is not supported: export it as MP4")
+    spans: list[Span] = list(fragments)
+    if colours == "RGB" and _may_hold_rgb(file, fragments):
+        spans = _insert_segment(file, fragments, RGB_SEGMENT)
+    elif colours in ("YBR_PARTIAL_422", "YBR_PARTIAL_420"):
+        spans = _insert_segment(file, fragments, LIMITED_RANGE_SEGMENT)
+    return Wrapped(spans, "mjpeg", intervals_s, _pixel_aspect(tags))
+
+
+def _may_hold_rgb(file: BinaryIO, fragments: list[tuple[int, int]]) -> bool:
+    """Return whether the first frame leaves its colour space to the DICOM header.
+
+    Devices also write RGB in the header of YCbCr JPEGs. A JFIF or Adobe segment, or subsampled chroma, shows that.
+    """
+    head = io.BytesIO()
+    for offset, length in fragments:
+        file.seek(offset)
+        head.write(file.read(min(length, MAX_JPEG_HEADER_BYTES - head.tell())))
+        if head.tell() == MAX_JPEG_HEADER_BYTES:
+            break
+    head.seek(0)
+    image = JpegImageFile(head)
+    samplings = {(across, down) for _, across, down, _ in image.layer}
+    return len(image.layer) == 3 and len(samplings) == 1 and not {"jfif", "adobe"} & image.info.keys()
+
+
+def _insert_segment(file: BinaryIO, fragments: list[tuple[int, int]], segment: bytes) -> list[Span]:
+    """Return the fragments with a JPEG segment added at the start of each frame."""
+    spans: list[Span] = []
+    for offset, length in fragments:
+        file.seek(offset)
+        if length >= 2 and file.read(2) == JPEG_START:
+            spans += [JPEG_START + segment, (offset + 2, length - 2)]
+        else:
+            spans.append((offset, length))
+    return spans
+
+
+def _intervals_s(tags: pydicom.Dataset, name: str) -> np.ndarray:
+    """Return the first plausible statement of the intervals between frames, or an empty array."""
+    vector, frame_time = _numbers(tags, "FrameTimeVector") / 1000, _numbers(tags, "FrameTime")[:1] / 1000
+    # The first frame's entry should be 0. Some writers leave it out, and some fill it in.
+    if vector.size and (vector[0] == 0 or vector.size == tags.get("NumberOfFrames")):
+        vector = vector[1:]
+    stated = [frame_time, vector] if tags.get("FrameIncrementPointer") == Tag("FrameTime") else [vector, frame_time]
+    stated += [1 / rate for rate in (_numbers(tags, keyword)[:1] for keyword in RATES) if rate.all()]
+    for intervals in stated:
+        if intervals.size and MIN_INTERVAL_S <= intervals.mean() <= MAX_INTERVAL_S:
+            if intervals.min() < 0:
+                raise BadInput(f"{name}: its Frame Time Vector holds a negative interval")
+            return intervals
+    return np.empty(0)
+
+
+def _numbers(tags: pydicom.Dataset, keyword: str) -> np.ndarray:
+    value = tags.get(keyword)
+    if isinstance(value, bytes):  # a value over 64 kB is stored with an unknown type, and pydicom leaves it unparsed
+        value = value.strip(b"\0 ").split(b"\\")
+    return np.array([] if value in (None, "") else value, float).ravel()
 
 
 def _pixel_aspect(tags: pydicom.Dataset) -> float | None:
@@ -64,7 +140,7 @@ def _pixel_aspect(tags: pydicom.Dataset) -> float | None:
     return None
 
 
-def _fragments(file: BinaryIO) -> list[Span]:
+def _fragments(file: BinaryIO) -> list[tuple[int, int]]:
     parse_basic_offsets(file)
     spans = []
     for offset in parse_fragments(file)[1]:

@@ -11,15 +11,16 @@ import av
 import numpy as np
 
 from ml.errors import BadInput
-from ml.video.clock import lay_out
+from ml.video.clock import Timeline, lay_out
 from ml.video.probe import check_frames, check_length, stated_end_s
-from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets
+from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets, unwrap_dicom
 
 NO_FRAME = -1
 ENTRY = np.dtype([("packet", "i8"), ("position", "i8"), ("size", "i8"), ("stamp", "i8")])
 LONGEST_GAP_S, LONGEST_BROADCAST_GAP_S = 3600, 10  # a longer one is a clock that was set, not a pause
 LEAST_LOSS_S = 0.5
 USUAL_RATE = 25
+TIMED_BY_DICOM = {"mjpeg", "h264", "hevc"}  # bare streams, whose packets have no timestamps
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def scan(part: Part) -> Index:
             check_frames(part, len(packets.visible))
         longest_gap_s = LONGEST_BROADCAST_GAP_S if has_loose_clock(stream) else LONGEST_GAP_S
         lost_end_s = (stated_end_s(stream) or 0) - packets.end_s
+        is_timed_by_dicom = stream.container.format.name in TIMED_BY_DICOM
 
     shown, decoded, visible = np.array(packets.shown), np.array(packets.decoded), np.array(packets.visible, bool)
     if not visible.any():
@@ -54,13 +56,16 @@ def scan(part: Part) -> Index:
     if (visible & ~lead_in).any():
         visible &= ~lead_in
     timeline = lay_out(shown[visible], decoded[visible], packets.step_s, longest_gap_s)
+    step_s = packets.step_s
+    if is_timed_by_dicom:
+        timeline, step_s = _retime_by_dicom(part, timeline, step_s, np.count_nonzero(lead_in & ~visible))
     numbers = np.full(len(visible), NO_FRAME, np.int32)
     numbers[visible] = timeline.numbers
-    last_step_s = float(np.median(np.diff(timeline.times[-6:]))) if len(timeline.times) > 1 else packets.step_s
+    last_step_s = float(np.median(np.diff(timeline.times[-6:]))) if len(timeline.times) > 1 else step_s
     duration_s = round(float(timeline.times[-1]) + last_step_s, 6)
     check_length(part, duration_s)
     entries = np.frombuffer(packets.entries, ENTRY)
-    lost_start_s = np.count_nonzero(lead_in) * packets.step_s
+    lost_start_s = np.count_nonzero(lead_in) * step_s
     return Index(
         numbers,
         entries[visible[entries["packet"]]],
@@ -70,6 +75,17 @@ def scan(part: Part) -> Index:
         lost_start_s if lost_start_s > LEAST_LOSS_S else 0,
         lost_end_s if lost_end_s > max(LEAST_LOSS_S, 2 * last_step_s) else 0,
     )
+
+
+def _retime_by_dicom(part: Part, timeline: Timeline, step_s: float, skipped: int) -> tuple[Timeline, float]:
+    """Return the timeline and usual frame interval by the DICOM header, or the given ones if it has no timing."""
+    with part.path.open("rb") as file:
+        wrapped = unwrap_dicom(file, part.name)
+    if not wrapped or not wrapped.intervals_s.size:
+        return timeline, step_s
+    times = wrapped.frame_times(skipped + len(timeline.times), part.name)[skipped:]
+    step_s = float(np.median(wrapped.intervals_s))
+    return lay_out(times, times, step_s, LONGEST_GAP_S)._replace(numbers=timeline.numbers), step_s
 
 
 def _before_first_key(shown: np.ndarray, first_key: int | None) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -14,7 +14,10 @@ from av.stream import Disposition
 
 from ml.errors import BadInput
 from ml.video.limits import MOST_BYTES, MOST_HEIGHT, MOST_WIDTH
-from ml.video.spans import Spans
+from ml.video.spans import Span, Spans
+
+if TYPE_CHECKING:
+    from ml.video.dicom import Wrapped
 
 CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mxf,asf,flv,dv,ogg"  # FFmpeg's names; none leads to another file
 BARE_STREAMS = "mpegvideo,h264,hevc,mjpeg"  # only inside DICOM
@@ -78,18 +81,24 @@ def has_loose_clock(stream: av.VideoStream) -> bool:
     return bool(stream.container.format.flags & LOOSE_CLOCK)
 
 
-def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | None) -> InputContainer:
-    head = file.read(132)
-    spans, forced, pixel_aspect = [(0, size)], None, None
-    options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
-    if head[128:] == b"DICM":
-        from ml.video.dicom import unwrap  # pydicom is slow to import
+def unwrap_dicom(file: BinaryIO, name: str) -> "Wrapped | None":
+    """Return the video that a DICOM file wraps, or None for any other file."""
+    file.seek(128)
+    if file.read(4) != b"DICM":
+        return None
+    from ml.video.dicom import unwrap  # pydicom is slow to import
 
-        wrapped = unwrap(file, name)
+    return unwrap(file, name)
+
+
+def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | None) -> InputContainer:
+    head = file.read(8)
+    spans: list[Span] = [(0, size)]
+    forced, pixel_aspect = None, None
+    options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
+    if wrapped := unwrap_dicom(file, name):
         spans, forced, pixel_aspect = wrapped.spans, wrapped.format, wrapped.pixel_aspect
         options["format_whitelist"] += f",{BARE_STREAMS}"
-        if wrapped.rate:
-            options["framerate"] = f"{wrapped.rate:.6f}"
     try:
         container = av.open(
             Spans(file, spans),

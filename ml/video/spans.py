@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import BinaryIO
 
-Span = tuple[int, int]  # offset, length
+Span = tuple[int, int] | bytes  # an offset and a length in the file, or bytes to insert
 
 
 class Spans:
@@ -14,15 +14,19 @@ class Spans:
 
     def __init__(self, file: BinaryIO, spans: Sequence[Span]) -> None:
         self._file, self._spans, self._position = file, spans, 0
-        self._starts = list(accumulate((length for _, length in spans), initial=0))
+        lengths = (len(span) if isinstance(span, bytes) else span[1] for span in spans)
+        self._starts = list(accumulate(lengths, initial=0))
 
     def read(self, size: int) -> bytes:
         number = bisect_right(self._starts, self._position) - 1
         if number == len(self._spans):
             return b""
-        (offset, length), into = self._spans[number], self._position - self._starts[number]
-        self._file.seek(offset + into)
-        content = self._file.read(min(size, length - into))
+        span, into = self._spans[number], self._position - self._starts[number]
+        if isinstance(span, bytes):
+            content = span[into : into + size]
+        else:
+            self._file.seek(span[0] + into)
+            content = self._file.read(min(size, span[1] - into))
         self._position += len(content)
         return content
 
