@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
+from urllib.parse import unquote
 
 from django.db.models import QuerySet
 from django.forms import MultipleHiddenInput, NullBooleanField
@@ -33,9 +34,17 @@ class QueryMiddleware(MiddlewareMixin):
         return None
 
 
+def filters_of(request: HttpRequest) -> QueryDict:
+    """Return a list's filters. A search may name a patient, so search.js sends it in a header and not in the URL."""
+    filters = request.GET.copy()
+    if (search := request.headers.get("Trocar-Search")) is not None:
+        filters["search"] = unquote(search)
+    return filters
+
+
 def filtered(request: HttpRequest, filterset: type[FilterSet], rows: QuerySet) -> QuerySet:
     """Return the rows that match a page's query string. Raises BadQuery unless every filter can be applied."""
-    bound = filterset(request.GET, rows, request=request)
+    bound = filterset(filters_of(request), rows, request=request)
     types = {name: _field_type(field) for name, field in bound.form.fields.items()}
     check_query(request.GET, types | {"page": "integer"}, allow_empty=True)  # a form sends its empty fields
     if not bound.is_valid():
