@@ -6,7 +6,7 @@ that path on this machine: read it with `read`, or with any library once `fetch`
 
 import errno
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
@@ -80,7 +80,7 @@ def walk(folder: Path) -> Iterator[Stored]:
 
 
 def remove(path: Path) -> None:
-    """A file, or a folder with all in it, if it is there."""
+    """Removes a file or a whole folder, if it is there, with all its versions. Raises OSError if anything stays."""
     store().remove(path)
 
 
@@ -100,7 +100,19 @@ def keep_with_row(path: Path) -> Iterator[None]:
 
 def remove_with_row(instance: Any, **kwargs: Any) -> None:
     """A `post_delete` receiver for a model that has a `folder`, or else one file at its `path`."""
-    path = getattr(instance, "folder", None) or instance.path
+    remove_on_commit(getattr(instance, "folder", None) or instance.path)
+
+
+def remove_outputs(job: Any, names: Collection[str]) -> None:
+    """Takes files out of a finished job's `outputs`, and removes them. The caller holds the lock on the job's row."""
+    job.outputs = [name for name in job.outputs if name not in names]
+    job.save(update_fields=["outputs"])
+    for name in names:
+        remove_on_commit(job.out_folder / name)
+
+
+def remove_on_commit(path: Path) -> None:
+    """Removes a path whose row, or whose entry in a job's `outputs`, this transaction deletes. `sweep` retries."""
     try:
         write(note := _note("deleted", path), b"")
     except OSError as error:
@@ -110,7 +122,7 @@ def remove_with_row(instance: Any, **kwargs: Any) -> None:
 
 
 def sweep(slowest: timedelta = SLOWEST) -> None:
-    """Finishes what a killed process left half done. It never removes a folder for which there is no note."""
+    """Finishes what a killed process or a failed removal left. It never removes a folder for which there is no note."""
     long_ago = timezone.now() - slowest
     for note, event, folder in _notes():
         stale = note.modified < long_ago
@@ -121,6 +133,12 @@ def sweep(slowest: timedelta = SLOWEST) -> None:
     if settings.S3_URL:
         copies.drop(_has_no_row)
         _bucket().abort_uploads(long_ago)
+
+
+def remove_old_versions(folder: Path | None = None) -> None:
+    """Deletes what a versioned bucket keeps of replaced and deleted files, in one folder or in all."""
+    if settings.S3_URL:
+        _bucket().remove_old_versions(folder or settings.FILES_DIR)
 
 
 def unsettled() -> set[Path]:
@@ -154,6 +172,9 @@ def _has_no_row(folder: Path) -> bool:
     if parts[0] == "models" and folder.suffix == ".zip":
         versions = apps.get_model("registry.ModelVersion").objects
         return not versions.filter(team=int(parts[1]), sha256=folder.stem).exists()
+    if parts[0] == "jobs" and len(parts) > 3:  # one output, as in jobs/ID/attempt-1/NAME
+        outputs = apps.get_model("jobs.Job").objects.filter(pk=parts[1]).values_list("outputs", flat=True).first()
+        return "/".join(parts[3:]) not in (outputs or ())
     for name in reversed(parts):
         with suppress(ValueError):
             pk = UUID(name)

@@ -1,7 +1,7 @@
 """Removes what an attempt leaves behind, even if its worker was killed."""
 
 import errno
-import shutil
+import logging
 import tempfile
 from datetime import timedelta
 from pathlib import Path
@@ -13,9 +13,12 @@ from django.utils import timezone
 from webapp import storage
 from webapp.chores import every
 from webapp.jobs.models import Job, State
+from webapp.stores.folder import Folder
 from workers import lifecycle
 
 ATTEMPTS = "attempts"
+
+log = logging.getLogger(__name__)
 
 
 def scratch(job: Job) -> Path:
@@ -35,8 +38,8 @@ def expect(job: Job) -> None:
 
 def tidy(job: Job) -> None:
     """Once an attempt's process is gone, removes all that was not published and that no later attempt needs."""
-    _remove(job)
-    storage.remove(_note(job))
+    if _remove(job):
+        storage.remove(_note(job))
 
 
 @every(seconds=30)
@@ -49,11 +52,17 @@ def tidy_for_the_dead(slowest: timedelta = storage.SLOWEST) -> None:
             (tidy if note.modified < timezone.now() - slowest else _remove)(job)
 
 
-def _remove(job: Job) -> None:
-    shutil.rmtree(scratch(job), ignore_errors=True)
-    _remove_stored(job)
-    if job.assists_id:
-        _remove_stored(Job(pk=job.assists_id))  # whose folder it wrote to, perhaps after that job had ended
+def _remove(job: Job) -> bool:
+    """Returns whether all is gone. If not, the attempt's note stays, and `tidy_for_the_dead` tries again."""
+    try:
+        _remove_stored(job)
+        if job.assists_id:
+            _remove_stored(Job(pk=job.assists_id))  # whose folder it wrote to, perhaps after that job had ended
+        Folder().remove(scratch(job))
+    except OSError as error:
+        log.warning("Files of job %s will be removed later: %s", job.pk, error.strerror or error)
+        return False
+    return True
 
 
 def _remove_stored(job: Job) -> None:

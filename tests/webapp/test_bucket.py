@@ -6,6 +6,7 @@ import os
 import time
 import tracemalloc
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 
@@ -109,3 +110,39 @@ def test_credentials_are_never_looked_for(settings, monkeypatch):
     settings.S3_KEY_ID = settings.S3_SECRET = ""
     with pytest.raises(Unreachable, match="TROCAR_S3_KEY_ID"):
         storage.store()
+
+
+@pytest.fixture
+def versions(settings, monkeypatch):
+    """Moves the site to a versioned bucket. Returns a function that lists its versions and delete markers by file."""
+    client, name = storage.store()._client, f"versioned-{uuid4().hex}"
+    client.create_bucket(Bucket=name)
+    client.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": "Enabled"})
+    settings.S3_URL = f"s3://{name}/site"
+    monkeypatch.setattr(bucket, "PAGE", 3)
+
+    def versions():
+        listed = client.list_object_versions(Bucket=name)
+        keys = [item["Key"] for field in ("Versions", "DeleteMarkers") for item in listed.get(field, ())]
+        return sorted(key.rpartition("/")[2] for key in keys if not key.endswith("/"))
+
+    yield versions
+    storage.store()._delete_versions("", lambda _: True)
+    client.delete_bucket(Bucket=name)
+
+
+def test_a_versioned_bucket_keeps_no_version_of_what_is_deleted(versions, job):
+    for name in ("video", "video", "video-2", "deep/a", "deep/a", "deep/b"):
+        storage.write(job.folder / name, b"x")
+    storage.remove(job.folder / "video")
+    assert versions() == ["a", "a", "b", "video-2"]
+    job.delete()
+    assert versions() == []
+
+
+def test_old_versions_are_removed_and_the_latest_stay(versions, job):
+    for name, content in (("report", b"with a name"), ("report", b"without"), ("video", b"x")):
+        storage.write(job.folder / name, content)
+    storage.store()._client.delete_object(**storage.store()._at(job.folder / "video"))  # as 0.1.0 did
+    storage.remove_old_versions()
+    assert versions() == ["report"] and storage.read(job.folder / "report") == b"without"

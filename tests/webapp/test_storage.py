@@ -1,5 +1,6 @@
 """One contract for a folder and, under `tests.services`, for S3."""
 
+import errno
 import os
 import random
 import zipfile
@@ -121,3 +122,40 @@ def test_a_site_pointed_at_the_wrong_database_loses_no_file(folder):
         os.utime(folder / "result", (0, 0))
     storage.sweep(slowest=timedelta(seconds=-5))
     assert stored(folder) == ["result"]
+
+
+def test_a_removal_that_fails_is_tried_again(member, monkeypatch):
+    job = Job.objects.create(team=member.user.team, kind=Kind.ANALYSIS)
+    for name in ("locked", "other"):
+        storage.write((folder := job.folder) / name, b"x")
+    storage.fetch(folder)
+    unlink = os.unlink
+
+    def unlink_unless_locked(path, **options):
+        if str(path).endswith("locked"):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        unlink(path, **options)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "unlink", unlink_unless_locked)
+        job.delete()
+        storage.sweep(slowest=timedelta(seconds=-5))
+        assert not (folder / "other").exists() and storage.unsettled() == {folder}
+    storage.sweep()
+    assert not folder.exists() and not stored(folder) and not storage.unsettled()
+
+
+def test_the_removal_of_an_output_is_finished_after_a_kill_but_not_after_a_rollback(member, monkeypatch):
+    job = Job.objects.create(team=member.user.team, kind=Kind.EVALUATION, outputs=["scores", "deep/picture"])
+    for name in job.outputs:
+        storage.write(job.out_folder / name, b"x")
+    with pytest.raises(Killed), transaction.atomic():
+        storage.remove_outputs(Job.objects.get(), ["deep/picture"])
+        raise Killed
+    storage.sweep()
+    assert stored(job.out_folder) == ["deep/picture", "scores"]
+    with monkeypatch.context() as patched:
+        patched.setattr(storage, "_finish", lambda *_: None)
+        storage.remove_outputs(job, ["deep/picture"])
+    storage.sweep()
+    assert stored(job.out_folder) == Job.objects.get().outputs == ["scores"] and not storage.unsettled()

@@ -11,6 +11,7 @@ from webapp.jobs.models import Worker
 from webapp.stores.folder import Folder
 
 every(seconds=30)(storage.sweep)
+every(days=1)(storage.remove_old_versions)
 every(days=1)(broker.reset)
 
 

@@ -5,7 +5,7 @@ import hashlib
 import os
 import zlib
 from base64 import b64encode
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from functools import cache
@@ -30,6 +30,7 @@ from webapp.stores.ranges import RangeReader
 CHUNK_BYTES = 2**16
 PAGE = 1000  # the most keys that S3 lists or deletes in one request
 TRANSFER = TransferConfig(max_concurrency=4, preferred_transfer_client="classic")
+VERSIONING_PROBE = ".versioning"  # a key that never holds a file
 MISSING = {"404", "NoSuchKey", "NoSuchUpload", "PreconditionFailed"}  # an answer to HEAD has only its number
 FULL = {"QuotaExceeded", "InsufficientStorage", "XMinioStorageFull", "XMinioAdminBucketQuotaExceeded"}
 
@@ -96,14 +97,15 @@ class Bucket:
                 yield Stored(path, item["Size"], item["LastModified"], item["ETag"].strip('"'))
 
     def remove(self, path: Path) -> None:
+        self._delete_all({"Key": item["Key"]} for item in self._listed("list_objects_v2", "Contents", path))
+        if self._delete_one(path):
+            key = self._at(path)["Key"]
+            self._delete_versions(key, lambda item: f"{item['Key']}/".startswith(f"{key}/"))
         Folder().remove(path)
-        keys = ({"Key": item["Key"]} for item in self._listed("list_objects_v2", "Contents", path))
-        with _plain_errors():
-            while batch := list(islice(keys, PAGE)):
-                answer = self._client.delete_objects(Bucket=self._name, Delete={"Objects": batch, "Quiet": True})
-                if errors := answer.get("Errors"):  # which come with a status of 200
-                    raise Unreachable(f"The file store refused to delete: {errors[0]['Code']}.")
-            self._client.delete_object(**self._at(path))
+
+    def remove_old_versions(self, folder: Path) -> None:
+        if self._delete_one(folder / VERSIONING_PROBE):
+            self._delete_versions(self._prefix_of(folder), lambda item: not item["IsLatest"] or "Size" not in item)
 
     def abort_uploads(self, before: datetime) -> None:
         """S3 keeps, and lists as no object, the parts of an upload whose process was killed."""
@@ -115,16 +117,42 @@ class Bucket:
                 if max(times) < before:
                     self._client.abort_multipart_upload(**at)
 
+    def _delete_one(self, path: Path) -> bool:
+        """Deletes a key, and returns whether the bucket keeps versions. To ask that outright needs more permissions."""
+        with _plain_errors():
+            return self._client.delete_object(**self._at(path)).get("DeleteMarker", False)
+
+    def _delete_all(self, objects: Iterator[dict[str, str]]) -> None:
+        with _plain_errors():
+            while batch := list(islice(objects, PAGE)):
+                answer = self._client.delete_objects(Bucket=self._name, Delete={"Objects": batch, "Quiet": True})
+                if errors := answer.get("Errors"):  # which come with a status of 200
+                    raise Unreachable(f"The file store refused to delete: {errors[0]['Code']}.")
+
+    def _delete_versions(self, prefix: str, is_unwanted: Callable[[dict[str, Any]], bool]) -> None:
+        """Deletes versions, and then delete markers: in the other order, a failure would bring a deleted file back.
+
+        It lists them all first, because each page starts from a version on the page before.
+        """
+        paginator = self._client.get_paginator("list_object_versions")
+        with _plain_errors():
+            pages = list(paginator.paginate(Bucket=self._name, Prefix=prefix, PaginationConfig={"PageSize": PAGE}))
+        for field in ("Versions", "DeleteMarkers"):
+            unwanted = (item for page in pages for item in page.get(field, ()) if is_unwanted(item))
+            self._delete_all({"Key": item["Key"], "VersionId": item["VersionId"]} for item in unwanted)
+
     def _upload(self, source: Path, target: Path) -> None:
         with _plain_errors(), source.open("rb") as file:  # opened once, as a checkpoint may be replaced meanwhile
             self._client.upload_fileobj(file, **self._at(target), Config=TRANSFER)
 
     def _listed(self, call: str, field: str, folder: Path) -> Iterator[dict[str, Any]]:
-        prefix = self._prefix if folder == settings.FILES_DIR else f"{self._at(folder)['Key']}/"
-        pages = self._client.get_paginator(call)
+        prefix, pages = self._prefix_of(folder), self._client.get_paginator(call)
         with _plain_errors():
             for page in pages.paginate(Bucket=self._name, Prefix=prefix, PaginationConfig={"PageSize": PAGE}):
                 yield from page.get(field, ())
+
+    def _prefix_of(self, folder: Path) -> str:
+        return self._prefix if folder == settings.FILES_DIR else f"{self._at(folder)['Key']}/"
 
     def _at(self, path: Path) -> dict[str, str]:
         return {"Bucket": self._name, "Key": self._prefix + path.relative_to(settings.FILES_DIR).as_posix()}

@@ -62,7 +62,9 @@ class Folder:
                     yield self.stat(Path(parent, name))
 
     def remove(self, path: Path) -> None:
-        if path.is_dir():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
+        if not path.is_dir():
             path.unlink(missing_ok=True)
+            return
+        shutil.rmtree(path, ignore_errors=True)  # one locked file must not keep the others
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path)  # raises the error of whatever is left
