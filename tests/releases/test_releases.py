@@ -17,7 +17,9 @@ from tests.trocar.served import Served
 
 RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 FIRST = Path(__file__).with_name("before-0.1.0.tar.xz")
-NOT_STORED = ("schema/", "recipes/", "workers/", "metrics/", "export", "key-frame/", "labels.png")  # made on request
+# These are made on request, or have the case's name stamped on them then.
+NOT_STORED = ("schema/", "recipes/", "workers/", "metrics/", "export", "key-frame/", "labels.png", "report.pdf")
+RETITLED = ("report.pdf", "report.json", "about.json")  # see tests/webapp/test_old_report_names.py
 CHANGING = {"count", "last_login", "used_at"}
 AS_THAT_RELEASE_BACKS_UP = """
 import sys
@@ -76,13 +78,16 @@ def test_a_loss_would_be_noticed():
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 def test_its_folder_opens_whole(release, tmp_path):
     site, shown = unpacked(release, tmp_path)
-    files = {path: path.read_bytes() for path in (site.data / "files").rglob("*") if path.is_file()}
+    stored = [path for path in (site.data / "files").rglob("*") if path.is_file()]
+    files = {path: path.read_bytes() for path in stored if path.name not in RETITLED}
     with site:
         assert_shows(site, shown)
         assert site.succeeded(site.post(f"jobs/{stopped_job(site)['id']}/resume"))["result"]["duration_s"] == 6
         report = site.run("doctor")
     assert report.returncode == 0 and "every file its row" in report.stdout, report.stdout + report.stderr
     assert {path: path.read_bytes() for path in files} == files
+    titles = [json.loads(path.read_bytes())["title"] for path in stored if path.name == "report.json"]
+    assert titles and not any(titles)
     assert "Traceback" not in site.log.read_text()
 
 

@@ -1,14 +1,11 @@
 import io
 import json
 import shutil
-import tarfile
-from pathlib import Path
 
 import pytest
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from pypdf import PdfReader
 
-from ml.analysis.report.pdf.retitle import retitled
 from tests.webapp.material import recording
 from webapp import storage
 from webapp.cases.models import Case
@@ -57,10 +54,13 @@ def test_parts_are_joined_in_the_order_given_with_the_options(member, clip, tmp_
 
 
 @pytest.mark.parametrize(("old", "new"), [("Mustermann (1) ET " * 9, "Żółć <7>"), ("Mustermann", "")])
-def test_no_download_has_the_name_that_a_case_was_analysed_under(member, clip, old, new):
+def test_no_download_has_the_name_that_a_case_was_analysed_under(member, clip, settings, old, new):
     case = member.case(clip, name=old, quick="true")
     files = member.finished(case["job"])["files"]
     assert b"Mustermann" in all_within(member.get(files["report.pdf"]).getvalue())
+    for path in stored(settings):
+        content = storage.read(path)
+        assert b"Mustermann" not in (all_within(content) if path.suffix == ".pdf" else content), path
     member.patch(f"/api/v1/cases/{case['id']}/", {"name": new}, format="json")
 
     for url in [*files.values(), *(f"/api/v1/cases/{case['id']}/exports/{name}" for name in EXPORTS)]:
@@ -71,14 +71,6 @@ def test_no_download_has_the_name_that_a_case_was_analysed_under(member, clip, o
     pdf = member.get(files["report.pdf"]).getvalue()
     assert report_of(member, case["job"])["title"] == new and (new or "Case report") in lines_of(pdf)[0]
     assert member.get(files["report.pdf"], headers={"Range": "bytes=100-"}).getvalue() == pdf[100:]
-
-
-@pytest.mark.parametrize("release", sorted(Path(__file__).parents[1].glob("releases/*.xz")), ids=lambda path: path.name)
-def test_a_report_of_any_release_changes_in_its_title_alone(release):
-    with tarfile.open(release) as archive:
-        pdf = archive.extractfile(next(name for name in archive.getnames() if name.endswith("report.pdf"))).read()
-    expected = [sorted(line.replace("Übung <1>", "Case 7") for line in page) for page in lines_of(pdf)]
-    assert lines_of(retitled(pdf, "Case 7")) == expected != lines_of(pdf)
 
 
 def test_a_new_analysis_keeps_the_old_one(member, clip):

@@ -20,7 +20,7 @@ from webapp.errors import Conflict
 from webapp.jobs import services
 from webapp.jobs.models import QUEUES, Job, Kind, LogLine, State, Worker, kinds
 from webapp.paging import MomentFilter
-from webapp.reviews.titles import renamed_file
+from webapp.reviews.titles import titled_file
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -99,11 +99,11 @@ class JobViewSet(TeamViewSet):
             raise Http404
         trail.note(request, detail=name)
         try:
-            renamed = renamed_file(job, name)
+            titled = titled_file(job, name)
         except FileNotFoundError:
             raise Http404 from None
         saved_as = job.download_name(name)
-        return send_made(request, renamed, saved_as) if renamed else send(request, path, saved_as)
+        return send_made(request, titled, saved_as) if titled else send(request, path, saved_as)
 
     def _to_change(self) -> Job:
         job = self.get_object()

@@ -1,4 +1,4 @@
-"""A case may be renamed to take a patient's name out, so no file is sent with the name that it was written under."""
+"""Adds the case's name to a report as it is sent. No stored file has the name, so renaming a case leaves no trace."""
 
 import json
 from typing import cast
@@ -11,16 +11,14 @@ from webapp.jobs.models import Job, Kind
 TITLED = ("report.pdf", "report.json", f"{FOLDER}/{ABOUT}")
 
 
-def renamed_file(job: Job, name: str) -> bytes | None:
-    """One of a job's files under its case's name, or None if it is right as it is stored."""
-    if job.kind != Kind.ANALYSIS or name not in TITLED:
-        return None
-    title = cast(Case, job.case).title
-    if json.loads(storage.read(job.files["report.json"]))["title"] == title:
+def titled_file(job: Job, name: str) -> bytes | None:
+    """Returns one of a job's files with its case's name added, or None if the file is sent as it is stored."""
+    if job.kind != Kind.ANALYSIS or name not in TITLED or not (title := cast(Case, job.case).title):
         return None
     stored = storage.read(job.files[name])
     if name.endswith(".json"):
-        return json.dumps(json.loads(stored) | {"title": title}, indent=2).encode()
-    from ml.analysis.report.pdf.retitle import retitled  # reportlab and its fonts would slow every start
+        ending = "\n" if stored.endswith(b"\n") else ""
+        return (json.dumps(json.loads(stored) | {"title": title}, indent=2) + ending).encode()
+    from ml.analysis.report.pdf.stamp import stamp_title  # reportlab and its fonts would slow every start
 
-    return retitled(stored, title)
+    return stamp_title(stored, title)

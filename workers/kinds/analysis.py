@@ -45,7 +45,7 @@ def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
 def inputs(job: Job) -> tuple[list[Part], Options]:
     case, params = cast(Case, job.case), job.params
     models = bundles(job.team, params["models"])
-    options = Options(models=models, bench=params["bench"], quick=params["quick"], title=case.title)
+    options = Options(models=models, bench=params["bench"], quick=params["quick"])
     return videos_of([case]), options
 
 

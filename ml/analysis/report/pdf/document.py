@@ -46,7 +46,7 @@ def build(file: BinaryIO, title: str, story: list[Flowable]) -> None:
         label(canvas, MARGIN, FOOT - 24, FOOTER)
         label(canvas, MARGIN + WIDTH, FOOT - 24, str(document.page), "right")
         if document.page > 1:
-            running_head(canvas, title)  # last, where `retitled` looks for it
+            running_head(canvas, title)
 
     frame = Frame(MARGIN, FOOT, WIDTH, HEIGHT, 0, 0, 0, 0)
     document = BaseDocTemplate(
