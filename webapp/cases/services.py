@@ -16,6 +16,7 @@ from ml.video.probe import probe
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case, Part, Tag
+from webapp.errors import BadField
 from webapp.jobs.models import ACTIVE, Job, Kind, State
 from webapp.jobs.services import submit
 from webapp.registry import services as registry
@@ -121,7 +122,10 @@ def videos_of(cases: Sequence[Case]) -> list[source.Part]:
 
 
 def _part(case: Case, position: int, file: Arrived) -> Part:
-    size, duration_s = file.path.stat().st_size, probe(file).duration_s
+    try:
+        size, duration_s = file.path.stat().st_size, probe(file).duration_s
+    except BadInput as error:  # by position, because parts in different folders may share a name
+        raise BadField(str(error), {f"parts.{position}": [str(error)]}) from None
     return Part(case=case, position=position, name=file.name, size=size, duration_s=duration_s, sha256=file.sha256)
 
 

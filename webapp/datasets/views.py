@@ -17,6 +17,7 @@ from webapp.datasets.models import Dataset
 from webapp.datasets.pages import CaseNames, ownership
 from webapp.jobs.models import Kind
 from webapp.pages import find, page_of, user_of
+from webapp.queries import filtered
 
 FRAMES_A_PAGE, EXPORTS_SHOWN = 18, 4
 
@@ -24,7 +25,7 @@ FRAMES_A_PAGE, EXPORTS_SHOWN = 18, 4
 @require_safe
 def datasets(request: HttpRequest) -> HttpResponse:
     rows = Dataset.objects.usable(request.user).select_related("job", "team").prefetch_related("shared_with")
-    page = page_of(request, DatasetFilter(request.GET, rows, request=request).qs)
+    page = page_of(request, filtered(request, DatasetFilter, rows))
     context = {
         "page": page,
         "has_any": rows.exists(),
