@@ -25,7 +25,7 @@ from ml.sim2real.sources import Sources
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
-from webapp.datasets.lineage import CASE_DELETED, cases_of
+from webapp.datasets.lineage import CASE_DELETED, cases_of, made_from
 from webapp.datasets.services import create_dataset
 from webapp.jobs.models import Job
 from webapp.registry.services import bundles
@@ -83,9 +83,8 @@ def _zipped(job: Job, name: str) -> Path:
 def _add_dataset(job: Job, archive: Path, name: str, note: Note) -> dict[str, Any]:
     team = User.objects.filter(team=job.team_id)  # whoever started the job may have left it
     owner = team.filter(pk=job.created_by_id or 0).first() or team.earliest("pk")
-    dataset = create_dataset(
-        owner, archive, f"{note.kind}.zip", name=name, options={}, origin=note.kind, cases=cases_of(job)
-    )
+    lineage: dict[str, Any] = {"origin": note.kind, "cases": cases_of(job), "made_from": made_from(job)}
+    dataset = create_dataset(owner, archive, f"{note.kind}.zip", name=name, options={}, **lineage)
     return {"dataset": str(dataset.pk), "frames": note.frames, "dropped": note.dropped}
 
 

@@ -100,3 +100,11 @@ def test_lists_are_filtered(admin, dataset):
         ({"own": False}, []),
     ]:
         assert [row["name"] for row in admin.get("/api/v1/datasets/", query).json()["results"]] == names
+
+
+def test_test_cases_are_added_and_removed_without_overwriting_others(admin, clip):
+    first, second, third = (admin.case(clip)["id"] for _ in range(3))
+    url = f"/api/v1/datasets/{admin.call('datasets/corrected', name='Scope 2').json()['id']}/"
+    admin.patch(url, {"test_cases": [first, second]}, format="json")
+    changed = admin.patch(url, {"add_test_cases": [third], "remove_test_cases": [first]}, format="json")
+    assert changed.json()["test_cases"] == sorted([second, third])

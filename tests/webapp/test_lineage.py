@@ -4,9 +4,10 @@ from importlib import import_module
 
 import pytest
 from django.apps import apps
+from django.urls import reverse
 
 from tests.ml.sim2real.material import TINY
-from tests.webapp.correcting import corrected_cases
+from tests.webapp.correcting import corrected_cases, offered, save
 from tests.webapp.fixtures import work
 from tests.webapp.test_synthetic import SMALL, succeeded
 from webapp import storage
@@ -87,3 +88,50 @@ def test_sets_that_an_earlier_release_made_are_traced_to_their_cases(admin, clip
     assert admin.read(f"datasets/{renders}")["origin"] == "rendered"
     admin.delete(f"/api/v1/cases/{case['id']}/")
     assert not owners() and not Job.objects.exists()
+
+
+def pictures_of(client, job):
+    """The names of the pictures that a job offers, which must be all that it stores."""
+    files = client.read(f"jobs/{job['id']}")["files"]
+    row = Job.objects.get(pk=job["id"])
+    assert {file.path for file in storage.walk(row.folder)} == {*row.files.values()}
+    return [name for name in files if name.endswith((".jpg", ".zip"))]
+
+
+def test_a_discarded_frame_leaves_the_exports_comparisons_and_renders_that_hold_it(admin, outsider, clip):
+    [case], corrected = corrected_cases(admin, clip, 1)
+    admin.put(f"/api/v1/datasets/{corrected}/sharing/", {"teams": ["elsewhere"]}, format="json")
+    earlier = succeeded(admin, admin.call(f"datasets/{corrected}/exports", format="coco"))
+    [frame] = offered(admin, case, time_s=0.5)
+    save(admin, frame, dataset=corrected)
+    export = succeeded(admin, admin.call(f"datasets/{corrected}/exports", format="coco"))
+    comparison = succeeded(outsider, outsider.call("evaluations", datasets=[corrected]))
+    render = succeeded(admin, admin.call("renders", datasets=[corrected], settings=SMALL))
+    admin.delete(f"/api/v1/frames/{frame['id']}/correction/")
+    assert pictures_of(outsider, comparison) and pictures_of(admin, render)
+
+    assert admin.delete(f"/api/v1/frames/{frame['id']}/").status_code == 204
+    assert admin.get(export["files"]["coco.zip"]).status_code == 404
+    assert [row["id"] for row in admin.read("datasets")["results"]] == [corrected]
+    assert not pictures_of(outsider, comparison) and not pictures_of(admin, render)
+    assert outsider.read(f"evaluations/{comparison['id']}/frames")["count"] == 0
+    assert outsider.read(f"jobs/{comparison['id']}")["result"] == comparison["result"]
+    assert pictures_of(admin, earlier) == ["coco.zip"]
+
+
+@pytest.mark.parametrize("made_by_an_earlier_release", [False, True])
+def test_a_deleted_dataset_leaves_its_comparisons_and_renders(admin, dataset, made_by_an_earlier_release):
+    comparison = succeeded(admin, admin.call("evaluations", datasets=[dataset["id"]]))
+    render = succeeded(admin, admin.call("renders", datasets=[dataset["id"]], settings=SMALL))
+    of_renders = succeeded(admin, admin.call("evaluations", datasets=[render["result"]["dataset"]]))
+    if made_by_an_earlier_release:
+        Dataset.objects.update(made_from=[])
+        import_module("webapp.datasets.migrations.0004_made_from").trace(apps, None)
+    admin.delete(f"/api/v1/jobs/{render['id']}/")
+
+    assert admin.delete(f"/api/v1/datasets/{dataset['id']}/").status_code == 204
+    assert not Dataset.objects.exists()
+    assert not pictures_of(admin, comparison) and not pictures_of(admin, of_renders)
+    admin.force_login(admin.user, "django.contrib.auth.backends.ModelBackend")
+    page = admin.get(reverse("comparison", args=[comparison["id"]]))
+    assert page.status_code == 200 and "Side by side" in page.text

@@ -80,6 +80,8 @@ class DatasetChangeForm(Form):
     test_cases = Several(
         OwnedField(Case), MOST_TEST_CASES, required=False, help_text="Their frames are scored on, never trained on."
     )
+    add_test_cases = Several(OwnedField(Case), MOST_TEST_CASES, required=False)
+    remove_test_cases = Several(OwnedField(Case), MOST_TEST_CASES, required=False)
 
 
 class ExportForm(Form):
@@ -113,9 +115,7 @@ class DatasetViewSet(mixins.DestroyModelMixin, BrowsingViewSet, SharingViewSet):
     @extend_schema(request=DatasetChangeForm)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Renames it, or says which cases of a corrected set are kept for testing."""
-        dataset, given = self.get_object(), self.read(DatasetChangeForm)
-        cases = [case.pk for case in given["test_cases"]] if "test_cases" in given else None
-        services.change(dataset, given.get("name"), cases)
+        services.change(dataset := self.get_object(), **self.read(DatasetChangeForm))
         return self.answer(dataset)
 
     @extend_schema(request=CheckForm)

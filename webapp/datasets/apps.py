@@ -8,10 +8,12 @@ class DatasetsConfig(AppConfig):
     name = "webapp.datasets"
 
     def ready(self) -> None:
-        pre_delete.connect(_forget_case, "cases.Case")
+        for model in ("cases.Case", "corrections.Frame", "datasets.Dataset"):
+            pre_delete.connect(_remove_copies, model)
 
 
-def _forget_case(instance: Any, **kwargs: Any) -> None:
-    from webapp.datasets.lineage import forget_case  # its imports would slow the start of every command
+def _remove_copies(sender: Any, instance: Any, **kwargs: Any) -> None:
+    from webapp.datasets import lineage  # its imports would slow the start of every command
 
-    forget_case(instance)
+    forget = {"case": lineage.forget_case, "frame": lineage.forget_frame, "dataset": lineage.forget_dataset}
+    forget[sender._meta.model_name](instance)

@@ -1,5 +1,6 @@
-"""Remembers which cases each job and synthetic set is made from, and deletes them with the case."""
+"""Tracks what each job and synthetic set is made from, so that no copy of a picture outlives its deletion."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
@@ -8,8 +9,11 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from ml.albums import album
+from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.corrections.models import Correction, Frame
 from webapp.corrections.services import remove_frames
 from webapp.datasets.models import Dataset, Source
 from webapp.jobs.models import Job, Kind, State
@@ -18,6 +22,7 @@ from webapp.registry.models import ModelVersion
 from webapp.synthetic.models import Generator
 
 CASE_DELETED = "A case of this job has been deleted."
+DATASET_PARAMS = ("datasets", "earlier", "renders")  # the keys of `Job.params` that list snapshots
 
 
 @transaction.atomic
@@ -38,6 +43,70 @@ def submit_on(
 
 def cases_of(job: Job) -> list[Case]:
     return [source.case for source in job.sources.select_related("case")]
+
+
+def snapshots_of(job: Job) -> list[dict[str, Any]]:
+    return [snapshot for key in DATASET_PARAMS for snapshot in job.params.get(key, ())]
+
+
+def made_from(job: Job) -> list[dict[str, Any]]:
+    """Returns the id and revision of the datasets that a job reads, and of those that they were made from."""
+    read = [{"id": snapshot["id"], "revision": snapshot.get("revision", 0)} for snapshot in snapshots_of(job)]
+    datasets = Dataset.objects.filter(pk__in=[snapshot["id"] for snapshot in read])
+    return read + [snapshot for dataset in datasets for snapshot in dataset.made_from]
+
+
+def forget_frame(frame: Frame) -> None:
+    """Removes the copies of a frame's picture, in every team. Called before it is deleted or redacted."""
+    for dataset, added, ended in Correction.objects.filter(frame=frame).values_list("dataset", "added", "ended"):
+        _remove_copies(dataset, range(added, ended or sys.maxsize))
+
+
+def forget_dataset(dataset: Dataset) -> None:
+    """Removes the copies of a dataset's pictures, in every team. Called before it is deleted.
+
+    Translations of deleted renders stay: the real frames that they show have not been deleted.
+    """
+    is_synthetic = dataset.origin in (Dataset.Origin.RENDERED, Dataset.Origin.TRANSLATED)
+    _remove_copies(dataset.pk, range(sys.maxsize), keep_sets=is_synthetic)
+    if is_synthetic:
+        for job in Job.objects.filter(case=None, result__icontains=str(dataset.pk)).select_for_update():
+            _remove_pictures(job)  # the job that made it has contact sheets of it
+
+
+def forget_footage(case: Case) -> None:
+    """Removes the synthetic sets made from a case's recording, and the pictures of the jobs that read it."""
+    jobs = Job.objects.filter(sources__case=case)
+    for job in jobs.select_for_update(of=["self"]):
+        if str(case.pk) in job.params.get("cases", ()):
+            _remove_pictures(job)
+    Dataset.objects.filter(cases=case).delete()
+
+
+def _remove_copies(dataset: UUID, revisions: range, keep_sets: bool = False) -> None:
+    """Removes the pictures of jobs that read these revisions of a dataset, and the synthetic sets made from them."""
+
+    def includes(snapshots: list[dict[str, Any]]) -> bool:
+        return any(each["id"] == str(dataset) and each.get("revision", 0) in revisions for each in snapshots)
+
+    for job in Job.objects.filter(case=None, params__icontains=str(dataset)).select_for_update():
+        if job.kind != Kind.DATASET_CHECK and includes(snapshots_of(job)):
+            _remove_pictures(job)
+    if not keep_sets:
+        for synthetic in Dataset.objects.filter(made_from__icontains=str(dataset)):
+            if includes(synthetic.made_from):
+                synthetic.delete()
+
+
+def _remove_pictures(job: Job) -> None:
+    """A finished comparison or run keeps its scores and curves. An export or an unfinished job is deleted."""
+    if not job.attempt:  # it has no files, and finds the change when it starts
+        return
+    if job.state != State.SUCCEEDED or job.kind == Kind.DATASET_EXPORT:
+        job.delete()
+    elif pictures := [name for name in job.outputs if name == album.FILE or name.endswith(".jpg")]:
+        storage.remove_outputs(job, pictures)
+        job.note("Its pictures were removed, because a frame in them was deleted or redacted.")
 
 
 def forget_case(case: Case) -> None:

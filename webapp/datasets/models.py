@@ -28,6 +28,9 @@ class Dataset(Shareable):
     job = models.OneToOneField("jobs.Job", models.SET_NULL, null=True, related_name="+")  # its latest check
     revision = models.PositiveIntegerField(default=0)  # raised by new options, and by each correction
     cases = models.ManyToManyField("cases.Case", related_name="+")  # whose tissue a synthetic set shows
+    made_from = models.JSONField(
+        default=list
+    )  # of a synthetic set: the id and revision of each set whose frames it shows
     test_cases = models.JSONField(default=list)  # of a corrected set: the ids of those that are never trained on
     tally = models.JSONField(default=dict)  # of a corrected set: the counts that a check would give
 

@@ -4,16 +4,16 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
-from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F
+from django.shortcuts import get_object_or_404
 
 from ml.errors import BadInput
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
-from webapp.datasets.lineage import submit_on
+from webapp.datasets.lineage import snapshots_of, submit_on
 from webapp.datasets.models import NAME_LENGTH, Dataset
 from webapp.datasets.snapshots import snapshot
 from webapp.errors import Conflict
@@ -30,11 +30,13 @@ def create_dataset(
     options: dict[str, Any],
     origin: str = Dataset.Origin.UPLOADED,
     cases: Sequence[Case] = (),
+    made_from: Sequence[dict[str, Any]] = (),
 ) -> Dataset:
     if not zipfile.is_zipfile(archive):
         raise BadInput(f"{file_name}: not a zip file, or only part of one")
     name = name or PurePath(file_name).stem[:NAME_LENGTH]
     dataset = Dataset(team=user.team, created_by=user, name=name, file_name=file_name, origin=origin)
+    dataset.made_from = list(made_from)
     with storage.keep_with_row(dataset.folder):
         storage.keep(archive, dataset.archive)
         with transaction.atomic():
@@ -56,14 +58,24 @@ def check(user: User, dataset: Dataset, options: dict[str, Any]) -> None:
     dataset.save(update_fields=["job"])
 
 
-def change(dataset: Dataset, name: str | None = None, test_cases: Sequence[UUID] | None = None) -> None:
+@transaction.atomic
+def change(
+    dataset: Dataset,
+    name: str | None = None,
+    test_cases: Sequence[Case] | None = None,
+    add_test_cases: Sequence[Case] = (),
+    remove_test_cases: Sequence[Case] = (),
+) -> None:
+    """Renames it, and sets, adds or removes test cases."""
     changes: dict[str, Any] = {"name": name} if name else {}
-    if test_cases is not None:
+    if test_cases is not None or add_test_cases or remove_test_cases:
         if not dataset.is_corrected:
             raise BadInput(
                 "test_cases: only corrected frames are split here. In a zip, put them in a folder named test"
             )
-        changes["test_cases"] = sorted(map(str, test_cases))
+        stored = get_object_or_404(Dataset.objects.select_for_update(no_key=True), pk=dataset.pk).test_cases
+        wanted = set(stored) if test_cases is None else _ids(test_cases)
+        changes["test_cases"] = sorted((wanted | _ids(add_test_cases)) - _ids(remove_test_cases))
     Dataset.objects.filter(pk=dataset.pk).update(**changes)
     dataset.refresh_from_db()
 
@@ -83,10 +95,10 @@ def require_ready(dataset: Dataset) -> None:
 @transaction.atomic
 def delete(dataset: Dataset) -> None:
     for job in Job.objects.filter(team=dataset.team, state__in=ACTIVE, dataset=None, case=None):
-        if any(
-            used["id"] == str(dataset.pk)
-            for key in ("datasets", "earlier", "renders")
-            for used in job.params.get(key, ())
-        ):
+        if any(used["id"] == str(dataset.pk) for used in snapshots_of(job)):
             raise Conflict(f"The {job.kind} job {job.pk} uses this dataset. Wait for it, or cancel it.")
     dataset.delete()
+
+
+def _ids(cases: Sequence[Case]) -> set[str]:
+    return {str(case.pk) for case in cases}
