@@ -3,6 +3,7 @@
 Each works in a folder of its own in the job's work folder, and returns a function that adds its rows.
 """
 
+import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,12 +26,12 @@ from ml.sim2real.sources import Sources
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
-from webapp.datasets.lineage import CASE_DELETED, cases_of, made_from
+from webapp.datasets.lineage import CASE_DELETED, cases_used, made_from
 from webapp.datasets.services import create_dataset
 from webapp.jobs.models import Job
 from webapp.registry.services import bundles
 from webapp.synthetic import generators
-from webapp.synthetic.services import mesh_path, real_sources
+from webapp.synthetic.services import mesh_path, published_mesh_path, real_sources
 from workers import inputs
 
 RENDERS, CYCLEGAN, TRANSLATED = "renders", "cyclegan", "translated"
@@ -51,6 +52,8 @@ def real_frames(job: Job) -> Iterator[Sources]:
 
 def render(job: Job, sources: Sources, name: str, progress: Progress) -> Publish:
     own = [read_instrument(storage.fetch(mesh_path(job, n)), mesh) for n, mesh in enumerate(job.params["meshes"])]
+    for number in range(len(own)):
+        shutil.copy(mesh_path(job, number), published_mesh_path(job, number))
     note = render_set(RenderSettings(**job.params["settings"]), sources, job.work_folder / RENDERS, own, progress)
     return partial(_add_dataset, job, _zipped(job, RENDERS), name, note)
 
@@ -83,11 +86,12 @@ def _zipped(job: Job, name: str) -> Path:
 def _add_dataset(job: Job, archive: Path, name: str, note: Note) -> dict[str, Any]:
     team = User.objects.filter(team=job.team_id)  # whoever started the job may have left it
     owner = team.filter(pk=job.created_by_id or 0).first() or team.earliest("pk")
-    lineage: dict[str, Any] = {"origin": note.kind, "cases": cases_of(job), "made_from": made_from(job)}
-    dataset = create_dataset(owner, archive, f"{note.kind}.zip", name=name, options={}, **lineage)
+    lineage: dict[str, Any] = {"cases": cases_used(job, note.background_cases), "made_from": made_from(job)}
+    dataset = create_dataset(owner, archive, f"{note.kind}.zip", name=name, options={}, origin=note.kind, **lineage)
     return {"dataset": str(dataset.pk), "frames": note.frames, "dropped": note.dropped}
 
 
 def _add_generator(job: Job, bundle: GeneratorBundle) -> dict[str, Any]:
-    generator = generators.add(job.team, bundle, cases_of(job), created_by=job.created_by, job=job)
+    cases = cases_used(job, bundle.card.trained_cases)
+    generator = generators.add(job.team, bundle, cases, created_by=job.created_by, job=job)
     return {"generator": str(generator.pk)}

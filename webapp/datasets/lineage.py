@@ -15,6 +15,7 @@ from webapp.accounts.models import User
 from webapp.cases.models import Case
 from webapp.corrections.models import Correction, Frame
 from webapp.corrections.services import remove_frames
+from webapp.datasets.aliases import alias_of
 from webapp.datasets.models import Dataset, Source
 from webapp.jobs.models import Job, Kind, State
 from webapp.jobs.services import submit
@@ -41,8 +42,16 @@ def submit_on(
     return job
 
 
-def cases_of(job: Job) -> list[Case]:
-    return [source.case for source in job.sources.select_related("case")]
+def cases_used(job: Job, listed: Iterable[str]) -> list[Case]:
+    """Return the cases that a job's model, generator or synthetic set is made from.
+
+    Leaves out a case that was only kept for testing. `listed` has the aliases on the card or note of what was made.
+    """
+    snapshots = [each for key in ("datasets", "earlier", "renders") for each in job.params.get(key, ())]
+    synthetic = Dataset.objects.filter(pk__in=[each["id"] for each in snapshots]).exclude(cases=None)
+    used = {*listed, *map(alias_of, synthetic.values_list("cases", flat=True))}
+    unused = {alias for each in snapshots for alias in each.get("test_cases", ())} - used
+    return [source.case for source in job.sources.select_related("case") if alias_of(source.case_id) not in unused]
 
 
 def snapshots_of(job: Job) -> list[dict[str, Any]]:

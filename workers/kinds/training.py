@@ -10,7 +10,7 @@ from ml.progress import Progress
 from ml.segment.bundle import Bundle
 from ml.training.recipe import RECIPES
 from ml.training.run import train
-from webapp.datasets.lineage import cases_of
+from webapp.datasets.lineage import cases_used
 from webapp.datasets.models import Dataset
 from webapp.jobs.models import Job
 from webapp.registry import services as registry
@@ -31,9 +31,8 @@ def fit(job: Job, progress: Progress, *more: Sequence[Sample]) -> Bundle:
 
 
 def register(job: Job, bundle: Bundle, *more_datasets: str) -> dict[str, Any]:
-    model = registry.register(
-        job.team, bundle, registry.Origin.TRAINED, cases_of(job), job=job, created_by=job.created_by
-    )
+    cases = cases_used(job, [*bundle.card.trained_cases, *bundle.card.validated_cases])
+    model = registry.register(job.team, bundle, registry.Origin.TRAINED, cases, job=job, created_by=job.created_by)
     used = [reference["id"] for reference in job.params["datasets"] + job.params["earlier"]]
     model.datasets.add(*Dataset.objects.filter(pk__in=[*used, *more_datasets]))
     return {"model": str(model.pk), "version": model.version, "scores": bundle.card.scores}
