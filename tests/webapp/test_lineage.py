@@ -123,7 +123,7 @@ def test_a_discarded_frame_leaves_the_exports_comparisons_and_renders_that_hold_
 def test_a_deleted_dataset_leaves_its_comparisons_and_renders(admin, dataset, made_by_an_earlier_release):
     comparison = succeeded(admin, admin.call("evaluations", datasets=[dataset["id"]]))
     render = succeeded(admin, admin.call("renders", datasets=[dataset["id"]], settings=SMALL))
-    of_renders = succeeded(admin, admin.call("evaluations", datasets=[render["result"]["dataset"]]))
+    export = succeeded(admin, admin.call(f"datasets/{render['result']['dataset']}/exports", format="coco"))
     if made_by_an_earlier_release:
         Dataset.objects.update(made_from=[])
         import_module("webapp.datasets.migrations.0004_made_from").trace(apps, None)
@@ -131,7 +131,7 @@ def test_a_deleted_dataset_leaves_its_comparisons_and_renders(admin, dataset, ma
 
     assert admin.delete(f"/api/v1/datasets/{dataset['id']}/").status_code == 204
     assert not Dataset.objects.exists()
-    assert not pictures_of(admin, comparison) and not pictures_of(admin, of_renders)
+    assert not pictures_of(admin, comparison) and admin.get(export["files"]["coco.zip"]).status_code == 404
     admin.force_login(admin.user, "django.contrib.auth.backends.ModelBackend")
     page = admin.get(reverse("comparison", args=[comparison["id"]]))
     assert page.status_code == 200 and "Side by side" in page.text

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from ml.albums import album
@@ -59,8 +59,9 @@ def snapshots_of(job: Job) -> list[dict[str, Any]]:
 
 
 def made_from(job: Job) -> list[dict[str, Any]]:
-    """Returns the id and revision of the datasets that a job reads, and of those that they were made from."""
-    read = [{"id": snapshot["id"], "revision": snapshot.get("revision", 0)} for snapshot in snapshots_of(job)]
+    """Returns the id and revision of the datasets whose frames a job's synthetic sets show, directly or not."""
+    snapshots = [*job.params.get("datasets", ()), *job.params.get("renders", ())]
+    read = [{"id": snapshot["id"], "revision": snapshot.get("revision", 0)} for snapshot in snapshots]
     datasets = Dataset.objects.filter(pk__in=[snapshot["id"] for snapshot in read])
     return read + [snapshot for dataset in datasets for snapshot in dataset.made_from]
 
@@ -68,7 +69,7 @@ def made_from(job: Job) -> list[dict[str, Any]]:
 def forget_frame(frame: Frame) -> None:
     """Removes the copies of a frame's picture, in every team. Called before it is deleted or redacted."""
     for dataset, added, ended in Correction.objects.filter(frame=frame).values_list("dataset", "added", "ended"):
-        _remove_copies(dataset, range(added, ended or sys.maxsize))
+        _remove_copies(dataset, range(added, ended or sys.maxsize), Dataset.objects.filter(cases=frame.case_id))
 
 
 def forget_dataset(dataset: Dataset) -> None:
@@ -77,7 +78,7 @@ def forget_dataset(dataset: Dataset) -> None:
     Translations of deleted renders stay: the real frames that they show have not been deleted.
     """
     is_synthetic = dataset.origin in (Dataset.Origin.RENDERED, Dataset.Origin.TRANSLATED)
-    _remove_copies(dataset.pk, range(sys.maxsize), keep_sets=is_synthetic)
+    _remove_copies(dataset.pk, range(sys.maxsize), Dataset.objects.none() if is_synthetic else Dataset.objects.all())
     if is_synthetic:
         for job in Job.objects.filter(case=None, result__icontains=str(dataset.pk)).select_for_update():
             _remove_pictures(job)  # the job that made it has contact sheets of it
@@ -92,8 +93,8 @@ def forget_footage(case: Case) -> None:
     Dataset.objects.filter(cases=case).delete()
 
 
-def _remove_copies(dataset: UUID, revisions: range, keep_sets: bool = False) -> None:
-    """Removes the pictures of jobs that read these revisions of a dataset, and the synthetic sets made from them."""
+def _remove_copies(dataset: UUID, revisions: range, sets: QuerySet[Dataset]) -> None:
+    """Removes the pictures of jobs that read these revisions of a dataset, and those `sets` made from them."""
 
     def includes(snapshots: list[dict[str, Any]]) -> bool:
         return any(each["id"] == str(dataset) and each.get("revision", 0) in revisions for each in snapshots)
@@ -101,10 +102,9 @@ def _remove_copies(dataset: UUID, revisions: range, keep_sets: bool = False) -> 
     for job in Job.objects.filter(case=None, params__icontains=str(dataset)).select_for_update():
         if job.kind != Kind.DATASET_CHECK and includes(snapshots_of(job)):
             _remove_pictures(job)
-    if not keep_sets:
-        for synthetic in Dataset.objects.filter(made_from__icontains=str(dataset)):
-            if includes(synthetic.made_from):
-                synthetic.delete()
+    for synthetic in sets.filter(made_from__icontains=str(dataset)):
+        if includes(synthetic.made_from):
+            synthetic.delete()
 
 
 def _remove_pictures(job: Job) -> None:

@@ -9,7 +9,7 @@ def trace(apps: Any, schema_editor: Any) -> None:
     made_from: dict[str, list[dict[str, Any]]] = {}
     jobs = Job.objects.filter(kind__in=["render", "translation", "adaptation"], state="succeeded")
     for job in jobs.order_by("created_at"):
-        snapshots = [each for key in ("datasets", "earlier", "renders") for each in job.params.get(key, ())]
+        snapshots = [each for key in ("datasets", "renders") for each in job.params.get(key, ())]
         read = [{"id": each["id"], "revision": each.get("revision", 0)} for each in snapshots]
         read += [earlier for each in snapshots for earlier in made_from.get(each["id"], ())]
         made = [job.result[key] for key in ("renders", "dataset") if key in job.result]
