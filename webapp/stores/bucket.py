@@ -100,7 +100,8 @@ class Bucket:
         self._delete_all({"Key": item["Key"]} for item in self._listed("list_objects_v2", "Contents", path))
         if self._delete_one(path):
             key = self._at(path)["Key"]
-            self._delete_versions(key, lambda item: f"{item['Key']}/".startswith(f"{key}/"))
+            self._delete_versions(f"{key}/", lambda _: True)
+            self._delete_versions(key, lambda item: item["Key"] == key)
         Folder().remove(path)
 
     def remove_old_versions(self, folder: Path) -> None:
