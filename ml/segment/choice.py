@@ -12,6 +12,7 @@ from ml.segment.engine import Engine, Segmenter
 log = logging.getLogger(__name__)
 
 CUDA_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+GPU_REQUIREMENTS = "an NVIDIA Turing card (compute capability 7.5) or later, and driver 580 or later"  # of CUDA 13
 
 
 def share_classes(bundles: Sequence[Bundle]) -> list[tuple[Bundle, list[ClassName]]]:
@@ -32,7 +33,10 @@ def models_to_run(bundles: Sequence[Bundle], bench: bool) -> list[tuple[Bundle, 
 
 
 def find_gpu() -> str | None:
-    """The torch device to use, or None for ONNX Runtime on the CPU. Without a driver, torch is never imported."""
+    """Return the torch device for both analysis and training, or None for the CPU.
+
+    A GPU is accepted only once it has computed something. Without a driver, torch is never imported.
+    """
     try:
         ctypes.CDLL(CUDA_DRIVER)
     except OSError:
@@ -41,20 +45,24 @@ def find_gpu() -> str | None:
     import torch
 
     if not torch.cuda.is_available():
-        log.info("working on the CPU, since torch %s finds no CUDA device", torch.__version__)
+        log.info(
+            "working on the CPU, since torch %s finds no CUDA device: it needs %s", torch.__version__, GPU_REQUIREMENTS
+        )
         return None
     try:
         torch.ones(1, device="cuda").add(1).item()
     except RuntimeError as error:  # the card is full, or too old or too new for this torch
-        log.info("working on the CPU, since the CUDA device does not compute: %s", error)
+        log.info(
+            "working on the CPU, since the CUDA device does not compute (torch needs %s): %s", GPU_REQUIREMENTS, error
+        )
         return None
-    log.info("segmenting on %s in half precision, since CUDA is available", torch.cuda.get_device_name())
+    log.info("working on %s in half precision, since CUDA is available", torch.cuda.get_device_name())
     return "cuda"
 
 
 def open_engine(bundle: Bundle, device: str | None, threads: int = 0) -> Engine:
     if device is None or not bundle.read(WEIGHTS):  # a bundle may be its graph alone
         return Segmenter(bundle, threads)
-    from ml.segment.device_engine import DeviceSegmenter
+    from ml.segment.fallback_engine import FallbackSegmenter
 
-    return DeviceSegmenter(bundle, device)
+    return FallbackSegmenter(bundle, device)

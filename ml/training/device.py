@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from ml.errors import BadInput
+from ml.segment.choice import find_gpu
+from ml.segment.fallback_engine import is_out_of_gpu_memory
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +48,7 @@ def _in_float32(layer: nn.Conv2d, features: Tensor) -> Tensor:
 
 
 def choose_device() -> Device:
-    if torch.cuda.is_available():
+    if find_gpu():
         native_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
         device = Device("cuda", torch.bfloat16 if native_bf16 else torch.float16)
     else:
@@ -70,6 +72,6 @@ def memory_advice() -> Iterator[None]:
         yield
     except (MemoryError, RuntimeError) as error:
         # On a CPU, torch raises a plain RuntimeError.
-        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "DefaultCPUAllocator" not in str(error):
+        if not (isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error) or is_out_of_gpu_memory(error)):
             raise
         raise BadInput("training ran out of memory: lower the recipe's batch, crop, input size or width") from None

@@ -72,8 +72,18 @@ def _decode(
             if not stream.codec_context.is_open:
                 stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
             for number, frame in _decode_run(stream, packets, index.numbers[start:], run):
+                if hardware and not shape:
+                    _log_decoder(stream)
                 shape = shape.following(frame, stream) if shape else Shape.of(frame, stream)
                 yield Decoded(number, frame, shape)
+
+
+def _log_decoder(stream: av.VideoStream) -> None:
+    """Log what decoded the stream's first frame. FFmpeg falls back to the CPU without saying so."""
+    if stream.codec_context.pix_fmt == "cuda":
+        log.info("decoding %s with NVDEC", stream.name)
+    else:
+        log.info("decoding %s on the CPU, since NVDEC does not take this stream", stream.name)
 
 
 def _seek(part: Part, stream: av.VideoStream, index: Index, entry: int) -> Iterator[av.Packet] | None:

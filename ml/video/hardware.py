@@ -20,7 +20,7 @@ def find_decoder() -> HWAccel | None:
     except (av.FFmpegError, ValueError) as error:
         log.info("decoding on the CPU, since NVDEC did not open: %s", error)
         return None
-    log.info("decoding with NVDEC, since it opened")
+    log.info("NVDEC opened, and is offered each stream")
     return decoder
 
 

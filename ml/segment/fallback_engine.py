@@ -1,0 +1,70 @@
+"""Keeps segmenting when the GPU runs out of memory, as it can when a training run shares it."""
+
+import logging
+import re
+import threading
+
+import numpy as np
+import torch
+
+from ml.segment.bundle import Bundle
+from ml.segment.device_engine import DeviceSegmenter
+from ml.segment.engine import Engine, Prediction, Segmenter
+from ml.view import Size
+
+log = logging.getLogger(__name__)
+
+# Only torch's allocator raises OutOfMemoryError. The CUDA runtime, cuBLAS and cuDNN report it in a RuntimeError.
+OUT_OF_MEMORY = re.compile(r"out of memory|STATUS_(\w+_)?ALLOC(ATION)?_FAILED|unable to find an engine")
+
+
+def is_out_of_gpu_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError) or bool(OUT_OF_MEMORY.search(str(error)))
+
+
+class FallbackSegmenter:
+    """Runs batches on the GPU. When memory runs out, it steps down to single frames, and then to the CPU."""
+
+    def __init__(self, bundle: Bundle, device: str) -> None:
+        self.card, self._bundle = bundle.card, bundle
+        self._lock = threading.Lock()  # chunks that run side by side share an engine
+        self._in_batches = True
+        self._engine: Engine
+        try:
+            self._engine = DeviceSegmenter(bundle, device)
+        except RuntimeError as error:
+            if not is_out_of_gpu_memory(error):
+                raise
+            self._switch_to_cpu()
+
+    def predict(self, pictures: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
+        if len(pictures) > 1 and not self._in_batches:
+            return self._predict_singly(pictures, previous, size)
+        engine = self._engine
+        try:
+            return engine.predict(pictures, previous, size)
+        except RuntimeError as error:
+            if isinstance(engine, Segmenter) or not is_out_of_gpu_memory(error):
+                raise
+        # Retry outside the handler, whose traceback keeps the failed attempt's tensors alive.
+        if len(pictures) > 1:
+            log.info("segmenting one frame at a time, since the GPU has no memory for a batch")
+            self._in_batches = False
+        else:
+            with self._lock:
+                if self._engine is engine:
+                    self._switch_to_cpu()
+        return self.predict(pictures, previous, size)
+
+    def _switch_to_cpu(self) -> None:
+        log.info("segmenting on the CPU from here on, since the GPU is out of memory")
+        self._engine, self._in_batches = Segmenter(self._bundle), False
+
+    def _predict_singly(self, pictures: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
+        found = [
+            self.predict(pictures[n : n + 1], None if previous is None else previous[n : n + 1], size)
+            for n in range(len(pictures))
+        ]
+        maps = {name: np.concatenate([each.probabilities[name] for each in found]) for name in self.card.classes}
+        inside = [each.inside for each in found if each.inside is not None]
+        return Prediction(maps, np.concatenate(inside) if inside else None)
