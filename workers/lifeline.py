@@ -7,14 +7,18 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 
 GRACE_S = 20
+NEW_WINDOWS_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows ignores `process_group`
 
 
 def start(module: str, *args: str, environment: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
     """Runs a module in a process group of its own, which Ctrl-C leaves to the parent to stop."""
     command = [sys.executable, "-P", "-m", module, *args]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, process_group=0)
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, env=environment, process_group=0, creationflags=NEW_WINDOWS_GROUP
+    )
 
 
 def stop(child: subprocess.Popen[bytes], grace_s: float = GRACE_S) -> None:
@@ -34,10 +38,17 @@ def kill_group(leader: int) -> None:
 
 
 def when_cut(react: Callable[[], object]) -> None:
-    """For the child: calls `react` when the parent stops it, or is gone."""
+    """In the child, call `react` when the parent stops it or is gone.
+
+    The pipe is moved off stdin first. On Windows a blocked read holds up every other use of its handle, and
+    numpy's DLLs and a new Python process query stdin as they load (numpy#24290, cpython#78961).
+    """
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as null:
+        os.dup2(null.fileno(), 0)
 
     def watch() -> None:
-        os.read(0, 1)
+        os.read(pipe, 1)
         react()
 
     threading.Thread(target=watch, daemon=True).start()
