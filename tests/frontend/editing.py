@@ -8,8 +8,20 @@ PIXEL = "(canvas, [x, y]) => canvas.getContext('2d').getImageData(x, y, 1, 1).da
 class Editor:
     def __init__(self, page):
         self.page, self.status = page, page.locator("#status")
-        expect(page.locator("#editor")).not_to_have_attribute("inert", "")
-        page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+        self._wait_until_ready()
+
+    def _wait_until_ready(self):
+        expect(self.page.locator("#editor")).not_to_have_attribute("inert", "")
+        self.page.evaluate("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+
+    def reload(self):
+        self.page.reload()
+        self._wait_until_ready()
+
+    def save(self):
+        with self.page.expect_response("**/correction/"):
+            self.page.get_by_role("button", name="Save", exact=True).click()
+        expect(self.status).to_have_text("Saved")
 
     @property
     def scale(self):

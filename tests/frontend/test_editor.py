@@ -99,3 +99,68 @@ def test_unsaved_work_outlasts_a_reload_and_overwrites_nobody_unasked(site, edit
         page.get_by_role("button", name="Save mine").click()
     expect(editor.status).to_have_text("Saved")
     assert saved(site, frame)[middle[1], middle[0]]
+
+
+@pytest.fixture
+def instruments_only(site, visit, case):
+    """The editor of a frame whose instruments are corrected, and whose blood is unknown."""
+    [frame] = site.succeeded(site.post("offers", json={"case": case["id"], "time_s": 5}))["result"]["frames"]
+    mask = site.http.get(site.get(f"frames/{frame}")["files"]["model-instrument.png"]).content
+    assert site.http.put(f"{site.url}/api/v1/frames/{frame}/correction/", files={"instrument": ("mask.png", mask)}).ok
+    (page := visit("max")).goto(f"/correct/frames/{frame}/")
+    page.on("dialog", lambda leaving: leaving.accept())
+    return Editor(page), frame
+
+
+def test_a_draft_keeps_its_ticks(site, instruments_only):
+    editor, frame = instruments_only
+    blood = editor.page.get_by_role("checkbox", name="Blood")
+    editor.keys("2")
+    editor.stroke((100, 100), (140, 100))
+    editor.keys("Control+z")
+    expect(blood).not_to_be_checked()
+    editor.keys("Control+Shift+z")
+    editor.reload()
+    editor.save()
+    assert saved(site, frame)[100, 120]
+
+    blood.uncheck()
+    expect(editor.status).to_have_text("Unsaved changes")
+    editor.reload()
+    editor.save()
+    assert list(site.get(f"frames/{frame}")["correction"]["pixels"]) == ["instrument"]
+
+
+def test_a_chosen_set_and_an_open_polygon_are_unsaved_changes(site, instruments_only):
+    editor, frame = instruments_only
+    other = site.post("datasets/corrected", json={"name": "Second scope"})["id"]
+    editor.reload()
+    editor.page.get_by_label("To the dataset").select_option(other)
+    expect(editor.status).to_have_text("Unsaved changes")
+    editor.reload()
+    editor.keys("2")
+    editor.stroke((100, 120), (200, 120))
+    editor.save()
+    assert site.get(f"frames/{frame}")["correction"]["dataset"] == other
+
+    editor.keys("c")
+    editor.click((130, 100), (170, 100), (170, 150), (130, 150))
+    expect(editor.status).to_have_text("Unsaved changes")
+    editor.keys("m")
+    editor.reload()
+    editor.save()
+    assert [saved(site, frame)[120, x] for x in (110, 150)] == [True, False]
+    site.http.delete(f"{site.url}/api/v1/datasets/{other}/")
+
+
+def test_a_member_touches_up_a_frame_of_a_shared_set(site, visit, instruments_only):
+    editor, frame = instruments_only
+    visit("olga")  # so that her team exists
+    dataset = site.get(f"frames/{frame}")["correction"]["dataset"]
+    sharing = f"{site.url}/api/v1/datasets/{dataset}/sharing/"
+    assert site.http.put(sharing, json={"teams": ["elsewhere"]}).ok
+    editor.reload()
+    editor.stroke((100, 100), (140, 100))
+    editor.save()
+    site.http.put(sharing, json={"teams": []})
+    assert site.get(f"frames/{frame}")["correction"]["dataset"] == dataset

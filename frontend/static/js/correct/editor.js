@@ -3,7 +3,7 @@
 import { read } from "../api.js";
 import { toast } from "../dialogs.js";
 import { on } from "../dom.js";
-import { History } from "./history.js";
+import { History, tickOf } from "./history.js";
 import { followKeys } from "./keys.js";
 import { Mask } from "./mask.js";
 import { followPointers } from "./pointers.js";
@@ -27,8 +27,8 @@ class Editor {
       this.saving.keepDraft();
       this.show();
     });
-    this.saving = new Saving(frame, masks, this.history);
     this.tools = new Tools(this);
+    this.saving = new Saving(frame, this);
     this.view = new View(this.#stage, control("#sheet"), frame, () => this.tools.showGuides());
     followPointers(this.#stage, this.view, this.tools, () => this.#isPanning);
     followKeys(this, this.#stage);
@@ -36,6 +36,10 @@ class Editor {
 
   get className() {
     return control("[name=class]:checked").value;
+  }
+
+  set className(name) {
+    control(`[name=class][value=${name}]`).checked = true;
   }
 
   get mask() {
@@ -63,9 +67,9 @@ class Editor {
 
   /** A mask that has been drawn on is shown, and is saved. */
   commit() {
+    tickOf(this.className).checked = true;
     this.history.commit();
     control("#bare").ariaPressed = "false";
-    control(`[data-saves=${this.className}]`).checked = true;
   }
 
   show() {
@@ -91,6 +95,7 @@ function connect(editor, frame) {
     },
     "[data-zoom]": ({ dataset }) => view.zoom(Number(dataset.zoom), tools.cursor ?? undefined),
     "[name=class]": () => {},
+    "[data-saves]": () => history.commit(),
     "#fit": () => view.fit(),
     "#bare": (button) => (button.ariaPressed = String(button.ariaPressed !== "true")),
     "#undo": () => (tools.isOutlining ? tools.dropCorners(1) : history.move(-1)),
@@ -101,15 +106,15 @@ function connect(editor, frame) {
       editor.mask.runs = [];
       editor.commit();
     },
-    "#reset": () => editor.mask.load(modelsMask()).then(() => editor.commit(), cannotLoad),
+    "#reset": () => editor.mask.load(modelsMask()).then(() => history.commit(), cannotLoad), // ticks no class
   };
   for (const [selector, act] of Object.entries(actions)) {
     on("click", selector, (target) => {
       act(target);
+      editor.saving.keepDraft(); // an open polygon follows the chosen tool and class
       tools.showGuides();
     });
   }
-  control("#editor").addEventListener("saving", () => tools.close());
 }
 
 function cannotLoad() {

@@ -1,6 +1,8 @@
-// The states of a set of masks, to step back and forth through.
+// Undo and redo. A state holds each class's mask, and whether the class is ticked to be saved.
 
 const MOST_STEPS = 500;
+
+export const tickOf = (name) => document.querySelector(`[data-saves=${name}]`);
 
 export class History {
   #masks;
@@ -38,7 +40,10 @@ export class History {
 
   /** Shows a state. With none, it drops what was drawn since the last step. */
   show(state = this.state) {
-    for (const [name, runs] of Object.entries(JSON.parse(state))) this.#masks[name].runs = runs;
+    for (const { name, runs, ticked } of JSON.parse(state)) {
+      this.#masks[name].runs = runs;
+      tickOf(name).checked = ticked;
+    }
   }
 
   move(steps) {
@@ -48,6 +53,6 @@ export class History {
   }
 
   #drawn() {
-    return JSON.stringify(Object.fromEntries(Object.entries(this.#masks).map(([name, mask]) => [name, mask.runs])));
+    return JSON.stringify(Object.entries(this.#masks).map(([name, { runs }]) => ({ name, runs, ticked: tickOf(name).checked })));
   }
 }

@@ -7,6 +7,7 @@ export class Tools {
   #editor;
   #stroke = null;
   #corners = [];
+  #polygonTool = null; // that set the last corner
 
   constructor(editor) {
     this.#editor = editor;
@@ -14,6 +15,23 @@ export class Tools {
 
   get isOutlining() {
     return this.#corners.length > 0;
+  }
+
+  /** The open polygon, for a draft; null if there is none. */
+  get outline() {
+    return this.isOutlining ? { corners: this.#corners, tool: this.#closingTool, className: this.#editor.className } : null;
+  }
+
+  set outline({ corners, tool, className }) {
+    this.#corners = corners;
+    this.#polygonTool = this.#editor.tool = tool;
+    this.#editor.className = className;
+    this.showGuides();
+  }
+
+  /** Moving the picture with the hand tool must not turn a cut into a fill. */
+  get #closingTool() {
+    return this.#editor.tool === "hand" ? this.#polygonTool : this.#editor.tool;
   }
 
   press(at, erasing) {
@@ -50,13 +68,13 @@ export class Tools {
   /** Drops the last corners, or with no count all. */
   dropCorners(count = Infinity) {
     this.#corners.splice(-count);
+    this.#editor.saving.keepDraft();
     this.showGuides();
   }
 
   close() {
-    const { mask, tool } = this.#editor;
     if (this.#corners.length < 3) return;
-    mask.polygon(this.#corners, Number(tool !== "cut"));
+    this.#editor.mask.polygon(this.#corners, Number(this.#closingTool !== "cut"));
     this.dropCorners();
     this.#editor.commit();
   }
@@ -85,6 +103,8 @@ export class Tools {
     const corners = this.#corners;
     if (corners.length >= 3 && (near(corners[0], CLOSING) || near(corners.at(-1), 3))) return this.close();
     corners.push(view.toPicture(at));
+    this.#polygonTool = this.#editor.tool;
+    this.#editor.saving.keepDraft();
     this.showGuides();
   }
 }
