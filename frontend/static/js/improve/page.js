@@ -24,4 +24,9 @@ function readRules(box) {
   if (rules.at(-1)[0]) box.appendChild(rows.at(-1).cloneNode(true)).querySelector("input").value = "";
 }
 on("input", "[data-rules]", readRules);
-document.querySelectorAll("[data-rules]").forEach(readRules);
+on("click", "[data-opens=options]", () => {
+  // The form has just been reset, which neither removes the rows that were added nor resets a hidden field.
+  const box = document.querySelector("[data-rules]");
+  [...box.querySelectorAll(".rule")].filter((row) => !row.querySelector("input").value).slice(1).forEach((row) => row.remove());
+  readRules(box);
+});

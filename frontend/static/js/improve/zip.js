@@ -6,7 +6,12 @@ import { clearFaults, showFault } from "../forms.js";
 import { size } from "../words.js";
 
 on("change", "form[data-zip] input", ({ files: [file], form }) => {
-  if (file) form.querySelector(".drop strong").textContent = `${file.name} (${size(file.size)})`;
+  const label = form.querySelector(".drop strong");
+  label.textContent = file ? `${file.name} (${size(file.size)})` : label.dataset.prompt;
+});
+on("reset", "form[data-zip]", (form) => {
+  const label = form.querySelector(".drop strong");
+  label.textContent = label.dataset.prompt;
 });
 
 on("submit", "form[data-zip]", async (form, event) => {
@@ -25,11 +30,14 @@ on("submit", "form[data-zip]", async (form, event) => {
       bar.value = sent / file.size;
       words.textContent = `${size(sent)} of ${size(file.size)}`;
     };
-    const { upload } = await import("../upload/tus.js"); // which most visits never need
+    const { addressOf, upload } = await import("../upload/tus.js"); // which most visits never need
     const id = await upload(file, { onProgress, signal });
     bar.removeAttribute("value");
     words.textContent = "Checking it…";
-    const made = await send("POST", form.dataset.zip, { upload: id });
+    const made = await send("POST", form.dataset.zip, { upload: id }).catch(async (fault) => {
+      if (fault.status === 400) await send("DELETE", addressOf(id)); // a refused file would hold its room for days
+      throw fault;
+    });
     leaving.abort();
     location.assign(`${form.dataset.then}${made.id}/`);
   } catch (fault) {

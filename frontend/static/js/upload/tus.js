@@ -27,8 +27,15 @@ export async function earlier(print) {
   return (await read(`${UPLOADS}?fingerprint=${print}`)).results[0];
 }
 
+/** All of the user's uploads that nothing has been made of yet. */
+export async function unfinished(url = UPLOADS) {
+  const { results, next } = await read(url);
+  return next ? [...results, ...(await unfinished(UPLOADS + new URL(next).search))] : results;
+}
+
 /** The file's upload, begun if it has none. The server refuses here if it has no room. */
 export async function begin(file) {
+  if (!file.size) throw new Error(`${file.name}: the file is empty`);
   const print = await fingerprint(file);
   const base64 = (text) => btoa(String.fromCharCode(...new TextEncoder().encode(text)));
   const metadata = `filename ${base64(file.name)},fingerprint ${base64(print)}`;
@@ -76,7 +83,7 @@ function transfer(file, id, onProgress, signal) {
   };
   const sending = new window.tus.Upload(file, {
     uploadUrl: addressOf(id),
-    headers: csrfHeader(),
+    onBeforeRequest: (request) => Object.entries(csrfHeader()).forEach((header) => request.setHeader(...header)), // a login changes it
     chunkSize: CHUNK_BYTES,
     retryDelays: null,
     storeFingerprintForResuming: false,
