@@ -8,9 +8,11 @@ const withoutSuffix = (path) => path.replace(/\.[a-z]\w*$/i, "");
 /** Part 2 comes before part 10, and "case.mp4" before "case (1).mp4". */
 export const inRecordersOrder = (a, b) => byNumbers(withoutSuffix(a.path), withoutSuffix(b.path));
 
-/** A lone file is always taken: the server judges it by its content. */
+export const mayBeVideo = (path) => !NO_VIDEO.test(path);
+
+/** A lone file is always taken: the server judges it by its content. So is an empty one, which may be a lost part. */
 export function recordings(chosen) {
-  return chosen.length === 1 ? chosen : chosen.filter(({ file, path }) => file.size && !NO_VIDEO.test(path));
+  return chosen.length === 1 ? chosen : chosen.filter(({ path }) => mayBeVideo(path));
 }
 
 export function picked(input) {

@@ -15,23 +15,25 @@ export class Parts {
     this.#onChange = onChange;
   }
 
-  /** Each has `file`, `path`, `fingerprint`, and the bytes `sent`. */
+  /** Each has `file`, `path`, `fingerprint`, the bytes `sent`, and a `refusal` if it cannot be part of a case. */
   get all() {
     return [...this.#list.children].map((item) => this.#ofItem.get(item));
   }
 
   set all(parts) {
     this.#list.replaceChildren(...parts.map((part) => (part.item ??= this.#item(part))));
-    parts.forEach((part) => this.showSent(part));
+    parts.forEach((part) => this.showState(part));
     this.#onChange();
   }
 
-  showSent({ item, file, sent }) {
-    const whole = sent === file.size;
-    const badge = item.querySelector(".badge");
-    badge.hidden = !sent;
-    badge.className = whole ? "badge good" : "badge info";
-    badge.textContent = whole ? "Sent" : `${percent(sent / file.size)} sent`;
+  get usable() {
+    return this.all.filter(({ refusal }) => !refusal);
+  }
+
+  showState({ item, file, sent, refusal }) {
+    const [tone, words] = refusal ? ["error", "Refused"] : sent === file.size ? ["good", "Sent"] : ["info", `${percent(sent / file.size)} sent`];
+    Object.assign(item.querySelector(".badge"), { hidden: !sent && !refusal, className: `badge ${tone}`, textContent: words });
+    item.querySelector(".fault").textContent = refusal ?? "";
   }
 
   #item(part) {
@@ -47,7 +49,13 @@ export class Parts {
       "li",
       {},
       element("span", { class: "grip", onpointerdown: (event) => this.#drag(item, event) }, icon("grip")),
-      element("span", { class: "grow" }, element("span", { class: "name" }, file.name), element("small", { class: "muted" }, path.slice(0, -file.name.length))),
+      element(
+        "span",
+        { class: "grow" },
+        element("span", { class: "name" }, file.name),
+        element("small", { class: "muted" }, path.slice(0, -file.name.length)),
+        element("small", { class: "fault" }),
+      ),
       element("span", { class: "badge" }),
       element("small", { class: "muted number" }, size(file.size)),
       button("up", `Move ${file.name} up`, () => this.#move(item, -1)),
