@@ -21,6 +21,7 @@ x-trocar: &trocar
     TROCAR_HOSTS: ${TROCAR_HOSTS:-}
     TROCAR_PROXIES: # one with no value is passed on only if it is set
     TROCAR_RATE_LIMIT:
+    TROCAR_CLIENT_TIMEOUT_S:
     TROCAR_SILENCE_S:
     TROCAR_S3_URL:
     TROCAR_S3_ENDPOINT:
@@ -74,7 +75,7 @@ services:
 
   postgres:
     image: postgres:15
-    command: [postgres, -c, max_connections=300] # the site's 128 threads, and up to 20 for each worker
+    command: [postgres, -c, max_connections=300] # the site's 128 requests, and up to 20 for each worker
     restart: unless-stopped
     environment:
       POSTGRES_USER: trocar

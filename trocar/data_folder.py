@@ -1,11 +1,15 @@
 """What the commands that work on a site's data folder share."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import click
+
+MAX_COPY_ATTEMPTS = 10
 
 data_option = click.option(
     "--data",
@@ -29,11 +33,53 @@ def open_site(data: Path | None) -> None:
     from django.core.management import call_command
 
     load_site(data)
+    from webapp.care import reserve
     from webapp.care.releases import refuse_newer
 
+    reserve.release(keep=1)
     with database_errors(), _turn_to_migrate():
         refuse_newer()
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+@contextmanager
+def readable_database() -> Iterator[None]:
+    """Make the database readable in the block, for a command that changes nothing.
+
+    SQLite in WAL mode creates files beside the database even to read it. Where it cannot, a copy is read instead.
+    """
+    from django.conf import settings
+    from django.db import connection
+
+    from webapp.care import reserve
+
+    is_writable = os.access(settings.STATE_DIR, os.W_OK) and not reserve.is_disk_full()
+    with database_errors():
+        if connection.vendor != "sqlite" or is_writable:
+            yield
+            return
+        with tempfile.TemporaryDirectory(prefix="trocar-") as folder, closing(connection):
+            connection.settings_dict["NAME"] = _copy_database(Path(connection.settings_dict["NAME"]), Path(folder))
+            yield
+
+
+def _copy_database(database: Path, folder: Path) -> Path:
+    """Copy an SQLite file with its write-ahead log. A site may be writing to both through another mount."""
+
+    def versions() -> dict[Path, tuple[int, int]]:
+        files = (database, database.with_name(f"{database.name}-wal"))
+        return {file: (file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.exists()}
+
+    for attempt in range(MAX_COPY_ATTEMPTS):
+        (target := folder / str(attempt)).mkdir()
+        with suppress(FileNotFoundError):  # the log is removed when the last connection closes
+            before = versions()
+            for file in before:
+                shutil.copyfile(file, target / file.name)
+            if versions() == before:
+                return target / database.name
+        shutil.rmtree(target)
+    raise click.ClickException(f"{database} keeps changing. Run this where its folder is writable, or stop the site.")
 
 
 @contextmanager

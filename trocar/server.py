@@ -11,10 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from copy import deepcopy
 from ipaddress import ip_address
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
 import click
+import psutil
 from django.conf import settings
 from filelock import FileLock, Timeout
 from granian import Granian
@@ -23,12 +25,12 @@ from granian.log import LogLevels
 
 from ml.errors import BadInput
 from trocar.data_folder import open_site
+from trocar.wsgi_adapter import WsgiAdapter
 from webapp import chores
 from webapp.stores.folder import Folder
 from workers import lifeline
 
 LOOK_EVERY_S = 0.2
-REQUEST_THREADS = 128  # an upload or a playing video holds one
 RESTART_AFTER_S = 2
 OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # of a server that listens on all
 
@@ -36,17 +38,15 @@ OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # of a server that listens 
 def serve(host: str, port: int, data: Path | None, *, with_worker: bool) -> None:
     address = _free_address(host, port)
     local = ip_address(address).is_loopback
-    # On loopback only its own names are answered, or a web page could reach it by rebinding a name of its own.
-    os.environ.setdefault("TROCAR_HOSTS", host if local else "*")
+    os.environ["TROCAR_HOSTS"] = ",".join([*own_hosts(host, local), os.environ.get("TROCAR_HOSTS", "")])
     open_site(data)
     multiprocessing.set_start_method("spawn")  # a fork would take the lock and the worker's lifeline with it
     server = Granian(
         "webapp.wsgi",
         address,
         port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         http=HTTPModes.http1,
-        blocking_threads=REQUEST_THREADS,
         respawn_failed_workers=True,
         workers_kill_timeout=3,
         log_level=LogLevels.error,
@@ -59,6 +59,20 @@ def serve(host: str, port: int, data: Path | None, *, with_worker: bool) -> None
         chores.start(threading.Event())
         with _worker() if with_worker else nullcontext():
             server.serve(target_loader=_load_site, wrap_loader=False)
+
+
+def own_hosts(host: str, local: bool) -> list[str]:
+    """Return the names and addresses by which a server that listens on `host` is reached.
+
+    Other names are refused, or a web page could reach the site by pointing its own name at it (DNS rebinding).
+    """
+    names = {host}
+    if not local:
+        names |= {socket.gethostname(), f"{socket.gethostname()}.local", socket.getfqdn()}
+    if host in OWN_ADDRESS:
+        addresses = chain.from_iterable(psutil.net_if_addrs().values())
+        names |= {one.address.partition("%")[0] for one in addresses if one.family in (socket.AF_INET, socket.AF_INET6)}
+    return sorted(f"[{name}]" if ":" in name else name for name in names)
 
 
 def _free_address(host: str, port: int) -> str:
@@ -155,4 +169,4 @@ def _load_site() -> Any:
     threading.Thread(target=end_with_parent, daemon=True).start()
     from webapp.wsgi import application
 
-    return application
+    return WsgiAdapter(application, settings.CLIENT_TIMEOUT_S)

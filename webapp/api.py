@@ -10,7 +10,6 @@ from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
-from rest_framework.parsers import FormParser
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -18,7 +17,7 @@ from rest_framework.response import Response
 from webapp.accounts.models import Shareable, Team, TeamQuerySet, User
 from webapp.accounts.permissions import AdminsOnly
 from webapp.audit import trail
-from webapp.bodies import JsonParser, load_json
+from webapp.bodies import JsonParser, WholeFormParser, load_json
 from webapp.uploads import UploadParser
 
 NUMBER = "[0-9]{1,18}"  # an id in an address, which a database can hold
@@ -40,7 +39,7 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
 
     uses_shared: tuple[str, ...] = ()  # actions that write, but leave the row as it is
 
-    parser_classes = [JsonParser, FormParser, UploadParser]
+    parser_classes = [JsonParser, WholeFormParser, UploadParser]
     content_negotiation_class = _AnyType
 
     @property

@@ -4,12 +4,13 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import IO, Any
+from io import BytesIO
+from typing import IO, Any, cast
 
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from rest_framework.exceptions import ParseError
-from rest_framework.parsers import JSONParser
+from rest_framework.parsers import FormParser, JSONParser
 
 MOST_DEPTH = 20
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -19,6 +20,16 @@ TOO_DEEP = f"The JSON is nested more than {MOST_DEPTH} deep."
 class JsonParser(JSONParser):
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping | None = None) -> Any:
         return load_json(stream.read())
+
+
+class WholeFormParser(FormParser):
+    """Refuses a form whose body ended early, which would otherwise parse with fields missing or cut."""
+
+    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping | None = None) -> Any:
+        body = stream.read()
+        if len(body) < int(cast(Mapping, parser_context)["request"].META["CONTENT_LENGTH"]):
+            raise ParseError("The request was cut short. Send it again.")
+        return super().parse(BytesIO(body), media_type, parser_context)
 
 
 def load_json(text: str | bytes) -> Any:

@@ -16,9 +16,14 @@ def private(folder: Path) -> Path:
 def secret_key(folder: Path) -> str:
     """The site's key, made on first use."""
     path = folder / "secret-key"
-    with FileLock(folder / "secret-key.lock"):
+    if not path.exists():  # the lock cannot be taken on a read-only disk
+        _create_key(path)
+    return path.read_text().strip()
+
+
+def _create_key(path: Path) -> None:
+    with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:  # for its owner only
+            with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:  # for its owner only
                 draft.write(secrets.token_urlsafe(50))
             Path(draft.name).replace(path)
-    return path.read_text().strip()

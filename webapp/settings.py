@@ -24,7 +24,9 @@ S3_KEY_ID = env.str("TROCAR_S3_KEY_ID", "")
 S3_SECRET = os.environ.get("TROCAR_S3_SECRET", "")  # `env` takes a leading $ for the name of another variable
 S3_MACHINE_ROLE = env.bool("TROCAR_S3_MACHINE_ROLE", False)
 FILES_DIR = private(DATA_DIR / ("copies" if S3_URL else "files"))  # copies are thrown away, so never among originals
-FILE_UPLOAD_TEMP_DIR = private(FILES_DIR / "incoming")  # on the same disk, so that keeping an upload is a rename
+FILE_UPLOAD_TEMP_DIR = FILES_DIR / "incoming"  # on the same disk, so that keeping an upload is a rename
+if os.access(FILES_DIR, os.W_OK):  # a read-only copy of the folder may lack it, and can still be backed up
+    private(FILE_UPLOAD_TEMP_DIR)
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
 DATA_UPLOAD_MAX_NUMBER_FILES = 500  # each is held open until the last has come
 
@@ -77,6 +79,7 @@ if PUBLIC_URL := env.str("TROCAR_URL", "").rstrip("/"):
         SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 TRUSTED_PROXIES = [ip_network(proxy.strip(), strict=False) for proxy in env.list("TROCAR_PROXIES", default=[])]
 REQUESTS_A_MINUTE = int(env.str("TROCAR_RATE_LIMIT", "") or 6000)  # of one user to the API; 0 is no limit
+CLIENT_TIMEOUT_S = float(env.str("TROCAR_CLIENT_TIMEOUT_S", "") or 60)  # for an upload or a download that stalls
 LOGINS_A_MINUTE = 100  # from one address, which may be a whole hospital's
 
 INSTALLED_APPS = [
@@ -91,6 +94,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "webapp.accounts",
     "webapp.audit",
+    "webapp.care",
     "webapp.cases",
     "webapp.corrections",
     "webapp.datasets",
@@ -105,6 +109,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "webapp.middleware.keep_private",
+    "webapp.care.reserve.release_when_full",
     "webapp.bodies.check_address",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

@@ -197,13 +197,33 @@ def test_memory_does_not_grow_with_a_request(member, monkeypatch):
     assert upload.is_whole and peak < 2**22
 
 
+def test_an_upload_holds_room_only_as_it_sends(member, outsider, url, free):
+    assert create(outsider, 1500).status_code == create(member, 1500).status_code == 201
+    patch(member, url, 0, CONTENT[:2])
+    assert "room for 1.3\N{NO-BREAK SPACE}KB" in create(outsider, 1301).json()["detail"]
+    assert create(outsider, 1300).status_code == 201
+
+
+def test_room_is_checked_for_all_parts_at_once(member, free):
+    for total, status in ((1500, 201), (1501, 507)):
+        headers = SPEAKS | {"Upload-Length": "10", "Trocar-Total-Length": str(total)}
+        assert member.post("/api/v1/uploads/", headers=headers).status_code == status
+
+
+def test_a_long_request_stops_before_it_fills_the_disk(member, url, free):
+    connection = Connection(CONTENT[:240], lambda: setattr(free, "free", room.SPARE_BYTES - 1), CONTENT[240:])
+    assert patch(member, url, 0, CONTENT, connection).status_code == 507
+    assert offset_of(member, url) == 360
+
+
 def test_room_is_counted_beside_other_uploads_until_they_are_left(member, outsider, url, free, clip):
-    refused = create(outsider, 501)
-    assert refused.status_code == 507 and "room for 500" in refused.json()["detail"]
+    patch(member, url, 0, CONTENT[:100])
+    refused = create(outsider, 601)
+    assert refused.status_code == 507 and "room for 600" in refused.json()["detail"]
     assert outsider.upload("cases", "video", clip).status_code == 507
     age(room.HELD + timedelta(minutes=1))
-    assert create(outsider, 1200).status_code == 201
-    assert patch(member, url, 0, CONTENT).status_code == 507
+    assert patch(outsider, create(outsider, 1200)["Location"], 0, CONTENT[:100]).status_code == 204
+    assert patch(member, url, 100, CONTENT[100:]).status_code == 507
 
 
 def test_a_full_disk_loses_nothing(member, url, monkeypatch):

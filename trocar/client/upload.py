@@ -44,7 +44,10 @@ def upload(connection: Connection, file: File) -> str:
                 offset = int(connection.request("PATCH", url, data=chunk, headers=headers).headers["Upload-Offset"])
                 patience = connection.patience()
             except ClientError as error:
-                if error.status != 409:  # which says that a broken request got further than is known here
+                if error.status not in (
+                    408,
+                    409,
+                ):  # a stalled or broken request may have got further than is known here
                     raise
                 before, offset = offset, _offset(connection, url)
                 if offset <= before:

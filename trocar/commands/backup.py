@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from trocar.data_folder import data_option, database_errors, load_site
+from trocar.data_folder import data_option, load_site, readable_database
 from trocar.progress import progress_bar
 
 
@@ -16,7 +16,7 @@ def command(folder: Path, data: Path | None) -> None:
     load_site(data)
     from webapp.care.backups.take import back_up
 
-    with database_errors(), progress_bar("Backing up") as progress:
+    with readable_database(), progress_bar("Backing up") as progress:
         backup = back_up(folder, progress)
     click.echo(f"Backed up to {folder}: {backup}. It holds patient data.")
     if backup.lost:

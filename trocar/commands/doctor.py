@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from trocar.data_folder import data_option, database_errors, load_site
+from trocar.data_folder import data_option, load_site, readable_database
 
 COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 
@@ -29,7 +29,7 @@ def command(data: Path | None) -> None:
     from webapp.care.doctor.examination import examine
 
     faults = 0
-    with database_errors():
+    with readable_database():
         for subject, findings in examine():
             for level, text, mend in findings:
                 click.echo(f"{click.style(f'{level:8}', fg=COLOURS[level])}{subject:10}{text}")

@@ -25,6 +25,7 @@ from webapp.tus.models import Upload, uploads_of
 
 VERSION = "1.0.0"
 BYTES = "application/offset+octet-stream"
+TOTAL_LENGTH = "Trocar-Total-Length"
 
 
 class OtherVersion(APIException):
@@ -66,6 +67,9 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
         parameters=[
             SPEAKS,
             _header("Upload-Length", int, "The file's size."),
+            _header(
+                TOTAL_LENGTH, int, "The bytes to be sent for all parts of the case, to check room.", required=False
+            ),
             _header("Upload-Metadata", str, "`filename`, `sha256` and `fingerprint`, in Base64.", required=False),
         ],
     )
@@ -73,7 +77,8 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
         """Starts an upload, if the disk has room for it. Send its bytes to the `Location`."""
         if (size := headers.number(request, "Upload-Length")) > MOST_BYTES:
             raise TooLarge(f"A file may be at most {filesizeformat(MOST_BYTES)}.")
-        self.upload = services.start(self.user, size, **headers.metadata(request))
+        total = headers.number(request, TOTAL_LENGTH) if TOTAL_LENGTH in request.headers else 0
+        self.upload = services.start(self.user, size, total, **headers.metadata(request))
         response = self.answer(self.upload, 201)
         response["Location"] = request.build_absolute_uri(f"{self.upload.pk}/")
         return response

@@ -26,13 +26,10 @@ class Damaged(APIException):
     default_detail = "The file that arrived does not have the stated SHA-256, so it was dropped. Send it again."
 
 
-def start(user: User, size: int, **about: str) -> Upload:
+def start(user: User, size: int, total: int = 0, **about: str) -> Upload:
+    """Create an upload, if the disk has room for it and for the `total` of the files that it is sent with."""
+    room.require(max(size, total))
     upload = Upload.objects.create(team=user.team, created_by=user, size=size, **about)
-    try:
-        room.require(size, but_for=upload)  # once its row is there, so that two at once cannot both take the last room
-    except BaseException:
-        upload.delete()
-        raise
     if not size:
         _store(upload, b"")
     return upload
@@ -45,6 +42,8 @@ def append(upload: Upload, offset: int, stream: IO[bytes]) -> None:
         raise Conflict("The upload is not at this offset. Ask for its offset with HEAD, and go on from there.")
     for block in _blocks(stream):
         _store(upload, block)
+        if not upload.is_whole:
+            room.require_rest(upload)  # one request may run for hours
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from django.template.defaultfilters import filesizeformat
 from webapp import storage
 from webapp.care import inventory
 from webapp.care.doctor import Finding
+from webapp.stores import Unreachable
 
 SETTLE_S = 2  # a running site stores a file a moment before its row, and removes it a moment after
 MOST_NAMED = 20
@@ -31,7 +32,8 @@ def stored_files() -> Iterator[Finding]:
     except OSError as error:
         mend = "Check the TROCAR_S3_ settings, and that the bucket exists." if settings.S3_URL else "Mend the disk."
         yield Finding("fault", f"Files cannot be stored: {error.strerror or error}", mend)
-        return
+        if isinstance(error, Unreachable):  # a read-only or full disk can still be compared
+            return
     found = _compare()
     if found.broken or found.strays:
         time.sleep(SETTLE_S)

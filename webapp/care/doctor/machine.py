@@ -65,6 +65,9 @@ def disk() -> Iterator[Finding]:
 def broker() -> Iterator[Finding]:
     embedded = settings.CELERY_BROKER_URL.startswith("sqla")
     name = "The embedded broker" if embedded else "Redis"
+    if embedded and not os.access(settings.STATE_DIR, os.W_OK):
+        yield Finding("warning", "Not checked.", "The embedded broker needs a writable data folder.")
+        return
     try:
         with celery.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)

@@ -1,0 +1,61 @@
+"""Keeps some disk space in files that are deleted once the disk is full.
+
+SQLite needs room to open its database, and any database needs room to delete a row. Without a reserve, a full disk
+would stop the site from starting, and stop the very deletions that make room.
+"""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+
+from ml.files import staged
+
+Handler = Callable[[HttpRequest], HttpResponse]
+
+FILES, FILE_BYTES = 4, 2**22
+MIN_FREE_BYTES = 2**20
+REFILL_FREE_BYTES = 4 * FILES * FILE_BYTES
+
+
+def is_disk_full() -> bool:
+    return _free_bytes() < MIN_FREE_BYTES
+
+
+def refill() -> None:
+    for path in _paths():
+        if not path.exists() and _free_bytes() > REFILL_FREE_BYTES:
+            with staged(path.parent) as scratch:
+                (scratch / path.name).write_bytes(os.urandom(FILE_BYTES))  # zeros take no room on a compressed disk
+
+
+def release(keep: int, free_bytes: int = MIN_FREE_BYTES) -> None:
+    """Delete reserve files until `free_bytes` are free, but never the last `keep` of them."""
+    for path in _paths()[keep:]:
+        if _free_bytes() >= free_bytes:
+            return
+        path.unlink(missing_ok=True)
+
+
+def release_when_full(respond: Handler) -> Handler:
+    """Middleware. Only a deletion gets the whole reserve, as whatever filled the disk may take what is released."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.method == "DELETE" or request.path.endswith("/delete/"):
+            release(keep=0, free_bytes=FILES * FILE_BYTES)
+        else:
+            release(keep=2)
+        return respond(request)
+
+    return middleware
+
+
+def _paths() -> list[Path]:
+    return [settings.STATE_DIR / f"reserve-{number}" for number in range(FILES)]
+
+
+def _free_bytes() -> int:
+    return shutil.disk_usage(settings.STATE_DIR).free
