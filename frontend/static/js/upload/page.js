@@ -95,10 +95,11 @@ async function add(chosen) {
   await showMissing();
 }
 
-/** Every part gets its room on the server before a byte of any is sent. */
+/** Begins every part's upload before a byte of any is sent, so that too little room is reported at once. */
 async function reserve() {
+  const unsent = sum(({ file, sent }) => file.size - sent);
   try {
-    for (const part of parts.usable) part.sent = (await begin(part.file)).offset;
+    for (const part of parts.usable) part.sent = (await begin(part.file, unsent)).offset;
   } catch (fault) {
     if (fault.status !== 507) throw fault;
     await discard(parts.usable.filter(({ sent }) => !sent));

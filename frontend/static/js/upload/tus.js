@@ -33,13 +33,13 @@ export async function unfinished(url = UPLOADS) {
   return next ? [...results, ...(await unfinished(UPLOADS + new URL(next).search))] : results;
 }
 
-/** The file's upload, begun if it has none. The server refuses here if it has no room. */
-export async function begin(file) {
+/** The file's upload, begun if it has none. The server refuses here if it has no room for `totalBytes`. */
+export async function begin(file, totalBytes = file.size) {
   if (!file.size) throw new Error(`${file.name}: the file is empty`);
   const print = await fingerprint(file);
   const base64 = (text) => btoa(String.fromCharCode(...new TextEncoder().encode(text)));
   const metadata = `filename ${base64(file.name)},fingerprint ${base64(print)}`;
-  const headers = { "Tus-Resumable": "1.0.0", "Upload-Length": file.size, "Upload-Metadata": metadata };
+  const headers = { "Tus-Resumable": "1.0.0", "Upload-Length": file.size, "Upload-Metadata": metadata, "Trocar-Total-Length": totalBytes };
   return (await earlier(print)) ?? send("POST", UPLOADS, undefined, { headers });
 }
 
