@@ -3,6 +3,7 @@
 from pydantic_core import ValidationError
 
 EXTRA, UNKNOWN = "Extra inputs are not permitted", "there is no such key"
+MAX_FAULTS = 10
 
 
 class BadInput(Exception):
@@ -11,5 +12,8 @@ class BadInput(Exception):
 
 def explain(source: str, error: ValidationError) -> BadInput:
     """Words a failed validation of the file called `source` as one line."""
-    faults = (": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]])) for fault in error.errors())
+    first = error.errors(include_url=False, include_context=False, include_input=False)[:MAX_FAULTS]
+    faults = [": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"]])) for fault in first]
+    if more := error.error_count() - len(first):
+        faults.append(f"and {more:,} more")
     return BadInput(f"{source}: {'; '.join(faults)}".replace("Value error, ", "").replace(EXTRA, UNKNOWN))

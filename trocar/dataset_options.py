@@ -44,7 +44,12 @@ def dataset_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option(
         "--unmarked",
         type=click.Choice(["unknown", "empty"]),
-        help="What a frame with no mask or no shape means.  [default: worked out]",
+        help="What a frame with no mask or no shape means, and a class that is never drawn.  [default: worked out]",
+    )
+    @click.option(
+        "--exif",
+        type=click.Choice(["applied", "ignored"]),
+        help="What the labelling tool did with the images' EXIF orientation, where the labels do not show it.",
     )
     @click.option(
         "--cases",

@@ -8,6 +8,7 @@ IN_WORDS = {
     r"--class (\w+)": r"the option “Unnamed masks show \1”",
     r"--exclude it\b": "leave it out",
     r"--exclude": "the option “Leave out”",
+    r"--exif (\w+)": r"the option “EXIF orientation was \1”",
     r"--format": "the format",
     r"--label": "the label rule",
     r"--resplit": "the option “Disregard its own splits”",

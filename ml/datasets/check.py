@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ml.classes import CLASSES, ClassName
 from ml.datasets.copies import fingerprint, near_copies
-from ml.datasets.images import opened, to_rgb
+from ml.datasets.images import opened, orientation_of, to_rgb
 from ml.datasets.meanings import listing
 from ml.datasets.options import Target
 from ml.datasets.reading import Dataset
@@ -23,6 +23,7 @@ from ml.progress import Progress, no_progress
 
 MOST_FAULTS = 10
 MOST_THREADS = 8
+MIN_SUSPECT_CASES = 10
 
 
 class Part(BaseModel):
@@ -57,6 +58,7 @@ class Seen:
     pixels: dict[ClassName, int]
     ignored: dict[ClassName, int]
     fingerprint: np.ndarray
+    is_turned: bool  # by its EXIF orientation
 
 
 def check_dataset(dataset: Dataset, progress: Progress = no_progress) -> DatasetReport:
@@ -83,7 +85,7 @@ def check_dataset(dataset: Dataset, progress: Progress = no_progress) -> Dataset
         cases_across_splits=cases_across_splits(dataset),
         near_copies=sorted((dataset[one].name, dataset[other].name) for one, other in copies),
     )
-    report.warnings = list(_warnings(report, dataset, blank=sum(not any(each.pixels.values()) for each in seen)))
+    report.warnings = list(_warnings(report, dataset, seen))
     return report
 
 
@@ -110,12 +112,14 @@ def _look_at_all(samples: Sequence[Sample], progress: Progress) -> list[Seen]:
 def _look_at(sample: Sample) -> Seen:
     labels = sample.read_labels()
     with opened(sample.image, sample.name) as picture:
+        is_turned = orientation_of(picture) != 1
         picture.draft("RGB", (256, 144))  # a JPEG is still read to its end, but at a fraction of the cost
         rgb = to_rgb(picture)
     return Seen(
         {name: int(np.count_nonzero(plane == 1)) for name, plane in labels.items()},
         {name: int(np.count_nonzero(plane == IGNORE)) for name, plane in labels.items()},
         fingerprint(rgb),
+        is_turned,
     )
 
 
@@ -127,7 +131,7 @@ def _parts(samples: Sequence[Sample], attribute: str) -> dict[str, Part]:
     return {name: Part(frames=len(found), cases=len(set(found))) for name, found in sorted(cases.items())}
 
 
-def _warnings(report: DatasetReport, samples: Sequence[Sample], blank: int) -> Iterator[str]:
+def _warnings(report: DatasetReport, dataset: Dataset, seen: Sequence[Seen]) -> Iterator[str]:
     if missing := report.missing_masks:
         yield (
             f"Images that lack a mask or shape ({len(missing):,}): {listing(missing, 3)}. What they show is unknown. "
@@ -137,10 +141,26 @@ def _warnings(report: DatasetReport, samples: Sequence[Sample], blank: int) -> I
         yield f"Labels whose image is missing ({len(missing):,}): {listing(missing, 3)}. They are left out."
     for name in (name for name, count in report.pixels.items() if not count):
         yield f"No frame shows {name}, so all count as free of it. If nobody looked, give --label {name}=background."
+    for name, count in sorted(dataset.undrawn.items()):
+        yield (
+            f"The labels of {count:,} frames declare {name} but never draw it, so it is unknown there. "
+            "If somebody looked and found none, give --unmarked empty."
+        )
+    if turned := [sample.name for sample, each in zip(dataset, seen, strict=True) if each.is_turned]:
+        yield (
+            f"Images that their EXIF orientation turns or mirrors ({len(turned):,}): {listing(turned, 3)}. Where their "
+            "labels fit either way and were drawn on the image as stored, give --exif ignored."
+        )
+    blank = sum(not any(each.pixels.values()) for each in seen)
     if report.frames > blank > report.frames / 2:
         yield (
             f"Nothing is marked on {blank:,} of {report.frames:,} frames, and they count as showing nothing. "
             "If they were never labelled, give --unmarked unknown, or remove their empty masks."
+        )
+    if report.cases > max(MIN_SUSPECT_CASES, 0.9 * report.frames) and dataset.options.cases != "frame":
+        yield (
+            f"{report.frames:,} frames count as {report.cases:,} cases. If several come from one operation, they can "
+            "fall on both sides of a split: name them OPERATION__FRAME, or give --cases name or --cases folder."
         )
     if shared := report.cases_across_splits:
         yield leaky_split(shared)
@@ -150,6 +170,6 @@ def _warnings(report: DatasetReport, samples: Sequence[Sample], blank: int) -> I
             f"{copies[0][0]} and {copies[0][1]}. Scores on them will flatter a model."
         )
     try:
-        split_by_case(samples)
+        split_by_case(dataset)
     except BadInput as reason:
         yield f"It can be scored on, but not trained on alone: {reason}."

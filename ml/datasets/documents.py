@@ -1,20 +1,31 @@
 """Reads JSON and YAML, with faults worded for whoever wrote the file."""
 
 import json
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from ml.datasets.tree import File
 from ml.errors import BadInput
 
 T = TypeVar("T")
+Items = Annotated[list[T], Field(fail_fast=True)]  # by default pydantic keeps an error for every bad item
+
+MAX_NODES = 10_000_000  # each costs about 100 bytes once parsed, and next to none in a zip
+
+
+def read_structured(file: File, max_mib: int, openers: bytes) -> bytes:
+    """Return the file's bytes, unless it has too many of the characters that open an object, list or tag."""
+    content = file.read_bytes(max_mib)
+    if sum(map(content.count, openers)) > MAX_NODES:
+        raise BadInput(f"{file}: holds more than {MAX_NODES:,} objects, lists or tags: split it into several files")
+    return content
 
 
 def load_json(file: File, most_mib: int) -> Any:
     try:
-        return json.loads(file.read_bytes(most_mib))
+        return json.loads(read_structured(file, most_mib, b"{["))
     except UnicodeDecodeError:
         raise BadInput(f"{file}: not UTF-8 text: save it as UTF-8") from None
     except ValueError as error:

@@ -6,8 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
+from PIL import Image
+
 from ml.classes import ClassName
 from ml.datasets.formats import coco, cvat_masks
+from ml.datasets.images import read_image, size_and_orientation
 from ml.datasets.meanings import classes_among
 from ml.datasets.sample import Exported, Sample
 from ml.datasets.tissue import NOTE, Tissue, cases_shown
@@ -38,7 +41,7 @@ def export_dataset(samples: Sequence[Sample], format: str, out: Path, progress: 
         for classes, group in groups.items():
             end = start + 0.7 * len(group) / len(samples)
             folder = result / "-and-".join(classes) if len(groups) > 1 else result
-            WRITERS[format](_exported(group, portion(progress, start, end)), classes, folder)
+            WRITERS[format](_exported(group, scratch, portion(progress, start, end)), classes, folder)
             _note_tissue(cases_shown(sample for _, sample in group), folder)
             start = end
         if out.suffix.lower() == ".zip":
@@ -48,9 +51,12 @@ def export_dataset(samples: Sequence[Sample], format: str, out: Path, progress: 
         result.replace(out)
 
 
-def _exported(group: Sequence[tuple[str, Sample]], progress: Progress) -> Iterator[Exported]:
+def _exported(group: Sequence[tuple[str, Sample]], scratch: Path, progress: Progress) -> Iterator[Exported]:
     for done, (name, sample) in enumerate(group, 1):
-        yield Exported(name, sample.image, sample.read_labels(), sample.split or "default")
+        image = sample.image
+        if size_and_orientation(image, sample.name)[1] != 1:  # tools disagree about EXIF, so leave them none to apply
+            Image.fromarray(read_image(sample.image)).save(image := scratch / "upright.png")
+        yield Exported(name, image, sample.read_labels(), sample.split or "default")
         progress(done / len(group))
 
 

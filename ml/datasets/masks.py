@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from ml.datasets.images import opened, upright
-from ml.datasets.meanings import CHOICES, REST, listing
+from ml.classes import ClassName
+from ml.datasets.bit_depth import read_deep_pixels, to_8_bits
+from ml.datasets.images import apply_orientation, opened, pending_orientation
+from ml.datasets.meanings import CHOICES, REST, classes_among, listing
 from ml.datasets.options import Target
 from ml.datasets.tree import File
 from ml.errors import BadInput
@@ -19,6 +21,7 @@ Shade = tuple[int, int, int]
 """A colour. The plain value n is the grey (n, n, n)."""
 
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
+WHITES = {(2**bits - 1,) * 3 for bits in (8, 10, 12, 14, 16)}
 JPEG_DRIFT = 32  # how far compression moves a shade, away from edges
 ONCE_A_JPEG = (1, 2, 3, 252, 253, 254)  # the noise that a mask keeps when it is saved again as PNG
 MOST_SHADES = 64
@@ -60,10 +63,10 @@ class Mask:
 
 
 def read_mask(file: File) -> Mask:
-    with opened(file.path, file.name) as stored:
-        lossy = stored.format == "JPEG"
-        picture = upright(stored)
+    with opened(file.path, file.name) as picture:
+        lossy, orientation = picture.format == "JPEG", pending_orientation(picture)
         index, shades = _palette(picture) if picture.mode == "P" else _indexed(_values(picture))
+    index = apply_orientation(index, orientation)
     used = np.arange(len(shades))
     if index.dtype == np.uint8:
         used = np.flatnonzero(Image.fromarray(index).histogram())
@@ -84,23 +87,30 @@ def _palette(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
 
 def _values(picture: Image.Image) -> np.ndarray:
     """Grey or RGB pixels, with 0 where the picture is clear."""
-    if picture.mode == "L" or picture.mode.startswith(("I", "F")):
+    if picture.mode == "L":
         return np.asarray(picture)
-    if not picture.has_transparency_data:
-        pixels = np.asarray(picture.convert("RGB"))
-    else:
-        rgba = np.asarray(picture.convert("RGBA"))
-        painted = rgba[..., 3] > rgba[..., 3].max() // 2
-        pixels = rgba[..., :3] * painted[..., None]
+    pixels = read_deep_pixels(picture)
+    if pixels is None:
+        pixels = np.asarray(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
+    if pixels.ndim == 2:
+        return pixels
+    if pixels.shape[2] == 4:
+        painted = pixels[..., 3] > pixels[..., 3].max() // 2
+        pixels = pixels[..., :3] * painted[..., None]
         if not pixels.any() and not painted.all():  # drawn in black on a clear layer
             return painted * np.uint8(255)
     red, green, blue = cv2.split(pixels)
-    return red if np.array_equal(red, green) and np.array_equal(red, blue) else pixels
+    is_grey = np.array_equal(red, green) and np.array_equal(red, blue)
+    if pixels.dtype == np.uint8 or (
+        is_grey and (red % 257).any()
+    ):  # deep greys are numbers, unless widened from 8 bits
+        return red if is_grey else pixels
+    return to_8_bits(red if is_grey else pixels)
 
 
 def _indexed(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if pixels.ndim == 2 and pixels.dtype == np.uint8:
-        return pixels, np.arange(256).repeat(3).reshape(-1, 3)
+    if pixels.ndim == 2 and pixels.dtype.kind in "iu" and 0 <= pixels.min() <= pixels.max() <= 255:
+        return pixels.astype(np.uint8, copy=False), np.arange(256).repeat(3).reshape(-1, 3)
     if pixels.ndim == 2:
         codes = np.nan_to_num(pixels).round().astype(np.int64)
     else:
@@ -136,6 +146,9 @@ class Legend:
             chosen = np.zeros(len(mask.shades), bool)
             chosen[[row for row, meaning in meanings.items() if meaning == target]] = True
             yield target, chosen.take(mask.index)
+
+    def targets_in(self, file: File) -> set[Target]:
+        return set(self._meanings(read_mask(file)).values())
 
     def strangers(self, mask: Mask, also_known: Sequence[Shade] = ()) -> list[Shade]:
         """Shades that mean something new, as against the blends that resizing and JPEG leave along edges."""
@@ -186,16 +199,34 @@ def _distances(shades: np.ndarray, others: Sequence[Shade]) -> np.ndarray:
 
 def survey(files: Sequence[File], legend: Legend) -> list[Shade]:
     """The shades that `legend` lacks, in masks spread over the set. Reading a mask catches any that this misses."""
-    step = max(1, len(files) // SURVEYED)
     found: list[Shade] = []
     marked = False
-    for count, place in enumerate(sorted(range(len(files)), key=lambda place: place % step), 1):
-        mask = read_mask(files[place])
+    for count, file in enumerate(_interleaved(files), 1):
+        mask = read_mask(file)
         found += legend.strangers(mask, found)
         marked = marked or mask.shades[mask.used].any()
         if marked and count >= SURVEYED:
             break
     return sorted(found)
+
+
+def undrawn_classes(files: Sequence[File], legend: Legend) -> set[ClassName]:
+    """Return the legend's classes that no mask shows. Stops reading as soon as each has been seen."""
+    undrawn = set(classes_among(legend.targets))
+    for file in _interleaved(files):
+        if not undrawn:
+            break
+        try:
+            undrawn.difference_update(legend.targets_in(file))
+        except BadInput:  # keep the frames, so that reading them reports this fault with any others
+            return set()
+    return undrawn
+
+
+def _interleaved(files: Sequence[File]) -> list[File]:
+    """Reorder the files so that any first few are spread over the set."""
+    step = max(1, len(files) // SURVEYED)
+    return [file for start in range(step) for file in files[start::step]]
 
 
 def unexplained(source: object, shades: Sequence[Shade]) -> BadInput:

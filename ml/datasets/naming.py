@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
-from pathlib import PurePosixPath
 from posixpath import commonpath
 from unicodedata import normalize
 
 from ml.datasets.frames import Frame
 from ml.datasets.options import DatasetOptions
+from ml.datasets.prefixes import original_stems
 from ml.datasets.sample import Split
 from ml.datasets.tree import fold
 
@@ -46,6 +46,15 @@ def _case_in_name(stem: str) -> str:
     return "" if _is_layout(prefix) else prefix
 
 
+def _names_a_case(stem: str) -> bool:
+    return "__" in stem or bool(_case_in_name(stem))
+
+
+def part_of(frame: Frame) -> tuple[str, ...]:
+    """Return the folders that set the frame's part of a set apart, leaving aside splits and names such as `images`."""
+    return tuple(name for name in frame.image.folder if not _is_layout(name))
+
+
 def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> list[tuple[str, str, Split | None]]:
     """The case, source and split of each frame. In doubt, cases err on the large side, which keeps splits honest."""
     paths = {frame.image.name.rpartition("/")[0] for frame in frames}
@@ -57,9 +66,9 @@ def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> li
     around = commonpath(list(paths)).split("/") if is_split else []
     placed = []
     spellings: dict[str, str] = {}  # cases are matched by name, so each keeps one
-    for frame in frames:
-        path, _, name = frame.image.name.rpartition("/")
-        stem, folders, split = PurePosixPath(name).stem, own[path], frame.split or splits[path]
+    for frame, stem in zip(frames, original_stems([frame.image.name for frame in frames], _names_a_case), strict=True):
+        path = frame.image.name.rpartition("/")[0]
+        folders, split = own[path], frame.split or splits[path]
         stated = stem.partition("__")[0] if "__" in stem else ""
         innermost, first_to_differ = "".join(folders[-1:]), "".join(folders[shared : shared + 1])
         unwrapped = f"{innermost} {split}" if split and innermost and innermost in around else innermost
@@ -67,7 +76,7 @@ def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> li
             None: stated or frame.case or first_to_differ or _case_in_name(stem) or unwrapped,
             "name": stated or _case_in_name(stem),
             "folder": innermost,
-            "frame": f"{path}/{stem}".lstrip("/"),
+            "frame": frame.image.name.rpartition(".")[0],
         }[options.cases]
         case = case or (f"{set_name} {split}" if split and not _split_word(set_name) else set_name)
         case = spellings.setdefault(fold(case), normalize("NFC", case))  # macOS spells accented letters in two parts

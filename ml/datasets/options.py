@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from ml.classes import ClassName
 
 Target = Literal["instrument", "blood", "background", "ignore"]
+ExifUse = Literal["applied", "ignored"]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=500)]
 
 
@@ -23,7 +24,12 @@ class DatasetOptions(BaseModel):
         description="What the set's label names, mask values or #rrggbb colours mean. * stands for all unknown ones.",
     )
     unmarked: Literal["unknown", "empty"] | None = Field(
-        default=None, description="What a frame with no mask or no shape means. By default it is worked out."
+        default=None,
+        description="What a frame with no mask or no shape means, and a class that is declared but never drawn. "
+        "By default it is worked out.",
+    )
+    exif: ExifUse | None = Field(
+        default=None, description="What the labelling tool did with EXIF orientation, where the labels do not show it."
     )
     cases: Literal["name", "folder", "frame"] | None = Field(
         default=None, description="What tells one operation's frames from another's. By default it is worked out."

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from pydantic import BaseModel, ValidationError
 
+from ml.datasets.documents import Items
 from ml.datasets.sample import Sample
 from ml.datasets.tree import File
 from ml.errors import explain
@@ -13,7 +14,7 @@ MOST_NOTE_MIB = 16
 
 
 class Tissue(BaseModel):
-    background_cases: list[str] = []
+    background_cases: Items[str] = []
 
 
 def read_tissue(note: File | None) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from ml.files import is_clutter
 
 MOST_FILES = 500_000
 MOST_LEVELS = 32
+MAX_TEXT_MIB, MAX_LINES = 16, 1_000_000
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
 
 Key = tuple[str, ...]
@@ -68,10 +69,12 @@ class File:
 
     def read_lines(self) -> list[tuple[int, str]]:
         """The lines of a small text file with their numbers, less blank ones and comments."""
-        text = self.read_bytes(16).decode("utf-8-sig", "replace")
+        text = self.read_bytes(MAX_TEXT_MIB).decode("utf-8-sig", "replace")
         if "\0" in text:
             raise BadInput(f"{self}: not UTF-8 text: save it as UTF-8")
-        lines = enumerate((line.strip() for line in text.splitlines()), 1)
+        if len(raw_lines := text.splitlines()) > MAX_LINES:
+            raise BadInput(f"{self}: longer than {MAX_LINES:,} lines")
+        lines = enumerate(map(str.strip, raw_lines), 1)
         return [(number, line) for number, line in lines if line and not line.startswith("#")]
 
 

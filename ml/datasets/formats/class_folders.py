@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ml.datasets.frames import Frame, Intake
-from ml.datasets.masks import BLACK, WHITE, Legend, grey, shade_rules, survey, unexplained
+from ml.datasets.masks import BLACK, WHITES, Legend, grey, shade_rules, survey, unexplained
 from ml.datasets.options import Target
 from ml.datasets.pairing import GAP, MASK_WORD, image_folders, pair_folders
 from ml.datasets.tree import File, Key
@@ -47,7 +47,7 @@ def _label(intake: Intake, folder: Key) -> str:
 
 
 def _legend(intake: Intake, masks: Sequence[File], target: Target) -> Legend:
-    """Whatever a folder's masks mark is its label. Only 255 beside another value leaves doubt."""
+    """Whatever a folder's masks mark is its label. Only white beside another value leaves doubt."""
     rules = {
         label: meaning if meaning in ("background", "ignore") else target
         for label, meaning in intake.options.labels.items()
@@ -55,7 +55,7 @@ def _legend(intake: Intake, masks: Sequence[File], target: Target) -> Legend:
     }
     ruled = Legend({BLACK: "background"}).with_rules(rules)
     found = survey(masks, ruled)
-    if WHITE in found and len(found) > 1:
+    if WHITES.intersection(found) and len(found) > 1:
         raise unexplained(masks[0].name.rpartition("/")[0], found)
     if any(shade == grey(shade[0]) and shade < grey(128) for shade in found):  # instances, numbered from 1
         found += map(grey, range(1, 255))

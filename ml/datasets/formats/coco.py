@@ -14,7 +14,7 @@ from pycocotools import mask as coco_mask
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, TypeAdapter
 
 from ml.classes import ClassName
-from ml.datasets.documents import load_json, validated
+from ml.datasets.documents import Items, load_json, validated
 from ml.datasets.frames import Drawing, Frame, Intake
 from ml.datasets.naming import split_named
 from ml.datasets.sample import IGNORE, Exported
@@ -34,7 +34,7 @@ class Picture(BaseModel):
     file_name: str
     width: int | None = None
     height: int | None = None
-    neg_category_ids: list[Id] = []  # LVIS's key for the categories that were looked for and are absent
+    neg_category_ids: Items[Id] = []  # LVIS's key for the categories that were looked for and are absent
 
 
 class Category(BaseModel):
@@ -47,20 +47,20 @@ class Category(BaseModel):
 
 class Runs(BaseModel):
     size: tuple[int, int]  # height, width
-    counts: str | list[int]
+    counts: str | Items[int]
 
 
 class Annotation(BaseModel):
     image_id: Id
     category_id: Id
-    segmentation: list[list[FiniteFloat]] | list[FiniteFloat] | Runs | None = None
-    bbox: list[FiniteFloat] | None = None
+    segmentation: Items[Items[FiniteFloat]] | Items[FiniteFloat] | Runs | None = None
+    bbox: Items[FiniteFloat] | None = None
 
 
 class Document(BaseModel):
-    images: list[Picture]
-    categories: list[Category]
-    annotations: list[Annotation]
+    images: Items[Picture]
+    categories: Items[Category]
+    annotations: Items[Annotation]
 
 
 def read(intake: Intake) -> Iterator[Frame]:
@@ -89,7 +89,8 @@ def _parse(file: File) -> Document | None:
 def _drawings(intake: Intake, file: File, document: Document) -> Iterator[Drawing]:
     names = {category.id: category.name for category in document.categories}
     shapes: dict[Id, list[Shape]] = {picture.id: [] for picture in document.images}
-    if len(shapes) < len(document.images) or len(names) < len({(c.id, c.name) for c in document.categories}):
+    pictures = {(picture.id, picture.file_name): picture for picture in document.images}  # a repeat counts once
+    if len(shapes) < len(pictures) or len(names) < len({(c.id, c.name) for c in document.categories}):
         raise BadInput(f"{file}: two images or two categories have the same id")
     for place, annotation in enumerate(document.annotations):
         if annotation.image_id not in shapes or annotation.category_id not in names:
@@ -101,12 +102,12 @@ def _drawings(intake: Intake, file: File, document: Document) -> Iterator[Drawin
     root = file.folder[:-1] if file.folder[-1:] == ("annotations",) else file.folder
     subset = file.stem.removeprefix("instances_")
     homes = [(*root, "images", subset), (*root, subset), (*root, "images"), root]
-    for picture in document.images:
+    for picture in pictures.values():
         if image := intake.tree.find_picture(picture.file_name, homes, file):
             size = (picture.width, picture.height) if picture.width and picture.height else None
-            yield Drawing(
-                image, file, shapes[picture.id], size, split_named([file.stem]), checked=bool(picture.neg_category_ids)
-            )
+            absent = [names.get(category, "") for category in picture.neg_category_ids]
+            split = split_named([file.stem])
+            yield Drawing(image, file, shapes[picture.id], size, split, absent=absent, listed_as=picture.file_name)
         else:
             intake.missing_images.add(picture.file_name)
 

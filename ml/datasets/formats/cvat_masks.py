@@ -11,16 +11,17 @@ from PIL import Image
 
 from ml.classes import ClassName
 from ml.datasets.frames import Frame, Intake
-from ml.datasets.masks import BLACK, Legend, Shade
+from ml.datasets.masks import BLACK, Legend, Shade, undrawn_classes
 from ml.datasets.meanings import plain
 from ml.datasets.naming import split_named
 from ml.datasets.options import Target
 from ml.datasets.pairing import pair_folders
 from ml.datasets.sample import IGNORE, Exported, Split
-from ml.datasets.tree import File, Key, Tree, key_of
+from ml.datasets.tree import MAX_TEXT_MIB, File, Key, Tree, key_of
 from ml.errors import BadInput
 
 LINE = re.compile(r"([^:]+):\s*(?:(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*)?(:.*)?")
+CHECKED = "# Every frame was checked for every label."  # marks an export of Trocar's; CVAT skips comments
 COLOURS: dict[Target, Shade] = {  # each covers those before it
     "background": BLACK,
     "ignore": (224, 224, 192),
@@ -38,9 +39,12 @@ def read(intake: Intake) -> Iterator[Frame]:
             intake.missing_images.update(file.name for file in tree.pictures_under(masks))
             continue
         legend, splits = _legend(intake, root), _splits(tree, root)
+        labelmap = tree.get((*root, "labelmap.txt"))
+        is_unconfirmed = labelmap and not labelmap.mentions(CHECKED, MAX_TEXT_MIB)
+        undrawn = undrawn_classes(list(filter(None, pairs.values())), legend) if is_unconfirmed else set()
         for image, mask in pairs.items():
             split = splits.get((*image.folder[len(images) :], image.stem)) or splits.get(image.key[len(images) :])
-            yield from intake.masked(image, [(mask, legend)], split)
+            yield from intake.masked(image, [(mask, legend)], split, undrawn=undrawn)
 
 
 def _legend(intake: Intake, root: Key) -> Legend:
@@ -109,7 +113,11 @@ def write(frames: Iterable[Exported], classes: tuple[ClassName, ...], folder: Pa
         lists[frame.subset].append(frame.name)
     if not ignores:  # CVAT asks for every listed label to exist in the task
         del colours["ignore"]
-    labelmap = ["# label:color_rgb:parts:actions", *("{}:{},{},{}::".format(n, *rgb) for n, rgb in colours.items())]
+    labelmap = [
+        "# label:color_rgb:parts:actions",
+        CHECKED,
+        *("{}:{},{},{}::".format(n, *rgb) for n, rgb in colours.items()),
+    ]
     texts = {"labelmap.txt": labelmap} | {f"ImageSets/Segmentation/{name}.txt": lines for name, lines in lists.items()}
     (folder / "ImageSets" / "Segmentation").mkdir(parents=True)
     for path_name, lines in texts.items():

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, ParseError
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
+from ml.datasets.documents import read_structured
 from ml.datasets.frames import Drawing, Frame, Intake
 from ml.datasets.naming import split_named
 from ml.datasets.shapes import Shape, corners, outline, runs
@@ -45,7 +46,7 @@ def _parse(file: File) -> Element | None:
     if file.stem != "annotations" and not file.mentions("<annotations", MOST_MIB):
         return None
     try:
-        root = ElementTree.fromstring(file.read_bytes(MOST_MIB))
+        root = ElementTree.fromstring(read_structured(file, MOST_MIB, b"<"))
     except DefusedXmlException:
         raise BadInput(f"{file}: XML entities are not accepted") from None
     except (ParseError, LookupError, ValueError) as error:
@@ -64,9 +65,8 @@ def _drawings(intake: Intake, file: File, root: Element) -> Iterator[Drawing]:
         size = (int(about["width"]), int(about["height"])) if "width" in about else None
         task = tasks.get(about["task_id"]) if "task_id" in about else next(iter(tasks.values()), None)
         # CVAT names a video's frames itself, so only the task tells one video from another.
-        yield Drawing(
-            image, file, shapes, size, split_named([file.stem, subset]), task if name.startswith("frame_") else None
-        )
+        case = task if name.startswith("frame_") else None
+        yield Drawing(image, file, shapes, size, split_named([file.stem, subset]), case, listed_as=name)
 
 
 def _images(root: Element) -> Iterator[tuple[dict[str, str], list[Shape]]]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from ml.datasets.documents import load_json, validated
+from ml.datasets.documents import Items, load_json, validated
 from ml.datasets.frames import Frame, Intake
 from ml.datasets.masks import Legend, Shade
 from ml.datasets.naming import split_named
@@ -38,7 +38,7 @@ DEFAULTS: dict[str, Target] = {
 
 class Label(BaseModel):
     name: str
-    color: list[Annotated[int, Field(ge=0, le=255)]] = Field(min_length=3, max_length=4)
+    color: Items[Annotated[int, Field(ge=0, le=255)]] = Field(min_length=3, max_length=4)
 
 
 def read(intake: Intake) -> Iterator[Frame]:
@@ -58,5 +58,5 @@ def read(intake: Intake) -> Iterator[Frame]:
 def _names(file: File) -> dict[Shade, str]:
     content = load_json(file, 1)
     listed = content.get("classes") if isinstance(content, dict) else content
-    labels = validated(TypeAdapter(list[Label]), listed, file)
+    labels = validated(TypeAdapter(Items[Label]), listed, file)
     return {(label.color[0], label.color[1], label.color[2]): label.name for label in labels}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ml.datasets.formats.plain_masks import side_by_side
 from ml.datasets.frames import Frame, Intake
-from ml.datasets.masks import BLACK, Legend, grey
+from ml.datasets.masks import BLACK, Legend, grey, undrawn_classes
 from ml.datasets.tree import File
 from ml.errors import BadInput
 
@@ -20,8 +20,9 @@ def read(intake: Intake) -> Iterator[Frame]:
             values = {value: targets[name] for value, name in names.items()}
             shades = {grey(value): target for value, target in values.items()}
             legend = Legend({BLACK: "background", **shades}, values).with_rules(intake.options.labels)
+            undrawn = undrawn_classes(list(filter(None, matched.values())), legend)
             for image, mask in matched.items():
-                yield from intake.masked(image, [(mask, legend)])
+                yield from intake.masked(image, [(mask, legend)], undrawn=undrawn)
 
 
 def _names(table: File) -> dict[int, str]:

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
-from ml.datasets.documents import load_yaml, validated
-from ml.datasets.frames import Drawing, Frame, Intake
+from ml.datasets.documents import Items, load_yaml, validated
+from ml.datasets.frames import MAX_SHAPES, Drawing, Frame, Intake
 from ml.datasets.naming import split_named
 from ml.datasets.sample import Split
 from ml.datasets.shapes import Shape, corners, polygon
@@ -18,10 +19,10 @@ from ml.view import Size
 
 
 class Settings(BaseModel):
-    names: dict[int, str] | list[str] = []
-    train: str | list[str] = []
-    val: str | list[str] = []
-    test: str | list[str] = []
+    names: dict[int, str] | Items[str] = []
+    train: str | Items[str] = []
+    val: str | Items[str] = []
+    test: str | Items[str] = []
 
 
 def read(intake: Intake) -> Iterator[Frame]:
@@ -52,7 +53,12 @@ def read(intake: Intake) -> Iterator[Frame]:
         ):
             raise BadInput(f"{description}: {lost[0]} is not in the set: correct it, or give --resplit")
         drawings = [
-            Drawing(image, text or image, list(_shapes(text, names)) if text else [], split=splits.get(image))
+            Drawing(
+                image,
+                text or image,
+                list(islice(_shapes(text, names), MAX_SHAPES + 1)) if text else [],
+                split=splits.get(image),
+            )
             for image, text in pairs
         ]
         yield from intake.drawn(drawings, names.values(), description or first.name.rpartition("/")[0])

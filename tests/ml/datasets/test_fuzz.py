@@ -77,7 +77,7 @@ def test_pictures(tmp_path, folder, kind, mode):
     exif[0x112] = 3  # upside down
     picture.save(content, kind, exif=exif, lossless=True)
     write(tmp_path, {"images/a.png": None, "blood/a.png": BLOOD, f"{folder}/a.png": content.getvalue()})
-    survives(tmp_path / folder / "a.png", damaged(content.getvalue(), 15), lambda: check(tmp_path))
+    survives(tmp_path / folder / "a.png", damaged(content.getvalue(), 15), lambda: check(tmp_path, exif="applied"))
 
 
 def test_a_zip(tmp_path):

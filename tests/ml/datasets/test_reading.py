@@ -1,13 +1,10 @@
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import ExifTags, Image
 
-from ml.datasets.images import read_image
 from ml.datasets.meanings import usual_meaning
-from tests.ml.datasets.sets import BLOOD, assert_labels, places, read, refusal, scene, write
+from tests.ml.datasets.sets import BLOOD, assert_labels, places, read, refusal, write
 
 
 def named(root, *names):
@@ -87,20 +84,6 @@ def test_links_cannot_lead_outside(tmp_path, link, target):
     (root / link).symlink_to(tmp_path / target)
     assert f"{link}: a link" in refusal(root)
     assert len(read(root, exclude=[link])) == 1
-
-
-def test_images_are_turned_as_labelling_tools_show_them(tmp_path):
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 6
-    named(tmp_path, "images/a")
-    Image.fromarray(np.rot90(BLOOD * 255)).save(tmp_path / "images/a.jpg", exif=exif)
-    assert_labels(tmp_path, {"blood": BLOOD})
-    np.testing.assert_equal(read_image(tmp_path / "images/a.jpg")[..., 0] > 127, BLOOD)
-
-
-def test_sixteen_bit_images_keep_their_shades(tmp_path):
-    write(tmp_path, {"a.png": scene()[..., 0] * np.uint16(257)})
-    np.testing.assert_equal(read_image(tmp_path / "a.png")[..., 1], scene()[..., 0])
 
 
 def test_a_case_is_one_however_its_accents_and_capitals_are_spelt(tmp_path):

@@ -117,7 +117,7 @@ def test_a_file_with_no_instrument_on_most_images_was_not_finished(tmp_path):
         (json.dumps(document())[:-9], "not valid JSON"),
         ("[" * 100_000, "nested too deeply"),
         (document(images=[{"id": 1}]), "images.0.file_name"),
-        (document(images=document()["images"] * 2), "same id"),
+        (document(images=[{"id": 1, "file_name": name} for name in ("a.jpg", "b.jpg")]), "same id"),
         (document(categories=[]), "annotations.0 refers to"),
         (document(images=[{"id": 1, "file_name": "a.jpg", "width": 64, "height": 96}]), "labelled at 64×96"),
         (document(blood=[[1, 2, 3]]), "annotations.1 has the wrong number"),

@@ -117,7 +117,7 @@ def test_what_is_in_a_box_is_unknown(tmp_path):
 )
 def test_a_declared_label_counts_only_if_it_is_for_outlines(tmp_path, kind, use, known):
     meta = f"<meta><job><labels><label><name>blood</name><type>{kind}</type></label></labels></job></meta>"
-    assert ("blood" in check(xml_set(tmp_path, polygon("instrument") + use, meta)).pixels) == known
+    assert ("blood" in check(xml_set(tmp_path, polygon("instrument") + use, meta), unmarked="empty").pixels) == known
 
 
 def test_tracks_of_a_video(tmp_path):
