@@ -1,12 +1,16 @@
 """Masks as they travel between the editor, the API and the database: 1-bit PNG."""
 
 import io
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from ml.datasets.images import opened
+from ml.classes import ClassName
+from ml.datasets.bit_depth import read_deep_pixels, to_8_bits
+from ml.datasets.images import apply_orientation, opened, pending_orientation, turned_size
+from ml.datasets.sample import Labels
 from ml.errors import BadInput
 from ml.view import Size
 
@@ -22,14 +26,22 @@ def decode(png: bytes) -> np.ndarray:
     return np.asarray(Image.open(io.BytesIO(png))) > 0
 
 
+def decode_labels(pngs: Mapping[ClassName, bytes]) -> Labels:
+    return {name: decode(png).astype(np.uint8) for name, png in pngs.items()}
+
+
 def read_drawn(path: Path, name: str, size: Size) -> np.ndarray:
     """Takes 0 and 1, 0 and 255, or any colour painted on black or on a clear layer."""
     with opened(path, name) as picture:
-        if picture.size != size:
-            raise BadInput(f"{name}: it is {picture.width}×{picture.height}, and its frame is {size[0]}×{size[1]}")
-        if picture.mode in ("L", "I;16") and (values := np.asarray(picture)).max() <= 1:
-            return values > 0
-        *colour, alpha = np.asarray(picture.convert("RGBA")).transpose(2, 0, 1)
+        orientation = pending_orientation(picture)
+        width, height = turned_size(picture.size, orientation)
+        if (width, height) != size:
+            raise BadInput(f"{name}: it is {width}×{height}, and its frame is {size[0]}×{size[1]}")
+        deep = read_deep_pixels(picture)
+        shallow = picture if deep is None else Image.fromarray(to_8_bits(deep))
+        if shallow.mode == "L" and (values := np.asarray(shallow)).max() <= 1:
+            return apply_orientation(values > 0, orientation)
+        *colour, alpha = apply_orientation(np.asarray(shallow.convert("RGBA")), orientation).transpose(2, 0, 1)
     brightness = np.maximum.reduce(colour)
     mask = alpha >= 128 if alpha.min() < 128 else brightness >= 128
     if not mask.any() and (brightness[alpha >= 128] > FAINT).any():

@@ -4,9 +4,11 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ml.correct.masks import decode_labels
 from ml.datasets.archive import unpack
 from ml.datasets.options import DatasetOptions
 from ml.datasets.reading import Dataset as Samples
@@ -63,7 +65,9 @@ def _corrected(dataset: Dataset, kept: Snapshot) -> list[Sample]:
     for correction in sorted(corrections, key=lambda each: each.frame.name):
         frame, case = correction.frame, alias_of(correction.frame.case_id)
         split = "test" if case in kept["test_cases"] else None
-        samples.append(Sample(frame.name, storage.fetch(frame.path), correction.labels, case, split=split))  # type: ignore[arg-type]
+        # Loader processes unpickle samples without setting up Django, so a sample must not refer to a row.
+        labels = partial(decode_labels, {name: correction.png(name) for name in correction.masks})
+        samples.append(Sample(frame.name, storage.fetch(frame.path), labels, case, split=split))  # type: ignore[arg-type]
     return samples
 
 

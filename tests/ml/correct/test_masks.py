@@ -1,6 +1,7 @@
+import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 
 from ml.correct.masks import decode, encode, read_drawn
 from ml.errors import BadInput
@@ -33,3 +34,17 @@ def test_what_is_ambiguous_or_misshapen_is_refused(tmp_path):
         read(tmp_path, MASK, (6, 9))
     with pytest.raises(BadInput, match="too dark"):
         read(tmp_path, ON * 3)
+
+
+@pytest.mark.parametrize("value", [255, 1023, 4095, 16383, 65535])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_a_16_bit_mask(tmp_path, value, channels):
+    cv2.imwrite(tmp_path / "mask.png", np.dstack([ON * np.uint16(value)] * channels))
+    assert (read_drawn(tmp_path / "mask.png", "mine.png", (9, 6)) == MASK).all()
+
+
+def test_a_mask_is_turned_by_its_exif_orientation(tmp_path):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.rot90(ON * 255)).save(tmp_path / "mask.png", exif=exif)
+    assert (read_drawn(tmp_path / "mask.png", "mine.png", (9, 6)) == MASK).all()
