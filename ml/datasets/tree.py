@@ -77,6 +77,13 @@ class File:
         lines = enumerate(map(str.strip, raw_lines), 1)
         return [(number, line) for number, line in lines if line and not line.startswith("#")]
 
+    def read_names(self) -> list[str]:
+        """Return the lines of a list of files. A name in another encoding would match none, so it is refused."""
+        names = [line for _, line in self.read_lines()]
+        if any("\N{REPLACEMENT CHARACTER}" in name for name in names):
+            raise BadInput(f"{self}: not UTF-8 text: save it as UTF-8")
+        return names
+
 
 class Tree:
     def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:

@@ -91,7 +91,7 @@ def _voc_colour(number: int) -> Shade:
 def _splits(tree: Tree, root: Key) -> dict[Key, Split]:
     folder = (*root, "imagesets", "segmentation")
     lists = ((file, split_named([file.stem])) for file in tree.files_in(folder))
-    return {key_of(line): split for file, split in lists if split for _, line in file.read_lines()}
+    return {key_of(name): split for file, split in lists if split for name in file.read_names()}
 
 
 def write(frames: Iterable[Exported], classes: tuple[ClassName, ...], folder: Path) -> None:

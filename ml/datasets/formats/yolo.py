@@ -116,7 +116,7 @@ def _splits(tree: Tree, description: File, settings: Settings) -> tuple[dict[Fil
     for key in sorted(named, key=len):
         images = tree.pictures_under(key)
         if text := tree.get(key):
-            found = (tree.find_picture(line, [description.folder], text) for _, line in text.read_lines())
+            found = (tree.find_picture(name, [description.folder], text) for name in text.read_names())
             images = list(filter(None, found))
         splits |= dict.fromkeys(images, named[key])
     return splits, lost

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import pickle
 import tracemalloc
 import uuid
 
+import numpy as np
 import pytest
 
 from ml.datasets import documents, frames, tree
@@ -133,6 +135,12 @@ def test_a_class_that_is_declared_but_never_drawn_is_unknown(tmp_path, format):
     assert_labels(tmp_path, {"instrument": INSTRUMENT, "blood": 0 * BLOOD}, unmarked="empty")
 
 
+@pytest.mark.parametrize("format", ONLY_INSTRUMENTS)
+def test_a_sample_can_be_sent_to_a_loader_process(tmp_path, format):
+    ((sample, labels),) = read(write(tmp_path, {"images/a.jpg": None} | ONLY_INSTRUMENTS[format]))
+    np.testing.assert_equal(pickle.loads(pickle.dumps(sample)).read_labels(), labels)
+
+
 def test_a_class_drawn_in_one_split_is_known_in_the_others_but_not_in_another_source(tmp_path):
     for folder, label in {"one/train": "blood", "one/valid": "instrument", "two/train": "instrument"}.items():
         write(tmp_path / folder, {"a.jpg": None, "_annotations.coco.json": coco(("a.jpg", label))})
@@ -188,3 +196,9 @@ def test_validation_stops_at_the_first_bad_item(tmp_path, changes):
 def test_limits(tmp_path, monkeypatch, format, module, limit, cause):
     monkeypatch.setattr(module, limit, 0)
     assert cause in refusal(write(tmp_path, {"images/a.jpg": None} | ONLY_INSTRUMENTS[format]))
+
+
+def test_a_split_list_in_another_encoding_is_refused(tmp_path):
+    files = {"JPEGImages/Zoë.jpg": None, "SegmentationClass/Zoë.png": BLOOD, "labelmap.txt": "blood:9,9,9::"}
+    write(tmp_path, files | {"ImageSets/Segmentation/test.txt": "Zoë\n".encode("cp1252")})
+    assert "test.txt: not UTF-8" in refusal(tmp_path)
