@@ -58,7 +58,7 @@ def scan(part: Part) -> Index:
     timeline = lay_out(shown[visible], decoded[visible], packets.step_s, longest_gap_s)
     step_s = packets.step_s
     if is_timed_by_dicom:
-        timeline, step_s = _retime_by_dicom(part, timeline, step_s, np.count_nonzero(lead_in & ~visible))
+        timeline, step_s = _retime_by_dicom(part, timeline, step_s, int(np.count_nonzero(lead_in & ~visible)))
     numbers = np.full(len(visible), NO_FRAME, np.int32)
     numbers[visible] = timeline.numbers
     last_step_s = float(np.median(np.diff(timeline.times[-6:]))) if len(timeline.times) > 1 else step_s

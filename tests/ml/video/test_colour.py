@@ -97,6 +97,14 @@ def test_highlights_keep_their_detail_and_their_hue(transfer):
     assert (found[5] / found[5, 0]) ** 2.4 == pytest.approx([1, 0.25, 0.2], abs=0.02)
 
 
+@pytest.mark.parametrize("transfer", [BT709, HLG])
+def test_full_range(transfer):
+    frames = [frame_of(signal_of(COLOURS, transfer, BT2020), BT2020, (BT2020, transfer, BT2020)) for _ in range(3)]
+    frames = [frame.reformat(src_color_range=1, dst_color_range=2, threads=1) for frame in frames]
+    assert {(frame.color_range, frame.color_trc) for frame in frames} == {(2, transfer)}
+    assert np.array(converted(*frames)) == pytest.approx(np.array([COLOURS] * 3), abs=4)
+
+
 def test_primaries_that_change_midway():
     frames = [frame_of(signal_of(COLOURS, HLG, each), BT2020, (BT2020, HLG, each)) for each in (BT2020, BT709)]
     assert np.array(converted(*frames)) == pytest.approx(np.array([COLOURS] * 2), abs=4)
