@@ -169,6 +169,7 @@ AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # so that nobody can loc
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_LOCKOUT_CALLABLE = "webapp.accounts.views.locked_out"
+AXES_USERNAME_CALLABLE = "webapp.accounts.views.lockout_name"
 AXES_DISABLE_ACCESS_LOG = True  # the audit log has the logins
 
 KNOX_TOKEN_MODEL = "knox.AuthToken"  # its default, but migrations look for the setting

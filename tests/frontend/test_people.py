@@ -84,6 +84,22 @@ def test_the_log_leads_to_a_cases_history_by_a_link_that_needs_no_colour(case, v
     expect(link).to_have_css("text-decoration-line", "underline")
 
 
+def test_playing_a_video_is_logged_as_a_view_and_saving_it_as_a_download(site, case, visit):
+    def actions():
+        entries = site.http.get(f"{site.url}/api/v1/audit/", params={"user": "vera", "case": case["id"]}).json()
+        return [entry["action"] for entry in entries["results"] if entry["detail"] == "overlay.mp4"]
+
+    vera = visit("vera")
+    with vera.expect_response("**/overlay.mp4"):
+        vera.goto(f"/cases/{case['id']}/")
+    assert set(actions()) == {"viewed"}
+    before = len(actions())
+    vera.locator("summary", has_text="Export").click()
+    with vera.expect_download():
+        vera.get_by_role("link", name="overlay.mp4").click()
+    assert actions()[:-before] == ["downloaded"]
+
+
 def test_a_team_is_added_given_an_admin_and_deleted(visit):
     ada = visit("ada")
     ada.goto("/teams/")
@@ -103,6 +119,11 @@ def test_a_team_is_added_given_an_admin_and_deleted(visit):
     row.get_by_role("button", name="Delete").click()
     dialog.get_by_role("button", name="Delete").click()
     expect(row).to_have_count(0)
+    ada.get_by_role("link", name="Audit log").click()
+    ada.get_by_label("Deleted team").select_option(ODD_NAME)
+    expect(ada.get_by_role("row").filter(has_not_text="deleted team")).to_have_count(1)  # the heading
+    expect(ada.get_by_role("row", name="User una")).to_contain_text(f"in the deleted team {ODD_NAME}")
+    inspect(ada, "audit-deleted-team")
 
 
 def test_the_api_reference_makes_a_real_call(visit):

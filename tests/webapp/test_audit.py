@@ -76,6 +76,7 @@ def test_a_team_sees_what_others_did_to_its_things(admin, outsider, dataset):
         "used",
         "viewed",
     ]
+    outsider.force_authenticate(outsider.user)  # the reset has revoked her token
     assert [entry["object_id"] for entry in outsider.get("/api/v1/audit/?user=ada").json()["results"]] == ["olga"]
 
 

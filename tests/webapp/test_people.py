@@ -65,13 +65,13 @@ def test_a_form_changes_only_the_fields_that_it_names(admin, member):
     assert (answer["role"], answer["active"], answer["team"]) == ("viewer", True, "theatre")
 
 
-def test_deactivating_ends_logins_and_tokens_until_it_is_undone(admin, member):
+def test_deactivating_ends_logins_and_tokens(admin, member):
     (browser := Client()).force_login(member.user)
     change(admin, member, active=False)
     assert member.get("/api/v1/cases/").status_code == browser.get("/api/v1/cases/").status_code == 401
     assert not logs_in("max", PASSWORD)
     change(admin, member, active=True)
-    assert member.get("/api/v1/cases/").status_code == 200
+    assert logs_in("max", PASSWORD)
 
 
 def test_a_removed_users_cases_stay(admin, member, clip):

@@ -83,11 +83,11 @@ def remove(name: str, yes: bool, data: Path | None) -> None:
 @click.argument("name")
 @data_option
 def password(name: str, data: Path | None) -> None:
-    """Set a user's password, and lift a lockout."""
+    """Set a user's password, revoke their tokens, and lift a lockout."""
     user = _find(name, data)
-    from webapp.accounts.services import set_password
+    from webapp.accounts.services import reset_password
 
-    set_password(user, _ask_password())
+    reset_password(user, _ask_password())
     _audit("changed", user, "password")
 
 
@@ -98,8 +98,12 @@ def password(name: str, data: Path | None) -> None:
 def token(name: str, replace: bool, data: Path | None) -> None:
     """Print a new API token for a user."""
     user = _find(name, data)
+    from webapp.accounts.tokens import revoke_all
+
+    if not user.is_active:
+        raise click.ClickException(f"{user.username} is deactivated. Activate them on the People page first.")
     if replace:
-        user.auth_token_set.all().delete()  # type: ignore[attr-defined]
+        revoke_all(user)
         _audit("changed", user, "tokens revoked")
     _print_token(user)
 
@@ -123,7 +127,7 @@ def _find(name: str, data: Path | None) -> "User":
     open_site(data)
     from webapp.accounts.models import User
 
-    if not (user := User.objects.filter(username=name).first()):
+    if not (user := User.objects.named(name)):
         raise click.ClickException(f"{name}: no such user")
     return user
 

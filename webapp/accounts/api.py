@@ -55,7 +55,7 @@ class Choice(serializers.BooleanField):
 
 class UserChangeForm(Form):
     role = serializers.ChoiceField(User.Role.choices, required=False)
-    active = Choice(source="is_active", required=False, help_text="False ends logins and tokens.")
+    active = Choice(source="is_active", required=False, help_text="False ends logins and tokens for good.")
     site_admin = Choice(source="is_superuser", required=False)
     team = _team()
 
@@ -110,10 +110,10 @@ class UserViewSet(mixins.DestroyModelMixin, TeamViewSet):
     @extend_schema(request=PasswordForm, responses={204: None})
     @action(detail=True, methods=["post"])
     def password(self, request: Request, pk: str) -> Response:
-        """Sets another user's password. It ends their logins, and lifts a lockout."""
+        """Sets another user's password. It ends their logins and tokens, and lifts a lockout."""
         if (user := self.get_object()) == self.user:
             raise PermissionDenied("To change your own password, give the current one to users/me/password/.")
-        services.set_password(user, self.read(PasswordForm)["password"])
+        services.reset_password(user, self.read(PasswordForm)["password"])
         return Response(status=204)
 
     @action(detail=False, permission_classes=[AnyRole])
@@ -245,9 +245,11 @@ class TokenViewSet(mixins.DestroyModelMixin, TeamViewSet):
 
     def _owner(self, name: str) -> User:
         """A person makes their own tokens, so that nobody acts in their name unnoticed. A script cannot."""
-        if name == self.user.username:
+        owner = User.objects.restrict(self.user).named(name)
+        if owner == self.user:
             return self.user
-        owner = User.objects.restrict(self.user).filter(username=name, is_superuser=False).first()
-        if not owner or owner.has_usable_password():
+        if not owner or owner.is_superuser or owner.has_usable_password():
             raise ValidationError({"user": ["Name a user whom you manage, and who has no password."]})
+        if not owner.is_active:
+            raise ValidationError({"user": ["Activate this user first."]})
         return owner

@@ -1,3 +1,4 @@
+import unicodedata
 import uuid
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -35,7 +36,19 @@ class TeamQuerySet(models.QuerySet[Row]):
         return self.filter(models.Q(team=team) | models.Q(pk__in=shared))
 
 
+def fold_name(name: str) -> str:
+    """Return the form in which user names are compared. SQLite's own `iexact` folds only ASCII."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 class UserQuerySet(TeamQuerySet["User"]):
+    def named(self, name: str) -> "User | None":
+        """Find a user by name, in any case. Stored names that differ only by case must be given exactly."""
+        if exact := self.filter(username=name).first():
+            return exact
+        matches = [pk for pk, other in self.values_list("pk", "username") if fold_name(other) == fold_name(name)]
+        return self.filter(pk=matches[0]).first() if len(matches) == 1 else None
+
     def restrict(self, user: "User | auth.AnonymousUser") -> Self:
         """Those whom the user manages, or else the user alone."""
         if not (isinstance(user, User) and user.is_active):
@@ -51,6 +64,15 @@ class UserManager(auth.UserManager["User"]):
 
     def restrict(self, user: "User | auth.AnonymousUser") -> UserQuerySet:
         return self.get_queryset().restrict(user)
+
+    def named(self, name: str) -> "User | None":
+        return self.get_queryset().named(name)
+
+    def get_by_natural_key(self, username: str | None) -> "User":
+        """Django's login finds its user by this."""
+        if not (user := self.named(username or "")):
+            raise self.model.DoesNotExist
+        return user
 
     def create_superuser(
         self, username: str, email: str | None = None, password: str | None = None, **fields: Any

@@ -7,15 +7,20 @@ from datetime import timedelta
 from typing import Any
 
 from axes.models import AccessAttempt
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import ProtectedError
 from django.template.defaultfilters import pluralize
+from django.utils import timezone
 
 from ml.errors import BadInput
-from webapp.accounts.models import DEFAULT_TEAM, Team, User
+from webapp.accounts import tokens
+from webapp.accounts.models import DEFAULT_TEAM, Team, User, fold_name
+from webapp.audit.models import logged_usernames
 from webapp.errors import BadField, Conflict
 from webapp.registry.models import ModelVersion, Promotion
 from webapp.tus.models import Upload
@@ -86,10 +91,26 @@ def add_user(name: str, team_name: str, *, role: str = User.Role.MEMBER, passwor
     user = User(username=User.normalize_username(name), team=team, role=role)
     user.is_superuser = user.is_admin and not has_admin()
     with _explained(name):
-        if User.objects.filter(username__iexact=user.username).exists():  # the audit log must tell people apart
-            raise ValidationError({"username": "A user with that username already exists."})
+        if reason := why_name_is_taken(user.username):
+            raise ValidationError({"username": reason})
     set_password(user, password)
     return user
+
+
+def why_name_is_taken(name: str) -> str | None:
+    """The audit log knows people by name, so no name is given twice, in any case, even after its user is removed."""
+    if fold_name(name) in map(fold_name, User.objects.values_list("username", flat=True)):
+        return "A user with that username already exists."
+    if fold_name(name) in map(fold_name, logged_usernames()):
+        return "A removed user had that name, and the audit log still shows it. Choose another."
+    return None
+
+
+@transaction.atomic
+def reset_password(user: User, password: str) -> None:
+    """Set another user's password. Their tokens are revoked too, as whoever knew the old one could have made some."""
+    set_password(user, password)
+    tokens.revoke_all(user)
 
 
 def set_password(user: User, password: str | None) -> None:
@@ -111,12 +132,21 @@ def change_user(user: User, **changes: Any) -> None:
         if user.is_superuser and not user.is_admin:
             raise Conflict(f"{user.username} cannot be an admin of the site without being one of their team.")
         user.save(update_fields=changes)
+        if "is_active" in changes:  # on reactivation too, for users whom an earlier release deactivated
+            tokens.revoke_all(user)
+            _end_sessions(user)
 
 
 def remove_user(user: User) -> None:
     """Their tokens go too. What they made stays with the team, and their name stays in the audit log."""
     with _keeping_admins(user):
         user.delete()
+
+
+def _end_sessions(user: User) -> None:
+    for session in Session.objects.filter(expire_date__gt=timezone.now()):
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+            session.delete()
 
 
 @contextmanager

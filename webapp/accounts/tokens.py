@@ -24,6 +24,10 @@ def issue(user: User, name: str, days: int | None = None) -> tuple[Token, str]:
     return Token.objects.create(hashed=hashed, name=name, renews=not days), text
 
 
+def revoke_all(user: User) -> None:
+    AuthToken.objects.filter(user=user).delete()
+
+
 class TokenAuthentication(auth.TokenAuthentication):
     def authenticate_credentials(self, token: bytes) -> tuple[Any, Any]:
         if not token.isalnum():  # knox would crash on what is not UTF-8

@@ -15,7 +15,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_safe
 
 from webapp.accounts import rates, services
-from webapp.accounts.models import DEFAULT_TEAM, Team, Token, User
+from webapp.accounts.models import DEFAULT_TEAM, Team, Token, User, fold_name
 from webapp.audit import trail
 from webapp.pages import for_admins, for_site_admins, user_of
 
@@ -37,6 +37,12 @@ class Login(LoginView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(has_admin=services.has_admin(), **kwargs)
+
+
+def lockout_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """Return the name under which wrong passwords are counted, so that another spelling gets no more guesses."""
+    name = (credentials or request.POST).get("username") or ""
+    return user.username if (user := User.objects.named(name)) else fold_name(name)
 
 
 def locked_out(request: HttpRequest, response: HttpResponse, credentials: Any) -> HttpResponse:
@@ -63,8 +69,8 @@ class SetupForm(BaseUserCreationForm):
         field_classes = {"username": UsernameField}
 
     def clean_username(self) -> str:
-        if User.objects.filter(username__iexact=self.cleaned_data["username"]).exists():
-            raise forms.ValidationError("A user with that username already exists.")
+        if reason := services.why_name_is_taken(self.cleaned_data["username"]):
+            raise forms.ValidationError(reason)
         return self.cleaned_data["username"]
 
 
@@ -112,7 +118,7 @@ def _people_of(request: HttpRequest, team: Team) -> HttpResponse:
         "team": team,
         "teams": Team.objects.order_by("name"),
         "people": people,
-        "scripts": [person for person in people if not (person.has_usable_password() or person.is_superuser)],
+        "scripts": [one for one in people if one.is_active and not (one.has_usable_password() or one.is_superuser)],
         "tokens": Token.objects.restrict(request.user).filter(hashed__user__team=team).select_related("hashed__user"),
         "roles": [(role.value, role.label, about) for role, about in ROLES.items()],
     }

@@ -18,7 +18,10 @@ from webapp.api import NUMBER, TeamViewSet
 from webapp.audit.models import Entry
 from webapp.paging import MomentFilter
 
-COLUMNS = ["id", "at", "user", "action", "kind", "object_id", "case", "route", "detail", "address", "token"]
+COLUMNS = [
+    *("id", "at", "user", "action", "kind", "object_id", "case"),
+    *("route", "detail", "address", "token", "deleted_team"),
+]
 ROWS_A_CHUNK = 1000
 
 
@@ -34,11 +37,11 @@ class EntryFilter(django_filters.FilterSet):
 
     class Meta:
         model = Entry
-        fields = ["user", "action", "kind", "object_id", "case"]
+        fields = ["user", "action", "kind", "object_id", "case", "deleted_team"]
 
 
 class EntryViewSet(TeamViewSet):
-    """The team's audit log, newest first. Nobody can change it."""
+    """The team's audit log, newest first. A site admin also gets those of deleted teams. Nobody can change it."""
 
     queryset = Entry.objects.all()
     serializer_class = EntrySerializer

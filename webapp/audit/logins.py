@@ -20,5 +20,5 @@ def logged_out(request: HttpRequest, user: User | None, **signal: Any) -> None:
 
 def failed(request: HttpRequest, credentials: dict[str, Any], **signal: Any) -> None:
     """A name that no user has is not kept: it is often a password, typed into the wrong field."""
-    if user := User.objects.filter(username=credentials.get("username")).first():
+    if user := User.objects.named(credentials.get("username") or ""):
         trail.record(Action.LOGIN_FAILED, user, request, user)

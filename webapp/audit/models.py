@@ -1,7 +1,11 @@
+from typing import Any, Self
+
+from django.contrib.auth.models import AnonymousUser
 from django.db import models
+from django.db.models.signals import pre_delete
 from django.utils import timezone
 
-from webapp.accounts.models import Team, TeamQuerySet
+from webapp.accounts.models import Team, TeamQuerySet, User
 
 
 class Action(models.TextChoices):
@@ -14,6 +18,13 @@ class Action(models.TextChoices):
     LOGGED_IN = "logged_in", "Logged in"
     LOGGED_OUT = "logged_out", "Logged out"
     LOGIN_FAILED = "login_failed", "Failed to log in"
+
+
+class EntryQuerySet(TeamQuerySet["Entry"]):
+    def restrict(self, user: User | AnonymousUser) -> Self:
+        """An admin of the site also reads the logs of deleted teams, which have no admin of their own."""
+        own = super().restrict(user)
+        return own | self.filter(team=None) if user.is_active and user.is_superuser else own
 
 
 class Entry(models.Model):
@@ -30,9 +41,10 @@ class Entry(models.Model):
     case = models.UUIDField(null=True, help_text="The case that the object belongs to.")
     route = models.CharField(max_length=100, blank=True, help_text="The name of the page or endpoint.")
     detail = models.CharField(max_length=200, blank=True)
+    deleted_team = models.CharField(max_length=100, blank=True, help_text="The team's name, if it has been deleted.")
     once = models.CharField(max_length=64, null=True, unique=True)  # the same for the repeats of one reading
 
-    objects = TeamQuerySet.as_manager()
+    objects = EntryQuerySet.as_manager()
 
     class Meta:
         ordering = ["-at", "-id"]
@@ -41,3 +53,17 @@ class Entry(models.Model):
             models.Index(fields=["case"]),
             models.Index(fields=["team", "user"]),
         ]
+
+
+def logged_usernames() -> set[str]:
+    """Return the name of every user who has acted, or been acted on, in any team's log."""
+    entries = Entry.objects.order_by()
+    actors = entries.values_list("user", flat=True).distinct()
+    return {*actors, *entries.filter(kind="user").values_list("object_id", flat=True).distinct()} - {""}
+
+
+def _keep_team_name(instance: Team, **kwargs: Any) -> None:
+    Entry.objects.filter(team=instance).update(deleted_team=instance.name)
+
+
+pre_delete.connect(_keep_team_name, Team)

@@ -17,7 +17,6 @@ from webapp.audit.models import Action, Entry
 
 PERIOD_S = 600  # a reading is not logged again in its own period or the next
 UNLOGGED = ("healthz", "schema", "api-docs", "setup", "login", "logout")  # logins are logged by their signals
-READINGS = (Action.VIEWED, Action.DOWNLOADED)
 
 log = logging.getLogger(__name__)
 
@@ -102,13 +101,26 @@ def _notes(request: HttpRequest) -> _Notes:
 
 
 def _action(request: HttpRequest, response: HttpResponse) -> Action:
-    if response.streaming or "Content-Disposition" in response:
+    if response.get("Content-Disposition", "").startswith("attachment") and not _is_for_display(request, response):
         return Action.DOWNLOADED
     if request.method in SAFE_METHODS:
         return Action.VIEWED
     if request.method == "DELETE":
         return Action.DELETED
     return Action.CREATED if response.status_code == 201 else Action.CHANGED
+
+
+def _is_for_display(request: HttpRequest, response: HttpResponse) -> bool:
+    """Whether a page's player or image asks for a file, rather than a user or a script saving it."""
+    if request.method == "HEAD":
+        return True
+    if destination := request.headers.get("Sec-Fetch-Dest"):
+        return destination in ("video", "image")
+    if "Authorization" in request.headers:
+        return False
+    # Browsers send no Sec-Fetch-Dest over plain HTTP on a network. Their players always ask for a range.
+    is_played = "Range" in request.headers and response["Content-Type"].startswith("video/")
+    return is_played or request.headers.get("Accept", "").startswith("image/")
 
 
 def _write(
@@ -124,10 +136,12 @@ def _write(
         for subject in dict.fromkeys(subjects)
         for team in {subject.team, user.team_id if user else None} - {None}  # a shared row's owner is told too
     ]
+    is_piece = action == Action.DOWNLOADED and request is not None and "Range" in request.headers
+    repeats = action == Action.VIEWED or is_piece  # each whole download gets an entry
     try:
-        if action in READINGS:
+        if repeats:
             entries = _not_repeated(entries)
-        Entry.objects.bulk_create(entries, ignore_conflicts=action in READINGS)
+        Entry.objects.bulk_create(entries, ignore_conflicts=repeats)
     except DatabaseError as error:  # on a full disk, it must still be possible to delete a case
         log.error("The audit log could not be written (%s): %s, %s", error, common["user"], action)
 

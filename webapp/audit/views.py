@@ -61,6 +61,10 @@ def audit(request: HttpRequest) -> HttpResponse:
         "page": page,
         "lines": _lines(user, list(page)),
         "names": log.exclude(user="").order_by("user").values_list("user", flat=True).distinct(),  # leavers' too
+        "deleted_teams": log.filter(team=None)
+        .order_by("deleted_team")
+        .values_list("deleted_team", flat=True)
+        .distinct(),
         "actions": Action.choices,
         "kinds": KINDS,
         "given": request.GET,

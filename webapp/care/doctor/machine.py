@@ -13,8 +13,9 @@ from django.conf import settings
 from django.core import checks
 from django.template.defaultfilters import filesizeformat
 
-from ml.segment.bundle import open_bundle
-from ml.segment.choice import find_gpu, open_engine
+from ml.segment.bundle import Bundle, open_bundle
+from ml.segment.choice import GPU_REQUIREMENTS, find_gpu
+from ml.segment.engine import Engine, Segmenter
 from webapp.care.doctor import Finding
 from webapp.care.releases import RELEASE
 from webapp.jobs.broker import celery
@@ -87,15 +88,24 @@ def device() -> Iterator[Finding]:
     """Of this machine. Each worker's own is among the workers' findings."""
     gpu = find_gpu()
     if shutil.which("nvidia-smi") and not gpu:
-        mend = "Check `nvidia-smi` and CUDA_VISIBLE_DEVICES, and install the CUDA build of torch."
+        mend = f"Trocar needs {GPU_REQUIREMENTS}. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES, and torch's CUDA build."
         yield Finding("warning", "An NVIDIA driver is installed, but torch finds no GPU.", mend)
     where = "the GPU" if gpu else "the CPU"
     try:
         size = (bundle := open_bundle()).card.input
         black = np.zeros((1, size.height, size.width, 3), np.uint8)
-        open_engine(bundle, gpu).predict(black, None, (size.width, size.height))
+        _engine(bundle, gpu).predict(black, None, (size.width, size.height))
     except Exception as error:  # of torch, CUDA or ONNX Runtime
         mend = "Update the NVIDIA driver, or free the GPU's memory." if gpu else "Install Trocar again."
         yield Finding("fault", f"The shipped model does not run on {where}: {error}", mend)
     else:
         yield Finding("ok", f"The shipped model runs on {where}.")
+
+
+def _engine(bundle: Bundle, gpu: str | None) -> Engine:
+    """Like `open_engine`, but without its fallback to the CPU, which would hide a full GPU."""
+    if not gpu:
+        return Segmenter(bundle)
+    from ml.segment.device_engine import DeviceSegmenter
+
+    return DeviceSegmenter(bundle, gpu)
