@@ -23,8 +23,8 @@ class Action(models.TextChoices):
 class EntryQuerySet(TeamQuerySet["Entry"]):
     def restrict(self, user: User | AnonymousUser) -> Self:
         """An admin of the site also reads the logs of deleted teams, which have no admin of their own."""
-        own = super().restrict(user)
-        return own | self.filter(team=None) if user.is_active and user.is_superuser else own
+        own, orphans = super().restrict(user), self.filter(team=None)
+        return own | orphans if user.is_active and user.is_superuser and orphans.exists() else own  # OR needs a sort
 
 
 class Entry(models.Model):
