@@ -24,7 +24,6 @@ from ml.segment.bundle import open_bundle
 from ml.segment.card import NetworkSpec
 from ml.segment.engine import Segmenter
 from ml.video.blank import has_picture
-from ml.video.conceal import Border
 from ml.video.encode import SOFTWARE, write_piece
 from ml.video.pictures import planes_of, to_pictures
 from ml.video.source import Part
@@ -55,7 +54,7 @@ def stage_costs(video: Path) -> dict[str, float]:
     plan = make_plan([Part(video, video.name)], Options())
     geometry, size = plan.geometry, plan.framing.canvas_size
     engine, steady, observer = Segmenter(open_bundle(), threads=1), Steadier(), Observer(geometry)
-    painter, border = Painter(geometry, size), Border(plan.field, size)
+    painter = Painter(geometry, size)
     pictures = each("Scale", to_pictures(each("Decode", plan.recording.frames(plan.analysed)), plan.framing))
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
@@ -77,7 +76,7 @@ def stage_costs(video: Path) -> dict[str, float]:
                 with timed("Store"):
                     store.add(seen, rgb)
                 with timed("Paint"):
-                    border.clear(planes := planes_of(picture.canvas))
+                    plan.redactor.redact(planes := planes_of(picture.canvas), ())
                     painter.paint(planes, view, seen.marks)
                 with timed("Encode"):
                     encode(picture.canvas, time_s)

@@ -51,3 +51,5 @@ class View:
     rgb: np.ndarray
     instrument: np.ndarray | None
     blood: np.ndarray | None
+    excluded: np.ndarray | None = None  # pixels of the field that are redacted, or black while the picture is smaller
+    blood_probability: np.ndarray | None = None  # None for the user's own masks

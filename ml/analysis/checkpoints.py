@@ -19,7 +19,7 @@ from ml.segment.choice import share_classes
 from ml.video.source import Part
 
 PLAN = "plan.npz"
-MASKS, OVERLAY, DAMAGED = "masks.npz", "overlay.ts", "damaged.npy"  # a stretch's files
+MASKS, OVERLAY, DAMAGED, FOUND = "masks.npz", "overlay.ts", "damaged.npy", "found.json"  # a stretch's files
 SAMPLES, SAMPLE_BYTES = 16, 2**16
 
 
@@ -60,7 +60,7 @@ class Checkpoints:
 def _fingerprint(parts: Sequence[Part], options: Options) -> str:
     """Of all that bears on a stretch. A recording is known by samples of its content, so a copy of it agrees."""
     settings = version("trocar"), STRETCH_S, options.bench, options.quick, options.draws_overlay
-    digest = hashlib.sha256(repr(settings).encode())
+    digest = hashlib.sha256(repr((settings, options.redact, options.redactions, options.restored)).encode())
     for part in parts:
         size = part.path.stat().st_size
         digest.update(f"part of {size}".encode())

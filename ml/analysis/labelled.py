@@ -16,6 +16,7 @@ class Labelled:
     time_s: float
     masks: dict[ClassName, np.ndarray] | None  # bool, at the working size; None where there is no picture
     inside: float | None = None  # the probability that the scope is in a body, where it was judged
+    blood_probability: np.ndarray | None = None  # at the working size, if a model gave the masks
 
 
 class MaskSource(Protocol):

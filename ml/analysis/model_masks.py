@@ -34,7 +34,10 @@ class _Frame:
 class ModelMasks:
     def __init__(self, plan: Plan, machine: Machine) -> None:
         self._plan, self._batch = plan, machine.batch
-        shares = models_to_run(plan.options.models, plan.options.bench)
+        options = plan.options
+        shares = models_to_run(options.models, options.bench)
+        if options.masks:  # the default model only watches for views that must be blurred
+            shares = [(bundle, []) for bundle, _ in shares if options.redact and not options.bench]
         # A light network is quickest with a core to each frame. A large one would then hold too much memory.
         is_light = all(bundle.card.network.kind == "light" for bundle, _ in shares)
         self._threads = machine.threads if is_light and not machine.device else 1
@@ -44,11 +47,11 @@ class ModelMasks:
         frames, steady, within = self._frames(pictures), Steadier(), self._plan.geometry.field
         batches = iter(lambda: list(islice(frames, self._batch)), [])
         for frame in chain.from_iterable(mapped(self._segment, batches, self._threads)):
-            masks = None
+            masks, maps = None, {}
             if not frame.blank:
                 maps = steady(frame.time_s, frame.picture.rgb, frame.maps)
                 masks = {name: (probability > 0.5) & within for name, probability in maps.items()}
-            yield Labelled(frame.picture, frame.time_s, masks, frame.inside)
+            yield Labelled(frame.picture, frame.time_s, masks, frame.inside, maps.get("blood"))
 
     def _frames(self, pictures: Iterator[Picture]) -> Iterator[_Frame]:
         last = None

@@ -1,6 +1,6 @@
 """What the reader of a report should know about the recording. Parts go by number: a file's name may be a patient's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -43,10 +43,20 @@ def method_notices(plan: Plan, classes: Sequence[ClassName]) -> Iterator[str]:
             f"This is a quick look at one frame every {plan.interval_s:.1f} s. It may miss a brief bleed, "
             "and its frame-to-frame figures cannot be compared with those of a full analysis."
         )
+    if not plan.options.redact:
+        yield "Automatic redaction was turned off, so the pictures may show names, faces and the operating room."
     for name in CLASSES:
         if name not in classes:
             giver = "the masks have no folder for it" if plan.options.masks else "the model does not find it"
             yield f"The class “{name}” was not measured, since {giver}."
+
+
+def mask_notices(plan: Plan, masks: Mapping[ClassName, Collection[int]]) -> Iterator[str]:
+    """`masks` has the numbers of the frames for which the user gave a mask of each class."""
+    analysed = plan.analysed
+    for name, numbers in masks.items():
+        if lacking := len(np.setdiff1d(analysed, list(numbers))):
+            yield f"{lacking} of the {len(analysed)} analysed frames have no {name} mask, and so no {name} figures."
 
 
 def _places(starts: np.ndarray, ends: np.ndarray) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ml.analysis.report.types import Redaction
 from ml.segment.bundle import Bundle
 
 
@@ -10,10 +11,13 @@ from ml.segment.bundle import Bundle
 class Options:
     models: tuple[Bundle, ...] = ()  # the first that knows a class gives it; none means the default model
     masks: Path | None = None  # the user's own masks, in place of any model
-    bench: bool = False  # measure views outside a body too
+    bench: bool = False  # measure and show views outside a body too
     overlay: bool = True
     quick: bool = False  # a few frames a second, and no overlay
     title: str = ""
+    redact: bool = True  # find and hide text, insets and views outside a body
+    redactions: tuple[Redaction, ...] = ()  # the user's own
+    restored: tuple[Redaction, ...] = ()  # where and when automatic redactions are lifted
 
     @property
     def draws_overlay(self) -> bool:

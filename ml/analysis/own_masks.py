@@ -2,19 +2,19 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ml.analysis.labelled import Labelled
+from ml.analysis.labelled import Labelled, MaskSource
 from ml.analysis.plan import Plan
 from ml.classes import CLASSES, ClassName
-from ml.datasets.images import image_size
+from ml.datasets.images import apply_orientation, size_and_orientation
 from ml.datasets.masks import read_mask
 from ml.datasets.tree import File
 from ml.errors import BadInput
-from ml.video.blank import has_picture
 from ml.video.filters import MOST_STRETCH
 from ml.video.pictures import Picture
 
@@ -40,9 +40,10 @@ def list_masks(folder: Path) -> dict[ClassName, dict[int, str]]:
 class OwnMasks:
     """A frame with no file has no figures for that class."""
 
-    def __init__(self, folder: Path, plan: Plan) -> None:
-        self._folder, self._plan, self._files = folder, plan, list_masks(folder)
-        self.classes, frames = list(self._files), len(plan.recording.times)
+    def __init__(self, folder: Path, plan: Plan, judge: MaskSource) -> None:
+        """`judge` says which frames have a picture, and which are inside a body."""
+        self._folder, self._plan, self._files, self._judge = folder, plan, list_masks(folder), judge
+        frames = len(plan.recording.times)
         for files in self._files.values():
             if max(files) >= frames:
                 raise BadInput(
@@ -51,25 +52,20 @@ class OwnMasks:
                 )
 
     def label(self, pictures: Iterator[Picture]) -> Iterator[Labelled]:
-        for picture in pictures:
-            masks = None
-            if has_picture(picture.rgb, self._plan.geometry.field):
-                names = {name: files[picture.number] for name, files in self._files.items() if picture.number in files}
-                masks = {name: self._read(self._folder / file) for name, file in names.items()}
-            yield Labelled(picture, float(self._plan.recording.times[picture.number]), masks)
-
-    def notices(self) -> Iterator[str]:
-        analysed = self._plan.analysed
-        for name, files in self._files.items():
-            if lacking := len(np.setdiff1d(analysed, list(files))):
-                yield f"{lacking} of the {len(analysed)} analysed frames have no {name} mask, and so no {name} figures."
+        for frame in self._judge.label(pictures):
+            if frame.masks is not None:
+                number = frame.picture.number
+                names = {name: files[number] for name, files in self._files.items() if number in files}
+                frame = replace(frame, masks={name: self._read(self._folder / file) for name, file in names.items()})
+            yield frame
 
     def _read(self, path: Path) -> np.ndarray:
         """Any pixel that is neither black nor clear is marked."""
-        image_size(path, str(path))  # refuses one that is too large to decode
+        _, orientation = size_and_orientation(path, str(path))  # refuses one that is too large to decode
         image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
         if image is None:
             raise BadInput(f"{path}: not a readable PNG")
+        image = apply_orientation(image, orientation)
         if image.shape[2:] == (4,) and not image[..., 3].all():  # a drawing layer: its clear pixels may have any colour
             layer = read_mask(File(path, str(path)))
             image = np.take(layer.shades.any(axis=1), layer.index).view(np.uint8)

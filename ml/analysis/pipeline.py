@@ -8,6 +8,7 @@ from threading import Event
 import cv2
 
 from ml.analysis.checkpoints import Checkpoints
+from ml.analysis.labelled import MaskSource
 from ml.analysis.machine import find_machine
 from ml.analysis.memory import give_back
 from ml.analysis.model_masks import ModelMasks
@@ -17,6 +18,7 @@ from ml.analysis.results import check_target, join_stretches
 from ml.analysis.stretch import run_stretch
 from ml.files import resumable
 from ml.progress import Progress, no_progress, portion
+from ml.redaction.edits import check_redaction
 from ml.video.recording import check_parts
 from ml.video.source import Part
 
@@ -41,6 +43,8 @@ def analyze(
     check_target(parts, out)
     with resumable(out, work) as folder:
         checkpoints = Checkpoints(folder, parts, options)
+        for redaction in (*options.redactions, *options.restored):
+            check_redaction(redaction, checkpoints.plan.layout.display_size, checkpoints.plan.recording.duration_s)
         _run(checkpoints, range(len(checkpoints.plan.stretches)), portion(progress, 0, FIRST_PASS))
         join_stretches(checkpoints, out, portion(progress, FIRST_PASS, 1))
 
@@ -70,7 +74,9 @@ def _run(checkpoints: Checkpoints, indexes: Sequence[int], progress: Progress) -
         return
     cv2.setNumThreads(1)  # the stages already fill the cores, and its pool only spins on pictures this small
     machine = find_machine(plan.framing.canvas_size, plan.options.draws_overlay)
-    source = OwnMasks(plan.options.masks, plan) if plan.options.masks else ModelMasks(plan, machine)
+    source: MaskSource = ModelMasks(plan, machine)
+    if plan.options.masks:
+        source = OwnMasks(plan.options.masks, plan, source)
     stop = Event()
 
     def run(index: int) -> None:

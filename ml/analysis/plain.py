@@ -1,49 +1,44 @@
-"""The recording with nothing drawn on it, in the overlay's format and concealed as the overlay is."""
+"""The redacted recording with nothing drawn on it, in the overlay's format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ml.analysis import status
 from ml.analysis.machine import find_machine
 from ml.analysis.model_masks import ModelMasks
 from ml.analysis.plan import Plan
-from ml.analysis.report.types import Gap
-from ml.analysis.stretch import with_margins
+from ml.analysis.report.types import Redaction, Report
+from ml.analysis.screening import Screening, read_chunk
 from ml.analysis.threads import ahead
 from ml.errors import BadInput
 from ml.files import flush, staged
 from ml.progress import Progress, no_progress, portion
-from ml.video.conceal import Border, blur
+from ml.redaction.edits import Timeline, apply_edits
+from ml.redaction.insets import HOLD_S
 from ml.video.encode import join, write_piece
-from ml.video.pictures import Picture, planes_of, to_pictures
+from ml.video.pictures import Picture, planes_of
 
-ROUNDING_S = 0.001  # of the times in report.json
+LEAD_IN_S = HOLD_S + 1
 
 
-@dataclass(frozen=True)
-class Concealed:
-    """What an analysis knows must not be shown."""
-
-    gaps: Sequence[Gap]
-    glimpses: Sequence[int] | None  # measured frames that it blurred; None if it did not judge or note every frame
+def gap_redactions(report: Report) -> list[Redaction]:
+    """Return redactions of the frames that were outside the body or had no picture."""
+    return [Redaction(kind="outside", start_s=gap.start_s, end_s=gap.end_s, box=None) for gap in report.coverage.gaps]
 
 
 class PlainVideo:
-    def __init__(self, plan: Plan, concealed: Concealed) -> None:
-        """`plan` is that of a full analysis. Where the glimpses are not known, its models judge each frame anew."""
+    def __init__(self, plan: Plan, report: Report) -> None:
+        """`plan` is that of a full analysis. If the report does not cover every frame, each is screened again."""
         cv2.setNumThreads(1)
         self._plan, self._machine = plan, find_machine(plan.framing.canvas_size, draws_overlay=True)
-        self._judge = ModelMasks(plan, self._machine) if concealed.glimpses is None else None
-        self._hidden = np.zeros(len(plan.recording.times), bool)
-        self._hidden[list(concealed.glimpses or ())] = True
-        for gap in concealed.gaps:
-            first, stop = np.searchsorted(plan.recording.times, (gap.start_s - ROUNDING_S, gap.end_s - ROUNDING_S))
-            self._hidden[first:stop] = True
+        is_complete = report.redactions is not None and not report.settings.quick_look
+        self._source = None if is_complete else ModelMasks(plan, self._machine)
+        if (redactions := report.redactions) is None:
+            redactions = apply_edits(gap_redactions(report), plan.options.redactions, plan.options.restored)
+        self._redactions = Timeline(redactions)
 
     def write_all(self, target: Path, work: Path, progress: Progress = no_progress) -> None:
         """Finished stretches stay in `work`, from which it resumes."""
@@ -70,25 +65,25 @@ class PlainVideo:
     def _write_piece(self, path: Path, own: range, zero_s: float, progress: Progress) -> None:
         plan, machine = self._plan, self._machine
         numbers, size = plan.analysed[own.start : own.stop], plan.framing.canvas_size
-        border = Border(plan.field, size)
         with (
-            closing(ahead(self._judged(own))) as pictures,
+            closing(ahead(self._pictures(own))) as pictures,
             write_piece(path, size, 1 / plan.interval_s, machine.encoder, machine.threads) as encode,
         ):
-            for picture, private in pictures:
-                if numbers[0] <= picture.number <= numbers[-1]:
-                    planes = planes_of(picture.canvas)
-                    if private or self._hidden[picture.number]:
-                        blur(planes)
-                    border.clear(planes)
-                    encode(picture.canvas, plan.recording.times[picture.number] - zero_s)
+            for picture in pictures:
+                encode(picture.canvas, plan.recording.times[picture.number] - zero_s)
                 progress(int(np.searchsorted(numbers, picture.number, side="right")) / len(numbers))
 
-    def _judged(self, own: range) -> Iterator[tuple[Picture, bool]]:
-        plan, machine = self._plan, self._machine
-        decoded = plan.recording.frames(with_margins(plan, own, status.REACH_S), machine.threads, machine.decoder)
-        pictures = to_pictures(decoded, plan.framing)
-        if self._judge is None:
-            return ((picture, False) for picture in pictures)
-        judged = status.with_status(self._judge.label(ahead(pictures)))
-        return ((frame.picture, status.is_private(frame, verdict)) for frame, verdict in judged)
+    def _pictures(self, own: range) -> Iterator[Picture]:
+        """Yield the chunk's frames, redacted."""
+        plan = self._plan
+        for picture, found in self._screened(own):
+            if plan.analysed[own[0]] <= picture.number <= plan.analysed[own[-1]]:
+                listed = self._redactions.during(*plan.shown(picture.number))
+                plan.redactor.redact(planes_of(picture.canvas), [*listed, *found])
+                yield picture
+
+    def _screened(self, own: range) -> Iterator[tuple[Picture, list[Redaction]]]:
+        if self._source is None:
+            return ((picture, []) for picture in read_chunk(self._plan, own, self._machine))
+        frames = Screening(self._plan, own).frames(self._source, self._machine, LEAD_IN_S)
+        return ((frame.picture, found) for frame, found in frames)

@@ -12,6 +12,7 @@ import numpy as np
 
 from ml.analysis.machine import threads_of_a_lane
 from ml.analysis.options import Options
+from ml.redaction.hide import FrameRedactor
 from ml.segment.card import InputSpec
 from ml.segment.choice import share_classes
 from ml.video.filters import Layout
@@ -75,6 +76,17 @@ class Plan:
         x, y = round(left * across), round(top * down)
         box = x, y, round((left + width) * across) - x, round((top + height) * down) - y
         return Geometry(display, box, _resized(field, framing.rgb_size) > 0)
+
+    @cached_property
+    def redactor(self) -> FrameRedactor:
+        shown = self.field if self.options.redact else np.ones_like(self.field)
+        return FrameRedactor(shown, self.framing.canvas_size, self.layout.display_size)
+
+    def shown(self, number: int) -> tuple[float, float]:
+        """Return the time range for which a frame stands: from its own time to that of the next analysed frame."""
+        following = int(np.searchsorted(self.analysed, number, side="right"))
+        end_s = self.times[following] if following < len(self.times) else self.recording.duration_s
+        return float(self.recording.times[number]), float(end_s)
 
     def save(self, path: Path) -> None:
         arrays: dict[str, Any] = {"field": self.field, "size": self.layout.display_size}

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from ml.analysis import store
-from ml.analysis.checkpoints import DAMAGED, MASKS, OVERLAY, Checkpoints
+from ml.analysis.checkpoints import DAMAGED, FOUND, MASKS, OVERLAY, Checkpoints
 from ml.analysis.describe import describe
-from ml.analysis.notices import method_notices, recording_notices
-from ml.analysis.own_masks import OwnMasks
+from ml.analysis.notices import mask_notices, method_notices, recording_notices
+from ml.analysis.own_masks import list_masks
 from ml.analysis.plan import Plan
-from ml.analysis.report.types import Model, Video
+from ml.analysis.report.types import Model, Redaction, Video
 from ml.errors import BadInput
 from ml.files import staged
 from ml.progress import Progress
+from ml.redaction.edits import REDACTIONS, apply_edits, merge
 from ml.segment.bundle import Bundle
 from ml.segment.choice import share_classes
 from ml.video.encode import join
@@ -35,11 +36,12 @@ def join_stretches(checkpoints: Checkpoints, out: Path, progress: Progress) -> N
     plan = checkpoints.plan
     folders = [checkpoints.folder_of(index) for index in range(len(plan.stretches))]
     damaged = np.concatenate([np.load(folder / DAMAGED) for folder in folders])
+    found = merge(each for folder in folders for each in REDACTIONS.validate_json((folder / FOUND).read_bytes()))
     with staged(out) as scratch:
         (scratch / store.FOLDER).mkdir()
         for index, folder in enumerate(folders):
             shutil.copyfile(folder / MASKS, store.stretch_path(scratch, index))
-        store.write_about(scratch, about(plan, damaged))
+        store.write_about(scratch, about(plan, damaged, found))
         describe(scratch, scratch, progress=progress)
         if plan.options.draws_overlay:
             pieces = [piece for folder in folders if (piece := folder / OVERLAY).exists()]  # a stretch may be all lost
@@ -56,14 +58,14 @@ def _remove_earlier(out: Path, stretches: int, has_overlay: bool) -> None:
         stretches += 1
 
 
-def about(plan: Plan, damaged: np.ndarray) -> dict[str, Any]:
+def about(plan: Plan, damaged: np.ndarray, found: Sequence[Redaction] = ()) -> dict[str, Any]:
     """The keys of report.json that do not come from the masks."""
     options, recording = plan.options, plan.recording
     notices = list(recording_notices(plan, damaged))
     if options.masks:
-        masks = OwnMasks(options.masks, plan)
+        masks = list_masks(options.masks)
         model = Model(name="own masks")
-        notices += [*method_notices(plan, masks.classes), *masks.notices()]
+        notices += [*method_notices(plan, list(masks)), *mask_notices(plan, masks)]
     else:
         shares = share_classes(options.models)
         model = _model([bundle for bundle, _ in shares])
@@ -76,12 +78,15 @@ def about(plan: Plan, damaged: np.ndarray) -> dict[str, Any]:
         frames=len(recording.times),
         field_px=plan.geometry.field_px,
     )
+    applied = apply_edits(found, options.redactions, options.restored)
+    redactions = [each.model_dump() | {"end_s": min(each.end_s, recording.duration_s)} for each in applied]
     return {
         "title": options.title,
         "video": video.model_dump(),
         "model": model.model_dump(),
         "settings": {"quick_look": options.quick, "bench": options.measures_outside},
         "notices": notices,
+        "redactions": redactions if options.redact else redactions or None,
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from ml.analysis.labelled import Labelled
 from ml.view import Status
@@ -44,6 +45,10 @@ def _settle(frame: Labelled, votes: Votes) -> tuple[Labelled, Status]:
     lead = sum(1 if inside < 0.5 else -1 for _, inside in votes)
     if not lead and frame.inside is not None:
         lead = 1 if frame.inside < 0.5 else -1
+    if frame.inside is None:  # it was not judged, so it takes the more private verdict of its neighbours
+        before = [inside for when, inside in votes if when < frame.time_s]
+        after = [inside for when, inside in votes if when > frame.time_s]
+        frame = replace(frame, inside=min(before[-1:] + after[:1], default=None))
     return frame, "outside" if lead > 0 or _is_between(frame.time_s, votes) else "ok"
 
 

@@ -6,9 +6,9 @@ import math
 import zipfile
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from tokenize import TokenError
@@ -16,11 +16,14 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from ml.analysis.stretch_file import ARRAYS, HEADER, MASKS, ROW, Chunk, Header, LaterFormat, StretchReader
+from ml.analysis.report.types import Redaction
+from ml.analysis.stretch_file import ARRAYS, BITMAPS, HEADER, MASKS, ROW, Chunk, Header, LaterFormat, StretchReader
 from ml.bleeding.observation import FrameFigures, Observation
 from ml.datasets.images import opened, to_jpeg, to_rgb
 from ml.errors import BadInput
 from ml.files import staged
+from ml.redaction.edits import Timeline
+from ml.redaction.hide import FRAME_S, box_mask, redact_rgb
 from ml.view import Geometry
 
 FOLDER = "masks"
@@ -45,12 +48,12 @@ def stretch_path(results: Path, index: int) -> Path:
 
 
 def write_about(results: Path, about: dict[str, Any]) -> None:
-    """Keeps the keys of report.json that do not come from the masks: title, video, model, settings and notices.
+    """Keeps the keys of report.json that do not come from the masks: title, video, model, settings and so on.
 
     Call it once the stretches are in place: it also keeps their number, so that a lost one is noticed.
     """
     (results / FOLDER).mkdir(parents=True, exist_ok=True)
-    (results / FOLDER / ABOUT).write_text(json.dumps(about | {"files": _count_files(results)}, indent=2), "utf-8")
+    (results / FOLDER / ABOUT).write_text(json.dumps(about | {"files": count_files(results)}, indent=2), "utf-8")
 
 
 class StoreWriter:
@@ -61,7 +64,6 @@ class StoreWriter:
         self._waiting: list[Observation] = []
         self._chunks: list[Chunk] = []
         self._pictures: list[float] = []
-        self._glimpses: list[int] = []
 
     def __enter__(self) -> Self:
         self._stack = ExitStack()
@@ -71,15 +73,14 @@ class StoreWriter:
     def __exit__(self, *error: Any) -> None:
         self._stack.__exit__(*error)
 
-    def add(self, seen: Observation, rgb: np.ndarray, private: bool = False) -> None:
+    def add(self, seen: Observation, rgb: np.ndarray, redactions: Sequence[Redaction] = ()) -> None:
+        """Store an observation and, now and then, its picture with the redactions applied."""
         self._waiting.append(seen)
-        if private and seen.status == "ok":
-            self._glimpses.append(int(seen.frame))
         if len(self._waiting) == CHUNK:
             self._flush()
         wait_s = PICTURE_S if (seen.figures.blood_occupancy or 0) >= BLOOD_IN_VIEW else DRY_PICTURE_S
         if seen.status == "ok" and (not self._pictures or seen.time_s - self._pictures[-1] >= wait_s):
-            self._archive.writestr(f"pictures/{len(self._pictures)}.jpg", to_jpeg(rgb, 75), zipfile.ZIP_STORED)
+            _write_picture(self._archive, len(self._pictures), rgb, redactions, self._geometry)
             self._pictures.append(seen.time_s)
 
     @contextmanager
@@ -96,7 +97,6 @@ class StoreWriter:
                 box=self._geometry.box,
                 chunks=self._chunks,
                 pictures_s=self._pictures,
-                glimpses=self._glimpses,
             )
             archive.writestr(HEADER, header.model_dump_json())
 
@@ -111,12 +111,45 @@ class StoreWriter:
         self._write(f"{number}/frames", np.array(rows, ROW))
         for name in ARRAYS:
             if arrays := [array for seen in chunk if (array := getattr(seen, name)) is not None]:
-                self._write(f"{number}/{name}", np.packbits(arrays, axis=-1) if name in MASKS else np.array(arrays))
+                self._write(f"{number}/{name}", np.packbits(arrays, axis=-1) if name in BITMAPS else np.array(arrays))
         self._chunks.append(Chunk(frames=len(chunk), start_s=chunk[0].time_s, end_s=chunk[-1].time_s))
 
     def _write(self, name: str, array: np.ndarray) -> None:
         with self._archive.open(f"{name}.npy", "w") as member:
             np.save(member, array)
+
+
+def copy_redacted(
+    source: Path,
+    target: Path,
+    redactions: Sequence[Redaction],
+    retake: Callable[[Sequence[float]], Iterable[tuple[int, np.ndarray, Sequence[Redaction]]]],
+) -> None:
+    """Copy a stretch's file with other redactions.
+
+    `retake` is given the times of its key frames, and yields the place, picture and redactions of each to replace.
+    """
+    with _open(source) as file:
+        header, geometry = file.header, file.geometry()
+    if chunks := header.chunks:
+        during = Timeline(redactions).during(chunks[0].start_s, chunks[-1].end_s + FRAME_S)
+        header.redactions = [each for each in during if each.box]
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
+        for number, rgb, own in retake(header.pictures_s):
+            _write_picture(new, number, rgb, own, geometry)
+        new.writestr(HEADER, header.model_dump_json())
+        replaced = set(new.namelist())
+        for member in old.infolist():
+            if member.filename not in replaced:
+                new.writestr(member, old.read(member), compresslevel=3)
+
+
+def _write_picture(
+    archive: zipfile.ZipFile, number: int, rgb: np.ndarray, redactions: Sequence[Redaction], geometry: Geometry
+) -> None:
+    picture = rgb * geometry.field[..., None]  # text is burned into the corners beside a round field
+    redact_rgb(picture, redactions, geometry.box)
+    archive.writestr(f"pictures/{number}.jpg", to_jpeg(picture, 75), zipfile.ZIP_STORED)
 
 
 class StretchFile(Protocol):
@@ -145,21 +178,17 @@ class Store:
         self._results = results = Path(results)
         self.frames = 0
         self._stretches: list[_Stretch] = []
-        noted = []
-        for path in only or [stretch_path(results, index) for index in range(_count_files(results))]:
+        for path in only or [stretch_path(results, index) for index in range(count_files(results))]:
             with _open(path) as file:
                 geometry, chunks = file.geometry(), file.header.chunks
             if self._stretches and chunks and not self._is_continued(geometry, chunks[0].start_s):
                 raise BadInput(f"{FOLDER}/{path.name}: it belongs to another analysis than the files before it")
-            noted.append(file.header.glimpses)
             if chunks:
                 self.geometry = geometry
                 self.frames += sum(chunk.frames for chunk in chunks)
                 self._stretches.append(_Stretch(path, chunks[0].start_s, chunks[-1].end_s))
         if not self.frames:
             raise BadInput(f"{results.resolve().name}: not the results of an analysis: it has no stored {FOLDER}/")
-        # Frames with status `ok` that the overlay blurs all the same. None if a file does not list them.
-        self.glimpses: list[int] | None = None if None in noted else [frame for some in noted for frame in some or ()]
 
     @property
     def end_s(self) -> float:
@@ -172,7 +201,7 @@ class Store:
             about = json.loads((self._results / FOLDER / ABOUT).read_bytes())
             if not isinstance(about, dict) or not isinstance(about.get("files"), int):
                 raise ValueError
-            if about.pop("files") > (found := _count_files(self._results)):
+            if about.pop("files") > (found := count_files(self._results)):
                 raise BadInput(f"{FOLDER}/{stretch_path(self._results, found).name}: missing from the results")
         return about
 
@@ -181,9 +210,11 @@ class Store:
         for stretch in self._stretches:
             if stretch.start_s <= end_s and start_s <= stretch.end_s:
                 with _open(stretch.path) as file:
+                    redactions = Timeline(file.header.redactions)
                     for number, chunk in enumerate(file.header.chunks):
                         if chunk.start_s <= end_s and start_s <= chunk.end_s:
-                            yield from self._unpack(*file.chunk(number, self.geometry), start_s, end_s)
+                            for seen in self._unpack(*file.chunk(number, self.geometry), start_s, end_s):
+                                yield self._cleared(seen, redactions) if file.header.redactions else seen
 
     def key_frame(self, time_s: float) -> tuple[Observation, np.ndarray] | None:
         """The nearest frame whose picture was kept, with that picture as RGB at the working size."""
@@ -203,6 +234,14 @@ class Store:
                 raise ValueError
         return seen, rgb
 
+    def _cleared(self, seen: Observation, redactions: Timeline) -> Observation:
+        """Leave the redacted pixels out of the masks, whose outlines might otherwise spell out a caption."""
+        if not (active := redactions.during(seen.time_s, seen.time_s + FRAME_S)) or seen.status != "ok":
+            return seen
+        hidden = box_mask(active, self.geometry.box, self.geometry.size) & self.geometry.field
+        masks = {name: mask & ~hidden for name in MASKS if (mask := getattr(seen, name)) is not None}
+        return replace(seen, **masks, excluded=hidden if seen.excluded is None else hidden | seen.excluded)
+
     def _is_continued(self, geometry: Geometry, start_s: float) -> bool:
         same_place = (geometry.display_size, geometry.box) == (self.geometry.display_size, self.geometry.box)
         return same_place and np.array_equal(geometry.field, self.geometry.field) and start_s > self.end_s
@@ -215,7 +254,7 @@ class Store:
             row = dict(zip(ROW.names or (), values, strict=True))
             held = {name: next(stack) for name, stack in stacks.items() if row[f"has_{name}"]}
             if start_s <= row["time_s"] <= end_s:
-                for name in held.keys() & MASKS:
+                for name in held.keys() & BITMAPS:
                     held[name] = np.unpackbits(held[name], axis=-1, count=self.geometry.size[0]).view(bool)
                 figures = FrameFigures(*(None if math.isnan(row[name]) else row[name] for name in FrameFigures._fields))
                 yield Observation(row["frame"], row["time_s"], row["status"], figures=figures, **held)
@@ -236,7 +275,7 @@ def stretches_between(files: Sequence[StretchFile], start_s: float, end_s: float
     return files[first - 1 : stop]
 
 
-def _count_files(results: Path) -> int:
+def count_files(results: Path) -> int:
     return len(list((results / FOLDER).glob("stretch-*.npz")))
 
 

@@ -11,23 +11,27 @@ from typing import Annotated, get_args
 
 import numpy as np
 from numpy.lib import format as npy
+from numpy.lib.recfunctions import require_fields
 from pydantic import BaseModel, Field
 
+from ml.analysis.report.types import Redaction
 from ml.bleeding.grid import CELLS, PATCHES, Grid
 from ml.bleeding.observation import FrameFigures
 from ml.video.limits import MOST_SECONDS, MOST_WIDTH
 from ml.view import Geometry, Status
 
-FORMAT = 1
+FORMAT = 2
 HEADER = "stretch.json"
 MASKS = ("blood", "instrument")
-ARRAYS = (*MASKS, "camera", "flow", "colour", "drift")
+BITMAPS = (*MASKS, "excluded")
+ARRAYS = (*MASKS, "camera", "flow", "colour", "drift", "excluded", "confidence")
 STATUSES = get_args(Status)
 ROW = np.dtype(
     [("frame", "<i8"), ("time_s", "<f8"), ("status", f"<U{max(map(len, STATUSES))}")]
     + [(name, "<f8") for name in FrameFigures._fields]
     + [(f"has_{name}", "?") for name in ARRAYS]
 )
+FORMAT_1_ROW = np.dtype(ROW.descr[:-2])  # without `excluded` and `confidence`
 MOST_MEMBER_BYTES = 2**27
 LEAST_WORKING_SIDE = 4
 MOST_FIGURE = 1e15
@@ -49,7 +53,7 @@ class Header(BaseModel):
     box: tuple[Place, Place, Side, Side]
     chunks: list[Chunk] = []
     pictures_s: list[Seconds] = []
-    glimpses: list[int] | None = None  # frames with status `ok` that are blurred all the same; None if not noted
+    redactions: list[Redaction] = []  # boxes applied after the analysis, which a reader clears from the masks
 
 
 class LaterFormat(Exception):
@@ -73,7 +77,8 @@ class StretchReader:
     def chunk(self, number: int, geometry: Geometry) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Its rows, and each array that it has."""
         rows, stated = self._array(f"{number}/frames"), self.header.chunks[number]
-        _require(rows.dtype == ROW and rows.shape == (stated.frames,))
+        _require(rows.dtype == (FORMAT_1_ROW if self.header.format == 1 else ROW) and rows.shape == (stated.frames,))
+        rows = require_fields(rows, ROW)
         times = rows["time_s"]
         _require((times[0], times[-1]) == (stated.start_s, stated.end_s) and (np.diff(times) > 0).all())
         _require(np.isin(rows["status"], STATUSES).all())
@@ -108,11 +113,12 @@ def _layouts(geometry: Geometry) -> dict[str, tuple[type, tuple[int, ...]]]:
     """The type and shape of one frame's entry in each of ARRAYS."""
     width, height = geometry.size
     cells, patches = (Grid(geometry, pixels).size[::-1] for pixels in (CELLS, PATCHES))
-    return dict.fromkeys(MASKS, (np.uint8, (height, -(-width // 8)))) | {
+    return dict.fromkeys(BITMAPS, (np.uint8, (height, -(-width // 8)))) | {
         "camera": (np.float32, (2, 3)),
         "flow": (np.float16, (*cells, 2)),
         "colour": (np.uint8, (*cells, 2)),
         "drift": (np.float16, (*patches, 2)),
+        "confidence": (np.uint8, cells),
     }
 
 

@@ -8,10 +8,10 @@ LEAST_BASE = 0.001  # of the field: a ratio to a smaller area explodes
 
 
 def area_figures(
-    mask: np.ndarray, before: np.ndarray | None, interval_s: float, geometry: Geometry
+    mask: np.ndarray, before: np.ndarray | None, interval_s: float, geometry: Geometry, excluded: int = 0
 ) -> dict[str, float]:
-    """Keyed by the names of FrameFigures; what cannot be measured is left out."""
-    field, area = int(np.count_nonzero(geometry.field)), int(np.count_nonzero(mask))
+    """Keyed by the names of FrameFigures; what cannot be measured is left out. `excluded` counts hidden pixels."""
+    field, area = int(np.count_nonzero(geometry.field)) - excluded, int(np.count_nonzero(mask))
     figures = {"blood_px": area * geometry.pixel_area, "blood_occupancy": area / field}
     if before is None:
         return figures

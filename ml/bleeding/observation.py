@@ -45,5 +45,7 @@ class Observation:
     flow: np.ndarray | None = None  # dx, dy of the blood in each cell, in displayed pixels; 0 in cells with none
     colour: np.ndarray | None = None  # mean red and green of each cell, a few times a second
     drift: np.ndarray | None = None  # with colour: dx, dy of each patch of tissue since the last, in working pixels
+    confidence: np.ndarray | None = None  # with colour: each cell's mean blood probability within the mask, 0 to 255
+    excluded: np.ndarray | None = None  # as the view's: pixels of the field that were not measured
     figures: FrameFigures = field(default_factory=FrameFigures)
     marks: tuple[Mark, ...] = ()  # for the overlay; not stored

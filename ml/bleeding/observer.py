@@ -16,11 +16,12 @@ from ml.view import Geometry, View
 
 WARM_UP_S = 6.0  # nothing older bears on an observation, so a stretch begun this early equals an unbroken run
 LONGEST_INTERVAL_S = 1.1  # across a longer one, the camera is not followed
+MAX_UNCOVERED = 0.0005  # of the field
 
 
 class Observer:
     def __init__(self, geometry: Geometry) -> None:
-        self._geometry = geometry
+        self._geometry, self._field_pixels = geometry, int(np.count_nonzero(geometry.field))
         self._fine, self._cells, patches = (Grid(geometry, pixels) for pixels in (FINE, CELLS, PATCHES))
         self._patch_centres = move(patches.centres, self._fine.from_working)
         self._drift = np.zeros((*patches.size[::-1], 2))  # since the last snapshot
@@ -34,19 +35,21 @@ class Observer:
         last, self._last = self._last, None
         if view.status != "ok":
             return Observation(view.frame, view.time_s, view.status)
-        scene = Scene.of(view, self._fine)
+        scene = Scene.of(_obstructed(view), self._fine)
         self._last = view, scene
-        previous, before = last or (None, None)
+        previous, before = last if last and not self._changes_blood_in_view(last[0], view) else (None, None)
         interval_s = view.time_s - previous.time_s if previous else np.inf
 
         figures: dict[str, float] = {}
+        excluded = 0 if view.excluded is None else int(np.count_nonzero(view.excluded))
         if view.instrument is not None:
             figures["instrument_px"] = int(np.count_nonzero(view.instrument)) * self._geometry.pixel_area
-            figures["instrument_occupancy"] = float(view.instrument[self._geometry.field].mean())
+            figures["instrument_occupancy"] = int(np.count_nonzero(view.instrument)) / (self._field_pixels - excluded)
         if view.blood is not None:
-            figures |= area_figures(view.blood, previous.blood if previous else None, interval_s, self._geometry)
+            earlier = previous.blood if previous else None
+            figures |= area_figures(view.blood, earlier, interval_s, self._geometry, excluded)
 
-        seen = Observation(view.frame, view.time_s, "ok", view.blood, view.instrument)
+        seen = Observation(view.frame, view.time_s, "ok", view.blood, view.instrument, excluded=view.excluded)
         if before and interval_s <= LONGEST_INTERVAL_S and (motion := follow(before, scene, interval_s)):
             camera = self._fine.to_working @ motion.camera @ self._fine.from_working
             seen = replace(seen, camera=camera[:2].astype(np.float32))
@@ -62,7 +65,18 @@ class Observer:
             colour = np.ascontiguousarray(self._cells.shrink(view.rgb)[..., :2])
             seen = replace(seen, colour=colour, drift=(self._drift * self._fine.to_working.diagonal()[:2]).astype("f2"))
             self._drift[:] = 0
+            probability = view.blood if view.blood_probability is None else view.blood_probability * view.blood
+            seen = replace(seen, confidence=self._cells.shrink((probability * 255).astype(np.uint8)))
         return replace(seen, figures=FrameFigures(**figures), marks=self._marker.marks(seen))
+
+    def _changes_blood_in_view(self, previous: View, view: View) -> bool:
+        """Return whether a redaction covers or uncovers blood between two views, which then cannot be compared."""
+        changed = sum(
+            np.count_nonzero(one.blood & other.excluded)
+            for one, other in ((previous, view), (view, previous))
+            if one.blood is not None and other.excluded is not None
+        )
+        return bool(changed > MAX_UNCOVERED * self._field_pixels)
 
     def _growth_figures(self, region: np.ndarray | None, scene: Scene, seen: Observation) -> dict[str, float]:
         """Source and flow of the dominant growth; where nothing grew, the flow of all blood."""
@@ -71,6 +85,13 @@ class Observer:
             return flow_figures(flow, weights)
         x, y = self._fine.to_display(points_of(region).mean(axis=0))
         return {"source_x": x, "source_y": y} | flow_figures(flow, within(weights, self._fine.roi(region), self._cells))
+
+
+def _obstructed(view: View) -> View:
+    """Count excluded pixels as an instrument: they hide the tissue too, and do not move with it."""
+    if view.excluded is None:
+        return view
+    return replace(view, instrument=view.excluded if view.instrument is None else view.instrument | view.excluded)
 
 
 def _slot(time_s: float) -> int:

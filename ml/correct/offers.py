@@ -10,14 +10,18 @@ import numpy as np
 
 from ml.analysis.plan import Plan
 from ml.analysis.report.style import clock
+from ml.analysis.report.types import Redaction
 from ml.analysis.status import REACH_S, SURELY_OUTSIDE
 from ml.classes import ClassName
 from ml.correct.choice import APART_S, Candidate, choose, doubt_of
 from ml.errors import BadInput
 from ml.progress import Progress
+from ml.redaction.edits import Timeline, apply_edits
+from ml.redaction.hide import FRAME_S, box_mask, hides_frame, redact_rgb
+from ml.redaction.search import find_in_still, to_redactions
 from ml.segment.choice import find_gpu, models_to_run, open_engine
 from ml.video.blank import has_picture
-from ml.video.pictures import Framing, to_pictures
+from ml.video.pictures import Framing, Picture, to_pictures
 
 LOOKS_AN_OFFER, FEWEST_LOOKS, MOST_LOOKS = 8, 400, 2000  # frames, however long the case is
 LOOKING = 0.85  # of the time
@@ -29,7 +33,7 @@ class Offer:
     number: int
     time_s: float
     doubt: float
-    rgb: np.ndarray  # the field's box, at the overlay's scale, and black around the field
+    rgb: np.ndarray  # the field's box, at the overlay's scale, redacted, and black around the field
     masks: dict[ClassName, np.ndarray]
 
 
@@ -42,7 +46,10 @@ class _Look:
 class Picker:
     """A frame must be inside the body by two witnesses: the analysis in `frames_csv`, and the model, now."""
 
-    def __init__(self, plan: Plan, frames_csv: Path) -> None:
+    def __init__(self, plan: Plan, frames_csv: Path, redactions: Sequence[Redaction] | None) -> None:
+        """`redactions` are those of the report. If they are None, each offered frame is searched for text."""
+        self._searches = redactions is None
+        self._redactions = Timeline(plan.options.redactions if redactions is None else redactions)
         self._plan, self._field = plan, plan.geometry.field
         with frames_csv.open(encoding="utf-8", newline="") as file:
             rows = [(float(row["time_s"]), row["status"] == "ok") for row in csv.DictReader(file)]
@@ -59,7 +66,7 @@ class Picker:
             seen = Candidate.of(picture.number, self._time_of(picture.number), picture.rgb)
             if picture.number in taken:
                 earlier.append(seen)
-            elif not picture.damaged and has_picture(picture.rgb, self._field):
+            elif not (picture.damaged or self._is_blurred(picture.number)) and has_picture(picture.rgb, self._field):
                 look = self._look(picture.rgb)
                 if look.inside >= 0.5:
                     candidates.append(replace(seen, doubt=doubt_of(look.probabilities.values(), self._field)))
@@ -76,7 +83,7 @@ class Picker:
         offers = self._offers([int(_latest(recording.times, time_s))]) if self._ok[_latest(self._times, time_s)] else ()
         for offer in offers:
             return offer
-        raise BadInput(f"At {clock(time_s)} the scope is outside the body, or gives no picture. Choose another moment.")
+        raise BadInput(f"At {clock(time_s)} the frame is outside the body, blank or blurred. Choose another moment.")
 
     def _to_look_at(self, count: int) -> np.ndarray:
         """Key frames where there are enough, since each costs one frame's decoding."""
@@ -100,11 +107,30 @@ class Picker:
         for picture in to_pictures(self._plan.recording.frames(np.array(numbers, int), THREADS), full):
             small = cv2.resize(picture.rgb, framing.rgb_size, interpolation=cv2.INTER_AREA)
             look = self._look(small)
-            if look.inside >= SURELY_OUTSIDE and has_picture(small, self._field):
-                chances = look.probabilities
-                masks = {name: (cv2.resize(each, (width, height)) > 0.5) & field for name, each in chances.items()}
+            if (
+                look.inside >= SURELY_OUTSIDE
+                and has_picture(small, self._field)
+                and not self._is_blurred(picture.number)
+            ):
+                chances, shown = look.probabilities, field & ~self._redact(picture)
+                masks = {name: (cv2.resize(each, (width, height)) > 0.5) & shown for name, each in chances.items()}
                 doubt = doubt_of(chances.values(), self._field)
                 yield Offer(picture.number, self._time_of(picture.number), doubt, picture.rgb * field[..., None], masks)
+
+    def _is_blurred(self, number: int) -> bool:
+        """A frame that was not analysed is also blurred if the next analysed one is."""
+        start_s, end_s = self._plan.shown(number)
+        return hides_frame(self._redactions.during(start_s, end_s + (0 if number in self._plan.analysed else FRAME_S)))
+
+    def _redact(self, picture: Picture) -> np.ndarray:
+        """Hide the boxes in a frame's RGB, and return their mask."""
+        shown, area = self._plan.shown(picture.number), self._plan.geometry.box
+        redactions = self._redactions.during(*shown)
+        if self._searches:
+            found = to_redactions(find_in_still(picture.rgb, area, insets=not self._plan.options.bench), *shown)
+            redactions += apply_edits(found, (), self._plan.options.restored)
+        redact_rgb(picture.rgb, redactions, area)
+        return box_mask(redactions, area, (picture.rgb.shape[1], picture.rgb.shape[0]))
 
     def _look(self, rgb: np.ndarray) -> _Look:
         probabilities: dict[ClassName, np.ndarray] = {}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ml.analysis.report.types import Redaction
 from ml.datasets.images import image_size, read_image
 from ml.datasets.sample import IGNORE, Sample, spread
 from ml.datasets.splits import split_by_case
@@ -16,6 +17,8 @@ from ml.datasets.tree import PICTURE_SUFFIXES
 from ml.errors import BadInput
 from ml.files import is_clutter
 from ml.progress import Progress
+from ml.redaction.hide import FRAME_S, box_mask, redact_crop, redact_rgb
+from ml.redaction.search import find_in_still, to_redactions
 from ml.segment.bundle import Bundle, open_bundle
 from ml.segment.choice import models_to_run
 from ml.segment.engine import Segmenter
@@ -43,6 +46,7 @@ class Sources:
     bench: bool = False  # keeps frames that the model takes to be outside a body
     most: int = 2000  # frames that are read, spread evenly
     video_cases: Mapping[Path, str] = field(default_factory=dict)  # what datasets call their cases, where that is known
+    redactions: Mapping[Path, Sequence[Redaction]] = field(default_factory=dict)  # of videos, in each one's own time
 
     def __bool__(self) -> bool:
         return bool(self.samples or self.pictures or self.videos)
@@ -70,7 +74,8 @@ class Sources:
     @property
     def fingerprint(self) -> str:
         files = fingerprint_of(self.stills), [video.path.stat().st_size for _, video in self.recordings]
-        return hashlib.sha256(repr((files, self.model and self.model.sha256, self.bench)).encode()).hexdigest()
+        hidden = [list(self.redactions.get(video.path, ())) for _, video in self.recordings]
+        return hashlib.sha256(repr((files, hidden, self.model and self.model.sha256, self.bench)).encode()).hexdigest()
 
     def check(self, width: int, height: int) -> None:
         """Refuses, in a moment, sources that have no frames or none of this size, upright or on end."""
@@ -88,15 +93,24 @@ class Sources:
     def gather(self, progress: Progress, *, use_labels: bool, size: tuple[int, int] = (0, 0)) -> list[RealFrame]:
         """Reads frames for renders of this size. Their masks are the labels, where wanted and known, or the model's."""
         frames, lines = [], max(LINES, round(size[0] / ASPECT), size[1])
-        for case, rgb, labels in self._read(progress, lines):
+        for case, rgb, labels, hidden in self._read(progress, lines):
             if use_labels and labels is not None:
                 if self.bench or (labels == 1).any() or self._rough_mask(rgb) is not None:  # an empty mask suits a face
-                    frames.append(RealFrame.of(case, rgb, np.where(labels == IGNORE, UNSURE, labels), lines))
+                    frames.append(self._redacted(case, rgb, np.where(labels == IGNORE, UNSURE, labels), hidden, lines))
             elif has_picture(rgb) and (mask := self._rough_mask(rgb)) is not None:
-                frames.append(RealFrame.of(case, rgb, mask, lines))
+                frames.append(self._redacted(case, rgb, mask, hidden, lines))
         if not frames:
             raise BadInput("no real frame shows the inside of a body. If they are from a bench, say so (--bench)")
         return frames
+
+    def _redacted(
+        self, case: str, rgb: np.ndarray, mask: np.ndarray, hidden: np.ndarray | bool, lines: int
+    ) -> RealFrame:
+        """Hide a frame's text and insets. Hidden pixels are unsure, so no background or cut-out instrument has any."""
+        rgb, area = rgb.copy(), (0, 0, rgb.shape[1], rgb.shape[0])
+        found = to_redactions(find_in_still(rgb, area, insets=not self.bench), 0, FRAME_S)
+        redact_rgb(rgb, found, area)
+        return RealFrame.of(case, rgb, np.where(hidden | box_mask(found, area, area[2:]), UNSURE, mask), lines)
 
     @cached_property
     def _segmenters(self) -> list[Segmenter]:
@@ -109,16 +123,20 @@ class Sources:
             return None
         return found[0].probabilities["instrument"][0]
 
-    def _read(self, progress: Progress, lines: int) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
+    def _read(
+        self, progress: Progress, lines: int
+    ) -> Iterator[tuple[str, np.ndarray, np.ndarray | None, np.ndarray | bool]]:
+        """Yield each frame's case, RGB, instrument labels, and the mask of what the case's redactions hide."""
         each = min(MOST_FRAMES_OF_A_VIDEO, -(-(self.most - len(self.stills)) // max(1, len(self.recordings))))
         total = len(self.stills) + each * len(self.recordings)
         for done, sample in enumerate(self.stills):
             progress(done / total)
-            yield sample.case, read_image(sample.image), sample.read_labels().get("instrument")
+            yield sample.case, read_image(sample.image), sample.read_labels().get("instrument"), False
         for number, (case, video) in enumerate(self.recordings):
-            for done, rgb in enumerate(_frames_of(video, each, lines), len(self.stills) + number * each):
+            frames = _frames_of(video, each, lines, self.redactions.get(video.path, ()))
+            for done, (rgb, hidden) in enumerate(frames, len(self.stills) + number * each):
                 progress(done / total)
-                yield case, rgb, None
+                yield case, rgb, None, hidden
 
 
 def unlabelled(folder: Path) -> list[Sample]:
@@ -131,14 +149,20 @@ def unlabelled(folder: Path) -> list[Sample]:
     return [Sample(name.as_posix(), folder / name, dict, cases[name.parent]) for name in shown]
 
 
-def _frames_of(video: Part, most: int, lines: int) -> Iterator[np.ndarray]:
+def _frames_of(
+    video: Part, most: int, lines: int, redactions: Sequence[Redaction]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield redacted frames with the masks of what is hidden. Frames that are blurred as a whole are left out."""
     recording = read_recording([video])
     layout, _ = survey(recording, threads=1)
     count = min(most, 1 + int(recording.duration_s * FRAMES_A_SECOND))
     numbers = recording.key_frames if len(recording.key_frames) >= count else np.arange(len(recording.times))
     size = layout.scaled_to(lines)
     frames = recording.frames(np.array(spread(list(numbers), count)))
-    return (picture.rgb for picture in to_pictures(frames, Framing(layout, size, (0, 0, *size), size)))
+    for picture in to_pictures(frames, Framing(layout, size, (0, 0, *size), size)):
+        hidden = redact_crop(picture.rgb, redactions, recording.times[picture.number], (0, 0, *layout.display_size))
+        if not hidden.all():
+            yield picture.rgb, hidden
 
 
 def fingerprint_of(samples: Sequence[Sample]) -> str:

@@ -13,10 +13,74 @@ THICKEST_TEXT = 0.04  # of the frame's height
 LEAST_SHARE_OF_FRAME = 0.05
 STILL, MOVED = 4, 12  # levels between a pixel's extremes over the samples
 REDDISH = 1.15
+MIN_CHANGE = 0.1  # of the field; a smaller change of its size is not followed
+SHARP_STEP = 20  # levels above the border, just inside the edge of a scope's picture
+MIN_FIT = 0.95  # of the circle or rectangle around a scope's picture
 
 
 def find_field(samples: Sequence[np.ndarray]) -> np.ndarray:
-    """Takes RGB frames from all over a case, and returns a bool mask of their size.
+    """Return a bool mask of the field at its largest, given RGB frames from all over a case."""
+    field = _usual_field(samples)
+    if larger := [sample for sample in samples if _shows_tissue_around(sample, field)]:
+        outline = cv2.convexHull(cv2.findNonZero((field | _usual_field(larger)).view(np.uint8)))
+        field = cv2.fillConvexPoly(np.zeros(field.shape, np.uint8), outline, 1) > 0
+    return field
+
+
+class FieldTracker:
+    """Follows the scope's picture when a tower shows it smaller than the case's field, with black around it."""
+
+    def __init__(self, field: np.ndarray) -> None:
+        self._whole = self._current = field
+        self._ring: np.ndarray | None = None  # just outside a smaller picture
+
+    def update(self, rgb: np.ndarray) -> np.ndarray:
+        """Return the part of the field that shows the scope's picture in this frame."""
+        brightness = np.maximum.reduce(cv2.split(rgb))
+        if self._ring is not None and np.mean(brightness[self._ring] <= LIGHTEST_BORDER) < 0.8:
+            self._current, self._ring = self._whole, None
+        sampled = brightness[::4, ::4][self._current[::4, ::4]]
+        if len(black := sampled[sampled <= LIGHTEST_BORDER]) > MIN_CHANGE * len(sampled):
+            self._shrink(rgb, brightness, float(np.median(black)))
+        return self._current
+
+    def _shrink(self, rgb: np.ndarray, brightness: np.ndarray, border: float) -> None:
+        """Take the lit part for the picture if it is round or rectangular and its edge is sharp, unlike a shadow's."""
+        if not (outlines := _solid_outlines((brightness > border + ABOVE_BORDER) & self._current)):
+            return
+        hull = _hull_of_picture(outlines, [rgb])
+        (x, y), radius = cv2.minEnclosingCircle(hull)
+        left, top, width, height = cv2.boundingRect(hull)
+        shape = np.zeros(brightness.shape, np.uint8)
+        cv2.circle(
+            shape[top : top + height, left : left + width], (round(x) - left, round(y) - top), round(radius), 1, -1
+        )
+        shape &= self._current
+        area, largest = np.count_nonzero(shape), (1 - MIN_CHANGE) * np.count_nonzero(self._current)
+        if (
+            not LEAST_SHARE_OF_FRAME * shape.size <= area <= largest
+            or cv2.contourArea(hull) < MIN_FIT * area - width - height
+        ):
+            return
+        near, far = np.ones((5, 5), np.uint8), np.ones((9, 9), np.uint8)
+        ring = (cv2.dilate(shape, far) > cv2.dilate(shape, near)) & self._current
+        rim = (cv2.erode(shape, near) > cv2.erode(shape, far)) & (
+            cv2.dilate(ring.view(np.uint8), far, iterations=2) > 0
+        )
+        if not (ring.any() and rim.any()):
+            return
+        if np.mean(brightness[ring] <= border + STILL) >= 0.85 and np.median(brightness[rim]) >= border + SHARP_STEP:
+            self._current, self._ring = shape > 0, ring
+
+
+def _shows_tissue_around(sample: np.ndarray, field: np.ndarray) -> bool:
+    red, green, blue = cv2.split(sample)
+    tissue = (red > LIGHTEST_BORDER + 2 * SHARP_STEP) & (red > REDDISH * np.maximum(green, blue))
+    return np.count_nonzero(tissue & ~field) > MIN_CHANGE * np.count_nonzero(field)
+
+
+def _usual_field(samples: Sequence[np.ndarray]) -> np.ndarray:
+    """Return what is lit in many of the samples, without text and panels.
 
     A scope's picture is convex, so the hull of what is lit also takes in dark tissue, instruments and pools.
     """
@@ -24,10 +88,7 @@ def find_field(samples: Sequence[np.ndarray]) -> np.ndarray:
     brightness = [np.maximum.reduce(cv2.split(sample)) for sample in samples]
     border = border_level(brightness)
     lit = sum((each > border + ABOVE_BORDER for each in brightness), np.zeros((height, width), np.uint8))
-    side = round(THICKEST_TEXT * height) | 1
-    often_lit = _without_graphics(lit >= LIT_SHARE * len(samples), samples)
-    solid = cv2.morphologyEx(often_lit.astype(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
-    outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    outlines = _solid_outlines(_without_graphics(lit >= LIT_SHARE * len(samples), samples))
     field = np.zeros((height, width), np.uint8)
     if outlines:
         cv2.fillConvexPoly(field, _hull_of_picture(outlines, samples), 1)
@@ -38,6 +99,13 @@ def border_level(brightness: Sequence[np.ndarray]) -> float:
     """How light the black around the field is in these frames."""
     darkest = np.median([np.percentile(each[::4, ::4], DARKEST_SHARE) for each in brightness])
     return min(LIGHTEST_BORDER, float(darkest))
+
+
+def _solid_outlines(lit: np.ndarray) -> Sequence[np.ndarray]:
+    """Return the outlines of the lit areas that are thicker than text."""
+    side = round(THICKEST_TEXT * len(lit)) | 1
+    solid = cv2.morphologyEx(lit.astype(np.uint8), cv2.MORPH_OPEN, np.ones((side, side), np.uint8))
+    return cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
 
 
 def _without_graphics(lit: np.ndarray, samples: Sequence[np.ndarray]) -> np.ndarray:

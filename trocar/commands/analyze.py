@@ -1,12 +1,42 @@
 """`trocar analyze`."""
 
 import logging
+import re
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from trocar.commands.describe import Stretch
 from trocar.model_option import model_option
 from trocar.progress import progress_bar
+
+if TYPE_CHECKING:
+    from ml.analysis.report.types import Redaction
+
+BOX = ",".join([r"\s*(\d{1,6}(?:\.\d+)?)\s*"] * 4)
+
+
+class Area(click.ParamType):
+    """A box, a time range, or both."""
+
+    name = "AREA"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> "Redaction":
+        from ml.analysis.report.types import Redaction
+        from ml.redaction.edits import box_of
+        from ml.video.limits import MOST_SECONDS
+
+        box, times = None, value
+        if "," in value:
+            if not (match := re.fullmatch(rf"{BOX}(?:@(.*))?", value)):
+                self.fail(
+                    f"{value!r} is not a box as LEFT,TOP,WIDTH,HEIGHT, such as 20,10,400,60@1:20-1:35", param, ctx
+                )
+            left, top, width, height = map(float, match.groups()[:4])
+            box, times = box_of((left, top, width, height)), match[5]
+        start_s, end_s = (0, MOST_SECONDS) if times is None else Stretch().convert(times, param, ctx)
+        return Redaction(kind="manual", start_s=start_s, end_s=min(end_s, MOST_SECONDS), box=box)
 
 
 @click.command("analyze")
@@ -16,9 +46,19 @@ from trocar.progress import progress_bar
 @click.option(
     "--masks",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Your own masks in place of a model: blood/000000.png and instrument/000000.png, by frame. Implies --bench.",
+    help="Your own masks in place of a model: blood/000000.png and instrument/000000.png, by frame.",
 )
-@click.option("--bench", is_flag=True, help="A bench or ex vivo recording: measure it though it is not in a body.")
+@click.option(
+    "--bench", is_flag=True, help="A bench or ex vivo recording: measure and show it though it is not in a body."
+)
+@click.option(
+    "--hide",
+    type=Area(),
+    multiple=True,
+    help="Also hide a box (LEFT,TOP,WIDTH,HEIGHT in pixels), a time range (START-END), or BOX@START-END. Repeatable.",
+)
+@click.option("--restore", type=Area(), multiple=True, help="Show what was wrongly hidden; given like --hide.")
+@click.option("--no-redact", is_flag=True, help="Do not hide text, insets or views outside the body.")
 @click.option("--no-overlay", is_flag=True, help="Write no overlay.mp4.")
 @click.option("--quick", is_flag=True, help="A quick look: about three frames a second, and no overlay.")
 @click.option("--title", default="", help="The report's heading. File names are never written into a result.")
@@ -29,6 +69,9 @@ def command(
     models: tuple[str, ...],
     masks: Path | None,
     bench: bool,
+    hide: tuple["Redaction", ...],
+    restore: tuple["Redaction", ...],
+    no_redact: bool,
     no_overlay: bool,
     quick: bool,
     title: str,
@@ -50,7 +93,17 @@ def command(
     from ml.video.source import Part
 
     bundles = tuple(map(open_bundle, models))
-    options = Options(bundles, masks, bench=bench, overlay=not no_overlay, quick=quick, title=title)
+    options = Options(
+        bundles,
+        masks,
+        bench=bench,
+        overlay=not no_overlay,
+        quick=quick,
+        title=title,
+        redact=not no_redact,
+        redactions=hide,
+        restored=restore,
+    )
     with progress_bar("Analysing") as progress:
         analyze([Part(video, click.format_filename(video)) for video in videos], out, options, progress=progress)
     click.echo(f"The report is {click.format_filename(out / 'report.pdf')}")

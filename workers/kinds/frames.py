@@ -16,6 +16,7 @@ from webapp.cases.services import videos_of
 from webapp.corrections.models import Frame, packed
 from webapp.jobs.models import Job, Kind, State
 from webapp.registry.services import bundles
+from webapp.reviews import stored
 
 PLAN = f"plan-{version('trocar')}.npz"  # its format may change with any release
 QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
@@ -27,7 +28,8 @@ def run(job: Job, progress: Progress) -> dict[str, Any]:
         raise BadInput("The analysis of this job has been deleted. Ask for the frames again.")
     earlier = list(case.jobs.filter(kind=Kind.FRAMES, state=State.SUCCEEDED))
     options = Options(models=bundles(job.team, job.params["models"]), bench=analysis.params["bench"])
-    picker = Picker(_plan(job, earlier, options), storage.fetch(analysis.files["frames.csv"]))
+    redactions = stored.report(analysis).redactions
+    picker = Picker(_plan(job, earlier, options), storage.fetch(analysis.files["frames.csv"]), redactions)
     if "time_s" in job.params:
         frames = [_keep(job, picker.at(job.params["time_s"]))]
     else:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ml.analysis.plain import Concealed, PlainVideo
+from ml.analysis.plain import PlainVideo
 from ml.analysis.plan import make_plan
 from ml.progress import Progress
 from webapp.jobs.models import Job
@@ -22,5 +22,4 @@ def analysis_of(job: Job) -> Job:
 
 def plain_video(analysis: Job) -> PlainVideo:
     parts, options = inputs(analysis)
-    concealed = Concealed(stored.report(analysis).coverage.gaps, analysis.findings.glimpses)
-    return PlainVideo(make_plan(parts, replace(options, quick=False)), concealed)
+    return PlainVideo(make_plan(parts, replace(options, quick=False)), stored.report(analysis))

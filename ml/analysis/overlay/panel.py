@@ -24,7 +24,8 @@ class Panel:
         self._recent: deque[tuple[float, float]] = deque()  # time and occupancy, NaN where not measured
 
     def note(self, view: View) -> None:
-        share = np.nan if view.blood is None else np.count_nonzero(view.blood) / self._field_pixels
+        measured = self._field_pixels - (0 if view.excluded is None else np.count_nonzero(view.excluded))
+        share = np.nan if view.blood is None or not measured else np.count_nonzero(view.blood) / measured
         self._recent.append((view.time_s, share))
         while self._recent[0][0] <= view.time_s - CURVE_S:
             self._recent.popleft()

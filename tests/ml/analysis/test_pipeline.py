@@ -70,7 +70,7 @@ def test_the_overlay_keeps_the_timing_and_plays_in_a_browser(tmp_path, toy):
     assert content.index(b"moov") < content.index(b"mdat")
     with av.open(str(results.folder / "overlay.mp4")) as file:
         (stream,) = file.streams
-        assert (stream.name, stream.pix_fmt, stream.sample_aspect_ratio) == ("h264", "yuv420p", 1)
+        assert (stream.name, stream.codec_context.pix_fmt, stream.sample_aspect_ratio) == ("h264", "yuv420p", 1)
         assert file.duration == 660_000
 
 
@@ -96,8 +96,8 @@ def test_a_glimpse_of_the_room_and_a_name_on_a_blank_screen_are_blurred(tmp_path
     room = np.where(((XS // 8 + YS // 8) % 2 > 0)[..., None], textured(ROOM, SIZE), np.uint8((30, 60, 40)))
     room[..., 2] += 40
     blank = cv2.putText(np.zeros_like(room), "Jane Doe", (90, 120), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255))
-    results = run(save(tmp_path / "a.mp4", [room, *[operation()] * 4, blank], rate=5), tmp_path / "out", models=(toy,))
-    assert results.column("status") == ["ok"] * 5 + ["no_picture"]
+    results = run(save(tmp_path / "a.mp4", [room, *[operation()] * 14, blank], rate=5), tmp_path / "out", models=(toy,))
+    assert results.column("status") == ["ok"] * 15 + ["no_picture"]
     first, second, *_, last = (picture for _, picture in results.overlay())
     assert detail(first) < 1 < detail(second) and last[80:].max() < 100
     assert detail(Store(results.folder).key_frame(0)[1]) < 1

@@ -7,9 +7,8 @@ import pytest
 
 from ml.analysis import plan
 from ml.analysis.options import Options
-from ml.analysis.plain import Concealed, PlainVideo
-from ml.analysis.report.types import Gap
-from ml.analysis.store import Store
+from ml.analysis.plain import PlainVideo
+from ml.analysis.report.types import Report
 from ml.video.cut import cut
 from tests.ml.analysis.cases import SIZE, XS, YS, operation, run
 from tests.ml.segment.toy_model import toy_model
@@ -40,14 +39,13 @@ def excursion(tmp_path):
     return save(tmp_path / "a.mp4", pictures, rate=10)
 
 
-@pytest.mark.parametrize("analysis", ["full", "without glimpses", "quick"])
+@pytest.mark.parametrize("analysis", ["full", "unchecked", "quick"])
 def test_it_is_concealed_like_the_overlay(tmp_path, excursion, analysis, monkeypatch):
     monkeypatch.setattr(plan, "STRETCH_S", 2)
     models = (toy_model(tmp_path / "toy"),)
     results = run(excursion, tmp_path / "out", models=models, quick=analysis == "quick")
-    gaps = [Gap(**gap) for gap in results.report["coverage"]["gaps"]]
-    concealed = Concealed(gaps, Store(results.folder).glimpses if analysis == "full" else None)
-    video = PlainVideo(plan.make_plan([excursion], Options(models=models)), concealed)
+    report = Report(**results.report | ({"redactions": None} if analysis == "unchecked" else {}))
+    video = PlainVideo(plan.make_plan([excursion], Options(models=models)), report)
     video.write_all(tmp_path / "plain.mp4", tmp_path / "work")
     video.write_clip(tmp_path / "clip.mp4", 0.5, 2)
 
@@ -64,7 +62,8 @@ def test_it_is_concealed_like_the_overlay(tmp_path, excursion, analysis, monkeyp
 
 def test_a_clip_has_its_own_frames_alone(tmp_path):
     part = save(tmp_path / "a.mp4", map(numbered, range(50)), rate=10)
-    PlainVideo(plan.make_plan([part], Options()), Concealed([], [])).write_all(tmp_path / "plain.mp4", tmp_path)
+    report = Report(**run(part, tmp_path / "out", bench=True, overlay=False).report)
+    PlainVideo(plan.make_plan([part], Options()), report).write_all(tmp_path / "plain.mp4", tmp_path)
     with (tmp_path / "plain.mp4").open("rb") as video:
         cut(video, tmp_path / "clip.mp4", 2.7, 4.2)
     clip = [(time_s, number_on(picture)) for time_s, picture in frames(tmp_path / "clip.mp4")]

@@ -74,7 +74,7 @@ def test_faults_name_the_file_and_the_cause(results):
     with pytest.raises(BadInput, match=r"stretch-00002\.npz: damaged"):
         Store(results)
     with zipfile.ZipFile(last, "w") as archive:
-        archive.writestr("stretch.json", json.dumps({"format": 2}))
+        archive.writestr("stretch.json", json.dumps({"format": 3}))
     with pytest.raises(BadInput, match="a later release"):
         Store(results)
     stretch_path(results, 1).unlink()

@@ -1,0 +1,102 @@
+"""Finds a picture within the picture that does not show the inside of a body, such as a room camera's."""
+
+from functools import cache
+from itertools import combinations, product
+
+import cv2
+import numpy as np
+
+from ml.analysis.status import SURELY_OUTSIDE
+from ml.redaction.boxes import padded, share_within, slices, to_pixels
+from ml.segment.bundle import open_bundle
+from ml.segment.engine import Segmenter
+from ml.video.blank import has_picture
+from ml.view import Box
+
+LINES = 180  # of the image in which edges are sought
+MIN_STEP = 8  # levels across an edge
+MIN_SIDE = 0.12  # of the frame's height
+MAX_AREA = 0.3  # of the frame; a larger rectangle is the scope's own picture
+MAX_ASPECT = 2.2
+MIN_SUPPORT = 0.7  # the share of each side that is an edge
+OVERRUN = 12  # pixels
+MAX_EDGES, MAX_JUDGED = 6, 3
+HOLD_S = 4.0  # a gloved hand or a wound close to the room camera may pass for the inside of a body
+
+
+class InsetFinder:
+    def __init__(self) -> None:
+        self._outside_s: dict[Box, float] = {}  # when each inset was last judged to be outside a body
+
+    def update(self, mean: np.ndarray, frame: np.ndarray, time_s: float) -> list[Box]:
+        """Return the insets to hide in a window of time, given its mean RGB frame and one of its RGB frames."""
+        size, judged = (mean.shape[1], mean.shape[0]), {}
+        for box in find_rectangles(mean)[:MAX_JUDGED]:
+            if not any(share_within(box, each) > 0.95 for each in judged) and _is_inset(box, frame):
+                known = [each for each in self._outside_s if share_within(box, each) > 0.95]
+                margin = 2 * size[1] / LINES
+                judged[known[0] if known else padded(box, margin, margin, size)] = time_s
+        self._outside_s = {box: at for box, at in (self._outside_s | judged).items() if time_s - at <= HOLD_S}
+        return list(self._outside_s)
+
+
+def find_rectangles(rgb: np.ndarray) -> list[Box]:
+    """Return the upright rectangles, largest first, whose sides are straight edges or the edges of the frame."""
+    height, width = rgb.shape[:2]
+    size = max(1, round(width * LINES / height)), LINES
+    small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    rows, columns = _edges(small), _edges(np.ascontiguousarray(small.swapaxes(0, 1)))
+    found = []
+    for (top, bottom), (left, right) in product(combinations(rows, 2), combinations(columns, 2)):
+        across, down = right - left, bottom - top
+        if not max(MIN_SIDE * LINES, max(across, down) / MAX_ASPECT) <= min(across, down):
+            continue
+        if across * down > MAX_AREA * size[0] * size[1]:
+            continue
+        sides = [(rows[y], left, right) for y in (top, bottom)] + [(columns[x], top, bottom) for x in (left, right)]
+        if all(edge[start:stop].mean() >= MIN_SUPPORT for edge, start, stop in sides) and _count_ends(sides) >= 2:
+            found.append(to_pixels((left, top, across, down), (0, 0, *size), (width, height)))
+    return sorted(found, key=lambda box: -box[2] * box[3])
+
+
+def _count_ends(sides: list[tuple[np.ndarray, int, int]]) -> int:
+    """Count where an edge stops at a corner. In a grid, such as a mesh or a tiled floor, it goes on."""
+    beyond = [part for edge, start, stop in sides for part in (edge[:start][-OVERRUN:], edge[stop:][:OVERRUN])]
+    return sum(len(part) == OVERRUN and part.mean() < 0.4 for part in beyond)
+
+
+def _edges(rgb: np.ndarray) -> dict[int, np.ndarray]:
+    """Return the rows that have the longest horizontal edges, each with a mask of its edge. The frame's own count."""
+    steps = np.maximum.reduce(cv2.split(cv2.absdiff(rgb[2:], rgb[:-2])))
+    nearby = np.pad(steps, ((2, 2), (0, 0)), mode="edge")
+    is_edge = ((steps >= MIN_STEP) & (steps > nearby[:-4]) & (steps > nearby[4:])).view(np.uint8)
+    runs = cv2.morphologyEx(is_edge, cv2.MORPH_OPEN, np.ones((1, round(MIN_SIDE * LINES) // 2 * 2 - 5), np.uint8))
+    lengths = runs.sum(axis=1, dtype=int)
+    edges = dict.fromkeys((0, len(rgb)), np.ones(rgb.shape[1], bool))
+    while len(edges) < MAX_EDGES + 2 and lengths.any():
+        row = int(lengths.argmax())
+        lengths[max(0, row - 2) : row + 3] = 0
+        edges[row + 1] = is_edge[row] > 0
+    return dict(sorted(edges.items()))
+
+
+def _is_inset(box: Box, frame: np.ndarray) -> bool:
+    """A room is full of rectangles, so the rest of the frame must not be a room too. Such a frame is blurred anyway."""
+    crop = np.ascontiguousarray(frame[slices(box)])
+    if not has_picture(crop) or _inside_probability(crop) >= 0.5:
+        return False
+    rest = frame.copy()
+    rest[slices(box)] = 0
+    return _inside_probability(rest) >= SURELY_OUTSIDE
+
+
+def _inside_probability(rgb: np.ndarray) -> float:
+    engine = _default_model()
+    inside = engine.predict(rgb[None], None, engine.card.input.size_for(rgb.shape[1], rgb.shape[0])).inside
+    assert inside is not None
+    return float(inside[0])
+
+
+@cache
+def _default_model() -> Segmenter:
+    return Segmenter(open_bundle(), threads=1)

@@ -1,0 +1,117 @@
+"""Finds captions: text that is burned into the frames at a fixed place."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ml.redaction.boxes import padded, share_within, slices, union
+from ml.redaction.ocr import Line, count_characters, detect_lines
+from ml.view import Box
+
+MIN_CHARACTERS = 2
+MIN_ASPECT = 1.2
+MAX_HEIGHT = 0.3  # of the frame; the detector sometimes takes the whole field of view for one character
+MARGIN_ALONG, MARGIN_ACROSS = 1.0, 0.2  # in line heights; the detector may miss a faint first or last character
+MIN_CORRELATION = 0.5  # between the strokes of one caption at two times
+# A line that cannot be read (tiny, slanted, or in another script) needs other evidence.
+MIN_SCORE, MIN_FILL, MIN_UNREAD_ASPECT = 0.75, 0.7, 3.5
+MIN_FIXED_CORRELATION = 0.8
+
+
+@dataclass
+class _Caption:
+    box: Box  # with its margin
+    strokes: np.ndarray  # when it was last detected
+
+
+class TextFinder:
+    """Follows captions from one window of time to the next."""
+
+    def __init__(self) -> None:
+        self._captions: list[_Caption] = []
+
+    def update(self, mean: np.ndarray, first: np.ndarray, last: np.ndarray) -> list[Box]:
+        """Return the boxes of the captions in a window, given its mean RGB frame and its first and last luma planes.
+
+        In the mean, a caption stays sharp while tissue, highlights and moving instruments blur. A known caption that
+        the detector misses is kept for as long as its strokes are still there.
+        """
+        grey, size = cv2.cvtColor(mean, cv2.COLOR_RGB2GRAY), (mean.shape[1], mean.shape[0])
+        detected: list[Box] = []
+        for line in _candidates(mean):
+            box = _with_margin(line.box, size)
+            if known := [each.box for each in self._captions if share_within(line.box, each.box) >= 0.95]:
+                detected.append(known[0])
+            elif _is_fixed(line, first, last) or (_is_readable(line, mean) and not _has_moved(line.box, first, last)):
+                detected.append(box)
+        remaining = [
+            each
+            for each in self._captions
+            if each.box not in detected and _correlation(each.strokes, _strokes(grey, each.box)) >= MIN_CORRELATION
+        ]
+        self._captions = remaining
+        for box in dict.fromkeys(detected):
+            for same in [each for each in self._captions if _is_same_line(box, each.box)]:
+                self._captions = [each for each in self._captions if each is not same]
+                box = padded(union(box, same.box), 0, 0, size)
+            self._captions.append(_Caption(box, _strokes(grey, box)))
+        return [each.box for each in self._captions]
+
+
+def find_text(rgb: np.ndarray) -> list[Box]:
+    """Return the boxes of all readable text in a single image, in which a caption cannot be told from lettering."""
+    size = rgb.shape[1], rgb.shape[0]
+    return [_with_margin(line.box, size) for line in _candidates(rgb) if _is_readable(line, rgb)]
+
+
+def _candidates(rgb: np.ndarray) -> list[Line]:
+    max_height = MAX_HEIGHT * min(rgb.shape[:2])
+    lines = detect_lines(rgb)
+    return [line for line in lines if _aspect(line.box) >= MIN_ASPECT and min(line.box[2:]) <= max_height]
+
+
+def _is_readable(line: Line, rgb: np.ndarray) -> bool:
+    """Try both ways up, since a rotated recording or an inverted scope turns its captions too."""
+    crop = rgb[slices(line.box)]
+    turns = (0, 2) if line.box[2] > line.box[3] else (1, 3)
+    turns = turns if _aspect(line.box) >= MIN_UNREAD_ASPECT else turns[:1]
+    return any(count_characters(np.ascontiguousarray(np.rot90(crop, turn))) >= MIN_CHARACTERS for turn in turns)
+
+
+def _is_fixed(line: Line, first: np.ndarray, last: np.ndarray) -> bool:
+    """Return whether a line has the shape of a caption and did not change at all."""
+    is_clear = line.score >= MIN_SCORE and line.fill >= MIN_FILL and _aspect(line.box) >= MIN_UNREAD_ASPECT
+    return is_clear and _correlation(_strokes(first, line.box), _strokes(last, line.box)) >= MIN_FIXED_CORRELATION
+
+
+def _has_moved(box: Box, first: np.ndarray, last: np.ndarray) -> bool:
+    """Return whether the same strokes lie elsewhere at the end of the window, as lettering on an instrument does."""
+    strokes, reach = _strokes(first, box), min(box[2:])
+    around = padded(box, reach, reach, (first.shape[1], first.shape[0]))
+    matches = cv2.matchTemplate(_strokes(last, around), strokes, cv2.TM_CCORR_NORMED)
+    return matches.max() >= 0.9 and matches[box[1] - around[1], box[0] - around[0]] < matches.max() - 0.3
+
+
+def _is_same_line(box: Box, other: Box) -> bool:
+    both = union(box, other)
+    return share_within(box, other) > 0 and both[2] * both[3] <= 1.05 * (box[2] * box[3] + other[2] * other[3])
+
+
+def _with_margin(box: Box, size: tuple[int, int]) -> Box:
+    along, across = MARGIN_ALONG * min(box[2:]), MARGIN_ACROSS * min(box[2:]) + 1
+    return padded(box, along, across, size) if box[2] > box[3] else padded(box, across, along, size)
+
+
+def _aspect(box: Box) -> float:
+    return max(box[2:]) / min(box[2:])
+
+
+def _strokes(grey: np.ndarray, box: Box) -> np.ndarray:
+    """Return the fine detail in a box."""
+    crop = grey[slices(box)].astype(np.float32)
+    return cv2.blur(crop, (2, 2)) - cv2.blur(crop, (8, 8))
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    return float(np.vdot(one, other) / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6))
