@@ -146,7 +146,8 @@ def _warnings(report: DatasetReport, dataset: Dataset, seen: Sequence[Seen]) -> 
             f"The labels of {count:,} frames declare {name} but never draw it, so it is unknown there. "
             "If somebody looked and found none, give --unmarked empty."
         )
-    if turned := [sample.name for sample, each in zip(dataset, seen, strict=True) if each.is_turned]:
+    turned = [sample.name for sample, each in zip(dataset, seen, strict=True) if each.is_turned]
+    if turned and not dataset.options.exif:
         yield (
             f"Images that their EXIF orientation turns or mirrors ({len(turned):,}): {listing(turned, 3)}. Where their "
             "labels fit either way and were drawn on the image as stored, give --exif ignored."

@@ -88,6 +88,7 @@ def test_labels_drawn_either_way_line_up(tmp_path, orientation, format):
 def test_a_square_image_does_not_show_which_way_it_was_labelled(tmp_path):
     files = {"images/a.png": saved(scene()[:, -HEIGHT:], 6), "blood/a.png": BLOOD[:, -HEIGHT:]}
     assert "EXIF" in refusal(write(tmp_path, files))
+    assert "EXIF" not in str(check(tmp_path, exif="ignored").warnings)
 
 
 def test_a_mask_with_its_own_orientation_or_no_marks_leaves_no_doubt(tmp_path):
