@@ -5,21 +5,23 @@ which it finds its episode in another.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import count
 from typing import Literal
 from uuid import UUID
 
 from pydantic import Field
 
-from ml.analysis.report.types import Episode, Point, Span
+from ml.analysis.report.types import Descriptors, Episode, Point, Span
+from ml.analysis.report.wording import explain
 from ml.result import Result
 
 Verdict = Literal["unreviewed", "confirmed", "rejected"]
 Origin = Literal["model", "added", "earlier"]
 
 SAME_BLEED = 1 / 2  # of the shorter of two spans
-SEEN_ENOUGH = 2 / 3  # of an episode must have been rejected, since a rejection hides it
+SEEN_ENOUGH = 2 / 3  # of an episode, for a rejection or a person's times to apply: they hide the rest of it
 SAME_VIEW_S = 1  # sources are compared only between starts this near, since the camera moves
 SAME_PLACE = 1 / 4  # of the picture's diagonal
 EDGE_S = 0.05  # about a frame, so that an episode of one frame has a length
@@ -54,6 +56,7 @@ class EpisodeReview(Result):
     start_s: float | None = Field(description="Null unless a person set the times.")
     end_s: float | None
     added_to: UUID | None = Field(description="The analysis to which a person added it; null if the model found it.")
+    number: int | None = Field(default=None, description="The N of its label AN, once it has needed one.")
     finding: Finding | None = Field(description="What was judged; null for an episode that no model had found.")
     reviewer: str | None = Field(description="Who changed it last.")
     reviewed_at: datetime
@@ -74,48 +77,84 @@ class ReviewedEpisode(Result):
     episode: int | None = Field(description="Its number in the analysis; null if this analysis did not find it.")
     origin: Origin = Field(description="`earlier` was reviewed on another analysis, and this one does not find it.")
     verdict: Verdict
+    counts: bool = Field(description="Whether it counts as a bleed: it is confirmed, or likely and not yet reviewed.")
+    likely: bool | None = Field(description="False for a possible episode; null if this analysis did not find it.")
+    reason: str | None = Field(description="Why the model reported it, in plain words.")
     start_s: float = Field(description="The person's if they set one, else the model's.")
     end_s: float
-    carried_over: bool = Field(description="Whether the review was made on another analysis.")
+    carried_over: bool = Field(description="Whether the review was made on an analysis that found other episodes.")
     model: Episode | None = Field(description="The model's finding, which no review changes.")
+    overlaps: list[int] = Field(description="If `model` is null, the model's episodes that share time with it.")
+    figures: Descriptors | None = Field(description="From `start_s` to `end_s`; null if they could not be measured.")
     review: EpisodeReview | None
     clip: Span = Field(description="The 30 s that show it best.")
 
     @property
-    def stands(self) -> bool:
-        """Whether it counts as a bleed. One that this analysis does not find needs a person's word."""
-        return self.verdict == "confirmed" or (self.verdict == "unreviewed" and self.model is not None)
+    def span(self) -> Span:
+        return Span(start_s=self.start_s, end_s=self.end_s)
+
+    @property
+    def needs_review(self) -> bool:
+        return self.verdict == "unreviewed" and self.model is not None
 
 
 def lay_over(
-    analysis: UUID, episodes: Sequence[Episode], reviews: Sequence[EpisodeReview], duration_s: float, diagonal_px: float
+    analyses: Collection[UUID],
+    episodes: Sequence[Episode],
+    reviews: Sequence[EpisodeReview],
+    duration_s: float,
+    diagonal_px: float,
 ) -> list[ReviewedEpisode]:
-    """Every episode and every review, once each, in order of start."""
+    """Return every episode and every review once, in order of start.
+
+    `analyses` are all those that found exactly these episodes, so that repeating an analysis changes no review.
+    `figures` is left null where the times are not the model's, since measuring them needs the stored masks.
+    """
 
     def entry(label: str, number: int | None, review: EpisodeReview | None) -> ReviewedEpisode:
         model = episodes[number - 1] if number else None
         span = model if model and (review is None or review.start_s is None) else review and review.span
         assert span
+        verdict = review.verdict if review else "unreviewed"
         return ReviewedEpisode(
             label=label,
             episode=number,
             origin="added" if review and review.added_to else "model" if model else "earlier",
-            verdict=review.verdict if review else "unreviewed",
+            verdict=verdict,
+            counts=verdict == "confirmed" or (verdict == "unreviewed" and model is not None and model.likely),
+            likely=model.likely if model else None,
+            reason=explain(model) if model else None,
             start_s=span.start_s,
             end_s=span.end_s,
-            carried_over=review is not None and _made_on(review) != analysis,
+            carried_over=review is not None and _made_on(review) not in analyses,
             model=model,
+            overlaps=[] if model else [n for n, other in enumerate(episodes, 1) if _shared_s(span, other) > EDGE_S],
+            figures=Descriptors(**dict(model)) if model and span is model else None,
             review=review,
             clip=clip_around(span, duration_s),
         )
 
-    matches = _match(analysis, episodes, reviews, diagonal_px)
+    matches = _match(analyses, episodes, reviews, diagonal_px)
     matched = {review.id for review in matches.values()}
     others = sorted((review for review in reviews if review.id not in matched), key=lambda review: review.span.start_s)
     others = [review for review in others if review.verdict != "unreviewed" or review.comments or review.added_to]
+    unused = count(1 + max((review.number or 0 for review in reviews), default=0))
     entries = [entry(str(number), number, matches.get(number)) for number in range(1, len(episodes) + 1)]
-    entries += [entry(f"A{place}", None, review) for place, review in enumerate(others, 1)]
+    entries += [entry(f"A{review.number or next(unused)}", None, review) for review in others]
     return sorted(entries, key=lambda entry: entry.start_s)
+
+
+def is_same_bleed(one: Span, other: Span) -> bool:
+    return _shared_s(one, other) >= SAME_BLEED * min(_length_s(one), _length_s(other))
+
+
+def covered_s(spans: Iterable[Span]) -> float:
+    """Return the time within any of the spans, so that two bleeds at once count once."""
+    covered = reached = 0.0
+    for span in sorted(spans, key=lambda span: span.start_s):
+        covered += max(0, span.end_s - max(span.start_s, reached))
+        reached = max(reached, span.end_s)
+    return round(covered, 3)
 
 
 def clip_around(span: Span, duration_s: float) -> Span:
@@ -130,14 +169,15 @@ def _made_on(review: EpisodeReview) -> UUID | None:
 
 
 def _match(
-    analysis: UUID, episodes: Sequence[Episode], reviews: Sequence[EpisodeReview], diagonal_px: float
+    analyses: Collection[UUID], episodes: Sequence[Episode], reviews: Sequence[EpisodeReview], diagonal_px: float
 ) -> dict[int, EpisodeReview]:
     """Each episode's review, by number: the one made on it, or else the likest of those made on other analyses."""
-    matches = {r.finding.episode: r for r in reviews if r.finding and r.finding.analysis == analysis}
+    latest_last = sorted(reviews, key=lambda review: review.reviewed_at)
+    matches = {r.finding.episode: r for r in latest_last if r.finding and r.finding.analysis in analyses}
     pairs = [
         (likeness, review.reviewed_at, number, review)
         for review in reviews
-        if _made_on(review) != analysis
+        if _made_on(review) not in analyses
         for number, likeness in _candidates(review, episodes, diagonal_px)
     ]
     taken: set[UUID] = set()
@@ -156,17 +196,25 @@ def _candidates(review: EpisodeReview, episodes: Sequence[Episode], diagonal_px:
         if episode.start_s > last_s or episode.end_s < first_s:
             continue
         apart = _distance(review.finding, episode) / diagonal_px
-        overlap = max(_overlap(span, episode, review.verdict) for span in judged)
+        hides = review.verdict == "rejected" or review.start_s is not None
+        overlap = max(_overlap(span, episode, hides) for span in judged)
         if overlap and apart <= SAME_PLACE:
             yield number, overlap - apart
 
 
-def _overlap(judged: Span, episode: Episode, verdict: Verdict) -> float:
-    """Intersection ÷ union in time, or 0 if they share too little for the verdict to hold."""
-    shared = min(judged.end_s, episode.end_s) - max(judged.start_s, episode.start_s) + EDGE_S
-    old, new = (span.end_s - span.start_s + EDGE_S for span in (judged, episode))
-    needed = SEEN_ENOUGH * new if verdict == "rejected" else SAME_BLEED * min(old, new)
-    return shared / (old + new - shared) if shared >= needed else 0
+def _overlap(judged: Span, episode: Episode, hides: bool) -> float:
+    """Return intersection over union in time, or 0 if they share too little for the review to apply."""
+    shared = _shared_s(judged, episode)
+    applies = shared >= SEEN_ENOUGH * _length_s(episode) if hides else is_same_bleed(judged, episode)
+    return shared / (_length_s(judged) + _length_s(episode) - shared) if applies else 0
+
+
+def _shared_s(one: Span, other: Span) -> float:
+    return min(one.end_s, other.end_s) - max(one.start_s, other.start_s) + EDGE_S
+
+
+def _length_s(span: Span) -> float:
+    return span.end_s - span.start_s + EDGE_S
 
 
 def _distance(finding: Finding | None, episode: Episode) -> float:

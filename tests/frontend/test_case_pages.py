@@ -130,6 +130,46 @@ def test_cases_are_found_renamed_exported_and_deleted(visit, site, case, tmp_pat
     ).to_have_count(0)
 
 
+def test_no_search_and_no_tag_enters_a_url_and_a_rename_keeps_newer_tags(visit, site, case, tmp_path):
+    clip = recording(tmp_path / "clip.mp4")
+    both, _, _ = (
+        site.upload("cases", "video", clip, name=name, tags=tags, quick="true")
+        for name, tags in (("Roe 1", ["roe-a", "roe-b"]), ("Roe 2", ["roe-a"]), ("Other", ["roe-a", "roe-b"]))
+    )
+    page, urls = visit("max"), []
+    page.on("request", lambda request: urls.append(request.url))
+    page.goto("/")
+    rows = page.locator("tbody .name")
+    page.get_by_role("link", name="roe-a").first.click()
+    page.get_by_label("Tag 2").select_option(label="roe-b")
+    expect(rows).to_have_text(["Other", "Roe 1"])
+    page.get_by_label("Search").fill("roe 1")
+    expect(rows).to_have_text(["Roe 1"])
+    rows.click()
+    page.wait_for_url(f"/cases/{both['id']}/")
+    for leave in (page.go_back, page.reload):
+        leave()
+        expect(rows).to_have_text(["Roe 1"])
+    page.get_by_text("Export CSV").first.click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="One row for each case").click()
+    assert [row["name"] for row in csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))] == [
+        "Roe 1"
+    ]
+
+    page.get_by_role("button", name="Rename or tag Roe 1").click()
+    site.http.patch(f"{site.url}/api/v1/cases/{both['id']}/", json={"add_tags": ["newer"]}).raise_for_status()
+    page.get_by_label("Name", exact=True).fill("Roe 1b")
+    page.keyboard.press("Enter")
+    expect(page.locator("tbody a.badge")).to_have_text(["newer", "roe-a", "roe-b"])
+
+    page.goto("/")
+    page.get_by_label("Search").fill("roe nobody")
+    page.get_by_role("link", name="Show all cases").click()
+    expect(page.get_by_role("link", name="Other", exact=True)).to_be_visible()
+    assert not [url for url in [*urls, page.url] if "roe" in url.lower() and not url.startswith("data:")]
+
+
 def test_a_page_whose_script_comes_late_loses_no_choice(visit, film):
     page = visit("max")
     page.goto("/")

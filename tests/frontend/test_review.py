@@ -6,7 +6,7 @@ import av
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.browser import inspect, refused
+from tests.frontend.browser import expect_toast, inspect, refused
 from tests.ml.segment.toy_model import toy_model
 from tests.trocar.served import until
 from tests.webapp.material import recording
@@ -142,7 +142,7 @@ def test_two_people_review_and_a_viewer_reads(visit, address):
         assert clip.streams.video[0].frames == 8 * RATE
     expect(page.locator("#clips a[href]")).to_have_text("0:00 – 0:08")
 
-    page.get_by_role("tab", name="Sightings").click()
+    page.get_by_role("tab", name="Blood in view").click()
     page.get_by_role("button", name=re.compile("^Add 0:0")).click()
     page.locator("#stretch").get_by_role("button", name="Add episode").click()
     expect(page.get_by_text("Added by max")).to_be_visible()
@@ -156,6 +156,89 @@ def test_two_people_review_and_a_viewer_reads(visit, address):
     expect(viewer.locator("textarea, #stretch, [data-url], .body button.small")).to_have_count(0)
 
 
+def test_double_clicks_and_ones_own_changes_undo_nothing(site, visit, analyse):
+    made = analyse(tags="old")
+    site.succeeded(made["job"])
+    page, other = visit("max"), visit("ada")
+    for one in (page, other):
+        one.goto(f"/cases/{made['id']}/")
+        button(one, "Review next").click()
+
+    def saved(count):
+        until(lambda: site.get(f"cases/{made['id']}/episodes")["results"][0]["review"]["version"] >= count)
+        review = site.get(f"cases/{made['id']}/episodes")["results"][0]["review"]
+        return review["version"], review["verdict"], review["end_s"]
+
+    button(page, "Confirm").click()
+    expect(page.get_by_text("Confirmed by max")).to_be_visible()
+    button(page, "Confirm").dispatch_event("click", {"detail": 2})  # the second click, once the first is saved
+    button(page, "Trim").click()
+    button(page, "Reject").dblclick()
+    page.get_by_label("To", exact=True).fill("6")
+    button(page, "Save times").click()
+    expect(page.locator("#stretch")).to_be_hidden()
+    assert saved(3) == (3, "rejected", 6)
+    page.keyboard.press("c")
+    expect_toast(page, "is now confirmed")
+
+    for one in (page, other):
+        one.keyboard.press("Home")
+        one.keyboard.press("a")
+        one.get_by_label("To", exact=True).fill("2")
+    page.locator("#stretch").get_by_role("button", name="Add episode").click()
+    expect(page.get_by_text("Added by max")).to_be_visible()
+    with refused(other, 409):
+        other.locator("#stretch").get_by_role("button", name="Add episode").click()
+        expect(other.get_by_role("dialog")).to_contain_text("max has already marked episode A1")
+    button(other, "Add anyway").click()
+    expect(other.get_by_role("button", name=re.compile("^Episode A2"))).to_be_visible()
+
+    site.http.patch(f"{site.url}/api/v1/cases/{made['id']}/", json={"add_tags": ["newer"]}).raise_for_status()
+    page.get_by_label("More for this case").click()
+    button(page, "Rename or tag").click()
+    page.get_by_label("Name", exact=True).fill("Renamed")
+    page.get_by_label("Tags").fill("mine")
+    button(page, "Save").click()
+    expect(page.locator("#title .badge")).to_have_text(["mine", "newer"])
+
+
+def test_a_comment_has_the_time_at_which_it_was_begun(site, visit, address):
+    page = visit("max")
+    page.goto(f"{address}#t=2")
+    expect_showing(page, "overlay.mp4", 2)
+    page.get_by_role("tab", name="Comments").click()
+    page.get_by_label("Comment on this moment").click()
+    page.locator("video:visible").evaluate("video => video.play()")
+    page.keyboard.type("Smoke")
+    expect(page.locator("#now")).not_to_contain_text(re.compile("0:0[23]"))
+    page.keyboard.press("Enter")
+    expect(page.locator("#comments .comment", has_text="Smoke").locator(".badge")).to_have_text("0:02")
+
+
+def test_likely_episodes_lead_the_list_and_the_queue(visit, address):
+    def with_possible_ones(route):
+        answer = route.fetch().json()
+        found = next(entry for entry in answer["results"] if entry["model"]) | {"review": None, "verdict": "unreviewed"}
+        answer["results"] = [
+            found
+            | {"label": str(n), "episode": n, "start_s": 2 * n, "end_s": 2 * n + 1}
+            | {"likely": score >= 0.5, "counts": score >= 0.5, "model": found["model"] | {"score": score}}
+            for n, score in enumerate((0.2, 0.6, 0.4, 0.9), 1)
+        ]
+        route.fulfill(json=answer)
+
+    page = visit("max")
+    page.route("**/episodes/?*", with_possible_ones)
+    page.goto(address)
+    order = ["Likely", "Episode 4", "Episode 2", "Possible", "Episode 3", "Episode 1"]
+    expect(page.locator("#episodes .group, #episodes .head strong")).to_have_text(order)
+    expect(page.locator("#tally")).to_have_text("2 episodes · 2 possible · 4 to review")
+    for label in "4231":
+        page.keyboard.press("q")
+        expect(page.locator("#episodes [aria-expanded=true]")).to_contain_text(f"Episode {label}")
+    inspect(page, "review-ranked")
+
+
 def test_a_case_with_no_episode_leads_to_its_sighting(site, visit, model, tmp_path):
     made = site.upload("cases", "video", recording(tmp_path / "pool.mp4", 3, RATE, bleeds_from=-3), model=model)
     site.succeeded(made["job"])
@@ -163,7 +246,7 @@ def test_a_case_with_no_episode_leads_to_its_sighting(site, visit, model, tmp_pa
     page.goto(f"/cases/{made['id']}/#t=2")
     expect_showing(page, "overlay.mp4", 2)
     expect(page.locator("#analysis")).to_contain_text(re.compile(r"\(version \d+\)"))
-    button(page, "Look at the sighting").click()
+    button(page, "Look at the blood in view").click()
     expect(page.locator("#sightings .sighting")).to_be_visible()
     expect_showing(page, "overlay.mp4", 0)
 

@@ -11,6 +11,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from PIL import Image
 
+from ml.analysis.report.types import Span
+from ml.analysis.review import covered_s
 from tests.webapp.fixtures import work
 from tests.webapp.material import recording
 from webapp import storage
@@ -180,7 +182,7 @@ def test_an_export_has_a_limit_and_each_column_once(member, clip, monkeypatch):
 
 
 def test_two_bleeds_at_once_count_once():
-    assert table._covered_s([(0, 4), (1, 2), (3, 5), (7, 8)]) == 6
+    assert covered_s(Span(start_s=start, end_s=end) for start, end in [(3, 5), (0, 4), (1, 2), (7, 8)]) == 6
 
 
 def test_a_thumbnail_is_never_from_outside_the_body(member, clip, tmp_path):

@@ -17,6 +17,7 @@ from ml.analysis.report.tables import EPISODE_COLUMNS
 from tests.webapp.material import recording
 from webapp import storage
 from webapp.jobs.models import Job
+from webapp.reviews import findings
 from webapp.reviews.models import Findings
 from workers import presence
 
@@ -97,8 +98,8 @@ def test_exports_follow_the_review_and_the_models_files_stay(desk, member):
     assert all(words in page.extract_text() for words in ("Case 12", "1 bleeding episode confirmed", "Zoë"))
     assert page.images and "Jane" not in page.extract_text()
 
-    findings = Findings.objects.get()
-    assert (findings.standing, findings.unreviewed, findings.outline["episodes"]) == (1, 0, [[0.2, 0.9, "confirmed"]])
+    totals = Findings.objects.get()
+    assert (totals.standing, totals.unreviewed, totals.outline["episodes"]) == (1, 0, [[0.2, 0.9, "confirmed"]])
     assert [entry["label"] for entry in desk.episodes(verdict="rejected")] == ["1"]
 
 
@@ -198,6 +199,7 @@ def test_results_of_the_first_release_can_be_reviewed(desk):
     job.findings.delete()
     assert b"The results are missing" in desk.page().content
     import_module("webapp.reviews.migrations.0002_earlier_findings").record_findings(apps, None)
+    findings.follow_reviews(desk.case)
     assert (desk.get("timeline/").json(), desk.episodes(), Findings.objects.get().outline) == (
         timeline,
         entries,

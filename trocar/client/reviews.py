@@ -13,11 +13,14 @@ class Reviews(Resource[Review]):
         episode: int | None = None,
         start_s: float | None = None,
         end_s: float | None = None,
+        allow_overlap: bool = False,
     ) -> Review:
-        """Judges or trims an episode of the model's. With no `episode`, adds one that the model missed."""
-        return self._connection.call(
-            "POST", "reviews/", analysis=id_of(analysis), episode=episode, verdict=verdict, start_s=start_s, end_s=end_s
-        )
+        """Judges or trims an episode of the model's. With no `episode`, adds one that the model missed.
+
+        Adding is refused if a person has already added an episode at that time, unless `allow_overlap` is set.
+        """
+        body = {"episode": episode, "verdict": verdict, "start_s": start_s, "end_s": end_s}
+        return self._connection.call("POST", "reviews/", analysis=id_of(analysis), allow_overlap=allow_overlap, **body)
 
     def change(
         self,

@@ -4,6 +4,7 @@ from typing import Any, Literal, TypedDict
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Verdict = Literal["unreviewed", "confirmed", "rejected"]
+Finding = Literal["bleeding", "possible", "earlier_detector", "none", "unmeasured"]
 
 
 class Job(TypedDict):
@@ -45,6 +46,12 @@ class Case(TypedDict):
     parts: list[Part]
     job: Job
     created_at: str
+    finding: Finding | None
+    episodes: int | None
+    unreviewed: int | None
+    possible: int | None
+    bleeding_s: float | None
+    earlier_detector: bool
 
 
 class Comment(TypedDict):
@@ -74,9 +81,13 @@ class Episode(TypedDict):
     episode: int | None
     origin: Literal["model", "added", "earlier"]
     verdict: Verdict
+    counts: bool
+    likely: bool | None
+    reason: str | None
     start_s: float
     end_s: float
     model: dict[str, Any] | None
+    figures: dict[str, Any] | None
     review: Review | None
     clip: dict[str, float]
 

@@ -27,6 +27,7 @@ from webapp.cases.models import Case, Part, Tag, Thumbnail
 from webapp.cases.search import COUNTS, CaseFilter
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
+from webapp.reviews.models import EARLIER_FORMAT, Outcome
 from webapp.uploads import path_of
 
 
@@ -44,12 +45,22 @@ class CaseSerializer(serializers.ModelSerializer):
         allow_null=True,
         help_text="Those that count after review; null if unknown. While `job` has no results, of the newest that has.",
     )
-    unreviewed = serializers.IntegerField(allow_null=True)
+    unreviewed = serializers.IntegerField(allow_null=True, help_text="Likely and possible episodes with no verdict.")
+    possible = serializers.IntegerField(allow_null=True, help_text="Those of them that are only possible.")
+    bleeding_s = serializers.FloatField(allow_null=True, help_text="The time within the episodes that count.")
+    finding = serializers.ChoiceField(Outcome.choices, allow_null=True, help_text="Null until it has results.")
+    earlier_detector = serializers.SerializerMethodField(help_text="Whether its results are those of release 0.1.0.")
     thumbnail = serializers.SerializerMethodField(help_text="The URL of a small JPEG, if it has one.")
 
     class Meta:
         model = Case
-        fields = ["id", "name", "tags", "created_at", "parts", "job", "episodes", "unreviewed", "thumbnail"]
+        fields = [
+            *("id", "name", "tags", "created_at", "parts", "job", "episodes", "unreviewed", "possible"),
+            *("bleeding_s", "finding", "earlier_detector", "thumbnail"),
+        ]
+
+    def get_earlier_detector(self, case: Case) -> bool:
+        return getattr(case, "report_format", None) == EARLIER_FORMAT
 
     def get_tags(self, case: Case) -> list[str]:
         return [tag.name for tag in case.tags.all()]
@@ -158,8 +169,10 @@ class CaseViewSet(TeamViewSet):
     @extend_schema(request=forms.ExportCasesForm, responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)
     @action(detail=False, methods=["post"], permission_classes=[AnyRole])
     def export(self, request: Request) -> FileResponse:
-        """One CSV of many cases, as reviewed, with a row for each case or for each episode."""
+        """One CSV of many cases, as reviewed, with a row for each case, episode or comment."""
         given = self.read(forms.ExportCasesForm)
+        if request.query_params and given.keys() & {"cases", "analyses"}:
+            raise ParseError("Give filters, or `cases` or `analyses`, not both.")
         if "analyses" in given:
             jobs = _all_of(
                 Job.objects.restrict(self.user).filter(kind=Kind.ANALYSIS).only("case", "team"), given["analyses"]
@@ -167,7 +180,8 @@ class CaseViewSet(TeamViewSet):
             trail.note(request, *jobs)
             analyses = [job.pk for job in jobs]
         else:
-            analyses = table.analyses_of(self._cases(given["cases"]) if "cases" in given else self._all_found())
+            cases = self._cases(given["cases"]) if "cases" in given else self._all_found(given.get("search", ""))
+            analyses = table.analyses_of(cases)
         trail.note(request, detail=(name := f"{given['rows']}.csv"))
         # Whole before it is sent: a stream that fails halfway would look like a shorter table. Django closes it.
         file = TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR)  # noqa: SIM115
@@ -180,8 +194,9 @@ class CaseViewSet(TeamViewSet):
         trail.note(self.request, *cases)
         return cases
 
-    def _all_found(self) -> list[Case]:
+    def _all_found(self, search: str) -> list[Case]:
         found: QuerySet[Any] = self.filter_queryset(Case.objects.restrict(self.user))
+        found = CaseFilter({"search": search}, found).qs
         if len(cases := list(found[: forms.MOST_EXPORTED + 1])) > forms.MOST_EXPORTED:
             raise ParseError(f"One CSV may hold at most {forms.MOST_EXPORTED:,} cases. Narrow them with a filter.")
         trail.note(self.request, *cases)

@@ -13,6 +13,7 @@ from webapp.tus.fields import UploadField
 
 MOST_CHANGED = 500  # cases, in one request
 MOST_EXPORTED = 10_000
+MOST_SEARCHED = 200  # characters
 
 
 def tag_name(text: str) -> str:
@@ -76,6 +77,8 @@ class UploadedCaseForm(_NewCaseForm):
 class ChangeCaseForm(Form):
     name = serializers.CharField(max_length=NAME_LENGTH, required=False, allow_blank=True)
     tags = Several(TagField(), required=False, help_text="They replace all its tags.")
+    add_tags = Several(TagField(), required=False, source="add", help_text="Its other tags stay.")
+    remove_tags = Several(TagField(), required=False, source="remove")
 
 
 class CasesForm(Form):
@@ -94,9 +97,14 @@ class AnalyseCasesForm(CasesForm, AnalysisForm):
 class ExportCasesForm(Form):
     cases = _ids(MOST_EXPORTED, required=False, help_text="Without it or `analyses`, all that the filters find.")
     analyses = _ids(MOST_EXPORTED, required=False, help_text="Jobs, for analyses other than the cases' own.")
-    rows = serializers.ChoiceField(["cases", "episodes"], default="cases", help_text="What each row is about.")
+    rows = serializers.ChoiceField(
+        ["cases", "episodes", "comments"], default="cases", help_text="What each row is about."
+    )
+    search = serializers.CharField(
+        max_length=MOST_SEARCHED, required=False, help_text="As the filter, but it keeps the words out of the URL."
+    )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if "cases" in attrs and "analyses" in attrs:
-            raise serializers.ValidationError("Give `cases` or `analyses`, not both.")
+        if len(attrs.keys() & {"cases", "analyses", "search"}) > 1:
+            raise serializers.ValidationError("Give only one of `cases`, `analyses` and `search`.")
         return super().validate(attrs)

@@ -1,45 +1,81 @@
 """Finds and sorts a team's cases, for the list and for the API alike."""
 
 import django_filters as filters
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Sum
+from django import forms
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact, GreaterThan
+from django.utils.crypto import salted_hmac
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
 
-from webapp.cases.forms import tag_name
-from webapp.cases.models import Case, Part, folded
+from webapp.cases.forms import MOST_SEARCHED, tag_name
+from webapp.cases.models import Case, Part, Tag, folded
 from webapp.jobs.models import State
 from webapp.paging import MomentFilter
 from webapp.reviews.findings import shown
+from webapp.reviews.models import EARLIER_FORMAT, Outcome
 
-MOST_SEARCHED = 200  # characters
+MAX_TAG_FILTERS = 20  # no case has more tags
 
-FINDINGS = {
-    "bleeding": ("With bleeding", Q(episodes__gt=0)),
-    "unreviewed": ("To review", Q(unreviewed__gt=0)),
-    "reviewed": ("Bleeding, all reviewed", Q(episodes__gt=0, unreviewed=0)),
-    "none": ("No bleeding found", Q(episodes=0)),
-    "unmeasured": ("Not measured", Q(episodes=None, unreviewed=0)),  # with no results, both are null
+COUNTS = {
+    "finding": shown("outcome"),
+    "episodes": shown("standing"),
+    **{name: shown(name) for name in ("unreviewed", "possible", "bleeding_s", "report_format")},
 }
-COUNTS = {"episodes": shown("standing"), "unreviewed": shown("unreviewed")}
+_HAS = {outcome: (outcome.label, Q(Exact(COUNTS["finding"], outcome))) for outcome in Outcome}
+FINDINGS: dict[str, tuple[str, Q]] = {
+    Outcome.BLEEDING: _HAS[Outcome.BLEEDING],
+    Outcome.POSSIBLE: _HAS[Outcome.POSSIBLE],
+    "unreviewed": ("To review", Q(GreaterThan(COUNTS["unreviewed"], 0))),
+    "reviewed": ("Bleeding, all reviewed", Q(GreaterThan(COUNTS["episodes"], 0), Exact(COUNTS["unreviewed"], 0))),
+    Outcome.NONE: _HAS[Outcome.NONE],
+    Outcome.UNMEASURED: _HAS[Outcome.UNMEASURED],
+    # Also those in which it did find something, since all of them need a new analysis.
+    Outcome.EARLIER_DETECTOR: (Outcome.EARLIER_DETECTOR.label, Q(Exact(COUNTS["report_format"], EARLIER_FORMAT))),
+}
 _STATED_S = Part.objects.filter(case=OuterRef("pk")).order_by().values("case").annotate(s=Sum("duration_s")).values("s")
 _LENGTH = Coalesce(shown("duration_s"), Subquery(_STATED_S))
 ORDERS = {
-    "-created_at": ("Newest first", F("created_at").desc()),
-    "created_at": ("Oldest first", F("created_at").asc()),
-    "name": ("By name", F("words").asc()),
-    "-episodes": ("Most episodes", shown("standing").desc(nulls_last=True)),
-    "-duration": ("Longest first", _LENGTH.desc(nulls_last=True)),
+    "-created_at": ("Newest first", []),
+    "created_at": ("Oldest first", [F("created_at").asc()]),
+    "name": ("By name", [F("words").asc()]),
+    "-bleeding": ("Most bleeding", [shown(name).desc(nulls_last=True) for name in ("bleeding_s", "possible")]),
+    "-episodes": ("Most episodes", [shown("standing").desc(nulls_last=True)]),
+    "-duration": ("Longest first", [_LENGTH.desc(nulls_last=True)]),
 }
+
+
+def tag_key(name: str) -> str:
+    """Return what stands for a tag in a page's URL. A tag may name a patient, and URLs stay in logs and histories."""
+    return salted_hmac("webapp.cases.tag", name, algorithm="sha256").hexdigest()[:16]
+
+
+class _TextsField(forms.Field):
+    widget = forms.MultipleHiddenInput
+
+    def to_python(self, value: list[str] | None) -> list[str]:
+        texts = [text for one in value or [] if (text := forms.CharField(required=False).clean(one))]
+        if len(texts) > MAX_TAG_FILTERS:
+            raise forms.ValidationError(f"Give at most {MAX_TAG_FILTERS}.")
+        return texts
+
+
+@extend_schema_field(serializers.ListField(child=serializers.CharField()))
+class _RepeatedFilter(filters.Filter):
+    field_class = _TextsField
 
 
 class CaseFilter(filters.FilterSet):
     search = filters.CharFilter(
         method="with_words", max_length=MOST_SEARCHED, help_text="Words that its name, tags or files' names all hold."
     )
-    tag = filters.CharFilter(method="with_tag")
+    tag = _RepeatedFilter(method="with_tags", help_text="Repeat it for cases that have all of several tags.")
+    tag_key = _RepeatedFilter(method="with_tag_keys", help_text="A tag as the URLs of the pages give it.")
     state = filters.MultipleChoiceFilter("job__state", choices=State.choices, distinct=False)
     finding = filters.ChoiceFilter(
         method="with_finding",
-        choices=[(key, label) for key, (label, _) in FINDINGS.items()],
+        choices=[(str(key), label) for key, (label, _) in FINDINGS.items()],
         help_text="As the review has left it.",
     )
     sha256 = filters.CharFilter(method="with_parts", help_text="Those of all its parts, in order, with commas between.")
@@ -50,11 +86,16 @@ class CaseFilter(filters.FilterSet):
     def with_words(self, cases: QuerySet[Case], name: str, text: str) -> QuerySet[Case]:
         return cases.filter(*(Q(words__contains=word) for word in folded(text).split()))
 
-    def with_tag(self, cases: QuerySet[Case], name: str, tag: str) -> QuerySet[Case]:
-        return cases.filter(tags__name=tag_name(tag))
+    def with_tags(self, cases: QuerySet[Case], name: str, tags: list[str]) -> QuerySet[Case]:
+        return cases.filter(*(Exists(Tag.objects.filter(case=OuterRef("pk"), name=tag_name(tag))) for tag in tags))
+
+    def with_tag_keys(self, cases: QuerySet[Case], name: str, keys: list[str]) -> QuerySet[Case]:
+        used = Tag.objects.filter(case__in=cases.values("pk")).values_list("name", flat=True).distinct()
+        tags = {tag_key(tag): tag for tag in used}
+        return self.with_tags(cases, name, [tags[key] for key in keys]) if tags.keys() >= {*keys} else cases.none()
 
     def with_finding(self, cases: QuerySet[Case], name: str, key: str) -> QuerySet[Case]:
-        return cases.alias(**COUNTS).filter(FINDINGS[key][1])
+        return cases.filter(FINDINGS[key][1])
 
     def with_parts(self, cases: QuerySet[Case], name: str, digests: str) -> QuerySet[Case]:
         wanted = [digest.strip() for digest in digests.lower().split(",")]
@@ -62,4 +103,4 @@ class CaseFilter(filters.FilterSet):
         return cases.filter(pk__in=[case.pk for case in alike if [part.sha256 for part in case.parts.all()] == wanted])
 
     def in_order(self, cases: QuerySet[Case], name: str, key: str) -> QuerySet[Case]:
-        return cases.order_by(ORDERS[key][1], "-created_at")
+        return cases.order_by(*ORDERS[key][1], "-created_at")

@@ -21,6 +21,7 @@ from webapp.jobs.models import ACTIVE, Job, Kind, State
 from webapp.jobs.services import submit
 from webapp.registry import services as registry
 from webapp.registry.models import ModelVersion
+from webapp.reviews.models import EARLIER_FORMAT
 from webapp.tus import services as tus
 from webapp.tus.models import Upload
 
@@ -101,6 +102,7 @@ def analyse(
     params = {"models": [str(one.pk) for one in registry.line_up(user.team, model)], "bench": bench, "quick": quick}
     _hold(case)
     sound = Job.objects.filter(case=case, kind=Kind.ANALYSIS, state__in=[*ACTIVE, State.SUCCEEDED])
+    sound = sound.exclude(findings__report_format=EARLIER_FORMAT)
     same = None if force else next((job for job in sound.filter(cancel_requested=False) if job.params == params), None)
     case.job = same or submit(user, Kind.ANALYSIS, params, case=case)
     case.save(update_fields=["job"])

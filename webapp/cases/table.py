@@ -1,41 +1,46 @@
 """Many cases as one CSV. docs/cases.md defines its columns."""
 
 import csv
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from io import TextIOWrapper
 from typing import IO, Any, cast
 from uuid import UUID
 
 from ml.analysis.report import reviewed_tables
-from ml.analysis.report.tables import EPISODE_COLUMNS, as_text, cells, episode_row
-from ml.analysis.report.types import Descriptors, Episode
+from ml.analysis.report.tables import as_text, cells
+from ml.analysis.review import Remark, ReviewedEpisode
 from ml.instruments.figures import InstrumentFigures
 from webapp.cases.models import Case
 from webapp.jobs.models import Job
 from webapp.registry.models import ModelVersion
 from webapp.reviews import stored
-from webapp.reviews.exports import AT_ONCE, episode_rows
-from webapp.reviews.findings import SHOWN_ANALYSIS
+from webapp.reviews.exports import episodes_of
+from webapp.reviews.findings import COMMENTS, SHOWN_ANALYSIS, with_figures
 
 Row = dict[str, Any]
 
+AT_ONCE = 200  # cases
 ABOUT = (
     *("case", "name", "tags", "uploaded_at", "sha256", "analysis", "state"),
     *("model", "model_version", "model_sha256", "quick", "bench", "case_duration_s", "case_episodes"),
+    *("finding", "earlier_detector"),
 )
 COVERAGE = ("measured_s", "no_picture_s", "outside_s")
 VERDICTS = ("confirmed", "rejected", "unreviewed")
-DESCRIPTORS = [name for name in EPISODE_COLUMNS if name in Descriptors.model_fields or name.startswith("time_to_")]
+BLOOD = ("blood_in_view_s", "mean_occupancy", "blood_burden")
 INSTRUMENTS = [name for name, field in InstrumentFigures.model_fields.items() if field.default is None]
 COLUMNS = {
     "cases": (
         *ABOUT,
         *COVERAGE,
         *("model_episodes", *VERDICTS, "added", "bleeding_s", "first_bleed_s", "sightings"),
-        *DESCRIPTORS,
+        *("possible", "model_bleeding_s", *BLOOD),
+        *reviewed_tables.DESCRIPTORS,
         *(f"instrument_{name}" for name in INSTRUMENTS),
     ),
     "episodes": (*ABOUT, *reviewed_tables.COLUMNS),
+    "comments": (*ABOUT, *reviewed_tables.COMMENT_COLUMNS),
 }
 
 
@@ -62,12 +67,26 @@ def _rows(ids: Sequence[UUID], rows: str) -> Iterator[Row]:
     found = Job.objects.select_related("case", "findings").prefetch_related("case__parts", "case__tags").in_bulk(ids)
     versions = ModelVersion.objects.filter(pk__in={pk for job in found.values() for pk in job.params["models"]})
     models = {str(model.pk): model for model in versions.defer("card")}
-    for job, episodes in episode_rows(found[pk] for pk in ids if pk in found):
+    jobs = [found[pk] for pk in ids if pk in found]
+    episodes, comments = episodes_of(jobs), _comments_by_case(jobs if rows == "comments" else [])
+    for job in jobs:
         about = _about(job, [models[pk] for pk in job.params["models"] if pk in models])
-        if rows == "episodes":
-            yield from [about | episode for episode in episodes or [{}]]  # a case with none must not vanish
+        if rows == "comments":
+            own = reviewed_tables.comment_rows(episodes.get(job.pk, []), comments[job.case_id])
+            yield from (about | comment for comment in own)
+        elif rows == "episodes" and episodes.get(job.pk):
+            yield from (about | reviewed_tables.reviewed_row(entry) for entry in with_figures(job, episodes[job.pk]))
+        elif rows == "cases" and job.pk in episodes:
+            yield about | _figures(job, episodes[job.pk])
         else:
-            yield about if episodes is None else about | _figures(job, episodes)
+            yield about  # a case with no episode, or no results, must not vanish from a study
+
+
+def _comments_by_case(jobs: Sequence[Job]) -> dict[UUID | None, list[Remark]]:
+    comments: dict[UUID | None, list[Remark]] = defaultdict(list)
+    for comment in COMMENTS.filter(case__in={job.case_id for job in jobs}):
+        comments[comment.case_id].append(comment.as_result())
+    return comments
 
 
 def _about(job: Job, models: Sequence[ModelVersion]) -> Row:
@@ -87,31 +106,25 @@ def _about(job: Job, models: Sequence[ModelVersion]) -> Row:
         "bench": int(job.params["bench"]),
         "case_duration_s": findings.duration_s if findings else None,
         "case_episodes": findings.standing if findings else None,
+        "finding": findings.outcome if findings else None,
+        "earlier_detector": int(findings.by_earlier_detector) if findings else None,
     }
 
 
-def _figures(job: Job, episodes: Sequence[Row]) -> Row:
+def _figures(job: Job, episodes: Sequence[ReviewedEpisode]) -> Row:
     try:
         report = stored.report(job)
     except FileNotFoundError:  # one lost file must not keep back a whole study
         return {}
-    whole = episode_row(0, Episode(**dict(report.summary), start_s=0, end_s=report.video.duration_s, source=None))
-    row = {name: getattr(report.coverage, name) for name in COVERAGE} | {name: whole[name] for name in DESCRIPTORS}
+    summary, findings = report.summary, job.findings
+    row = {name: getattr(report.coverage, name) for name in COVERAGE} | reviewed_tables.descriptor_row(summary)
     row |= {f"instrument_{name}": getattr(report.instruments, name) for name in INSTRUMENTS}
-    if report.summary.max_occupancy is not None:
+    row |= {name: getattr(summary, name) for name in BLOOD} | {"model_bleeding_s": summary.bleeding_s}
+    if summary.max_occupancy is not None:
         row |= {"model_episodes": len(report.episodes), "sightings": len(report.sightings)}
-    if job.findings.standing is not None:
-        spans = sorted((start, end) for start, end, _ in job.findings.outline["episodes"])
-        row |= {verdict: sum(episode["verdict"] == verdict for episode in episodes) for verdict in VERDICTS}
-        row["added"] = sum(episode["origin"] == "added" for episode in episodes)
-        row |= {"bleeding_s": _covered_s(spans), "first_bleed_s": spans[0][0] if spans else None}
+    if findings.standing is not None:
+        row |= {verdict: sum(episode.verdict == verdict for episode in episodes) for verdict in VERDICTS}
+        row["added"] = sum(episode.origin == "added" for episode in episodes)
+        row["first_bleed_s"] = next((episode.start_s for episode in episodes if episode.counts), None)
+        row |= {"possible": findings.possible, "bleeding_s": findings.bleeding_s}
     return row
-
-
-def _covered_s(spans: Sequence[tuple[float, float]]) -> float:
-    """Two bleeds at once count once."""
-    covered = reached = 0.0
-    for start, end in spans:
-        covered += max(0, end - max(start, reached))
-        reached = max(reached, end)
-    return covered

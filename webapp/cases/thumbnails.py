@@ -31,7 +31,10 @@ def _moment(report: Report) -> float | None:
     """The peak of the largest bleed or sighting, or else the middle of the longest measured stretch."""
     if report.settings.bench or not report.coverage.measured_s:  # on a bench, any view counts as inside
         return None
-    if largest := max(report.episodes or report.sightings, key=lambda seen: seen.max_area_px or 0, default=None):
+    likely = [episode for episode in report.episodes if episode.likely]
+    if largest := max(
+        likely or report.episodes or report.sightings, key=lambda seen: seen.max_area_px or 0, default=None
+    ):
         return largest.peak_s
     gaps = report.coverage.gaps
     starts, ends = [0, *(gap.end_s for gap in gaps)], [*(gap.start_s for gap in gaps), report.video.duration_s]

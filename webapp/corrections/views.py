@@ -14,6 +14,7 @@ from webapp.corrections.api import MOST_COUNT, USUAL_COUNT
 from webapp.corrections.models import Frame
 from webapp.jobs.models import Kind
 from webapp.pages import find, for_members, page_of, user_of
+from webapp.queries import filters_of
 from webapp.reviews import findings
 
 FRAMES_A_PAGE = 30
@@ -21,7 +22,7 @@ FRAMES_A_PAGE = 30
 
 @for_members
 def corrections(request: HttpRequest) -> HttpResponse:
-    user, search = user_of(request), request.GET.get("search", "").strip()
+    user, search = user_of(request), filters_of(request).get("search", "").strip()
     cases = Case.objects.restrict(user).annotate(begun=Exists(Frame.objects.filter(case=OuterRef("pk"))))
     cases = CaseFilter({"search": search}, cases).qs.order_by("-begun", "-created_at").prefetch_related("parts")
     page = page_of(request, cases)

@@ -46,7 +46,7 @@ class ReviewViewSet(_OnACaseViewSet):
 
     @extend_schema(request=forms.ReviewForm, responses={201: EpisodeReview})
     def create(self, request: Request) -> Response:
-        """Judges or trims an episode, or adds one. The answer is 409 if the episode has been reviewed."""
+        """Judges or trims an episode, or adds one. The answer is 409 if it has been reviewed, or added, before."""
         given = self.read(forms.ReviewForm)
         job = get_object_or_404(Job.objects.restrict(self.user).exclude(case=None), pk=given.pop("analysis"))
         return self.answer(services.create_review(self.user, analysis_of(cast(Case, job.case), job.pk), **given), 201)

@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
+from typing import Any
 from uuid import UUID
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.db.models import Case as Switch
 from django.db.models import Expression, Field, OuterRef, Prefetch, Q, QuerySet, Subquery, UUIDField, When
 from django.shortcuts import get_object_or_404
 
-from ml.analysis.report.types import Gap, Report, Span
-from ml.analysis.review import ReviewedEpisode
+from ml.analysis.report.types import Descriptors, Gap, Report, Span
+from ml.analysis.report.wording import explain
+from ml.analysis.review import ReviewedEpisode, covered_s
+from ml.errors import BadInput
 from webapp.cases.models import Case
 from webapp.errors import Conflict
 from webapp.jobs.models import Job
-from webapp.reviews.models import Comment, Findings, Review
+from webapp.reviews import stored
+from webapp.reviews.models import Comment, Findings, Outcome, Review
 
 COMMENTS = Comment.objects.select_related("created_by")
 REVIEWS = Review.objects.select_related("reviewer").prefetch_related(Prefetch("comments", COMMENTS))
@@ -50,6 +55,32 @@ def episodes(analysis: Job) -> list[ReviewedEpisode]:
     return analysis.findings.lay_over(REVIEWS.filter(case=analysis.case_id))
 
 
+def with_figures(analysis: Job, entries: Sequence[ReviewedEpisode]) -> list[ReviewedEpisode]:
+    """Add the descriptors of the episodes whose times are not the model's. Each time range is measured only once."""
+    findings, figures = analysis.findings, {}
+    for entry in (entry for entry in entries if entry.figures is None):
+        key = f"{entry.start_s}-{entry.end_s}"
+        with suppress(FileNotFoundError, BadInput, Conflict):  # missing masks must not keep back the review
+            figures[key] = findings.range_figures.get(key) or _measure(analysis, entry)
+            entry.figures = figures[key] and Descriptors.model_validate(figures[key])
+    if figures != findings.range_figures:
+        with suppress(DatabaseError):  # reading must work on a full disk
+            Findings.objects.filter(pk=findings.pk).update(range_figures=figures)
+    return list(entries)
+
+
+def _measure(analysis: Job, entry: ReviewedEpisode) -> dict[str, Any] | None:
+    figures = stored.figures(analysis, entry.start_s, entry.end_s)
+    return None if figures.max_occupancy is None else figures.model_dump(mode="json")
+
+
+def keep_labels(analysis: Job) -> None:
+    """Store the numbers in the labels A1, A2, ..., so that no later change renumbers them. Needs the case's lock."""
+    for entry in episodes(analysis):
+        if entry.review and not entry.model and entry.review.number is None:
+            Review.objects.filter(pk=entry.review.id).update(number=int(entry.label.removeprefix("A")))
+
+
 def record(analysis: Job, report: Report, glimpses: Sequence[int] | None) -> None:
     """For the transaction that publishes an analysis."""
     video = report.video
@@ -60,35 +91,71 @@ def record(analysis: Job, report: Report, glimpses: Sequence[int] | None) -> Non
         diagonal_px=math.hypot(video.width, video.height),
         peak_s=report.summary.peak_s,
         glimpses=None if report.settings.quick_look else glimpses,
+        report_format=report.format,
+        stale=True,
         outline={
             "duration_s": video.duration_s,
             "sightings": _times(report.sightings),
             "gaps": _times(report.coverage.gaps),
         },
     )
-    _follow(findings, REVIEWS.filter(case=analysis.case_id))
+    _follow(findings, REVIEWS.filter(case=analysis.case_id), _of_case(analysis.case_id))
     # Someone may be reviewing just now. To wait for them here could deadlock with the case's deletion.
     transaction.on_commit(partial(follow_reviews, analysis.case_id), robust=True)
 
 
 @transaction.atomic
-def follow_reviews(case: UUID | None) -> None:
-    Case.held(case)
-    reviews = list(REVIEWS.filter(case=case))
-    for findings in Findings.objects.filter(job__case=case):
-        _follow(findings, reviews)
+def follow_reviews(case_id: UUID | None) -> None:
+    """Update the counts and outlines of all the case's analyses from its reviews."""
+    if not (case := Case.held(case_id)):
+        return
+    reviews, all_findings = list(REVIEWS.filter(case=case)), _of_case(case_id)
+    for findings in all_findings:
+        findings.stale = False
+        _follow(findings, reviews, all_findings)
+    if reviews and (current := analyses(case).first()):
+        keep_labels(current)
 
 
-def _follow(findings: Findings, reviews: Iterable[Review]) -> None:
-    standing = [entry for entry in findings.lay_over(reviews) if entry.stands]
-    findings.standing = len(standing) if standing or findings.peak_s is not None else None
-    findings.unreviewed = sum(entry.verdict == "unreviewed" for entry in standing)
-    largest = max((e.model for e in standing if e.model), key=lambda model: model.max_area_px or 0, default=None)
+def _of_case(case_id: UUID | None) -> list[Findings]:
+    return list(Findings.objects.filter(job__case=case_id))
+
+
+def _follow(findings: Findings, reviews: Iterable[Review], others: Iterable[Findings]) -> None:
+    own = _episode_times(findings)
+    findings.identical = [str(other.pk) for other in others if other != findings and _episode_times(other) == own]
+    entries = findings.lay_over(reviews)
+    counted = [entry for entry in entries if entry.counts]
+    possible = [entry for entry in entries if entry.needs_review and not entry.counts]
+    is_known = bool(counted) or findings.peak_s is not None
+    findings.standing = len(counted) if is_known else None
+    findings.bleeding_s = covered_s(entry.span for entry in counted) if is_known else None
+    findings.unreviewed = sum(entry.needs_review for entry in entries)
+    findings.possible = len(possible)
+    findings.outcome = _outcome(findings)
+    models = (entry.model for entry in counted or possible if entry.model)
+    best = max(models, key=lambda model: (model.score or 0, model.max_area_px or 0), default=None)
     findings.outline |= {
-        "episodes": [[entry.start_s, entry.end_s, entry.verdict] for entry in standing],
-        "key_s": largest.peak_s if largest else findings.peak_s,
+        "episodes": [[entry.start_s, entry.end_s, entry.verdict] for entry in counted],
+        "possible": _times(entry.span for entry in possible),
+        "key_s": best.peak_s if best else findings.peak_s,
+        "reason": explain(best) if best else None,
     }
     findings.save()
+
+
+def _outcome(findings: Findings) -> Outcome:
+    if findings.standing is None:
+        return Outcome.UNMEASURED
+    if findings.standing:
+        return Outcome.BLEEDING
+    if findings.possible or findings.outline["sightings"]:
+        return Outcome.POSSIBLE
+    return Outcome.EARLIER_DETECTOR if findings.by_earlier_detector else Outcome.NONE
+
+
+def _episode_times(findings: Findings) -> list[tuple[float, float]]:
+    return [(episode["start_s"], episode["end_s"]) for episode in findings.episodes]
 
 
 def _times(spans: Iterable[Span | Gap]) -> list[list[float]]:

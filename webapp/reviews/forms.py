@@ -22,8 +22,6 @@ class Seconds(serializers.FloatField):
 
 
 class Which(serializers.Serializer):
-    """A query. Unlike a body, it may hold more, such as `page`."""
-
     analysis = serializers.UUIDField(
         required=False, help_text="The id of an analysis's job. Without it, the case's latest that succeeded."
     )
@@ -34,7 +32,7 @@ class EpisodesQuery(Which):
 
 
 class MomentQuery(Which):
-    time_s = Seconds(required=False, help_text="Without it, the peak of the largest episode, or of all blood.")
+    time_s = Seconds(required=False, help_text="Without it, the peak of the top-ranked episode, or of all blood.")
 
 
 class SpanQuery(Which):
@@ -60,6 +58,9 @@ class ReviewForm(Form):
     verdict = serializers.ChoiceField(VERDICTS, default="confirmed")
     start_s = Seconds(required=False, allow_null=True)
     end_s = Seconds(required=False, allow_null=True)
+    allow_overlap = serializers.BooleanField(
+        default=False, help_text="Add it even if a person has already added an episode at this time."
+    )
 
 
 class ReviewChangeForm(Form, Which, VersionQuery):

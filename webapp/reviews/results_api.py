@@ -39,8 +39,8 @@ class ResultsViewSet(TeamViewSet):
     def list(self, request: Request, pk: str) -> Response:
         """The model's episodes and people's, each with its review, in order of start."""
         analysis, given = self._asked(forms.EpisodesQuery)
-        entries = [e for e in findings.episodes(analysis) if given.get("verdict") in (None, e.verdict)]
-        page = self.paginate_queryset(entries) or []
+        entries = findings.with_figures(analysis, findings.episodes(analysis))
+        page = self.paginate_queryset([e for e in entries if given.get("verdict") in (None, e.verdict)]) or []
         return self.get_paginated_response([entry.model_dump(mode="json") for entry in page])
 
     @extend_schema(parameters=[forms.Which], responses=Timeline)

@@ -10,7 +10,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from ml.analysis.report.style import clock
-from ml.analysis.review import Finding, ReviewedEpisode
+from ml.analysis.review import Finding, ReviewedEpisode, is_same_bleed
 from ml.errors import BadInput
 from webapp.accounts.models import User
 from webapp.cases.models import Case
@@ -24,7 +24,7 @@ LONGEST_CLIP_S = 600
 LEAST_CLIP_S = 0.5
 
 
-def create_review(user: User, analysis: Job, episode: int | None, **opinion: Any) -> Review:
+def create_review(user: User, analysis: Job, episode: int | None, allow_overlap: bool, **opinion: Any) -> Review:
     """Judges one of the analysis's episodes or, with no `episode`, adds one."""
     with _changing(analysis):
         if episode is None:
@@ -33,7 +33,10 @@ def create_review(user: User, analysis: Job, episode: int | None, **opinion: Any
             review = _review_of(user, analysis, episode)
             if review.verdict != "unreviewed" or review.start_s is not None:
                 raise _overtaken(review)
-        return _save(review, user, analysis, opinion)
+        _save(review, user, analysis, opinion)
+        if episode is None and not allow_overlap:
+            _refuse_duplicate(review, analysis)
+    return Review.objects.get(pk=review.pk)  # with the number that it has been given
 
 
 def change_review(user: User, review: Review, analysis: Job, version: int, **opinion: Any) -> Review:
@@ -51,6 +54,7 @@ def delete_review(review: Review, version: int) -> None:
     """Its comments stay, as comments on the case."""
     Case.held(review.case_id)
     review = _as_seen(review, version)
+    findings.follow_reviews(review.case_id)  # stores the others' labels first
     review.comments.filter(time_s=None).update(time_s=review.as_result().span.start_s)
     review.delete()
     findings.follow_reviews(review.case_id)
@@ -118,8 +122,21 @@ def _changing(analysis: Job) -> Iterator[None]:
     with transaction.atomic():
         if not Case.held(analysis.case_id):
             raise Http404
+        findings.keep_labels(analysis)
         yield
         findings.follow_reviews(analysis.case_id)
+
+
+def _refuse_duplicate(added: Review, analysis: Job) -> None:
+    """Raise a conflict if the bleed has been added before. Its author may not have seen the other's yet."""
+    span = added.as_result().span
+    for entry in findings.episodes(analysis):
+        is_other = entry.review and entry.review.id != added.pk and entry.origin != "model"
+        if entry.review and is_other and entry.counts and is_same_bleed(span, entry.span):
+            raise Conflict(
+                f"{entry.review.reviewer or 'Someone'} has already marked episode {entry.label} at this time, "
+                f"from {clock(entry.start_s, True)} to {clock(entry.end_s, True)}."
+            )
 
 
 def _review_of(user: User, analysis: Job, episode: int) -> Review:

@@ -10,7 +10,7 @@ from ml.analysis.report import still
 from ml.analysis.report.timeline import Timeline, read_timeline
 from ml.analysis.report.types import Descriptors, Report
 from ml.analysis.store import DRY_PICTURE_S, FOLDER, Store, stretches_between
-from ml.bleeding.tally import Tally
+from ml.errors import BadInput
 from webapp import storage
 from webapp.jobs.models import Job
 
@@ -57,8 +57,11 @@ def key_frame(analysis: Job, time_s: float, within_s: float = DRY_PICTURE_S) -> 
 
 
 def figures(analysis: Job, start_s: float, end_s: float) -> Descriptors:
-    """Of all blood in view. They have no pattern, which only spreading blood can have."""
-    tally = Tally()
-    for seen in masks(analysis, start_s, end_s).read(start_s, end_s):
-        tally.add(seen)
-    return Descriptors.model_validate(tally.descriptors(spreads=False) | {"pattern": None})
+    """Return the descriptors of all blood in view in a time range. All are null if no frame in it was measured."""
+    from ml.analysis.describe import describe_range  # it loads reportlab, which would slow every start
+
+    store = masks(analysis, start_s, end_s)
+    try:
+        return Descriptors(**dict(describe_range(store, start_s, end_s)))
+    except BadInput:
+        return Descriptors()

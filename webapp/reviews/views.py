@@ -15,13 +15,19 @@ from ml.analysis.plan import LEAST_INTERVAL_S
 from ml.analysis.report.types import Report
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.cases.search import tag_key
 from webapp.jobs.models import Job, Kind, State, Worker
 from webapp.pages import find, user_of
 from webapp.registry import services as registry
 from webapp.reviews import findings, stored
 
 MOST_CLIPS = 50
-TABLES = {"episodes.csv": "One row an episode", "frames.csv": "One row a frame", "report.json": "For scripts"}
+TABLES = {
+    "episodes.csv": "One row an episode",
+    "comments.csv": "One row a comment",
+    "frames.csv": "One row a frame",
+    "report.json": "For scripts",
+}
 
 
 @require_safe
@@ -34,6 +40,7 @@ def case_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         raise Http404
     models = list(registry.versions(user_of(request)).defer("card"))
     context: dict[str, Any] = {"case": case, "job": case.job, "shown": None, "models": models}
+    context["tags"] = [(tag.name, tag_key(tag.name)) for tag in case.tags.all()]
     if case.job and case.job.state == State.QUEUED:
         context["is_stuck"] = not any(one.is_alive and case.job.queue in one.queues for one in Worker.objects.all())
     if shown:
@@ -57,6 +64,7 @@ def _results(case: Case, analysis: Job, user: User) -> dict[str, Any]:
         "clips": clips,
         "is_clipping": any(clip.is_active for clip in clips),
         "in_full": json.dumps(again | {"quick": False}),
+        "as_before": json.dumps({"bench": params["bench"], "quick": params["quick"]}),
         "as_bench": json.dumps(again | {"bench": True}),
         "page": {
             "case": case.pk,
@@ -66,6 +74,7 @@ def _results(case: Case, analysis: Job, user: User) -> dict[str, Any]:
             "duration": report.video.duration_s,
             "frameStep": _frame_step_s(report),
             "isMeasured": report.summary.max_occupancy is not None,
+            "isRanked": not analysis.findings.by_earlier_detector,
             "gaps": [gap.model_dump() for gap in report.coverage.gaps],
             "sightings": [sighting.model_dump() for sighting in report.sightings],
         },

@@ -3,6 +3,7 @@
 import { download } from "./api.js";
 import { toast } from "./dialogs.js";
 import { on } from "./dom.js";
+import { searchText } from "./search.js";
 import { count } from "./words.js";
 
 const selected = new Set();
@@ -49,9 +50,10 @@ document.addEventListener("refreshed", showSelection);
 
 on("click", "[data-exports]", async (button) => {
   const rows = button.dataset.exports;
-  const cases = button.closest("#selection") ? [...selected] : undefined;
+  const filters = new URLSearchParams([...new URLSearchParams(location.search)].filter(([name, value]) => name !== "page" && value));
+  const [query, body] = button.closest("#selection") ? ["", { cases: [...selected] }] : [filters, { search: searchText() || undefined }];
   toast("Making the CSV…");
-  await download(`/api/v1/cases/export/${location.search}`, { rows, cases }, `${rows}.csv`).then(
+  await download(`/api/v1/cases/export/?${query}`, { rows, ...body }, `${rows}.csv`).then(
     () => toast(`Saved ${rows}.csv.`),
     (fault) => toast(fault.message, { error: true }),
   );
@@ -60,14 +62,13 @@ on("click", "[data-exports]", async (button) => {
 on("click", "[data-opens=change]", ({ dataset }) => {
   const form = find("#change form");
   form.dataset.url = dataset.changes;
-  Object.assign(form.elements.name, { value: dataset.name }).select();
-  form.elements.tags.value = dataset.tags;
+  for (const name of ["name", "tags"]) form.elements[name].value = form.elements[name].defaultValue = dataset[name];
+  form.elements.name.select();
 });
 
 on("done", "#analyse form", (form, { detail: { jobs, queued } }) => {
   const had = jobs.length - queued;
   toast([queued && `Queued ${count(queued, "case")}.`, had && `${count(had, "case")} had this analysis already.`].filter(Boolean).join(" "));
 });
-on("done", "#tag form", (form) => form.reset());
 
 showSelection();

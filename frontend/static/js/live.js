@@ -4,6 +4,7 @@
 // itself, until the fresh copy gives no seconds. The document gets a "refreshed" event after a change.
 
 import { pause } from "./api.js";
+import { keepSearch, searchHeader } from "./search.js";
 import { showLocalTimes } from "./words.js";
 
 const LOOK_MS = 1000;
@@ -19,7 +20,7 @@ const inUse = (part) => part.querySelector(":active, dialog[open], .menu[open], 
 export async function refresh({ timed = false } = {}) {
   const turn = ++latest;
   refreshedAt = Infinity; // no timed refresh overtakes this one
-  const response = await fetch(location.href).catch(() => null);
+  const response = await fetch(location.href, { headers: searchHeader() }).catch(() => null);
   const text = await response?.text().catch(() => null);
   if (turn !== latest) return;
   refreshedAt = performance.now();
@@ -56,6 +57,7 @@ function remember(root) {
 
 export async function keepLive() {
   remember(document.body);
+  keepSearch(refresh);
   for (;;) {
     await pause(LOOK_MS);
     const due = (part) => part.dataset.live && performance.now() - refreshedAt >= part.dataset.live * 1000 - LOOK_MS / 2;

@@ -1,16 +1,20 @@
-"""The two CSV files with a review beside them. The model's columns hold only what the model found."""
+"""The CSV files with a review beside them. The model's columns hold only what the model found."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ml.analysis.report.tables import EPISODE_COLUMNS, as_text, cells, episode_row
-from ml.analysis.review import ReviewedEpisode
+from ml.analysis.report.types import Descriptors, Episode
+from ml.analysis.review import Remark, ReviewedEpisode
 
+DESCRIPTORS = [name for name in EPISODE_COLUMNS if name in Descriptors.model_fields or name.startswith("time_to_")]
 COLUMNS = (
     *EPISODE_COLUMNS,
     *("label", "origin", "verdict", "counts", "reviewed_start_s", "reviewed_end_s"),
     *("carried_over", "reviewer", "reviewed_at", "comments"),
+    *(f"reviewed_{name}" for name in DESCRIPTORS),
 )
+COMMENT_COLUMNS = ("time_s", "label", "author", "created_at", "comment")
 LINES_AT_ONCE = 2000
 
 
@@ -20,10 +24,12 @@ def reviewed_row(entry: ReviewedEpisode) -> dict[str, Any]:
         "label": entry.label,
         "origin": entry.origin,
         "verdict": entry.verdict,
-        "counts": int(entry.stands),
+        "counts": int(entry.counts),
         "reviewed_start_s": entry.start_s,
         "reviewed_end_s": entry.end_s,
     }
+    if entry.figures:
+        row |= {f"reviewed_{name}": value for name, value in descriptor_row(entry.figures).items()}
     if review := entry.review:
         row |= {
             "carried_over": int(entry.carried_over),
@@ -34,11 +40,31 @@ def reviewed_row(entry: ReviewedEpisode) -> dict[str, Any]:
     return dict(zip(COLUMNS, cells(map(row.get, COLUMNS)), strict=True))
 
 
+def descriptor_row(figures: Descriptors) -> dict[str, Any]:
+    row = episode_row(0, Episode(**dict(figures), start_s=0, end_s=0, source=None))
+    return {name: row[name] for name in DESCRIPTORS}
+
+
+def comment_rows(entries: Sequence[ReviewedEpisode], comments: Iterable[Remark]) -> Iterator[dict[str, Any]]:
+    """Yield a row for each comment. One on an episode has its label, and its start unless it names a moment."""
+    by_review = {entry.review.id: entry for entry in entries if entry.review}
+    for comment in comments:
+        entry = by_review.get(comment.review) if comment.review else None
+        values = (
+            entry.start_s if entry and comment.time_s is None else comment.time_s,
+            entry.label if entry else None,
+            as_text(comment.author or ""),
+            comment.created_at.isoformat(timespec="seconds"),
+            as_text(comment.text),
+        )
+        yield dict(zip(COMMENT_COLUMNS, cells(values), strict=True))
+
+
 def reviewed_frames(frames_csv: Iterator[str], entries: Sequence[ReviewedEpisode]) -> Iterator[str]:
     """frames.csv with one more column: the labels of the episodes that count, in which each frame lies."""
     header = next(frames_csv).rstrip()
     lines, time_column = [f"{header},reviewed_episode\r\n"], header.split(",").index("time_s")
-    coming = [entry for entry in reversed(entries) if entry.stands]
+    coming = [entry for entry in reversed(entries) if entry.counts]
     current: list[ReviewedEpisode] = []
     for line in frames_csv:
         time_s = float(line.split(",", time_column + 1)[time_column])

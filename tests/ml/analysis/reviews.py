@@ -10,8 +10,8 @@ CASE, OLD, NEW = (UUID(int=number) for number in range(3))
 WHEN = datetime(2026, 3, 4, 12, tzinfo=UTC)
 
 
-def episode(start_s, end_s, x=100):
-    return Episode(start_s=start_s, end_s=end_s, source=Point(x=x, y=100))
+def episode(start_s, end_s, x=100, score=0.8):
+    return Episode(start_s=start_s, end_s=end_s, source=Point(x=x, y=100), score=score)
 
 
 def remark(text):
@@ -36,4 +36,4 @@ def review(verdict, found=None, number=1, span=(None, None), on=OLD, comments=()
 
 
 def laid(episodes, *reviews):
-    return lay_over(NEW, episodes, reviews, duration_s=600, diagonal_px=1000)
+    return lay_over({NEW}, episodes, reviews, duration_s=600, diagonal_px=1000)

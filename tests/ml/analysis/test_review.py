@@ -10,7 +10,7 @@ from tests.ml.analysis.reviews import NEW, episode, laid, review
 
 
 def gist(entries):
-    return [(entry.label, entry.origin, entry.verdict, entry.stands) for entry in entries]
+    return [(entry.label, entry.origin, entry.verdict, entry.counts) for entry in entries]
 
 
 def test_a_trim_leaves_the_models_finding_as_it_was():
@@ -60,6 +60,25 @@ def test_a_review_made_on_this_analysis_comes_first():
 def test_an_added_episode_joins_one_that_a_later_analysis_finds():
     assert gist(laid([episode(11, 19)], review("confirmed", span=(10, 20)))) == [("1", "added", "confirmed", True)]
     assert len(laid([episode(11, 19)], review("confirmed", span=(10, 20), on=NEW))) == 2
+
+
+@pytest.mark.parametrize(
+    "earlier", [review("confirmed", span=(12, 13)), review("confirmed", episode(11, 14), span=(12, 13))]
+)
+def test_a_persons_times_never_replace_a_longer_episode_that_nobody_has_seen(earlier):
+    found, own = laid([episode(10, 20)], earlier)
+    assert (found.verdict, found.start_s, found.end_s) == ("unreviewed", 10, 20)
+    assert (own.label, own.counts, own.overlaps) == ("A1", True, [1])
+
+
+def test_a_possible_episode_counts_only_once_it_is_confirmed():
+    found = [episode(1, 2, score=0.5), episode(4, 5, score=0.49), episode(7, 8, score=0.1)]
+    entries = laid(found, review("confirmed", found[2], 3, on=NEW))
+    assert [(e.likely, e.counts, e.needs_review) for e in entries] == [
+        (True, True, True),
+        (False, False, True),
+        (False, True, False),
+    ]
 
 
 def test_a_comment_on_an_episode_that_is_gone_still_shows():

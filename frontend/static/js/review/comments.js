@@ -39,6 +39,23 @@ export function commentForm(label, save) {
   return form;
 }
 
+/** Its time is that at which the person began the comment, since the video plays on while they write. */
+function momentForm(player, review) {
+  let time_s = null;
+  const form = commentForm("Comment on this moment", (text) => review.comment(text, { time_s }));
+  const [field, shown] = [form.querySelector("textarea"), element("output", { class: "badge accent number", hidden: true })];
+  function pin(seconds) {
+    time_s = seconds;
+    Object.assign(shown, { hidden: seconds === null, textContent: clock(seconds) });
+  }
+  field.onfocus = field.onpointerdown = () => field.value || pin(player.time);
+  field.oninput = () => time_s ?? pin(player.time); // a second comment, with no click between
+  field.onblur = () => field.value || pin(null);
+  form.onreset = () => pin(null);
+  form.prepend(shown);
+  return form;
+}
+
 export function connectComments(context) {
   const { page, player, review, goTo } = context;
   const panel = document.querySelector("#comments");
@@ -51,9 +68,7 @@ export function connectComments(context) {
     return time_s !== null && link(clock(time_s), () => player.seek(time_s));
   }
 
-  if (page.user.reviews) {
-    panel.append(commentForm("Comment on this moment", (text) => review.comment(text, { time_s: player.time })));
-  }
+  if (page.user.reviews) panel.append(momentForm(player, review));
   review.addEventListener("change", () => {
     const { comments, entries } = review;
     const wanted = JSON.stringify([comments, entries.map((entry) => entry.review?.id)]);

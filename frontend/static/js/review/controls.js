@@ -4,6 +4,7 @@ import { toast } from "../dialogs.js";
 import { element, icon, on } from "../dom.js";
 import { clock } from "./format.js";
 import { SPEEDS } from "./player.js";
+import { needsReview } from "./review.js";
 
 const SKIP_S = 5;
 const LONG_SKIP_S = 30;
@@ -13,7 +14,7 @@ const JUST_BEGUN_S = 1; // going back then leads to the one before, as on any pl
 const KEYS = {
   " ": "play", k: "play", arrowleft: "back", arrowright: "forward", "shift+arrowleft": "farBack", "shift+arrowright": "farForward",
   ",": "frameBack", ".": "frameForward", "<": "slower", ">": "faster", home: "first", end: "last",
-  p: "previous", n: "next", "shift+p": "previousSighting", "shift+n": "nextSighting",
+  p: "previous", n: "next", q: "nextToReview", "shift+p": "previousSighting", "shift+n": "nextSighting",
   "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "whole", o: "overlay", f: "fullScreen", l: "link", "?": "help",
   c: "confirm", r: "reject", t: "trim", a: "add", x: "clip", s: "startHere", e: "endHere", enter: "save", escape: "cancel",
 };
@@ -40,8 +41,16 @@ function watching({ page, player, review, timeline, goTo }) {
   }
 
   function toSighting(direction) {
-    const sighting = neighbour(page.sightings, direction, "sighting");
+    const sighting = neighbour(page.sightings, direction, "time with blood in view");
     if (sighting) player.seek(sighting.start_s);
+  }
+
+  /** Goes down the ranked list, and round to its top, so that an episode can be skipped. */
+  function nextToReview() {
+    const { ranked, selected } = review;
+    const entry = [...ranked.slice(ranked.indexOf(selected) + 1), ...ranked].find(needsReview);
+    if (entry) goTo(entry);
+    else toast("No episode is left to review.");
   }
 
   async function copyLink() {
@@ -63,7 +72,7 @@ function watching({ page, player, review, timeline, goTo }) {
     first: () => player.seek(0), last: () => player.seek(page.duration),
     frameBack: () => player.step(-1), frameForward: () => player.step(1),
     slower: () => player.faster(-1), faster: () => player.faster(1),
-    previous: () => toEpisode(-1), next: () => toEpisode(1),
+    previous: () => toEpisode(-1), next: () => toEpisode(1), nextToReview,
     previousSighting: () => toSighting(-1), nextSighting: () => toSighting(1),
     zoomIn: () => timeline.zoom(2), zoomOut: () => timeline.zoom(1 / 2), whole: () => timeline.look(0, page.duration),
     overlay: () => find("#overlay").click(),
@@ -79,9 +88,9 @@ function watching({ page, player, review, timeline, goTo }) {
 }
 
 function reviewing({ review, editor, tasks }) {
-  const chosen = (task) => () => (review.selected ? task(review.selected) : toast("Choose an episode first: N goes to the next."));
-  const judge = (verdict) => async (entry) => {
-    const saved = await tasks.judge(entry, verdict);
+  const chosen = (task) => (event) => (review.selected ? task(review.selected, event) : toast("Choose an episode first: N goes to the next."));
+  const judge = (verdict) => async (entry, event) => {
+    const saved = !event.repeat && (await tasks.judge(entry, verdict, event));
     if (saved) toast(`Episode ${entry.label} is now ${saved.verdict}.`); // the list may be out of sight
   };
   return {
@@ -115,14 +124,14 @@ export function connectControls(context) {
   const commands = { ...watching(context), ...(page.user.reviews && reviewing(context)) };
   const [play, speed, now, slider] = ["[data-command=play]", "#speed", "#now", ".track canvas"].map(find);
 
-  on("click", "[data-command]", ({ dataset }) => commands[dataset.command]());
+  on("click", "[data-command]", ({ dataset }, event) => commands[dataset.command](event));
   const letGo = ({ target, detail }) => detail && target.closest("button, summary")?.blur(); // so that Space plays
   find(".workspace").addEventListener("click", letGo, { capture: true });
   document.addEventListener("keydown", (event) => {
     const command = event.key && commands[KEYS[nameOf(event)]];
     if (!command || isTaken(event)) return;
     event.preventDefault();
-    command();
+    command(event);
   });
   speed.append(...SPEEDS.map((value) => element("option", { value, selected: value === 1 }, `${value}×`)));
   speed.onchange = () => player.setSpeed(Number(speed.value));

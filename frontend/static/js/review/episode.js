@@ -1,12 +1,11 @@
 // One episode in the list: its head, and all about it once it is chosen.
 
-import { read } from "../api.js";
 import { element, icon } from "../dom.js";
 import { count, localTime } from "../words.js";
 import { commentForm, commentItem } from "./comments.js";
-import { figureList, story } from "./figures.js";
+import { figureList } from "./figures.js";
 import { clock, length, share, when } from "./format.js";
-import { stands } from "./review.js";
+import { isPossible } from "./review.js";
 
 let wantsFigures = false; // it holds from one episode to the next
 
@@ -22,6 +21,12 @@ function badge(entry) {
     rejected: ["", "close", "Rejected"],
   }[entry.verdict];
   return element("span", { class: `badge ${tone}` }, symbol && icon(symbol), text);
+}
+
+/** Says, in place of the model's reason, how a person's episode relates to this analysis. */
+function withoutFinding({ origin, overlaps }) {
+  const relation = overlaps.length ? `It overlaps episode ${overlaps.join(" and ")}.` : "This analysis has no episode here.";
+  return `${origin === "added" ? "Marked by a person." : "From another analysis."} ${relation}`;
 }
 
 /** Who said what, where that needs saying. */
@@ -44,7 +49,6 @@ export class EpisodeItem {
   #facts = element("div", { class: "stack" });
   #body = element("div", { class: "body stack" }, this.#facts);
   #figures = element("details", {}, element("summary", {}, "Figures, explained"), element("div"));
-  #measured;
   #still = {};
 
   constructor(context) {
@@ -52,6 +56,7 @@ export class EpisodeItem {
     this.#head.onclick = () => (this.#body.hidden ? goTo(this.#entry) : review.select(null));
     const about = ({ episode, review: own }) => (episode ? { episode } : { review: own.id });
     if (page.user.reviews) this.#body.append(commentForm("Add a comment", (text) => review.comment(text, about(this.#entry))));
+    this.#figures.ontoggle = () => (wantsFigures = this.#figures.open);
     this.#body.append(this.#figures);
     this.node.append(this.#head, this.#body);
   }
@@ -64,9 +69,9 @@ export class EpisodeItem {
     if (this.#shown === wanted) return;
     this.#shown = wanted;
     if (this.#still.peak !== peak) this.#still = { peak, node: keyFrame(this.#context.review.keyFrame(peak)) };
-    this.node.classList.toggle("struck", !stands(entry));
+    this.node.classList.toggle("struck", !entry.counts && !isPossible(entry));
     this.#head.ariaExpanded = String(open);
-    this.#head.replaceChildren(this.#still.node, this.#title(entry));
+    this.#head.replaceChildren(this.#still.node, this.#title(entry), element("small", { class: "reason" }, entry.reason ?? withoutFinding(entry)));
     this.#body.hidden = !open;
     if (!open) return;
     this.#figures.open = wantsFigures;
@@ -78,7 +83,7 @@ export class EpisodeItem {
 
   #title(entry) {
     const comments = entry.review?.comments.length;
-    const gist = entry.model ? `Up to ${share(entry.model.max_occupancy)} of the view` : "Not found by this analysis";
+    const gist = entry.figures ? `Up to ${share(entry.figures.max_occupancy)} of the view` : "Not measured";
     return element(
       "span",
       { class: "words" },
@@ -90,14 +95,15 @@ export class EpisodeItem {
 
   #about(entry, peak) {
     const { page, player } = this.#context;
-    const { model, origin, review, verdict } = entry;
+    const { origin, review, verdict } = entry;
     const toPeak = element("button", { class: "link", onclick: () => player.seek(peak) }, `Peak at ${clock(peak)}`);
     const counted = verdict === "confirmed" ? "It still counts, since a person confirmed it." : "It does not count.";
     const lines = provenance(entry);
     return [
-      element("p", {}, ...(model ? story(model) : origin === "added" ? ["Marked by a person."] : []), " ", toPeak),
-      origin === "earlier" && element("p", { class: "note" }, `This analysis does not find this episode, which was reviewed on another. ${counted}`),
+      element("p", {}, toPeak),
       page.user.reviews && this.#buttons(entry),
+      isPossible(entry) && element("small", { class: "muted" }, "A possible episode counts only once it is confirmed."),
+      origin === "earlier" && element("p", { class: "note" }, `This episode was reviewed on another analysis. ${counted}`),
       lines.length && element("small", { class: "muted" }, lines.join(" "), " ", this.#undo(entry)),
       review?.comments.length && element("ol", { class: "comments" }, ...review.comments.map((one) => commentItem(one, this.#context))),
     ];
@@ -107,7 +113,7 @@ export class EpisodeItem {
     const { tasks } = this.#context;
     const button = (symbol, text, onclick, more) => element("button", { class: "small", onclick, ...more }, icon(symbol), text);
     const verdict = (name, symbol, text) =>
-      button(symbol, text, () => tasks.judge(entry, name), { "aria-pressed": String(entry.verdict === name) });
+      button(symbol, text, (event) => tasks.judge(entry, name, event), { "aria-pressed": String(entry.verdict === name) });
     return element(
       "div",
       { class: "row tight" },
@@ -125,23 +131,11 @@ export class EpisodeItem {
     return entry.review.start_s !== null && link("Go back to them", tasks.untrim);
   }
 
-  async #showFigures({ model, start_s, end_s }) {
-    const asked = model ? "model" : this.#context.review.address("figures/", { start_s, end_s });
-    if (this.#measured === asked) return;
-    this.#measured = asked;
+  #showFigures({ model, review, figures }) {
     const note = (text) => element("p", { class: "muted" }, text);
-    const whose = model ? "Measured by the model, on this episode's own blood." : "Measured by the model, on all blood in view in this stretch.";
-    const load = async () => {
-      const parts = await Promise.resolve(model ?? read(asked)).then(
-        (figures) => [note(whose), figureList(figures)],
-        ({ message }) => [note(message)],
-      );
-      if (this.#measured === asked) this.#figures.lastChild.replaceChildren(...parts);
-    };
-    this.#figures.ontoggle = () => {
-      wantsFigures = this.#figures.open;
-      if (wantsFigures) load();
-    };
-    if (model || this.#figures.open) load();
+    const hasOwnTimes = !model || review?.start_s != null;
+    const whose = hasOwnTimes ? "Measured on all blood in view between these times." : "Measured by the model over this episode.";
+    const parts = figures ? [note(whose), figureList(figures, model)] : [note("No blood could be measured between these times.")];
+    this.#figures.lastChild.replaceChildren(...parts);
   }
 }

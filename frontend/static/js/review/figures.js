@@ -3,11 +3,11 @@
 import { element } from "../dom.js";
 import { MISSING, length, share } from "./format.js";
 
-export const PATTERNS = {
+const PATTERNS = {
   burst: ["Came in a burst", "Most of the growth came within about a second."],
   coherent: ["Spread steadily", "It grew and kept its shape."],
   unstable: ["Spread unevenly", "Its outline changed much from frame to frame."],
-  static: ["Not seen to spread", "Old blood, a slow ooze, or a bleed that began out of sight."],
+  static: ["Not seen to spread", "The blood was already there, or it came from out of sight."],
 };
 
 const number = (digits, unit = "") => (value) =>
@@ -28,22 +28,20 @@ function row(name, value, meaning) {
   return element("div", {}, element("dt", {}, name), element("dd", {}, value), element("dd", { class: "muted" }, meaning));
 }
 
-export function figureList(figures) {
+/** `model` is the model's finding, if there is one. */
+export function figureList(figures, model) {
   const rows = FIGURES.map(([key, name, word, meaning]) => row(name, figures[key] === null ? MISSING : word(figures[key]), meaning));
   const reached = Object.entries(figures.time_to_occupancy_s).filter(([, seconds]) => seconds !== null);
   if (reached.length) {
     const [level, seconds] = reached.toSorted(([one], [other]) => one - other).at(-1); // PostgreSQL keeps no order of keys
     rows.splice(1, 0, row(`Time to ${level * 100}\u00a0% of the view`, length(seconds), "From the start of the episode."));
   }
-  if (figures.nearest_instrument) {
-    const { entry, distance_px } = figures.nearest_instrument;
+  if (figures.pattern) rows.unshift(row("Pattern", ...PATTERNS[figures.pattern]));
+  if (model?.score != null) rows.unshift(row("Score", number(2)(model.score), "It ranks the episodes, and one is likely from 0.5. It is not a severity."));
+  if (model?.nearest_instrument) {
+    const { entry, distance_px } = model.nearest_instrument;
     const meaning = `It came from the ${entry}. Being near the source does not make it the cause.`;
     rows.push(row("Nearest instrument", number(0, "\u00a0px")(distance_px), meaning));
   }
   return element("dl", { class: "figures" }, ...rows);
-}
-
-export function story({ pattern }) {
-  const [name, meaning] = PATTERNS[pattern] ?? ["Seen to spread", "Too few frames a second were analysed to say how."];
-  return [element("strong", {}, `${name}.`), ` ${meaning}`];
 }

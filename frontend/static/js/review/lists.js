@@ -1,17 +1,18 @@
-// The lists of episodes and of sightings, beside the player.
+// The lists of episodes and of blood in view, beside the player.
 
 import { element, icon } from "../dom.js";
 import { count } from "../words.js";
 import { EpisodeItem, keyFrame } from "./episode.js";
-import { PATTERNS } from "./figures.js";
 import { length, share, when } from "./format.js";
-import { keyOf, stands } from "./review.js";
+import { GROUPS, groupOf, isPossible, keyOf, needsReview } from "./review.js";
+
+const GROUP_TITLES = { likely: "Likely", people: "Marked by a person", possible: "Possible", earlier: "Set aside on another analysis" };
 
 function tally(entries, isMeasured) {
-  const standing = entries.filter(stands);
-  const waiting = standing.filter(({ verdict }) => verdict === "unreviewed").length;
   if (!entries.length) return isMeasured ? "No episodes" : "Not measured";
-  return `${count(standing.length, "episode")} · ${waiting ? `${waiting} to review` : "all reviewed"}`;
+  const [counted, possible, waiting] = [({ counts }) => counts, isPossible, needsReview].map((test) => entries.filter(test).length);
+  const parts = [count(counted, "episode"), possible && `${possible} possible`, waiting ? `${waiting} to review` : "all reviewed"];
+  return parts.filter(Boolean).join(" · ");
 }
 
 /** scrollIntoView would move the page too, away from the video. */
@@ -26,16 +27,20 @@ export function connectEpisodes(context) {
   const list = panel.querySelector("ol");
   let items = new Map();
   let chosen;
+  const titles = { ...GROUP_TITLES, ...(!page.isRanked && { likely: "Found by the earlier detector" }) };
+  const headings = Object.fromEntries(GROUPS.map((group) => [group, element("li", { class: "group" }, element("h2", {}, titles[group]))]));
 
   review.addEventListener("change", () => {
     const { entries, selected } = review;
     items = new Map(entries.map(keyOf).map((key) => [key, items.get(key) ?? new EpisodeItem(context)]));
     for (const entry of entries) items.get(keyOf(entry)).show(entry, entry === selected);
-    const nodes = [...items.values()].map(({ node }) => node);
+    const nodes = [...new Set(review.ranked.flatMap((entry) => [headings[groupOf(entry)], items.get(keyOf(entry)).node]))];
     if (nodes.length !== list.children.length || nodes.some((node, place) => node !== list.children[place])) list.replaceChildren(...nodes);
     panel.querySelector(".empty").hidden = entries.length > 0;
     panel.querySelector("#tally").textContent = tally(entries, page.isMeasured);
-    document.querySelector("#episodes-tab .badge").textContent = entries.length || page.isMeasured ? entries.filter(stands).length : "–";
+    panel.querySelector("[data-command=nextToReview]").hidden = !entries.some(needsReview);
+    const listed = entries.filter((entry) => entry.counts || isPossible(entry));
+    document.querySelector("#episodes-tab .badge").textContent = entries.length || page.isMeasured ? listed.length : "–";
 
     const node = selected && items.get(keyOf(selected)).node;
     if (node && node !== chosen) scrollTo(node, list.parentElement);
@@ -45,13 +50,12 @@ export function connectEpisodes(context) {
 
 export function connectSightings({ page, player, review, tasks }) {
   function item(sighting) {
-    const { start_s, end_s, peak_s, max_occupancy, pattern } = sighting;
+    const { start_s, end_s, peak_s, max_occupancy } = sighting;
     const words = element(
       "span",
       { class: "words" },
       element("strong", { class: "number" }, when(sighting)),
-      element("span", {}, `${length(end_s - start_s)}, up to ${share(max_occupancy)}`),
-      element("small", { class: "muted" }, PATTERNS[pattern]?.[0]),
+      element("span", {}, `${length(end_s - start_s)}, up to ${share(max_occupancy)} of the view`),
     );
     const head = element("button", { class: "head", onclick: () => player.seek(start_s) }, keyFrame(review.keyFrame(peak_s)), words);
     const label = `Add ${when(sighting)} as an episode`;

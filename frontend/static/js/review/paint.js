@@ -1,7 +1,7 @@
 // Draws the timeline for a window of time. The work is bounded by the points of the data, not by the case's length.
 
 import { GAPS, clock, share } from "./format.js";
-import { stands } from "./review.js";
+import { isPossible } from "./review.js";
 
 /** The top and height of each lane. review.css sets their names beside them. */
 export const LANES = { axis: [0, 20], blood: [20, 56], episodes: [82, 20], sightings: [106, 12], instruments: [122, 12], whole: [142, 8] };
@@ -155,14 +155,21 @@ function gaps(sheet) {
   }
 }
 
+/** Returns the colours of an episode's fill, edge and label. */
+function looksOf(entry) {
+  if (entry.verdict === "confirmed") return ["blood", "blood", "card"];
+  if (entry.counts) return ["stain", "blood", "text"];
+  return isPossible(entry) ? ["blood-wash", "blood", "blood"] : ["card", "edge", "muted"];
+}
+
 function episodes(sheet) {
   const { pen, entries, selected } = sheet;
   const [top, height] = LANES.episodes;
   const inset = [top + 0.5, height - 1];
-  for (const entry of entries.toSorted((one, other) => stands(one) - stands(other))) {
-    const looks = !stands(entry) ? ["card", "edge", "muted"] : entry.verdict === "confirmed" ? ["blood", "blood", "card"] : ["blood-wash", "blood", "blood"];
+  for (const entry of entries.toSorted((one, other) => one.counts - other.counts)) {
+    const looks = looksOf(entry);
     if (entry.model) bar(sheet, entry.model, [top + height / 2 - 1, 2], "edge"); // shows beside a trim
-    pen.setLineDash(stands(entry) ? [] : [3, 2]);
+    pen.setLineDash(entry.counts ? [] : [3, 2]);
     const ends = bar(sheet, entry, inset, looks[0], looks[1]);
     pen.setLineDash([]);
     if (!ends) continue;
@@ -183,7 +190,7 @@ function whole(sheet) {
   const all = { ...sheet, x: (seconds) => (seconds / sheet.duration) * sheet.width };
   const [top, height] = LANES.whole;
   box(all, 0, sheet.width, [top + 2, height - 4], "line");
-  for (const entry of sheet.entries.filter(stands)) bar(all, entry, [top + 2, height - 4], "blood");
+  for (const entry of sheet.entries.filter(({ counts }) => counts)) bar(all, entry, [top + 2, height - 4], "blood");
   sheet.pen.globalAlpha = 0.75;
   bar(all, { start_s: sheet.start, end_s: sheet.start + sheet.span }, LANES.whole, "accent");
 }

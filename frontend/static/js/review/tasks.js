@@ -9,9 +9,11 @@ import { keyOf } from "./review.js";
 
 const NEW_EPISODE_S = 10;
 const CLIP_S = 30;
+const DOUBLE_PRESS_MS = 800;
 
 export function reviewerTasks(page, player, review, editor) {
   const sameVersion = (entry) => review.entries.some((now) => keyOf(now) === keyOf(entry) && now.review?.version === entry.review?.version);
+  let lastPress = {};
 
   function from(seconds, length) {
     const start_s = clamp(seconds, 0, page.duration - Math.min(length, page.duration));
@@ -29,19 +31,23 @@ export function reviewerTasks(page, player, review, editor) {
   }
 
   return {
-    /** The same verdict again takes it back. */
-    judge(entry, verdict) {
+    /** The same verdict again takes it back, unless the two presses are a double click. */
+    judge(entry, verdict, { detail: clicks, timeStamp }) {
+      const press = `${keyOf(entry)} ${verdict}`;
+      const isDouble = press === lastPress.press && (clicks > 1 || timeStamp - lastPress.timeStamp < DOUBLE_PRESS_MS);
+      lastPress = { press, timeStamp };
+      if (isDouble) return false;
       if (entry.verdict !== verdict) return review.judge(entry, { verdict });
       return entry.origin === "model" && review.judge(entry, { verdict: "unreviewed" });
     },
 
     trim(entry) {
-      const verdict = entry.verdict === "unreviewed" ? "confirmed" : entry.verdict;
+      const withTimes = (span) => ({ verdict }) => ({ ...span, verdict: verdict === "unreviewed" ? "confirmed" : verdict });
       editor.open({
         title: `Trim episode ${entry.label}`,
         action: "Save times",
         span: entry,
-        save: async (span) => (await review.judge(entry, { ...span, verdict })) || !sameVersion(entry),
+        save: async (span) => (await review.judge(entry, withTimes(span))) || !sameVersion(review.withOwnChanges(entry)),
       });
     },
 

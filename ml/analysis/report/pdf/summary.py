@@ -15,8 +15,8 @@ from ml.analysis.report.pdf.pictures import Pictures
 from ml.analysis.report.pdf.theme import HEADING, HEIGHT, INTRO, SMALL, WIDTH, listing, plain, text
 from ml.analysis.report.style import clock, percent
 from ml.analysis.report.timeline import Timeline
-from ml.analysis.report.types import Report, Sighting, Span
-from ml.analysis.review import Remark, ReviewedEpisode
+from ml.analysis.report.types import Report, Sighting
+from ml.analysis.review import Remark, ReviewedEpisode, covered_s
 
 MOST_ROWS, MOST_COMMENTS, BRIEF = 6, 3, 160  # on the first page; BRIEF is in letters
 
@@ -30,9 +30,9 @@ def write_summary(
     pictures: Pictures,
 ) -> None:
     """`comments` are those on the case as a whole."""
-    standing = [entry for entry in entries if entry.stands]
-    first = sorted(entries, key=_rank)[:MOST_ROWS]
-    featured = [entry for entry in first if entry.stands]
+    ranked = sorted(entries, key=_rank)
+    first = ranked[:MOST_ROWS]
+    featured = [entry for entry in first if entry.counts or entry.needs_review]
     said = [(f"Episode {e.label}, ", one) for e in entries if e.review for one in e.review.comments]
     said += [("" if one.time_s is None else f"At {clock(one.time_s)}, ", one) for one in comments]
     is_cut = len(entries) > MOST_ROWS or len(said) > MOST_COMMENTS or any(len(one.text) > BRIEF for _, one in said)
@@ -40,64 +40,77 @@ def write_summary(
     lanes = timeline(
         report,
         curves.curves(TIMELINE_POINTS),
-        {entry.label: _span(entry) for entry in standing},
+        {entry.label: entry.span for entry in entries if entry.counts or entry.needs_review},
         [entry.label for entry in featured],
-        rejected=[_span(entry) for entry in entries if entry.verdict == "rejected"],
+        rejected=[entry.span for entry in entries if entry.verdict == "rejected"],
     )
     page = [*_opening(report, entries), Spacer(0, 12), lanes]
     if first:
-        page += [Spacer(0, 8), _table([entry for entry in entries if entry in first])]
+        page += [Spacer(0, 8), _table(first)]
     page += _comments(said[:MOST_COMMENTS], BRIEF)
     if is_cut:
-        chosen = f"These are {MOST_ROWS} of {len(entries)}, confirmed and large ones first. " * (
+        chosen = f"These are {MOST_ROWS} of {len(entries)}, confirmed and likely ones first. " * (
             len(entries) > MOST_ROWS
         )
         page += [Spacer(0, 4), text(f"{chosen}The next page has every episode and comment in full.", theme.NOTE)]
-    cards = [_card(entry, curves) for entry in entries if entry in featured]
+    cards = [_card(entry, curves) for entry in featured]
     if cards := cards or ([] if entries else model_cards(report, [], pictures.geometry)[:COLUMNS]):
         page += [text("Moments to look at", HEADING), text("What the model took for blood is outlined in blue.", INTRO)]
         page.append(card_grid(cards, pictures, page))
 
     story: list[Flowable] = [KeepInFrame(WIDTH, HEIGHT, page, mode="shrink")]
     if is_cut:
-        story += [PageBreak(), text("The whole review", HEADING), *([_table(entries)] if entries else [])]
+        story += [PageBreak(), text("The whole review", HEADING), *([_table(ranked)] if entries else [])]
         story += _comments(said, None)
     build(file, report.title, story)
 
 
-def _rank(entry: ReviewedEpisode) -> tuple[bool, bool, float]:
-    """Confirmed before unreviewed before rejected, and among those a person's own, then the largest."""
-    size = (entry.model.max_occupancy or 0) if entry.model else 1
-    return not entry.stands, entry.verdict != "confirmed", -size
-
-
-def _span(entry: ReviewedEpisode) -> Span:
-    return Span(start_s=entry.start_s, end_s=entry.end_s)
+def _rank(entry: ReviewedEpisode) -> tuple[bool, bool, bool, float]:
+    """Sort confirmed, likely, possible and then rejected episodes; within each, a person's own and then by score."""
+    score = (entry.model.score or entry.model.max_occupancy or 0) if entry.model else 1
+    return not entry.counts, entry.verdict != "confirmed", not entry.needs_review, -score
 
 
 def _opening(report: Report, entries: Sequence[ReviewedEpisode]) -> list[Flowable]:
     if not (judged := [entry for entry in entries if entry.verdict != "unreviewed"]):
         unreviewed = " No episode has been reviewed yet." if report.episodes else ""
         return opening(report, words.headline(report), words.findings(report) + unreviewed, case_tiles(report))
-    standing = [entry for entry in entries if entry.stands]
-    waiting = sum(entry.verdict == "unreviewed" for entry in standing)
-    headline = words.counted(len(standing), "bleeding episode")
-    headline += f", {waiting} not yet reviewed" if waiting else " confirmed"
+    counted = [entry for entry in entries if entry.counts]
+    is_known = counted or report.summary.max_occupancy is not None
     tiles = case_tiles(report)
     tiles[:2] = [
-        (str(len(standing)), f"{words.plural(len(standing), 'episode')} after review"),
-        (tiles[0][0], "found by the model"),
+        (str(len(counted)) if is_known else words.MISSING, f"{words.plural(len(counted), 'episode')} after review"),
+        (words.length(covered_s(e.span for e in counted)) if is_known else words.MISSING, "of bleeding after review"),
     ]
-    story = " ".join(_story(report, judged))
-    return opening(report, headline if standing else "No bleeding episode after review", story, tiles)
+    headline = _headline(report, entries) if is_known else words.headline(report)
+    return opening(report, headline, " ".join(_story(report, judged)), tiles)
+
+
+def _headline(report: Report, entries: Sequence[ReviewedEpisode]) -> str:
+    counted = sum(entry.counts for entry in entries)
+    likely = sum(entry.needs_review and entry.counts for entry in entries)
+    possible = sum(entry.needs_review and not entry.counts for entry in entries)
+    if counted:
+        state = f", {likely} not yet reviewed" if likely else " confirmed"
+        return words.counted(counted, "bleeding episode") + state + (f"; {possible} more possible" if possible else "")
+    if possible:
+        return f"{words.counted(possible, 'possible episode')}, not yet reviewed"
+    if report.sightings:
+        return "Blood in view, but no episode after review"
+    return (
+        "No episode after review, but bleeding is not ruled out"
+        if report.format == 1
+        else "No bleeding episode after review"
+    )
 
 
 def _story(report: Report, judged: Sequence[ReviewedEpisode]) -> Iterator[str]:
     if report.summary.max_occupancy is None:
         yield "The model could measure no blood in this recording."
     else:
-        yield f"The model found {words.counted(len(report.episodes), 'episode') if report.episodes else 'no episode'}."
-    done = Counter(e.verdict if e.model else "added" for e in judged if e.model or e.stands)
+        finder = "The earlier detector, which missed most real bleeds," if report.format == 1 else "The model"
+        yield f"{finder} found {words.counted(len(report.episodes), 'episode') if report.episodes else 'no episode'}."
+    done = Counter("added" if e.origin == "added" and e.counts else e.verdict for e in judged)
     if deeds := [f"{deed} {done[deed]}" for deed in ("confirmed", "rejected", "added") if done[deed]]:
         yield f"The review {words.listed(deeds)}."
     reviews = [entry.review for entry in judged if entry.review]
@@ -109,30 +122,41 @@ def _story(report: Report, judged: Sequence[ReviewedEpisode]) -> Iterator[str]:
 
 def _table(entries: Sequence[ReviewedEpisode]) -> Flowable:
     rows = [
-        [entry.label, words.when(_span(entry)), text(_review(entry), SMALL), text(_finding(entry), SMALL)]
+        [
+            entry.label,
+            words.when(entry.span),
+            _most_blood(entry),
+            text(_review(entry), SMALL),
+            text(_finding(entry), SMALL),
+        ]
         for entry in entries
     ]
-    return listing(["Episode", "Time", "Review", "The model's finding"], rows, [2, 4.4, 8, 11], 4)
+    return listing(["Episode", "Time", "Most blood", "Review", "The model's finding"], rows, [2, 3.8, 2.8, 6, 11], 5)
 
 
 def _review(entry: ReviewedEpisode) -> str:
     if entry.review is None or entry.verdict == "unreviewed":
-        return "Not reviewed"
+        return "Not reviewed, so not counted" if entry.likely is False else "Not reviewed"
     review, deed = entry.review, entry.verdict.capitalize()
-    if entry.stands and entry.origin == "added":
+    if entry.counts and entry.origin == "added":
         deed = "Added"
-    elif entry.stands and review.start_s is not None:
+    elif entry.counts and review.start_s is not None:
         deed = "Confirmed and trimmed"
     by = f" by {plain(review.reviewer, 40)}" if review.reviewer else ""
     return deed + by + (", on another analysis" if entry.carried_over else "")
 
 
+def _most_blood(entry: ReviewedEpisode) -> str:
+    return words.shown(entry.figures.max_occupancy if entry.figures else None, percent)
+
+
 def _finding(entry: ReviewedEpisode) -> str:
     if (model := entry.model) is None:
-        return "Not found by this analysis"
-    most = words.shown(model.max_occupancy, percent)
+        overlaps = words.listed(list(map(str, entry.overlaps)))
+        return f"Overlaps episode {overlaps}" if overlaps else "Not found by this analysis"
+    tier = "Found" if model.score is None else "Likely" if model.likely else "Possible"
     times = "" if _is_whole(entry) else f", {words.when(model)}"
-    return f"{words.PATTERNS[model.pattern]}{times}, up to {most} of the view"
+    return f"{tier}{times}. {entry.reason}"
 
 
 def _is_whole(entry: ReviewedEpisode) -> bool:
@@ -146,9 +170,7 @@ def _comments(said: Sequence[tuple[str, Remark]], most: int | None) -> Iterator[
 
 
 def _card(entry: ReviewedEpisode, curves: Timeline) -> Card:
-    model, title = entry.model, f"Episode {entry.label}  ·  {words.when(_span(entry))}"
-    if model and model.peak_s is not None and entry.start_s <= model.peak_s <= entry.end_s:
-        peak_s = model.peak_s
-    else:
-        peak_s = curves.peak_s(entry.start_s, entry.end_s)
-    return Card(peak_s, title, _review(entry), model if _is_whole(entry) else Sighting(**dict(_span(entry))))
+    title = f"{'Episode' if entry.counts else 'Possible episode'} {entry.label}  ·  {words.when(entry.span)}"
+    peak_s = entry.figures.peak_s if entry.figures else None
+    mark = entry.model if _is_whole(entry) else Sighting(**dict(entry.span))
+    return Card(curves.peak_s(entry.start_s, entry.end_s) if peak_s is None else peak_s, title, _review(entry), mark)

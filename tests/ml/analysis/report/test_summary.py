@@ -38,8 +38,8 @@ def test_a_review_fits_one_page_and_is_told_apart_from_the_model(pages):
     )
     assert "3 bleeding episodes, 1 not yet reviewed" in page
     assert "The model found 3 episodes. The review confirmed 1, rejected 1 and added 1. Reviewed by ada" in page
-    assert "1 1:50–2:10 Confirmed and trimmed by ada Spread steadily, 1:45–2:45" in page
-    assert "A1 0:20–0:30 Added by ada Not found by this analysis" in page
+    assert "1 1:50–2:10 – Confirmed and trimmed by ada Found, 1:45–2:45. Blood was seen" in page
+    assert "A1 0:20–0:30 – Added by ada Not found by this analysis" in page
     assert "Episode 3, max: <b>Irrigation</b> & bile" in page
     assert "Episode 3 ·" not in page  # it is the largest, yet gets no picture
 
@@ -47,7 +47,7 @@ def test_a_review_fits_one_page_and_is_told_apart_from_the_model(pages):
 def test_with_no_review_it_says_so(pages):
     assert "No episode has been reviewed yet" in pages(1)[0]
     assert "No bleeding episode found" in pages(0)[0]
-    assert "No bleeding episode after review" in pages(1, lambda found: [review("rejected", found[0], on=NEW)])[0]
+    assert "Blood in view, but no episode after" in pages(1, lambda found: [review("rejected", found[0], on=NEW)])[0]
 
 
 def test_what_does_not_fit_follows_whole(pages):
