@@ -138,10 +138,15 @@ def test_added_and_trimmed_episodes_have_their_own_descriptors(desk, member, mon
 
     monkeypatch.delattr(stored, "figures")  # each range is measured once
     assert exported(member, rows="episodes")[1]["reviewed_max_occupancy"] == added["reviewed_max_occupancy"]
-    monkeypatch.undo()
-    storage.remove(Job.objects.get().files["masks/stretch-00000.npz"])
+    monkeypatch.setattr(findings, "MAX_DESCRIBED_S", 0.1)  # and a very long one never
     desk.judge(start_s=0, end_s=0.5)
     assert [entry["figures"] is None for entry in desk.episodes()] == [True, False, False]
+
+
+def test_lost_masks_do_not_keep_back_the_review(desk):
+    storage.remove(Job.objects.get().files["masks/stretch-00000.npz"])
+    desk.judge(start_s=0, end_s=0.5)
+    assert [entry["figures"] is None for entry in desk.episodes()] == [True, False]
 
 
 def test_every_comment_is_in_a_csv(desk, member):

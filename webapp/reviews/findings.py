@@ -22,6 +22,7 @@ from webapp.jobs.models import Job
 from webapp.reviews import stored
 from webapp.reviews.models import Comment, Findings, Outcome, Review
 
+MAX_DESCRIBED_S = 30 * 60  # measuring happens in a request, and this much takes about ten seconds
 COMMENTS = Comment.objects.select_related("created_by")
 REVIEWS = Review.objects.select_related("reviewer").prefetch_related(Prefetch("comments", COMMENTS))
 
@@ -70,6 +71,8 @@ def with_figures(analysis: Job, entries: Sequence[ReviewedEpisode]) -> list[Revi
 
 
 def _measure(analysis: Job, entry: ReviewedEpisode) -> dict[str, Any] | None:
+    if entry.end_s - entry.start_s > MAX_DESCRIBED_S:
+        return None
     figures = stored.figures(analysis, entry.start_s, entry.end_s)
     return None if figures.max_occupancy is None else figures.model_dump(mode="json")
 

@@ -83,7 +83,7 @@ export class EpisodeItem {
 
   #title(entry) {
     const comments = entry.review?.comments.length;
-    const gist = entry.figures ? `Up to ${share(entry.figures.max_occupancy)} of the view` : "Not measured";
+    const gist = entry.figures ? `Up to ${share(entry.figures.max_occupancy)} of the view` : "No figures";
     return element(
       "span",
       { class: "words" },
@@ -135,7 +135,7 @@ export class EpisodeItem {
     const note = (text) => element("p", { class: "muted" }, text);
     const hasOwnTimes = !model || review?.start_s != null;
     const whose = hasOwnTimes ? "Measured on all blood in view between these times." : "Measured by the model over this episode.";
-    const parts = figures ? [note(whose), figureList(figures, model)] : [note("No blood could be measured between these times.")];
+    const parts = figures ? [note(whose), figureList(figures, model)] : [note("There are no figures: no frame between these times was measured, or they are over 30 minutes apart.")];
     this.#figures.lastChild.replaceChildren(...parts);
   }
 }
