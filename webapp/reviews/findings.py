@@ -63,7 +63,7 @@ def with_figures(analysis: Job, entries: Sequence[ReviewedEpisode]) -> list[Revi
         key = f"{entry.start_s}-{entry.end_s}"
         with suppress(FileNotFoundError, BadInput, Conflict):  # missing masks must not keep back the review
             figures[key] = findings.range_figures.get(key) or _measure(analysis, entry)
-            entry.figures = figures[key] and Descriptors.model_validate(figures[key])
+            entry.figures = Descriptors.model_validate(figures[key]) if figures[key] else None
     if figures != findings.range_figures:
         with suppress(DatabaseError):  # reading must work on a full disk
             Findings.objects.filter(pk=findings.pk).update(range_figures=figures)
