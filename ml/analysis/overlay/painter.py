@@ -12,7 +12,7 @@ from ml.bleeding.observation import Mark
 from ml.video.pictures import Planes
 from ml.view import Box, Geometry, Size, View
 
-BLOOD_TINT, INSTRUMENT_TINT = 0.18, 0.2  # more blue would turn blood grey, and hide whether the mask is right
+INSTRUMENT_TINT = 0.2  # blood has none: its colour tells fresh blood from clot
 ARROW_GAIN = 6  # flow is a few pixels, too short to see as it is
 RING = np.exp(2j * np.pi * np.arange(20) / 20)
 
@@ -34,20 +34,21 @@ class Painter:
         """Draws in place."""
         self._panel.note(view)
         self._draw_mask(planes, view.instrument, INSTRUMENT_MARK, INSTRUMENT_TINT)
-        self._draw_mask(planes, view.blood, BLOOD_MARK, BLOOD_TINT)
+        self._draw_mask(planes, view.blood, BLOOD_MARK)
         for mark in marks:
             self._draw_roi(planes, mark.roi)
             self._draw_flow(planes, mark.arrows)
             self._draw_source(planes, mark.source)
         self._panel.draw(planes, view)
 
-    def _draw_mask(self, planes: Planes, mask: np.ndarray | None, colour: Colour, strength: float) -> None:
+    def _draw_mask(self, planes: Planes, mask: np.ndarray | None, colour: Colour, strength: float = 0) -> None:
         if mask is None or not mask.any():
             return
         points, ends = outline(mask)
         displayed = points * self._geometry.scale + self._geometry.to_display(0, 0)
         edges = Paths(self._on_frame(displayed), ends)
-        tint(planes, edges, colour, strength)
+        if strength:
+            tint(planes, edges, colour, strength)
         stroke(planes, edges, colour, closed=True)
 
     def _draw_roi(self, planes: Planes, roi: Box) -> None:

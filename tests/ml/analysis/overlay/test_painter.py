@@ -56,8 +56,9 @@ def test_an_outline_is_smooth_and_true_to_size_also_round_a_hole():
     assert abs(rim - 50).max() < 0.5
 
 
-def test_the_tint_lies_on_the_mask_and_keeps_the_tissues_detail():
-    planes = painted(view(blood=disc(200, 120, 40) & ~disc(200, 120, 15)))
+@pytest.mark.parametrize(("name", "is_tinted"), [("instrument", True), ("blood", False)])
+def test_masks_are_outlined_and_only_instruments_are_tinted(name, is_tinted):
+    planes = painted(view(**{name: disc(200, 120, 40) & ~disc(200, 120, 15)}))
     x, y = np.multiply(GEOMETRY.to_display(200, 120), 2 / 3)
     ys, xs = np.indices(SIZE[::-1])
     radius = np.hypot(xs - x, ys - y) * 0.3  # in working pixels
@@ -67,12 +68,12 @@ def test_the_tint_lies_on_the_mask_and_keeps_the_tissues_detail():
 
     tinted = cv2.resize(planes[1], SIZE, interpolation=cv2.INTER_NEAREST) != 118
     tinted[PANEL] = False
-    assert np.array_equal(tinted[~on_edge], ((radius > 15) & (radius < 40))[~on_edge])
+    assert np.array_equal(tinted[~on_edge], ((radius > 15) & (radius < 40) & is_tinted)[~on_edge])
 
 
 def test_the_two_classes_differ_on_the_blue_yellow_axis():
     blue = painted(view(blood=disc(200, 120, 30), instrument=disc(60, 120, 30)))[1]
-    assert int(blue[200, 413]) - 118 > 8
+    assert int(blue[200, 413:].max()) - 118 > 8
     assert int(blue[200, 180]) - 118 < -8
 
 
