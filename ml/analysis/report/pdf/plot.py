@@ -9,7 +9,7 @@ import numpy as np
 from reportlab.lib.colors import Color
 from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
 
-from ml.analysis.report.pdf.theme import MUTED, REGULAR, RULE
+from ml.analysis.report.pdf.theme import MUTED, REGULAR, RULE, font_runs
 from ml.analysis.report.style import clock
 
 LABEL_SIZE = 7
@@ -26,10 +26,14 @@ def label(
     font: str = REGULAR,
 ) -> float:
     """Returns the width of the words."""
-    width = canvas.stringWidth(words, font, LABEL_SIZE)
-    canvas.setFont(font, LABEL_SIZE)
-    canvas.setFillColor(colour)
-    canvas.drawString(x - width * {"left": 0, "centre": 0.5, "right": 1}[align], y, words)
+    runs = list(font_runs(words, font))
+    width = sum(canvas.stringWidth(run, name, LABEL_SIZE) for run, name in runs)
+    line = canvas.beginText(x - width * {"left": 0, "centre": 0.5, "right": 1}[align], y)
+    line.setFillColor(colour)
+    for run, name in runs:
+        line.setFont(name, LABEL_SIZE)
+        line.textOut(run)
+    canvas.drawText(line)
     return width
 
 

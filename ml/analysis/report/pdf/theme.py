@@ -1,7 +1,8 @@
 """Type, colours and the blocks that pages are made of. All text goes through `text`, which escapes it."""
 
+import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -11,6 +12,7 @@ from reportlab.lib.enums import TA_RIGHT
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Flowable, Paragraph, Table
@@ -21,6 +23,14 @@ rl_config.useA85 = 0  # its ASCII encoding of pictures is slow, and makes them a
 REGULAR, BOLD = "Trocar", "Trocar-Bold"
 pdfmetrics.registerFont(TTFont(REGULAR, str(REGULAR_FONT)))
 pdfmetrics.registerFont(TTFont(BOLD, str(BOLD_FONT)))
+# Adobe's standard CJK fonts, which PDF viewers supply. The Chinese one has kana and traditional characters too.
+CHINESE, JAPANESE, KOREAN = "STSong-Light", "HeiseiKakuGo-W5", "HYGothic-Medium"
+for _name in (CHINESE, JAPANESE, KOREAN):
+    pdfmetrics.registerFont(UnicodeCIDFont(_name))
+CJK_RUN = re.compile(
+    "(?P<hangul>[\u1100-\u11ff\u3130-\u318f\uac00-\ud7af]+)"
+    "|(?P<han>[\u3000-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uffef]+)"
+)
 
 MOST_LETTERS = 600
 MARGIN, FOOT = 42, 54
@@ -56,8 +66,19 @@ def plain(words: str, most: int = MOST_LETTERS) -> str:
 
 
 def text(words: str, style: ParagraphStyle = BODY, lead_in: str = "", most: int = MOST_LETTERS) -> Paragraph:
-    bold = f'<font name="{BOLD}">{escape(plain(lead_in))}</font> ' if lead_in else ""
-    return Paragraph(bold + escape(plain(words, most)), style)
+    runs = [*font_runs(f"{plain(lead_in)} " if lead_in else "", BOLD), *font_runs(plain(words, most), style.fontName)]
+    return Paragraph("".join(f'<font name="{font}">{escape(run)}</font>' for run, font in runs), style)
+
+
+def font_runs(words: str, font: str) -> Iterator[tuple[str, str]]:
+    """Split text into runs, each with a font that has its letters: `font`, or one for Chinese, Japanese or Korean."""
+    done = 0
+    for match in CJK_RUN.finditer(words):
+        yield words[done : match.start()], font
+        is_japanese = re.search("[\u3040-\u30ff\uff66-\uff9f]", match[0])
+        yield match[0], KOREAN if match["hangul"] else JAPANESE if is_japanese else CHINESE
+        done = match.end()
+    yield words[done:], font
 
 
 def grid(rows: Sequence[Sequence[Any]], widths: Sequence[float], *style: tuple, repeat: int = 0) -> Table:
