@@ -1,31 +1,41 @@
 """The second pass: from the stored masks alone to episodes, sightings and the files that report them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ml.analysis.report.curves import Curves
 from ml.analysis.report.log import CaseLog
-from ml.analysis.report.types import Box, Episode, FrameRow, Point, Report, Sighting, Summary
+from ml.analysis.report.pdf.document import write_pdf
+from ml.analysis.report.types import Box, Episode, FrameRow, Point, Report, Settings, Sighting, Span, Summary
 from ml.analysis.report.write import write_results
+from ml.analysis.review import covered_s
 from ml.analysis.store import ABOUT, FOLDER, Store
-from ml.bleeding.episodes import EpisodeFinder
+from ml.bleeding.detector import EpisodeDetector
+from ml.bleeding.events import Detection
 from ml.bleeding.grid import COARSE, Grid, move
 from ml.bleeding.observation import Observation
-from ml.bleeding.own_blood import own_blood
+from ml.bleeding.own_blood import Extent, own_blood
 from ml.bleeding.sightings import SightingFinder
 from ml.bleeding.tally import Tally
 from ml.bleeding.thresholds import DEFAULTS, Thresholds
 from ml.errors import BadInput, explain
 from ml.instruments.tracker import Tracker
-from ml.progress import Progress, no_progress
+from ml.progress import Progress, no_progress, portion
 from ml.video.limits import MOST_SECONDS
 
 PROGRESS_EVERY = 250  # frames
+FIRST_READ = 0.7  # of the time
+TIME_ROUNDING_S = 0.0005  # of the times in report.json
+NO_CONFIDENCE = (
+    "These masks were stored by Trocar 0.1.0, without the model's confidence. Episodes were found from the masks and "
+    "cell colours alone, which is less reliable; analyse the recording again for a full result."
+)
 
 
 def describe(
@@ -35,69 +45,92 @@ def describe(
     progress: Progress = no_progress,
     stretches: Sequence[tuple[float, float]] = (),
 ) -> Report:
-    """Writes frames.csv, episodes.csv, report.json and report.pdf into `out`.
+    """Write frames.csv, episodes.csv, report.json and report.pdf into `out`.
 
     Each of `stretches`, a start and an end in seconds, is also described as a whole, as the paper does.
     """
     store = Store(results)
-    report, grid = _blank_report(store), Grid(store.geometry, COARSE)
-    chosen = [_measure_stretch(store, grid, *stretch) for stretch in stretches]
+    report = _blank_report(store)
+    chosen = [_measure_range(store, *stretch) for stretch in stretches]
     tracker, whole = Tracker(store.geometry), Tally()
-    episodes, sightings = EpisodeFinder(store.geometry, thresholds), SightingFinder(thresholds)
+    detector, finder = EpisodeDetector(store.geometry, thresholds), SightingFinder(thresholds)
+    events, lacks_confidence = [], False
     with CaseLog(out, store.geometry) as log:
-        for done, seen in enumerate(store.read()):
-            log.add(_row(seen, tracker.update(seen.time_s, seen.instrument, seen.camera)), seen.blood)
+        for seen in _logged(store, log, tracker, portion(progress, 0, FIRST_READ)):
             whole.add(seen)
-            episodes.add(seen)
-            sightings.add(seen)
-            if done % PROGRESS_EVERY == 0:
-                progress(0.7 * done / store.frames)
+            finder.add(seen)
+            events += [event for event in detector.update(seen) if event.type == "episode.ended"]
+            lacks_confidence |= seen.colour is not None and seen.confidence is None
+    detections = sorted((event.episode for event in events + detector.finish()), key=lambda one: one.start_s)
 
-    bleeds: dict[int, _Measured] = {}  # in order of their first blood
-    for done, (number, (x, y), seen) in enumerate(own_blood(episodes.bleeds(), store.read, store.geometry)):
-        if number not in bleeds:
-            bleeds[number] = _Measured(grid, Point(x=x, y=y))
-        bleeds[number].add(seen)
-        if done % PROGRESS_EVERY == 0:
-            progress(0.7 + 0.2 * min(1, seen.time_s / max(whole.end_s, 1)))
-    found = [bleed.episode(tracker) for bleed in bleeds.values()]
+    extents = [Extent(one.start_s, one.end_s, one.source) for one in detections]
+    measured = _measure_episodes(store, extents, portion(progress, FIRST_READ, 0.9))
+    episodes = [one.episode(tracker, detection) for one, detection in zip(measured, detections, strict=True)]
+    sightings = [
+        Sighting(start_s=tally.start_s, end_s=tally.end_s, **_of_all_blood(tally, episodes))
+        for tally in finder.sightings
+    ]
     for stretch in chosen:
-        if (main := _main_episode(found, stretch.tally)) and main.source:
-            stretch.source = _carry(main.source, main.start_s, stretch.tally.start_s, store)
-        elif stretch.tally.grew(thresholds.growth * store.geometry.field_px):
-            stretch.source = _fastest_source(store, stretch.tally)
-
+        _locate_source(stretch, store, episodes, thresholds)
+    totals = {
+        "bleeding_s": covered_s(episode for episode in episodes if episode.likely),
+        "blood_in_view_s": covered_s(sightings),
+        "mean_occupancy": log.mean_occupancy,
+        "blood_burden": log.blood_burden,
+    }
     settings = report.settings.model_copy(update={"interval_s": log.interval_s, "thresholds": thresholds.model_dump()})
     report = report.model_copy(
         update={
             "settings": settings,
             "coverage": log.coverage(report.video.duration_s),
-            "summary": Summary(**_of_all_blood(whole, found)),
-            "episodes": found,
-            "sightings": [
-                Sighting(start_s=tally.start_s, end_s=tally.end_s, **_of_all_blood(tally, found))
-                for tally in sightings.sightings
-            ],
+            "summary": Summary(**_of_all_blood(whole, episodes), **(totals if whole.frames else {})),
+            "episodes": episodes,
+            "sightings": sightings,
             "stretches": [stretch.episode(tracker) for stretch in chosen],
             "instruments": tracker.figures(),
+            "notices": [*([NO_CONFIDENCE] if lacks_confidence else []), *report.notices],
         }
     )
-    write_results(out, report, log, [one.curves for one in (*bleeds.values(), *chosen)], store.key_frame)
+    write_results(out, report, log, [one.curves for one in (*measured, *chosen)], store.key_frame)
     progress(1)
     return report
 
 
 def describe_range(store: Store, start_s: float, end_s: float) -> Episode:
     """Return the descriptors of all blood in a time range. Raises BadInput if no frame in it was measured."""
-    measured = _measure_stretch(store, Grid(store.geometry, COARSE), start_s, end_s)
-    if measured.tally.grew(DEFAULTS.growth * store.geometry.field_px):
-        measured.source = _fastest_source(store, measured.tally)
+    measured = _measure_range(store, start_s, end_s)
+    _locate_source(measured, store, [], DEFAULTS)
     return measured.episode(Tracker(store.geometry))
+
+
+def redraw_pdf(results: Path, out: Path, report: Report) -> None:
+    """Write out/report.pdf for a stored report, with the key frames that the mask store holds now."""
+    store = Store(results)
+    with TemporaryDirectory(dir=out) as scratch, CaseLog(Path(scratch), store.geometry) as log:
+        for _ in _logged(store, log, Tracker(store.geometry)):
+            pass
+    extents = [Extent(*_unrounded(one), one.source and (one.source.x, one.source.y)) for one in report.episodes]
+    measured = _measure_episodes(store, extents) + [_measure_range(store, *_unrounded(s)) for s in report.stretches]
+    write_pdf(out / "report.pdf", report, log, [one.curves for one in measured], store.key_frame)
+
+
+class _StoredReport(BaseModel):
+    settings: Settings
+
+
+def stored_thresholds(results: Path) -> Thresholds:
+    """Return the thresholds in the results' report.json, with defaults for those that it lacks."""
+    if not (path := results / "report.json").exists():
+        return DEFAULTS
+    try:
+        return Thresholds.model_validate(_StoredReport.model_validate_json(path.read_bytes()).settings.thresholds)
+    except ValidationError as error:
+        raise BadInput(f"{explain(path.name, error)}. Remove that file to start from the default thresholds") from None
 
 
 @dataclass
 class _Measured:
-    """An episode or a chosen stretch, while its frames come in."""
+    """Accumulates the figures of an episode or a chosen time range."""
 
     grid: Grid
     source: Point | None = None
@@ -112,21 +145,25 @@ class _Measured:
             left, top, width, height = self.grid.roi(self.grid.share(seen.blood) > 0)
             self.roi = Box(left=left, top=top, width=width, height=height)
 
-    def episode(self, tracker: Tracker) -> Episode:
+    def episode(self, tracker: Tracker, detection: Detection | None = None) -> Episode:
         tally, source = self.tally, self.source
+        span = detection or tally
         return Episode(
-            start_s=tally.start_s,
-            end_s=tally.end_s,
+            start_s=span.start_s,
+            end_s=span.end_s,
+            score=detection.score if detection else None,
+            detected_s=detection.detected_s if detection else None,
+            evidence=list(detection.evidence) if detection else [],
             source=source,
             roi=self.roi,
-            growth_px=tally.growth_px,
-            nearest_instrument=tracker.nearest(tally.start_s, source.x, source.y) if source else None,
-            **tally.descriptors(spreads=source is not None),
+            growth_px=tally.growth_px if tally.frames else None,
+            nearest_instrument=tracker.nearest(span.start_s, source.x, source.y) if source else None,
+            **tally.descriptors(spreads=bool(detection or source)),
         )
 
 
 def _blank_report(store: Store) -> Report:
-    """What the analysis said of the recording, the model and itself."""
+    """Return a report that holds only what the first pass stored about the recording, the model and the settings."""
     nothing = {"analysed_frames": 0, "measured_s": 0, "no_picture_s": 0, "outside_s": 0}
     try:
         report = Report.model_validate({**store.about, "coverage": nothing})
@@ -139,19 +176,52 @@ def _blank_report(store: Store) -> Report:
     return report
 
 
+def _logged(store: Store, log: CaseLog, tracker: Tracker, progress: Progress = no_progress) -> Iterator[Observation]:
+    """Yield every stored observation, after passing it to the instrument tracker and the log."""
+    for done, seen in enumerate(store.read()):
+        log.add(_row(seen, tracker.update(seen.time_s, seen.instrument, seen.camera)), seen.blood)
+        if done % PROGRESS_EVERY == 0:
+            progress(done / store.frames)
+        yield seen
+
+
 def _row(seen: Observation, instrument_count: int | None = None) -> FrameRow:
     return FrameRow(seen.frame, seen.time_s, seen.status, seen.figures, instrument_count)
 
 
-def _measure_stretch(store: Store, grid: Grid, start_s: float, end_s: float) -> _Measured:
-    stretch = _Measured(grid)
+def _unrounded(span: Span) -> tuple[float, float]:
+    """Return times that enclose the span's first and last frames, although report.json rounds them."""
+    return span.start_s - TIME_ROUNDING_S, span.end_s + TIME_ROUNDING_S
+
+
+def _measure_episodes(store: Store, extents: Sequence[Extent], progress: Progress = no_progress) -> list[_Measured]:
+    grid = Grid(store.geometry, COARSE)
+    measured = [_Measured(grid, source and Point(x=source[0], y=source[1])) for *_, source in extents]
+    for done, (index, seen) in enumerate(own_blood(extents, store.read, store.geometry)):
+        measured[index].add(seen)
+        if done % PROGRESS_EVERY == 0:
+            progress(seen.time_s / max(store.end_s, 1))
+    return measured
+
+
+def _measure_range(store: Store, start_s: float, end_s: float) -> _Measured:
+    measured = _Measured(Grid(store.geometry, COARSE))
     for seen in store.read(start_s, end_s):
-        stretch.add(seen)
-    if not stretch.tally.frames:
+        measured.add(seen)
+    if not measured.tally.frames:
         raise BadInput(
             f"No frame from {start_s:g} to {end_s:g} s was measured for blood; the case lasts {store.end_s:.0f} s"
         )
-    return stretch
+    return measured
+
+
+def _locate_source(measured: _Measured, store: Store, episodes: list[Episode], thresholds: Thresholds) -> None:
+    """Set a time range's source to that of its largest episode, or else to that of its fastest growth."""
+    tally = measured.tally
+    if (main := _main_episode(episodes, tally)) and main.source:
+        measured.source = _carry(main.source, main.start_s, tally.start_s, store)
+    elif tally.grew(thresholds.growth * store.geometry.field_px):
+        measured.source = _fastest_source(store, tally)
 
 
 def _fastest_source(store: Store, tally: Tally) -> Point | None:

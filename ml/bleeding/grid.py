@@ -85,6 +85,9 @@ class Grid:
         x, y = self.geometry.box[:2] + (point + 0.5) * self.scale - 0.5
         return float(x), float(y)
 
+    def from_display(self, point: tuple[float, float]) -> np.ndarray:
+        return (np.subtract(point, self.geometry.box[:2]) + 0.5) / self.scale - 0.5
+
     def roi(self, region: np.ndarray) -> Box:
         """The box of a region with a margin, in displayed pixels."""
         corner, size = np.reshape(cv2.boundingRect(region.view(np.uint8)), (2, 2))

@@ -1,61 +1,133 @@
-"""Measures episodes frame by frame, each on its own blood."""
+"""Separates an episode's own blood from pools that lay there before it, and from other episodes."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ml.bleeding.area import area_figures
-from ml.bleeding.episodes import Bleed
 from ml.bleeding.flow import flow_figures
-from ml.bleeding.grid import CELLS, COARSE, Grid
+from ml.bleeding.grid import CELLS, COARSE, Grid, distance_to, move, parts
 from ml.bleeding.observation import FrameFigures, Observation
-from ml.bleeding.ownership import Claim, Ownership
 from ml.view import Geometry
 
-LEAD_S = 1.0  # watched before an episode, to learn which blood is old
+LEAD_S = 1.0  # read before an episode, to learn which blood is old
+FADE_S = 2.0  # a region outlasts a gap in the mask, and lapses where the tissue stays clear for about this long
+SEED = np.argwhere(np.ones((3, 3))) - 1  # offsets around the source, on the coarse grid
 
 Reader = Callable[[float, float], Iterator[Observation]]
 
 
-@dataclass
-class _Followed:
-    number: int
+class Extent(NamedTuple):
+    """When an episode lasted, and where it began."""
+
+    start_s: float
     end_s: float
-    before: np.ndarray | None  # its blood in the frame before
-    begun: bool = False
+    source: tuple[float, float] | None  # displayed pixels, in the frame at start_s
 
 
-def own_blood(
-    bleeds: Sequence[Bleed], read: Reader, geometry: Geometry
-) -> Iterator[tuple[int, tuple[float, float], Observation]]:
-    """Yields a bleed's index and source with each frame from its first blood on, as if no other blood were in view.
+@dataclass(eq=False)
+class _Region:
+    index: int
+    end_s: float
+    seed: np.ndarray | None  # points of the coarse grid; None takes all blood that is neither old nor another's
+    weight: np.ndarray  # from 0 to 1; a pixel belongs to the region above a half
+    previous: np.ndarray | None = None  # its blood in the previous frame
+    empty_s: float = 0
 
-    Only the frames that are needed are read.
+
+def own_blood(extents: Sequence[Extent], read: Reader, geometry: Geometry) -> Iterator[tuple[int, Observation]]:
+    """Yield each episode's index with each of its frames, as if no other blood were in view.
+
+    `extents` are in order of start. Only the frames that are needed are read.
     """
     coarse, cells = Grid(geometry, COARSE), Grid(geometry, CELLS)
-    waiting = deque(enumerate(bleeds))
+    waiting = deque(enumerate(extents))
     while waiting:
-        ownership, last_s = Ownership(coarse), waiting[0][1].start_s - LEAD_S
-        followed: dict[Claim, _Followed] = {}
+        regions, last_s = _Regions(coarse), waiting[0][1].start_s - LEAD_S
         for seen in read(last_s, np.inf):
             interval_s, last_s = seen.time_s - last_s, seen.time_s
-            owned = ownership.share_out(seen, interval_s)
-            for claim, one in list(followed.items()):
-                own = owned.get(claim)
-                if own is not None and (one.begun or own.any()):
-                    figures = area_figures(own, one.before, interval_s, geometry)
-                    figures |= flow_figures(seen.flow, cells.share(own))
-                    source = coarse.to_display(claim.origin.mean(axis=0))
-                    yield one.number, source, replace(seen, blood=own, figures=FrameFigures(**figures))
-                    one.begun = True
-                one.before = own
-                if seen.time_s >= one.end_s:
-                    ownership.close(claim)
-                    del followed[claim]
+            regions.follow_camera(seen.camera)
             while waiting and waiting[0][1].start_s <= seen.time_s:
-                number, bleed = waiting.popleft()
-                followed[ownership.open(bleed.origin)] = _Followed(number, bleed.end_s, np.zeros_like(geometry.field))
-            if not followed and (not waiting or waiting[0][1].start_s - LEAD_S > seen.time_s):
+                regions.open(*waiting.popleft())
+            owned = regions.assign(seen, interval_s)
+            for region in list(regions.active):
+                if (own := owned.get(region)) is not None:
+                    excluded = 0 if seen.excluded is None else int(np.count_nonzero(seen.excluded))
+                    figures = area_figures(own, region.previous, interval_s, geometry, excluded)
+                    figures |= flow_figures(seen.flow, cells.share(own))
+                    yield region.index, replace(seen, blood=own, figures=FrameFigures(**figures))
+                region.previous = own
+                if seen.time_s >= region.end_s:
+                    regions.close(region)
+            if not regions.active and (not waiting or waiting[0][1].start_s - LEAD_S > seen.time_s):
                 break
+        else:
+            return
+
+
+class _Regions:
+    """Tracks, on the coarse grid, the old blood and the blood of each open episode."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._old = np.zeros(grid.field.shape, np.float32)
+        self.active: list[_Region] = []
+
+    def open(self, index: int, extent: Extent) -> None:
+        seed = None if extent.source is None else self._grid.from_display(extent.source) + SEED
+        self.active.append(_Region(index, extent.end_s, seed, np.zeros_like(self._old)))
+
+    def close(self, region: _Region) -> None:
+        self.active.remove(region)
+        self._old = np.maximum(self._old, region.weight)
+
+    def follow_camera(self, camera: np.ndarray | None) -> None:
+        """Move everything with the camera. Where it was lost, so are the places of old blood and of sources."""
+        motion = None if camera is None else self._grid.motion(camera)
+        self._old = np.zeros_like(self._old) if motion is None else self._grid.warp(self._old, motion)
+        for region in self.active:
+            if motion is None or region.empty_s > FADE_S:
+                region.seed = None
+            elif region.seed is not None:
+                region.seed, region.weight = move(region.seed, motion), self._grid.warp(region.weight, motion)
+
+    def assign(self, seen: Observation, interval_s: float) -> dict[_Region, np.ndarray]:
+        """Return each region's blood in this frame, at the working size."""
+        if seen.blood is None:
+            return {}
+        blood = self._grid.share(seen.blood) > 0
+        clear = self._grid.in_sight(seen.instrument, 2) & ~blood
+        for weight in (self._old, *(region.weight for region in self.active)):
+            weight[clear] *= 0.5 ** (interval_s / FADE_S)
+        connected = self._connected(blood)
+        rest = blood & ~np.any(list(connected.values()), axis=0)
+        if len(connected) == len(self.active):
+            self._old[rest] = 1
+        owned = {}
+        for region in self.active:
+            own = connected.get(region, rest) & (self._old <= 0.5)
+            region.weight[own] = 1
+            region.empty_s = 0 if own.any() else region.empty_s + interval_s
+            owned[region] = seen.blood & self._grid.enlarge(own)
+        return owned
+
+    def _connected(self, blood: np.ndarray) -> dict[_Region, np.ndarray]:
+        """Return the blood that touches each region with a seed. Where two meet, a pixel goes to the nearer."""
+        held = {region: self._held(region.weight, region.seed) for region in self.active if region.seed is not None}
+        if not held:
+            return {}
+        count, labels = parts(blood)
+        masks = [blood & (np.bincount(labels[mask], minlength=count) > 0)[labels] for mask in held.values()]
+        if (np.sum(masks, axis=0) > 1).any():
+            nearest = np.where(masks, [distance_to(mask) for mask in held.values()], np.inf).argmin(axis=0)
+            masks = [mask & (nearest == number) for number, mask in enumerate(masks)]
+        return dict(zip(held, masks, strict=True))
+
+    def _held(self, weight: np.ndarray, seed: np.ndarray) -> np.ndarray:
+        mask, points = weight > 0.5, seed.round().astype(int)
+        x, y = points[((points >= 0) & (points < self._grid.size)).all(axis=1)].T
+        mask[y, x] = True
+        return mask

@@ -74,7 +74,8 @@ class SpreadFinder:
         then, now = self._history.then(since[0]), self._history.now
         seen, was, stays = then.seen & now.seen, then.blood, now.blood
         gain = seen & stays & ~widen(was, 1)  # an outline may wander by a pixel
-        if self._thresholds.reddening and np.count_nonzero(gain) >= self._least and (_has_red(then) or _has_red(now)):
+        in_colour = has_red(then.red, then.green) or has_red(now.red, now.green)
+        if self._thresholds.reddening and in_colour and np.count_nonzero(gain) >= self._least:
             gain &= _reddened(then, now, self._thresholds.reddening)
         if np.count_nonzero(gain) < self._least:
             return
@@ -105,7 +106,7 @@ class SpreadFinder:
         first[tuple(points[age >= np.quantile(age, 0.85)].T[::-1])] = True
         origin = points_of(first & largest_part(widen(first, REACH)))
         reached_s = times[-1] - np.diff(times) @ blood[1:]
-        start, end = max(start - 1, 0), min(end + 1, len(times) - 1)  # a snapshot is a mean, which blunts both ends
+        end = min(end + 1, len(times) - 1)  # a snapshot is a mean, which blunts the end
         first_origin = move(origin, np.linalg.inv(snapshots[start].to_now))
         return Spread(float(times[start]), float(times[end]), place, points, reached_s, origin, first_origin)
 
@@ -128,9 +129,9 @@ def _reddened(then: Moment, now: Moment, by: float) -> np.ndarray:
     return _paleness(now.red, now.green) < (1 - by) * pale
 
 
-def _has_red(moment: Moment) -> bool:
-    """A grey or fluorescence picture has none anywhere, and cannot turn redder."""
-    return bool((moment.red - moment.green > LEAST_RED).any())
+def has_red(red: np.ndarray, green: np.ndarray) -> bool:
+    """Return False for a grey or fluorescence image, whose colour says nothing about blood."""
+    return bool((red - green > LEAST_RED).any())
 
 
 def _paleness(red: np.ndarray, green: np.ndarray) -> np.ndarray:

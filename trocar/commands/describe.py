@@ -33,29 +33,35 @@ class Stretch(click.ParamType):
 @click.option(
     "--stretch", "stretches", type=Stretch(), multiple=True, help="Also describe this stretch as a whole. Repeatable."
 )
-@click.option("--growth", type=float, metavar="SHARE", help="Share of the field that blood must newly cover.")
+@click.option("--fresh", type=float, metavar="SHARE", help="Share of the field that fresh blood must cover.")
+@click.option("--gap", "gap_s", type=float, metavar="SECONDS", help="How long blood may be out of sight in an episode.")
+@click.option("--growth", type=float, metavar="SHARE", help="Share of the field that spreading blood must newly cover.")
 @click.option("--drift", type=float, metavar="SHARE", help="How far tissue under new blood may move, in field heights.")
 @click.option("--reddening", type=float, metavar="SHARE", help="How much redder new blood must make the picture.")
-@click.option("--pause", "pause_s", type=float, metavar="SECONDS", help="A longer pause ends an episode or a sighting.")
+@click.option("--pause", "pause_s", type=float, metavar="SECONDS", help="How long blood may lie still in an episode.")
 @click.option("--sighting", type=float, metavar="SHARE", help="Share of the field under blood that makes a sighting.")
 def command(results: Path, out: Path | None, stretches: tuple[tuple[float, float], ...], **given: float | None) -> None:
     """Describe an analysed case again, from its stored masks.
 
-    No model is run and the recording is not needed. Shares run from 0 to 1; a threshold that is not given has its
-    default. The tables, report.json and report.pdf are written anew.
+    No model is run and the recording is not needed. Shares run from 0 to 1; a threshold that is not given keeps
+    the value stored with the results. The tables, report.json and report.pdf are written anew.
     """
     from pydantic import ValidationError
 
-    from ml.analysis.describe import describe
+    from ml.analysis.describe import describe, stored_thresholds
+    from ml.analysis.report.wording import tell_counts
     from ml.bleeding.thresholds import Thresholds
     from ml.files import staged
 
+    values = stored_thresholds(results).model_dump() | {name: one for name, one in given.items() if one is not None}
     try:
-        thresholds = Thresholds(**{name: value for name, value in given.items() if value is not None})
+        thresholds = Thresholds(**values)
     except ValidationError as error:
         fault = error.errors()[0]
         option = str(fault["loc"][0]).removesuffix("_s")
         raise BadInput(f"--{option}: {fault['msg']}") from None
     with staged(out or results) as scratch, progress_bar("Describing") as progress:
         report = describe(results, scratch, thresholds, progress, stretches)
-    click.echo(f"Episodes: {len(report.episodes)}. Sightings: {len(report.sightings)}. Written to {out or results}")
+    for notice in report.notices:
+        click.echo(notice, err=True)
+    click.echo(f"{tell_counts(report)} Written to {out or results}")

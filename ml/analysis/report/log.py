@@ -30,6 +30,8 @@ class CaseLog:
         self._changes: list[tuple[float, Status]] = []  # when each run of one status began
         self._blood_frames = np.zeros(geometry.field.shape, np.float32)
         self._measured_frames = 0
+        self._occupancy: float | None = None  # of the latest frame
+        self._burden = self._blood_measured_s = 0.0  # up to the latest frame
 
     def __enter__(self) -> Self:
         return self
@@ -50,6 +52,10 @@ class CaseLog:
         elif row.time_s > 0:  # the first frames were lost
             self._mark(0, "no_picture")
         self._mark(row.time_s, row.status)
+        if self._occupancy is not None:
+            self._burden += self._occupancy * held_s
+            self._blood_measured_s += held_s
+        self._occupancy = row.figures.blood_occupancy
         self.timeline.add(row)
         if blood is not None:
             self._measured_frames += 1
@@ -62,6 +68,17 @@ class CaseLog:
         intervals = sorted(self._intervals)
         counts = np.cumsum([self._intervals[interval] for interval in intervals])
         return intervals[np.searchsorted(counts, counts[-1] / 2)] if intervals else None
+
+    @property
+    def blood_burden(self) -> float:
+        """The integral of occupancy over measured time, in seconds. Each frame counts until the next."""
+        return self._burden + (self._occupancy or 0) * self._pace.last_s
+
+    @property
+    def mean_occupancy(self) -> float | None:
+        """The mean occupancy over the time in which blood was measured."""
+        seconds = self._blood_measured_s + (0 if self._occupancy is None else self._pace.last_s)
+        return self.blood_burden / seconds if seconds else self._occupancy
 
     @property
     def blood_map(self) -> np.ndarray:

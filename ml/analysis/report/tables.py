@@ -15,6 +15,7 @@ EPISODE_COLUMNS = (
     *_DESCRIPTORS,
     *_TIMES_TO,
     *("growth_px", "nearest_instrument", "nearest_instrument_px"),
+    *("score", "detected_s", "evidence"),
 )
 
 
@@ -48,6 +49,7 @@ def write_episodes(path: Path, episodes: Sequence[Episode]) -> None:
 
 def episode_row(number: int, episode: Episode) -> dict[str, Any]:
     row = {**dict(episode), "episode": number, "duration_s": episode.end_s - episode.start_s}
+    row["evidence"] = " ".join(episode.evidence) or None
     row |= {column: episode.time_to_occupancy_s.get(level) for column, level in _TIMES_TO.items()}
     if source := episode.source:
         row |= {"source_x": source.x, "source_y": source.y}

@@ -127,9 +127,11 @@ class Episode(Descriptors, Span):
 class Redaction(Result):
     """An area that is hidden in every picture of a time range."""
 
-    kind: Literal["text", "outside", "manual"] = Field(description="Why it is hidden.")
-    start_s: float = Field(description="The start of the time range.")
-    end_s: float = Field(description="The end of the time range.")
+    kind: Literal["text", "outside", "manual"] = Field(
+        description="Why it is hidden. `outside` includes frames with no picture, and a room camera's inset."
+    )
+    start_s: float = Field(description="Frames are hidden from this time on.")
+    end_s: float = Field(description="Frames are hidden before this time.")
     box: Box | None = Field(description="The hidden area; null for the whole frame.")
 
 

@@ -16,9 +16,13 @@ from ml.analysis.report.types import Report
 def write_results(folder: Path, report: Report, log: CaseLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
     """`curves` holds those of each episode's own blood, and then those of each chosen stretch."""
     write_episodes(folder / "episodes.csv", report.episodes)
-    # Escaping all but ASCII lets a script read the file without naming an encoding.
-    (folder / "report.json").write_text(json.dumps(_tidy(report.model_dump()), indent=2) + "\n", "ascii")
+    write_report(folder / "report.json", report)
     write_pdf(folder / "report.pdf", report, log, curves, key_frame)
+
+
+def write_report(path: Path, report: Report) -> None:
+    # Escaping all but ASCII lets a script read the file without naming an encoding.
+    path.write_text(json.dumps(_tidy(report.model_dump()), indent=2) + "\n", "ascii")
 
 
 def _tidy(value: Any) -> Any:

@@ -1,11 +1,16 @@
 import json
+import shutil
+import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from pypdf import PdfReader
 
-from ml.analysis.describe import describe
+from ml.analysis.describe import describe, redraw_pdf
+from ml.analysis.report.types import Report
 from tests.ml.bleeding.scenes import BLOOD, TISSUE, Disc, Scene
 from trocar.cli import main
 
@@ -59,9 +64,6 @@ def test_one_bleed_is_one_episode(report_of, scene, pattern):
         pytest.param(Scene([Disc(-90, 180, 80)], pan=(70, 0)), id="pans into view"),
         pytest.param(Scene([Disc(320, 180, 60)], zoom=0.2), id="comes closer"),
         pytest.param(Scene([Disc(300, 180, 60)], tip=lambda s: 100 + 90 * s), id="uncovered"),
-        pytest.param(Scene([Disc(100, 180, 60, drift=60)]), id="dragged along"),
-        pytest.param(Scene([Disc(440, 180, 80)], flap=lambda s: np.interp(s, (1, 4), (340, 540))), id="laid bare"),
-        pytest.param(Scene([Disc(300, 180, 80)], smoke=lambda s: np.interp(s, (1, 4), (0.5, 0))), id="smoke clears"),
         pytest.param(Scene([Disc(300, 180, 80)], cut_s=2), id="after a cut"),
         pytest.param(Scene([Disc(300, 180, 80)], dark=(2, 2.5)), id="when the view comes back"),
     ],
@@ -70,6 +72,20 @@ def test_a_still_pool_is_a_sighting_and_no_episode(report_of, scene):
     report = report_of(scene)
     assert report.episodes == []
     assert [sighting.pattern for sighting in report.sightings] == ["static" if scene.fps > 10 else None]
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [
+        pytest.param(Scene([Disc(100, 180, 60, drift=60)]), id="dragged along"),
+        pytest.param(Scene([Disc(440, 180, 80)], flap=lambda s: np.interp(s, (1, 4), (340, 540))), id="laid bare"),
+        pytest.param(Scene([Disc(300, 180, 80)], smoke=lambda s: np.interp(s, (1, 4), (0.5, 0))), id="smoke clears"),
+    ],
+)
+def test_a_still_pool_that_seems_to_change_is_at_most_possible(report_of, scene):
+    report = report_of(scene)
+    assert not any(episode.likely or "spreading" in episode.evidence for episode in report.episodes)
+    assert (report.summary.bleeding_s, len(report.sightings)) == (0, 1)
 
 
 @pytest.mark.parametrize(
@@ -123,6 +139,22 @@ def test_a_bleed_is_found_in_sparse_input(report_of, change):
     assert (episode.start_s, episode.end_s) == pytest.approx(OOZE.grows, abs=0.6)
 
 
+def test_the_summary_totals_time_and_blood(report_of):
+    report = report_of(Scene([OOZE], dark=(0, 0.5)))
+    full = OOZE.area(6) / (640 * 360)
+    burden = full * (3 / 2 + 1.8)
+    summary = report.summary
+    assert (summary.bleeding_s, summary.blood_in_view_s) == pytest.approx((3, 4), abs=0.4)
+    assert (summary.blood_burden, summary.mean_occupancy) == pytest.approx((burden, burden / 5.5), rel=0.04)
+
+
+def test_totals_are_missing_where_blood_was_not_measured(report_of):
+    scene = Scene([], seconds=1)
+    views = [replace(view, blood=None) for view in scene.views()]
+    scene.views = lambda: views
+    assert set(report_of(scene).summary.model_dump(exclude={"time_to_occupancy_s"}).values()) == {None}
+
+
 def test_the_nearest_instrument_is_named(report_of):
     (episode,) = report_of(Scene([OOZE], tip=lambda s: 420)).episodes
     assert episode.nearest_instrument.distance_px == pytest.approx(120, abs=15)
@@ -149,13 +181,53 @@ def results(tmp_path_factory):
 
 
 def test_the_command_describes_again_with_other_thresholds(results, tmp_path):
-    options = ["--growth", "0.2", "--sighting", "0.05", "--stretch", "0:01-0:04.5", "--out", str(tmp_path)]
+    options = [
+        "--fresh",
+        "0.5",
+        "--growth",
+        "0.2",
+        "--sighting",
+        "0.05",
+        "--stretch",
+        "0:01-0:04.5",
+        "--out",
+        str(tmp_path),
+    ]
     assert CliRunner().invoke(main, ["describe", str(results), *options]).exit_code == 0
     report = json.loads((tmp_path / "report.json").read_text())
     assert (report["episodes"], report["settings"]["thresholds"]["growth"]) == ([], 0.2)
     assert report["sightings"][0]["start_s"] == pytest.approx(3.2, abs=0.15)
     assert [(one["start_s"], one["end_s"]) for one in report["stretches"]] == [(1, 4.5)]
     assert {"frames.csv", "episodes.csv", "report.pdf"} < {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_command_starts_from_the_stored_thresholds(results, tmp_path):
+    shutil.copytree(results, tmp_path, dirs_exist_ok=True)
+    for options in (["--sighting", "0.05"], ["--gap", "10"]):
+        assert CliRunner().invoke(main, ["describe", str(tmp_path), *options]).exit_code == 0
+    thresholds = json.loads((tmp_path / "report.json").read_text())["settings"]["thresholds"]
+    assert (thresholds["sighting"], thresholds["gap_s"], thresholds["growth"]) == (0.05, 10, 0.006)
+
+
+def test_the_command_says_what_a_store_of_the_first_release_lacks(tmp_path):
+    with tarfile.open(Path(__file__).parents[2] / "releases/0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    folder = min(tmp_path.rglob("masks/about.json")).parents[1]
+    result = CliRunner().invoke(main, ["describe", str(folder)])
+    report = Report.model_validate_json((folder / "report.json").read_bytes())
+    assert report.format == 2 and any(episode.likely for episode in report.episodes)
+    assert "cell colours alone" in report.notices[0] and report.notices[0] in result.stderr
+
+
+def test_a_stored_report_gives_the_same_pdf_again(results, tmp_path):
+    def words():
+        return [page.extract_text() for page in PdfReader(tmp_path / "report.pdf").pages]
+
+    describe(results, tmp_path, stretches=[(1, 2)])
+    before = words()
+    (tmp_path / "report.pdf").unlink()
+    redraw_pdf(results, tmp_path, Report.model_validate_json((tmp_path / "report.json").read_bytes()))
+    assert words() == before
 
 
 @pytest.mark.parametrize(

@@ -12,9 +12,14 @@ MOST_NOTES = 30
 TERMS = (
     ("The view", "The scope's picture, without black borders. Pixels (px) are those of the recording as displayed."),
     (
+        "Score",
+        "How much evidence there is for an episode, from 0 to 1: likely from 0.5, and possible below. It is for "
+        "ranking, and is neither a probability nor a grade of severity.",
+    ),
+    (
         "Pattern",
         "burst: most of the growth came within about a second. coherent: it grew steadily and kept its shape. "
-        "unstable: its outline changed much from frame to frame. static: it was not seen to spread.",
+        "unstable: its outline changed much from frame to frame. static: there was no episode.",
     ),
     ("Rate", "How fast the area grew from one analysed frame to the next."),
     ("Overlap", "Temporal IoU: how far the blood of one frame lies where that of the frame before did, from 0 to 1."),

@@ -1,4 +1,4 @@
-"""The pages on episodes and sightings."""
+"""The pages on episodes and on blood in view."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,8 +11,9 @@ from ml.analysis.report.pdf.charts import episode_curves
 from ml.analysis.report.pdf.pictures import Pictures
 from ml.analysis.report.pdf.theme import HEADING, INTRO, WIDTH, grid, listing, padding, text
 from ml.analysis.report.pdf.words import shown
-from ml.analysis.report.style import percent
+from ml.analysis.report.style import clock, percent
 from ml.analysis.report.types import Descriptors, Episode, Report, Sighting
+from ml.analysis.report.wording import explain
 from ml.bleeding.descriptors.time_to_occupancy import OCCUPANCY_LEVELS
 
 MOST_DETAILED = 100  # episodes with pictures and curves
@@ -28,17 +29,23 @@ DESCRIPTORS = (  # name, key, form
     ("Flow p95, px", "flow_p95_px", "{:.1f}"),
     ("Direction", "direction_consistency", "{:.2f}"),
 )
+FIGURE_NAMES = ["Pattern", *(name for name, _, _ in DESCRIPTORS)]
+FIGURE_SHARES = [4.5, 4.5, 5, 6, 4, 4, 4, 4, 4.5]  # of a table's width
 
 
 def bleeding_pages(report: Report, curves: Sequence[Curves], pictures: Pictures) -> Iterator[Flowable]:
     episodes = len(report.episodes)
     if episodes > 1:
-        yield from _list("All episodes", "Each episode's figures count only its own blood.", report.episodes)
+        intro = "Likely episodes come first. Each one's figures count only its own blood."
+        listed = words.ranked(report.episodes, MOST_LISTED)
+        names = [(f"{number} {words.tier(episode)}", episode) for number, episode in listed]
+        yield from _list("All episodes", intro + _left_out(report.episodes, MOST_LISTED), names)
     yield from _details("Episodes in detail", "Episode", report.episodes, curves[:episodes], pictures)
     yield from _details("Chosen stretches", "Stretch", report.stretches, curves[episodes:], pictures)
     if report.sightings:
-        intro = "Stretches with much blood in view, spreading or not. Their figures count all of it."
-        yield from _list("Sightings", intro, report.sightings)
+        intro = "Periods with much blood in view, fresh or old. Their figures count all of it."
+        periods = [(str(number), one) for number, one in sorted(words.largest(report.sightings, MOST_LISTED))]
+        yield from _list("Blood in view", intro + _left_out(report.sightings, MOST_LISTED), periods)
 
 
 def map_section(report: Report, shares: np.ndarray, pictures: Pictures) -> Iterator[Flowable]:
@@ -49,59 +56,57 @@ def map_section(report: Report, shares: np.ndarray, pictures: Pictures) -> Itera
         "anatomy: the camera moves."
     )
     sources = {
-        number: episode.source for number, episode in words.largest(report.episodes, MOST_ON_MAP) if episode.source
+        number: episode.source for number, episode in words.ranked(report.episodes, MOST_ON_MAP) if episode.source
     }
     if sources:
-        which = f"the {MOST_ON_MAP} largest episodes" if len(report.episodes) > MOST_ON_MAP else "each episode"
-        about += f" Numbers mark where {which} began."
+        about += " Numbers mark where episodes began."
     yield text("Where blood lay", HEADING)
     yield text(about, INTRO)
     yield pictures.blood_map(shares, pictures.fit(300, 150), sources)
 
 
-def _list(heading: str, intro: str, marks: Sequence[Episode | Sighting]) -> Iterator[Flowable]:
-    rows = [
-        [str(number), words.when(mark), mark.pattern or words.MISSING, *(figure for _, figure in _figures(mark))]
-        for number, mark in sorted(words.largest(marks, MOST_LISTED))
-    ]
+def _list(heading: str, intro: str, marks: Sequence[tuple[str, Episode | Sighting]]) -> Iterator[Flowable]:
+    rows = [[name, words.when(mark), *_figures(mark)] for name, mark in marks]
     yield text(heading, HEADING)
-    yield text(intro + _left_out(marks, MOST_LISTED), INTRO)
-    yield listing(
-        ["", "Time", "Pattern", *(name for name, _, _ in DESCRIPTORS)], rows, [2, 8, 5, 4, 5, 6, 4, 4, 4, 4, 4.5], 3
-    )
+    yield text(intro, INTRO)
+    yield listing(["", "Time", *FIGURE_NAMES], rows, [5, 7, *FIGURE_SHARES], 3)
 
 
 def _details(
     heading: str, noun: str, episodes: Sequence[Episode], curves: Sequence[Curves], pictures: Pictures
 ) -> Iterator[Flowable]:
-    intro = "Blood is outlined in blue, and the white ring marks the source. “Reading the figures” explains the terms."
+    intro = "Blood is outlined in blue, and a white ring marks a source. “Reading the figures” explains the terms."
     opening = [text(heading, HEADING), text(intro + _left_out(episodes, MOST_DETAILED), INTRO)]
-    size = pictures.fit(150, 104)
-    for number, episode in sorted(words.largest(episodes, MOST_DETAILED)):
-        title = f"{noun} {number}  ·  {words.when(episode)}  ·  {words.length(episode.end_s - episode.start_s)}"
-        start = pictures.key_frame(episode.start_s, size, "Start", episode.source)
-        peak = pictures.key_frame(episode.peak_s or episode.start_s, size, "Peak")
-        widths = [size[0] + 4, size[0] + 12]
-        block = grid(
-            [
-                [text(f"{title}  ·  {episode.pattern}" if episode.pattern else title, theme.STRONG), "", ""],
-                [start, peak, _figure_table(episode, min(220, WIDTH - sum(widths)))],
-                [text(_onset(episode), theme.NOTE), "", ""],
-                [episode_curves(episode, curves[number - 1]), "", ""],
-            ],
-            [*widths, WIDTH - sum(widths)],
-            *(("SPAN", (0, row), (-1, row)) for row in (0, 2, 3)),
-            ("LINEABOVE", (0, 0), (-1, 0), 0.6, theme.MUTED),
-            *padding(top=4),
-            ("BOTTOMPADDING", (0, -1), (-1, -1), 8),
-        )
-        yield KeepTogether([*opening, block])
+    for number, episode in words.ranked(episodes, MOST_DETAILED):
+        title = f"{words.title(noun, number, episode)}  ·  {words.length(episode.end_s - episode.start_s)}"
+        rows = [
+            text(title, theme.STRONG),
+            *([text(_reason(episode), theme.SMALL)] if episode.evidence else []),
+            _frames(episode, pictures),
+            listing(FIGURE_NAMES, [_figures(episode)], FIGURE_SHARES, 1),
+            text(_onset(episode), theme.NOTE),
+            episode_curves(episode, curves[number - 1]),
+        ]
+        rule, gap = ("LINEABOVE", (0, 0), (-1, 0), 0.6, theme.MUTED), ("BOTTOMPADDING", (0, -1), (-1, -1), 8)
+        yield KeepTogether([*opening, grid([[row] for row in rows], [WIDTH], rule, *padding(top=4), gap)])
         opening = []
 
 
-def _figure_table(episode: Episode, width: float) -> Flowable:
-    style = [("TEXTCOLOR", (0, 0), (0, -1), theme.MUTED), ("ALIGN", (1, 0), (1, -1), "RIGHT")]
-    return grid(_figures(episode), [width / 2] * 2, *style)
+def _frames(episode: Episode, pictures: Pictures) -> Flowable:
+    size, before_s = pictures.fit(WIDTH / 4 - 3, 90), pictures.before(episode.start_s)
+    frames = [
+        *([] if before_s is None else [pictures.key_frame(before_s, size, "Before")]),
+        pictures.key_frame(episode.start_s, size, "Start", episode.source),
+        pictures.key_frame(episode.peak_s or episode.start_s, size, "Peak"),
+        pictures.key_frame(episode.end_s, size, "End"),
+    ]
+    return grid([frames], [size[0] + 3] * len(frames))
+
+
+def _reason(episode: Episode) -> str:
+    # Rounded down, so that a possible episode never shows the score of a likely one.
+    score = shown(episode.score, lambda value: f"{int(value * 100) / 100:.2f}")
+    return f"{explain(episode)} Score {score}; first reported at {shown(episode.detected_s, clock)}."
 
 
 def _onset(episode: Episode) -> str:
@@ -114,9 +119,9 @@ def _onset(episode: Episode) -> str:
     return story
 
 
-def _figures(mark: Descriptors) -> list[tuple[str, str]]:
-    return [(name, shown(getattr(mark, key), form)) for name, key, form in DESCRIPTORS]
+def _figures(mark: Descriptors) -> list[str]:
+    return [mark.pattern or words.MISSING, *(shown(getattr(mark, key), form) for _, key, form in DESCRIPTORS)]
 
 
 def _left_out(marks: Sequence[Descriptors], most: int) -> str:
-    return f" These are the {most} largest of {len(marks)}; report.json has all." if len(marks) > most else ""
+    return f" These are {most} of {len(marks)}; report.json has all." if len(marks) > most else ""

@@ -1,6 +1,6 @@
 """The timeline of the case, and the curves of one episode."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,14 +26,20 @@ def timeline(
     marks: Mapping[str, Span],
     featured: Sequence[str],
     rejected: Sequence[Span] = (),
+    possible: Collection[str] = (),
 ) -> Sketch:
-    """`marks` are the episodes by label. The `featured` ones get theirs first, where there is no room for all."""
+    """Draw the case's timeline. `marks` are the episodes by label, and those named in `possible` are paler.
+
+    Where there is no room for every label, the `featured` ones come first.
+    """
+    likely = _times(span for name, span in marks.items() if name not in possible)
+    unsure = _times(marks[name] for name in possible)
 
     def paint(canvas: Canvas) -> None:
         lane = Plot(canvas, GUTTER, 14, WIDTH - GUTTER - 8, LANE, 0, report.video.duration_s)
         gaps = [(gap.start_s, gap.end_s) for gap in report.coverage.gaps]
         instruments, sightings, episodes = (replace(lane, bottom=14 + 13 * row) for row in range(3))
-        for plot, name in ((instruments, "Instruments"), (sightings, "Sightings"), (episodes, "Episodes")):
+        for plot, name in ((instruments, "Instruments"), (sightings, "Blood in view"), (episodes, "Episodes")):
             plot.spans([(0, plot.end_s)], theme.PAPER)
             plot.spans(gaps, theme.UNMEASURED)
             label(canvas, 0, plot.bottom + 2, name, colour=INK)
@@ -43,18 +49,24 @@ def timeline(
         instruments.times()
         sightings.spans(_times(report.sightings), theme.SIGHTING, least=1)
         replace(episodes, bottom=episodes.bottom + 3, height=LANE - 6).spans(_times(rejected), theme.MUTED, least=1.5)
-        episodes.spans(_times(marks.values()), BLOOD, least=1.5)
+        episodes.spans(unsure, BLOOD_PALE, least=1.5)
+        episodes.spans(likely, BLOOD, least=1.5)
         _number(episodes, marks, featured)
 
         blood = curves["blood_occupancy"]
         area = replace(lane, bottom=64, height=72, high=ceiling(_highest(blood.high)))
-        area.spans(_times(marks.values()), theme.BLOOD_FAINT, least=1.5)
+        area.spans(likely, theme.BLOOD_FAINT, least=1.5)
         area.levels((0, area.high / 2, area.high), _as_percent)
         area.band(blood.time_s, np.zeros_like(blood.high), blood.high, BLOOD_PALE)
         area.line(blood.time_s, blood.high, BLOOD, 0.6)
         area.spans(gaps, theme.UNMEASURED)
         label(canvas, GUTTER, 142, "Share of the view covered by blood", colour=INK)
-        key = (("rejected", theme.MUTED, rejected), ("not measured", theme.UNMEASURED, gaps))
+        key = (
+            ("bleeding", BLOOD, likely),
+            ("possible", BLOOD_PALE, unsure),
+            ("rejected", theme.MUTED, rejected),
+            ("not measured", theme.UNMEASURED, gaps),
+        )
         _key(canvas, WIDTH - 8, 142, [(name, colour) for name, colour, spans in key if spans])
 
     return Sketch(WIDTH, 150, paint)

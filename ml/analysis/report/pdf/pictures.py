@@ -24,6 +24,7 @@ KeyFrames = Callable[[float], tuple[Observation, np.ndarray] | None]
 """Gives the kept frame nearest a time, with its picture as RGB at the working size."""
 
 SAME_VIEW_S = 1.0  # a source is drawn only on a frame this near its episode's start, since the camera moves
+LEADS_S = (2, 6, 11)  # with no blood in view, key frames are ten seconds apart
 MAP_COLOURS = ((243, 245, 247), (246, 200, 150), (214, 84, 60), (110, 12, 30))  # from never to most often
 
 
@@ -63,6 +64,11 @@ class Pictures:
             _tag(canvas, f"{caption} {clock(still.time_s, tenths=True)}".strip())
 
         return Sketch(*size, paint)
+
+    def before(self, time_s: float) -> float | None:
+        """Return the time of a key frame shortly before `time_s`, or None if there is none."""
+        stills = (self._still(max(0, time_s - lead_s)) for lead_s in LEADS_S)
+        return next((still.time_s for still in stills if still and still.time_s < time_s), None)
 
     def blood_map(self, shares: np.ndarray, size: tuple[float, float], sources: dict[int, Point]) -> Sketch:
         """`shares` is how often each working pixel was blood. The scale stands to the right."""

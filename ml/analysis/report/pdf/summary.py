@@ -10,7 +10,7 @@ from ml.analysis.report.log import TIMELINE_POINTS
 from ml.analysis.report.pdf import theme, words
 from ml.analysis.report.pdf.charts import timeline
 from ml.analysis.report.pdf.document import build
-from ml.analysis.report.pdf.first_page import COLUMNS, Card, card_grid, case_tiles, model_cards, opening
+from ml.analysis.report.pdf.first_page import Card, card_rows, case_tiles, model_cards, opening
 from ml.analysis.report.pdf.pictures import Pictures
 from ml.analysis.report.pdf.theme import HEADING, HEIGHT, INTRO, SMALL, WIDTH, listing, plain, text
 from ml.analysis.report.style import clock, percent
@@ -19,6 +19,7 @@ from ml.analysis.report.types import Report, Sighting
 from ml.analysis.review import Remark, ReviewedEpisode, covered_s
 
 MOST_ROWS, MOST_COMMENTS, BRIEF = 6, 3, 160  # on the first page; BRIEF is in letters
+FIRST_CARDS, MAX_CARDS = 3, 30  # episodes with pictures: on the first page, and in all
 
 
 def write_summary(
@@ -32,7 +33,7 @@ def write_summary(
     """`comments` are those on the case as a whole."""
     ranked = sorted(entries, key=_rank)
     first = ranked[:MOST_ROWS]
-    featured = [entry for entry in first if entry.counts or entry.needs_review]
+    standing = [entry for entry in ranked if entry.counts or entry.needs_review]
     said = [(f"Episode {e.label}, ", one) for e in entries if e.review for one in e.review.comments]
     said += [("" if one.time_s is None else f"At {clock(one.time_s)}, ", one) for one in comments]
     is_cut = len(entries) > MOST_ROWS or len(said) > MOST_COMMENTS or any(len(one.text) > BRIEF for _, one in said)
@@ -40,9 +41,10 @@ def write_summary(
     lanes = timeline(
         report,
         curves.curves(TIMELINE_POINTS),
-        {entry.label: entry.span for entry in entries if entry.counts or entry.needs_review},
-        [entry.label for entry in featured],
+        {entry.label: entry.span for entry in standing},
+        [entry.label for entry in standing[:MOST_ROWS]],
         rejected=[entry.span for entry in entries if entry.verdict == "rejected"],
+        possible=[entry.label for entry in standing if not entry.counts],
     )
     page = [*_opening(report, entries), Spacer(0, 12), lanes]
     if first:
@@ -53,15 +55,17 @@ def write_summary(
             len(entries) > MOST_ROWS
         )
         page += [Spacer(0, 4), text(f"{chosen}The next page has every episode and comment in full.", theme.NOTE)]
-    cards = [_card(entry, curves) for entry in featured]
-    if cards := cards or ([] if entries else model_cards(report, [], pictures.geometry)[:COLUMNS]):
+    cards = [_card(entry, curves) for entry in standing[:MAX_CARDS]]
+    if cards := cards or ([] if entries else model_cards(report, [], pictures.geometry)[:FIRST_CARDS]):
         page += [text("Moments to look at", HEADING), text("What the model took for blood is outlined in blue.", INTRO)]
-        page.append(card_grid(cards, pictures, page))
+        page.append(card_rows(cards[:FIRST_CARDS], pictures))
 
     story: list[Flowable] = [KeepInFrame(WIDTH, HEIGHT, page, mode="shrink")]
     if is_cut:
         story += [PageBreak(), text("The whole review", HEADING), *([_table(ranked)] if entries else [])]
         story += _comments(said, None)
+    if more := cards[FIRST_CARDS:]:
+        story += [*([] if is_cut else [PageBreak()]), text("More moments", HEADING), card_rows(more, pictures)]
     build(file, report.title, story)
 
 

@@ -5,19 +5,12 @@ from typing import TypeVar
 
 from ml.analysis.report.style import clock, percent
 from ml.analysis.report.types import Descriptors, Episode, Point, Report, Sighting, Span
-from ml.bleeding.pattern import Pattern
+from ml.analysis.report.wording import explain
 from ml.view import Geometry
 
 Mark = TypeVar("Mark", bound=Descriptors)
 MISSING = "–"
 MUCH_UNMEASURED = 0.1  # of the case
-PATTERNS: dict[Pattern | None, str] = {
-    "burst": "Came in a burst",
-    "coherent": "Spread steadily",
-    "unstable": "Spread unevenly",
-    "static": "Was not seen to spread",
-    None: "Spread",
-}
 PLACES = (
     ("at the upper left", "at the top", "at the upper right"),
     ("on the left", "in the middle", "on the right"),
@@ -78,14 +71,35 @@ def largest(marks: Sequence[Mark], most: int | None = None) -> list[tuple[int, M
     return sorted(enumerate(marks, 1), key=lambda pair: -(pair[1].max_occupancy or 0))[:most]
 
 
+def ranked(episodes: Sequence[Episode], most: int | None = None) -> list[tuple[int, Episode]]:
+    """Return episodes with their numbers, the best score first. Those with no score are ranked by size."""
+    return sorted(largest(episodes), key=lambda pair: -(pair[1].score or 0))[:most]
+
+
+def tier(episode: Episode) -> str:
+    """Return "likely" or "possible", or nothing for an episode that has no score."""
+    return "" if episode.score is None else "likely" if episode.likely else "possible"
+
+
+def title(noun: str, number: int, episode: Episode) -> str:
+    parts = f"{noun} {number}", tier(episode), when(episode)
+    return "  ·  ".join(filter(None, parts))
+
+
 def headline(report: Report) -> str:
     if not report.coverage.measured_s:
         return "Nothing could be measured"
     if report.summary.max_occupancy is None:
         return "Blood was not looked for"
-    if report.episodes:
-        return f"{counted(len(report.episodes), 'bleeding episode')} found"
-    return "Blood in view, but not seen to spread" if report.sightings else "No bleeding episode found"
+    likely = sum(episode.likely for episode in report.episodes)
+    possible = len(report.episodes) - likely
+    if likely:
+        return counted(likely, "likely bleed") + (f", and {possible} possible" if possible else "")
+    if possible:
+        return counted(possible, "possible bleed")
+    if report.sightings:
+        return "Blood in view, but no episode found"
+    return "Bleeding is not ruled out" if report.format == 1 else "No bleeding episode found"
 
 
 def findings(report: Report) -> str:
@@ -95,28 +109,23 @@ def findings(report: Report) -> str:
         return "This analysis had no masks of blood, so this report says nothing about bleeding."
     sentences = []
     if episodes := report.episodes:
-        number, episode = largest(episodes)[0]
-        times = {1: "once", 2: "twice"}.get(len(episodes), f"{len(episodes)} times")
-        which = "It" if len(episodes) == 1 else f"The largest, episode {number},"
+        number, episode = ranked(episodes)[0]
+        which = "It" if len(episodes) == 1 else f"The clearest, episode {number},"
         sentences.append(
-            f"Blood was seen to spread {times}. {which} began at {clock(episode.start_s)}, "
-            f"lasted {length(episode.end_s - episode.start_s)} and "
+            f"{which} began at {clock(episode.start_s)}, lasted {length(episode.end_s - episode.start_s)} and "
             f"covered up to {shown(episode.max_occupancy, percent)} of the view."
         )
     if sightings := report.sightings:
         seconds = sum(sighting.end_s - sighting.start_s for sighting in sightings)
         least = report.settings.thresholds.get("sighting")
         amount = f"{least * 100:g}\u00a0% of the view or more" if least else "part of the view"
-        sentences.append(
-            f"Blood, spreading or not, reached {amount} in {counted(len(sightings), 'sighting')} of {length(seconds)}"
-            f"{', from' if len(sightings) == 1 else ' in all, first at'} {clock(sightings[0].start_s)}."
-        )
+        sentences.append(f"Blood, fresh or old, covered {amount} for {length(seconds)} in all.")
         if not episodes:
-            sentences.append("It may be old blood, a slow ooze, or a bleed that began out of sight.")
+            sentences.append("It may be old blood, a still pool or a slow ooze.")
     elif not episodes:
         most = report.summary.max_occupancy
-        amount = f"what was taken for blood never covered more than {percent(most)} of the view"
-        sentences.append(f"No blood was seen to spread, and {amount}." if most >= 0.0005 else "No blood was seen.")
+        amount = f"What was taken for blood never covered more than {percent(most)} of the view."
+        sentences.append(amount if most >= 0.0005 else "No blood was seen.")
         sentences.append("A bleed out of the camera's sight cannot be found.")
     return " ".join(sentences)
 
@@ -125,6 +134,8 @@ def cautions(report: Report) -> list[tuple[str, str]]:
     """What limits this very result: a lead-in and the rest."""
     coverage, much = report.coverage, MUCH_UNMEASURED * report.video.duration_s
     found = []
+    if report.format == 1:
+        found.append(("Analysed by the earlier detector.", "It missed most real bleeds. Analyse the case again."))
     if report.settings.quick_look:
         advice = "Short bleeds can be missed, and rates and flow do not compare with a full analysis."
         found.append(("Quick look.", f"Only a few frames a second were analysed. {advice}"))
@@ -137,17 +148,14 @@ def cautions(report: Report) -> list[tuple[str, str]]:
 
 
 def tell_episode(episode: Episode, geometry: Geometry) -> str:
-    story = f"{PATTERNS[episode.pattern]}, covering up to {shown(episode.max_occupancy, percent)} of the view."
+    story = f"{explain(episode)} It covered up to {shown(episode.max_occupancy, percent)} of the view."
     if episode.source:
-        story += f" Began {_place(episode.source, geometry)}."
-    if nearest := episode.nearest_instrument:
-        story += f" The nearest instrument came from the {nearest.entry}."
+        story += f" It was first seen {_place(episode.source, geometry)}."
     return story
 
 
 def tell_sighting(sighting: Sighting) -> str:
-    story = f"Blood covered up to {shown(sighting.max_occupancy, percent)} of the view"
-    return story + (", and was not seen to spread." if sighting.pattern == "static" else ".")
+    return f"It covered up to {shown(sighting.max_occupancy, percent)} of the view, outside any episode."
 
 
 def _place(point: Point, geometry: Geometry) -> str:

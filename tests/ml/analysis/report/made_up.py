@@ -35,7 +35,10 @@ def row(frame, time_s, share):
 
 
 def write_case(folder, episodes=0, seconds=600, outside=(0, 0), key_frame=key_frame, **changes):
-    """Episodes are evenly spaced, and the third is the largest. Returns the report."""
+    """Episodes are evenly spaced, and the third is the clearest and the first of several is only possible.
+
+    Returns the report.
+    """
     period = seconds / (episodes + 1)
     spans = [(period * (n + 0.7), period * (n + 1.1), 0.3 if n == 2 else 0.03 + n % 7 / 100) for n in range(episodes)]
     curves = [Curves() for _ in spans]
@@ -64,6 +67,9 @@ def write_case(folder, episodes=0, seconds=600, outside=(0, 0), key_frame=key_fr
         "episodes": [
             Episode(
                 **mark,
+                score=0.9 if n == 2 else 0.3 if n == 0 and episodes > 1 else 0.6,
+                detected_s=mark["start_s"] + 2,
+                evidence=["appeared", "persistent"],
                 source=Point(x=600 + n * 311 % 900, y=500 - n * 97 % 400),
                 pattern=("coherent", "burst", "unstable", None)[n % 4],
                 peak_rate_px_s=1.2e6,

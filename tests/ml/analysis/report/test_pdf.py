@@ -35,21 +35,25 @@ def test_the_bloodiest_moment_is_shown_unless_it_is_a_speck(pages, share, shown)
     assert ("The most blood in view" in pages(summary=Summary(max_occupancy=share, peak_s=1))[0]) == shown
 
 
-def test_a_few_episodes_are_all_on_the_first_page(pages):
+def test_the_first_page_ranks_the_episodes_and_says_why(pages):
     first, *rest = pages(episodes=3)
-    assert "3 bleeding episodes found" in first
-    assert "The largest, episode 3, began at 6:45, lasted 1 min and covered up to 30 % of the view." in first
-    assert re.findall(r"Episode (\d+) ·", first) == ["1", "2", "3"]
+    assert "2 likely bleeds, and 1 possible" in first
+    assert "The clearest, episode 3, began at 6:45, lasted 1 min and covered up to 30 % of the view." in first
+    assert re.findall(r"Episode (\d+) · (\w+)", first) == [("3", "likely"), ("2", "likely"), ("1", "possible")]
+    assert first.count("Fresh blood appeared") == 3
+    assert "Before 6:43.0 Peak 7:45.0 End 7:45.0" in first
+    assert not re.search(r"px|p95", first) and "sighting" not in " ".join([first, *rest]).lower()
     for phrase in ("Where blood lay", "52 000", "ab" * 32, "It misses thin films."):
         assert phrase in " ".join(rest)
     assert not re.search(r"\bm[lL]\b|millilit", " ".join([first, *rest]))
 
 
-def test_of_sixty_the_first_page_shows_the_largest_and_the_details_all(pages):
+def test_of_sixty_the_first_page_shows_the_clearest_and_the_details_all(pages):
     first, second, *rest = pages(episodes=60, seconds=4 * 3600)
-    assert "6 largest of 60" in first and "Episode 3 ·" in first
+    assert "4 clearest of 60" in first and "Episode 3 ·" in first
     assert "All episodes" in second
-    assert re.findall(r"Episode (\d+) ·", " ".join(rest)) == [str(number) for number in range(1, 61)]
+    detailed = list(map(int, re.findall(r"Episode (\d+) ·", " ".join(rest))))
+    assert (detailed[0], detailed[-1], sorted(detailed)) == (3, 1, list(range(1, 61)))
 
 
 @pytest.mark.parametrize(
@@ -60,6 +64,12 @@ def test_users_text_is_printed_as_typed(pages, name):
     first, second = pages(title=typed, notices=[typed + "\0"], model=Model(name=typed, limits=[typed]))[:2]
     assert first.count(name) == 3
     assert name in second
+
+
+@pytest.mark.parametrize("name", ["胆囊切除术", "たなか手術", "담낭절제술", "腹腔鏡 Łódź 수술"])
+def test_chinese_japanese_and_korean_text_has_a_font(pages, name):
+    first, second = pages(title=name)
+    assert name in first and name in second
 
 
 def test_long_text_does_not_push_anything_off_the_first_page(pages):
@@ -82,14 +92,18 @@ def test_it_says_what_was_not_measured(pages):
 def test_no_figures_never_reads_as_no_bleeding(pages, outside, headline):
     first = pages(outside=outside, summary=Summary(), instruments=InstrumentFigures())[0]
     assert headline in first
-    assert "says nothing about bleeding" in first and "– episodes" in first
+    assert "says nothing about bleeding" in first and "– likely bleeds" in first
 
 
-def test_a_sighting_alone_is_shown(pages):
+def test_blood_in_view_alone_is_shown(pages):
     first = pages(sightings=[Sighting(start_s=60, end_s=90, max_occupancy=0.1, pattern="static")])[0]
-    assert "Blood in view, but not seen to spread" in first and "Sighting · 1:00–1:30" in first
-    assert "Start 1:00.0" in first
-    assert "in 1 sighting of 30 s, from 1:00." in first and "of the view, and was not seen to spread." in first
+    assert "Blood in view, but no episode found" in first and "Blood in view · 1:00–1:30" in first
+    assert "Before 0:58.0" in first and "for 30 s in all" in first
+
+
+def test_the_earlier_detector_does_not_rule_bleeding_out(pages):
+    first = pages(format=1)[0]
+    assert "Bleeding is not ruled out" in first and "earlier detector" in first
 
 
 def test_a_chosen_stretch_with_no_figures_and_no_picture_is_shown(pages):

@@ -38,7 +38,7 @@ def test_a_review_fits_one_page_and_is_told_apart_from_the_model(pages):
     )
     assert "3 bleeding episodes, 1 not yet reviewed" in page
     assert "The model found 3 episodes. The review confirmed 1, rejected 1 and added 1. Reviewed by ada" in page
-    assert "1 1:50–2:10 – Confirmed and trimmed by ada Found, 1:45–2:45. Blood was seen" in page
+    assert "1 1:50–2:10 – Confirmed and trimmed by ada Possible, 1:45–2:45. Fresh blood appeared" in page
     assert "A1 0:20–0:30 – Added by ada Not found by this analysis" in page
     assert "Episode 3, max: <b>Irrigation</b> & bile" in page
     assert "Episode 3 ·" not in page  # it is the largest, yet gets no picture
@@ -53,7 +53,8 @@ def test_with_no_review_it_says_so(pages):
 def test_what_does_not_fit_follows_whole(pages):
     first, *rest = pages(40, comments=["word " * 399 + "last"])
     assert "The next page has every episode" in first and "last" not in first.split()
-    assert " ".join(rest).count("Not reviewed") == 40 and "word last" in " ".join(rest)
+    assert " ".join(rest).count("Not reviewed") == 40 + 27 and "word last" in " ".join(rest)
+    assert " ".join([first, *rest]).count("Before") == 30
 
 
 def test_four_hours_are_thinned_without_losing_a_peak_or_inventing_a_zero():

@@ -27,7 +27,7 @@ def test_report_json_follows_the_schema_and_reads_back(results):
     content = (results / "report.json").read_text("ascii")
     jsonschema.validate(json.loads(content), schema())
     report = Report.model_validate_json(content)
-    assert (report.format, report.title, report.episodes[0].mean_temporal_iou) == (1, "Łódź", 0.812346)
+    assert (report.format, report.title, report.episodes[0].mean_temporal_iou) == (2, "Łódź", 0.812346)
     assert pd.json_normalize(json.loads(content)["episodes"])["source.x"].tolist() == [600, 911, 1222, 633]
 
 
@@ -42,12 +42,13 @@ def test_the_schema_refuses_a_missing_key_and_allows_a_new_one(results):
 def test_episodes_csv_agrees_with_the_report(results):
     table = pd.read_csv(results / "episodes.csv")
     assert table.episode.tolist() == [1, 2, 3, 4]
-    assert list(table.select_dtypes(exclude="number")) == ["pattern"]
+    assert list(table.select_dtypes(exclude="number")) == ["pattern", "evidence"]
     assert table.iloc[0].dropna().to_dict() == {
         **{"episode": 1, "start_s": 84, "end_s": 132, "duration_s": 48, "source_x": 600, "source_y": 500},
         **{"peak_s": 132, "pattern": "coherent", "max_area_px": 62208, "max_occupancy": 0.03},
         **{"peak_rate_px_s": 1.2e6, "mean_temporal_iou": 0.812346, "time_to_1pct_s": 0.4},
         **{"nearest_instrument": 1, "nearest_instrument_px": 80},
+        **{"score": 0.3, "detected_s": 86, "evidence": "appeared persistent"},
     }
 
 
