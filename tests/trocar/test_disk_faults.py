@@ -51,5 +51,7 @@ def test_a_read_only_or_full_disk_shuts_nobody_out(site, tmp_path):
         fill(site)
         assert site.http.delete(f"{site.url}/api/v1/cases/{first}/").status_code == 204
         assert [folder.name for folder in (site.data / "files" / "cases").iterdir()] == [second]
+        fill(site)
+        assert site.http.post(f"{site.url}/api/v1/cases/delete/", json={"cases": [second]}).status_code == 204
         (site.data / "filler").unlink()
         until(lambda: len(list((site.data / "state").glob("reserve-*"))) == 4)

@@ -26,4 +26,4 @@ class SessionAuthentication(authentication.SessionAuthentication):
 
 
 class CookieScheme(SessionScheme):
-    target_class = SessionAuthentication
+    target_class = "webapp.accounts.sessions.SessionAuthentication"

@@ -7,10 +7,11 @@ would stop the site from starting, and stop the very deletions that make room.
 import os
 import shutil
 from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from ml.files import staged
 
@@ -19,6 +20,10 @@ Handler = Callable[[HttpRequest], HttpResponse]
 FILES, FILE_BYTES = 4, 2**22
 MIN_FREE_BYTES = 2**20
 REFILL_FREE_BYTES = 4 * FILES * FILE_BYTES
+TOO_FULL_TO_DELETE = (
+    "The server's disk was too full even to delete. Try again, with fewer things at once. "
+    "If that fails too, an admin must free a few megabytes on the server."
+)
 
 
 def is_disk_full() -> bool:
@@ -44,11 +49,14 @@ def release_when_full(respond: Handler) -> Handler:
     """Middleware. Only a deletion gets the whole reserve, as whatever filled the disk may take what is released."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.method == "DELETE" or request.path.endswith("/delete/"):
-            release(keep=0, free_bytes=FILES * FILE_BYTES)
-        else:
+        if request.method != "DELETE" and not request.path.endswith("/delete/"):
             release(keep=2)
-        return respond(request)
+            return respond(request)
+        release(keep=0, free_bytes=FILE_BYTES // 2)
+        if (response := respond(request)).status_code != HTTPStatus.INSUFFICIENT_STORAGE:
+            return response
+        release(keep=0, free_bytes=FILES * FILE_BYTES)
+        return JsonResponse({"detail": TOO_FULL_TO_DELETE}, status=response.status_code)
 
     return middleware
 
