@@ -11,9 +11,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.urls import ResolverMatch, re_path
 from django.utils.deprecation import MiddlewareMixin
 from django_filters import FilterSet
-from drf_spectacular.generators import SchemaGenerator
 
 from webapp.errors import BadQuery
+from webapp.schema import LockedGenerator
 
 BOOLEANS = ("true", "false", "True", "False")  # django-filter takes any other word for "either"
 
@@ -73,7 +73,7 @@ def check_query(query: QueryDict, types: Mapping[str, str], allow_empty: bool = 
 @cache
 def _parameter_types(route: str, view: Callable) -> dict[str, dict[str, str]]:
     """Map each method of one route to its query parameters' types. Writing the whole schema would take a second."""
-    paths = SchemaGenerator(patterns=[re_path(route, view)]).parse(None, public=True)
+    paths = LockedGenerator(patterns=[re_path(route, view)]).parse(None, public=True)
     return {
         method.upper(): {
             parameter["name"]: parameter["schema"].get("type", "string")

@@ -1,5 +1,6 @@
 """The API's OpenAPI schema, and the page that shows it."""
 
+import threading
 from functools import cache
 from typing import Any
 
@@ -80,9 +81,19 @@ def order_nouns(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     return result | {"tags": [{"name": name, "description": about} for name, about in NOUNS.items()]}
 
 
+class LockedGenerator(SchemaGenerator):
+    """Lets one thread parse at a time: drf-spectacular loads its extensions on first use, which is not thread-safe."""
+
+    _lock = threading.Lock()
+
+    def parse(self, input_request: Any, public: bool) -> Any:
+        with self._lock:
+            return super().parse(input_request, public)
+
+
 @cache
 def document() -> dict[str, Any]:
-    return SchemaGenerator().get_schema(public=True)
+    return LockedGenerator().get_schema(public=True)
 
 
 class _WrittenOnce(SchemaGenerator):

@@ -3,8 +3,10 @@
 import pytest
 from django.test import Client
 from django.urls import reverse
+from drf_spectacular.generators import SchemaGenerator
 
 from tests.webapp.world import ADDRESSES, World
+from webapp import queries, schema
 
 
 def test_every_call_refuses_an_unknown_parameter(tmp_path):
@@ -56,3 +58,17 @@ def test_a_page_names_a_filter_that_it_cannot_apply(admin, page):
 def test_a_form_field_is_not_reduced_to_its_last_value(admin):
     answer = admin.post("/api/v1/users/", {"username": "noor", "role": ["viewer", "admin"]})
     assert (answer.status_code, answer.json()["detail"]) == (400, "role: Give this field only once.")
+
+
+def test_the_schema_is_parsed_only_under_its_lock(member, monkeypatch):
+    held, parse = [], SchemaGenerator.parse
+
+    def noting(*args, **options):
+        held.append(schema.LockedGenerator._lock.locked())
+        return parse(*args, **options)
+
+    monkeypatch.setattr(SchemaGenerator, "parse", noting)
+    queries._parameter_types.cache_clear()
+    schema.document.cache_clear()
+    assert member.get("/api/v1/cases/?page=1").status_code == member.get("/api/schema/").status_code == 200
+    assert held == [True, True]
