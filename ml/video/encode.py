@@ -11,6 +11,7 @@ from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
+from ml.files import scratch_in
 from ml.video.filters import BT709
 from ml.video.source import read_packets
 from ml.view import Size
@@ -34,7 +35,7 @@ def write_piece(
 ) -> Iterator[Callable[[av.VideoFrame, float], None]]:
     """Yields a function that takes a canvas and its time in the case.
 
-    A piece is MPEG-TS, which repeats the codec's headers in the stream, so that pieces from unlike encoders join.
+    A piece is MPEG-TS. It names its encoder and frame rate, which `join` needs.
     """
     with ExitStack() as stack:
         try:
@@ -58,6 +59,7 @@ def _encoding(
     path: Path, size: Size, rate: float, encoder: str, threads: int
 ) -> Iterator[tuple[OutputContainer, av.VideoStream]]:
     with av.open(f"file:{path}", "w", format="mpegts") as container:
+        container.metadata.update(service_provider=encoder, service_name=repr(rate))
         stream = container.add_stream(encoder, Fraction(rate).limit_denominator(1001), dict(SETTINGS[encoder]))
         assert isinstance(stream, av.VideoStream)
         context = stream.codec_context
@@ -74,7 +76,10 @@ def _encoding(
 
 def join(pieces: Sequence[Path], target: Path, duration_s: float) -> None:
     """Copies the pieces' packets. Each frame lasts until the next, and the first starts at 0 even if it came late."""
-    with av.open(f"file:{target}", "w", format="mp4", options={"movflags": "+faststart"}) as joined:
+    with (
+        _from_one_encoder(pieces, target.parent) as pieces,
+        av.open(f"file:{target}", "w", format="mp4", options={"movflags": "+faststart"}) as joined,
+    ):
         held = None
         for piece in pieces:
             with av.open(f"file:{piece}", format="mpegts") as source:
@@ -88,6 +93,38 @@ def join(pieces: Sequence[Path], target: Path, duration_s: float) -> None:
                     held = packet
         assert held
         _mux_until(joined, held, round(duration_s * TICKS))
+
+
+@contextmanager
+def _from_one_encoder(pieces: Sequence[Path], folder: Path) -> Iterator[Sequence[Path]]:
+    """Yield the pieces, with those from NVENC encoded again if others are from x264.
+
+    An MP4 track has one set of H.264 parameters. Workers may differ, and a GPU may run out of encoders at any time.
+    """
+    origins = [_origin(piece) for piece in pieces]
+    if len({encoder for encoder, _ in origins}) == 1:
+        yield pieces
+        return
+    with scratch_in(folder) as scratch:
+        yield [
+            piece if encoder == SOFTWARE else _transcode(piece, scratch / f"{index}.ts", rate)
+            for index, (piece, (encoder, rate)) in enumerate(zip(pieces, origins, strict=True))
+        ]
+
+
+def _origin(piece: Path) -> tuple[str, float]:
+    with av.open(f"file:{piece}", format="mpegts") as source:
+        tags = source.programs[0].metadata
+    return tags["service_provider"], float(tags["service_name"])
+
+
+def _transcode(piece: Path, target: Path, rate: float) -> Path:
+    with av.open(f"file:{piece}", format="mpegts") as source:
+        context = source.streams.video[0].codec_context
+        with write_piece(target, (context.width, context.height), rate, SOFTWARE, threads=0) as add:
+            for frame in source.decode(video=0):
+                add(frame, frame.time)
+    return target
 
 
 def _mux_until(container: OutputContainer, packet: av.Packet, end: int) -> None:
