@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from ml.errors import BadInput
 
-PARTIAL, UNFINISHED = ".partial-", ".unfinished"
+PARTIAL, UNFINISHED, LOCK = ".partial-", ".unfinished", ".lock"
 SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
 
 
@@ -61,14 +61,37 @@ def scratch_in(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def exclusive(out: Path) -> Iterator[None]:
+    """Refuse to start while another run writes into `out`. The lock ends with its process, so a crash leaves none."""
+    is_new, lock = not out.exists(), FileLock(out / LOCK, blocking=False)
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise BadInput(f"{out}: another run is writing into this folder. Wait for it, or choose another one.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+        with suppress(OSError):
+            (out / LOCK).unlink(missing_ok=True)
+            if is_new:
+                out.rmdir()  # only if nothing was written
+
+
+@contextmanager
 def resumable(out: Path, work: Path | None) -> Iterator[Path]:
     """Yields where to keep checkpoints: the caller's `work`, or else a hidden folder that stays only to resume from."""
-    try:
-        yield work or out / UNFINISHED
-    except BadInput:  # after anything else, such as Ctrl-C or a full disk, the same command can go on
+    if work:
+        yield work
+        return
+    with exclusive(out):
+        try:
+            yield out / UNFINISHED
+        except BadInput:  # after anything else, such as Ctrl-C or a full disk, the same command can go on
+            shutil.rmtree(out / UNFINISHED, ignore_errors=True)
+            raise
         shutil.rmtree(out / UNFINISHED, ignore_errors=True)
-        raise
-    shutil.rmtree(out / UNFINISHED, ignore_errors=True)
 
 
 @lru_cache  # a folder that is written file by file is listed only once

@@ -28,6 +28,7 @@ def command(renders: Path, out: Path, recipe: str, generator: Path | None, sourc
     dataset. A sheet and curves appear in the run's folder as it goes. The same command resumes a stopped run.
     """
     from ml.datasets.reading import open_dataset
+    from ml.files import exclusive
     from ml.sim2real.gan.bundle import open_generator
     from ml.sim2real.gan.plan import check_domains, render_size
     from ml.sim2real.gan.recipe import GAN_RECIPES
@@ -35,7 +36,7 @@ def command(renders: Path, out: Path, recipe: str, generator: Path | None, sourc
     if generator and sources:
         raise click.UsageError("--generator is already trained, and takes no real frames")
     chosen, bundle = GAN_RECIPES.load(recipe), open_generator(generator) if generator else None
-    with open_dataset(renders) as samples:
+    with exclusive(out), open_dataset(renders) as samples:
         size = render_size(samples)
         if bundle is None:
             check_domains(chosen, size, sources)

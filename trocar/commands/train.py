@@ -35,13 +35,14 @@ def command(
     Curves and sample predictions appear in the run's folder as it goes. The same command resumes a stopped run.
     """
     from ml.datasets.reading import open_dataset
+    from ml.files import exclusive
     from ml.segment.bundle import open_bundle
     from ml.training.recipe import RECIPES
 
     chosen = RECIPES.load(recipe)
     parent = open_bundle(start) if start or chosen.fine_tune else None
     mentor = open_bundle(teacher) if teacher else None
-    with ExitStack() as stack:
+    with exclusive(out), ExitStack() as stack:
         new = [stack.enter_context(open_dataset(path, dataset_options)) for path in datasets]
         old = [sample for path in earlier for sample in stack.enter_context(open_dataset(path, dataset_options))]
 
