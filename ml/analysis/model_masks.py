@@ -58,7 +58,7 @@ class ModelMasks:
         for picture in pictures:
             time_s = float(self._plan.recording.times[picture.number])
             before = None if last is None or last.blank else last
-            watched = before is None or before.time_s // WATCH_EVERY_S != time_s // WATCH_EVERY_S
+            watched = before is None or _slot(before.time_s) != _slot(time_s)
             blank = not has_picture(picture.rgb, self._plan.geometry.field)
             yield (last := _Frame(picture, time_s, blank, (before.picture if before else picture).rgb, watched))
 
@@ -76,3 +76,7 @@ class ModelMasks:
             frame.maps |= {name: found.probabilities[name][place] for name in classes}
             if found.inside is not None and frame.inside is None and not self._plan.options.bench:
                 frame.inside = float(found.inside[place])
+
+
+def _slot(time_s: float) -> int:
+    return int(time_s / WATCH_EVERY_S + 1e-6)

@@ -10,17 +10,18 @@ from ml.analysis.status import SURELY_OUTSIDE
 from ml.redaction.boxes import padded, share_within, slices, to_pixels
 from ml.segment.bundle import open_bundle
 from ml.segment.engine import Segmenter
-from ml.video.blank import has_picture
 from ml.view import Box
 
 LINES = 180  # of the image in which edges are sought
-MIN_STEP = 8  # levels across an edge
+MIN_STEP = 6  # levels across an edge
 MIN_SIDE = 0.12  # of the frame's height
 MAX_AREA = 0.3  # of the frame; a larger rectangle is the scope's own picture
 MAX_ASPECT = 2.2
-MIN_SUPPORT = 0.7  # the share of each side that is an edge
-OVERRUN = 12  # pixels
-MAX_EDGES, MAX_JUDGED = 6, 3
+MIN_SUPPORT, MIN_MEAN_SUPPORT = 0.55, 0.75  # the share of a side that is an edge: for each side, and on average
+MIN_BRIGHTNESS, MIN_CONTRAST = 20, 8  # levels; a shadow or a plain panel shows nobody
+MIN_RUN, OVERRUN = 13, 12  # pixels
+RULED_REACH, MIN_RULED = 5, 0.5  # pixels on either side of an edge, and a share of its length
+MAX_EDGES, MAX_JUDGED = 10, 3
 HOLD_S = 4.0  # a gloved hand or a wound close to the room camera may pass for the inside of a body
 
 
@@ -34,7 +35,7 @@ class InsetFinder:
         for box in find_rectangles(mean)[:MAX_JUDGED]:
             if not any(share_within(box, each) > 0.95 for each in judged) and _is_inset(box, frame):
                 known = [each for each in self._outside_s if share_within(box, each) > 0.95]
-                margin = 2 * size[1] / LINES
+                margin = 3 * size[1] / LINES
                 judged[known[0] if known else padded(box, margin, margin, size)] = time_s
         self._outside_s = {box: at for box, at in (self._outside_s | judged).items() if time_s - at <= HOLD_S}
         return list(self._outside_s)
@@ -54,15 +55,38 @@ def find_rectangles(rgb: np.ndarray) -> list[Box]:
         if across * down > MAX_AREA * size[0] * size[1]:
             continue
         sides = [(rows[y], left, right) for y in (top, bottom)] + [(columns[x], top, bottom) for x in (left, right)]
-        if all(edge[start:stop].mean() >= MIN_SUPPORT for edge, start, stop in sides) and _count_ends(sides) >= 2:
-            found.append(to_pixels((left, top, across, down), (0, 0, *size), (width, height)))
-    return sorted(found, key=lambda box: -box[2] * box[3])
+        if _is_outlined(sides) and _count_ends(sides) >= 2:
+            found.append((left, top, across, down))
+    if found:
+        fine = cv2.resize(rgb, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_AREA)
+        found = [box for box in found if _is_ruled(fine, *(2 * number for number in box))]
+    return [to_pixels(box, (0, 0, *size), (width, height)) for box in sorted(found, key=lambda box: -box[2] * box[3])]
+
+
+def _is_ruled(rgb: np.ndarray, left: int, top: int, width: int, height: int) -> bool:
+    """Return whether each side's step lies on one row of pixels. The edge of an instrument is never that straight."""
+    across, down = rgb[:, left : left + width], rgb[top : top + height].swapaxes(0, 1)
+    for image, row in (across, top), (across, top + height), (down, left), (down, left + width):
+        if RULED_REACH <= row <= len(image) - RULED_REACH:
+            steps = np.abs(np.diff(image[row - RULED_REACH : row + RULED_REACH].astype(int), axis=0)).sum(axis=2)
+            if np.bincount(steps.argmax(axis=0)).max() < MIN_RULED * image.shape[1]:
+                return False
+    return True
+
+
+def _is_outlined(sides: list[tuple[np.ndarray, int, int]]) -> bool:
+    supports = []
+    for edge, start, stop in sides:
+        supports.append(np.count_nonzero(edge[start:stop]) / (stop - start))
+        if supports[-1] < MIN_SUPPORT:
+            return False
+    return sum(supports) / len(supports) >= MIN_MEAN_SUPPORT
 
 
 def _count_ends(sides: list[tuple[np.ndarray, int, int]]) -> int:
     """Count where an edge stops at a corner. In a grid, such as a mesh or a tiled floor, it goes on."""
     beyond = [part for edge, start, stop in sides for part in (edge[:start][-OVERRUN:], edge[stop:][:OVERRUN])]
-    return sum(len(part) == OVERRUN and part.mean() < 0.4 for part in beyond)
+    return sum(len(part) == OVERRUN and part.mean() < 0.6 for part in beyond)
 
 
 def _edges(rgb: np.ndarray) -> dict[int, np.ndarray]:
@@ -70,7 +94,7 @@ def _edges(rgb: np.ndarray) -> dict[int, np.ndarray]:
     steps = np.maximum.reduce(cv2.split(cv2.absdiff(rgb[2:], rgb[:-2])))
     nearby = np.pad(steps, ((2, 2), (0, 0)), mode="edge")
     is_edge = ((steps >= MIN_STEP) & (steps > nearby[:-4]) & (steps > nearby[4:])).view(np.uint8)
-    runs = cv2.morphologyEx(is_edge, cv2.MORPH_OPEN, np.ones((1, round(MIN_SIDE * LINES) // 2 * 2 - 5), np.uint8))
+    runs = cv2.morphologyEx(is_edge, cv2.MORPH_OPEN, np.ones((1, MIN_RUN), np.uint8))
     lengths = runs.sum(axis=1, dtype=int)
     edges = dict.fromkeys((0, len(rgb)), np.ones(rgb.shape[1], bool))
     while len(edges) < MAX_EDGES + 2 and lengths.any():
@@ -83,10 +107,11 @@ def _edges(rgb: np.ndarray) -> dict[int, np.ndarray]:
 def _is_inset(box: Box, frame: np.ndarray) -> bool:
     """A room is full of rectangles, so the rest of the frame must not be a room too. Such a frame is blurred anyway."""
     crop = np.ascontiguousarray(frame[slices(box)])
-    if not has_picture(crop) or _inside_probability(crop) >= 0.5:
+    inner = np.maximum.reduce(cv2.split(crop[slices(padded((0, 0, *box[2:]), -box[2] / 8, -box[3] / 8, box[2:]))]))
+    if np.median(inner) < MIN_BRIGHTNESS or inner.std() < MIN_CONTRAST or _inside_probability(crop) >= 0.5:
         return False
     rest = frame.copy()
-    rest[slices(box)] = 0
+    rest[slices(box)] = np.median(frame[::8, ::8], axis=(0, 1))
     return _inside_probability(rest) >= SURELY_OUTSIDE
 
 

@@ -19,6 +19,8 @@ STRIDE = 32  # the detector's input sides are multiples of this
 MIN_PROBABILITY = 0.3
 MIN_SCORE = 0.5
 UNCLIP_RATIO = 1.6  # the detector marks a shrunken core of each line
+MAX_SLANT = 3  # degrees
+MIN_FILL = 0.7  # of its bounding box, by a level line that is too short to show a direction
 LINE_HEIGHT, MAX_LINE_WIDTH = 48, 480  # of the recogniser's input
 MIN_CHARACTER_CONFIDENCE = 0.8
 
@@ -27,7 +29,7 @@ MIN_CHARACTER_CONFIDENCE = 0.8
 class Line:
     box: Box  # in the image's pixels
     score: float  # the detector's mean probability
-    fill: float  # the share of the core's bounding box that the core fills: low if it is slanted or ragged
+    is_level: bool  # parallel to a side of the image
 
 
 def detect_lines(rgb: np.ndarray) -> list[Line]:
@@ -42,11 +44,12 @@ def detect_lines(rgb: np.ndarray) -> list[Line]:
     scale, lines = np.divide((width, height), size), []
     for label, (x, y, w, h, area) in enumerate(stats[1:].tolist(), 1):
         core = np.s_[y : y + h, x : x + w]
-        if (score := float(probability[core][labels[core] == label].mean())) >= MIN_SCORE:
+        pixels = labels[core] == label
+        if (score := float(probability[core][pixels].mean())) >= MIN_SCORE:
             margin = UNCLIP_RATIO * area / (2 * (w + h)) + 0.5
             left, top = np.maximum(np.floor((np.array([x, y]) - margin) * scale), 0).astype(int).tolist()
             right, bottom = np.minimum(np.ceil(np.add((x + w, y + h), margin) * scale), (width, height)).tolist()
-            lines.append(Line((left, top, int(right) - left, int(bottom) - top), score, area / (w * h)))
+            lines.append(Line((left, top, int(right) - left, int(bottom) - top), score, _is_level(pixels)))
     return lines
 
 
@@ -61,6 +64,12 @@ def count_characters(rgb: np.ndarray) -> int:
     probabilities = _run(RECOGNISER, line[:, start : start + MAX_LINE_WIDTH])
     classes = probabilities.argmax(axis=1)[probabilities.max(axis=1) >= MIN_CHARACTER_CONFIDENCE]
     return sum(_alphabet()[index].isalnum() for index in set(classes.tolist()))
+
+
+def _is_level(pixels: np.ndarray) -> bool:
+    moments = cv2.moments(pixels.view(np.uint8), binaryImage=True)
+    slant = np.degrees(np.arctan2(abs(2 * moments["mu11"]), abs(moments["mu20"] - moments["mu02"])) / 2)
+    return bool(slant <= MAX_SLANT or pixels.mean() >= MIN_FILL)
 
 
 def _run(model: str, rgb: np.ndarray) -> np.ndarray:

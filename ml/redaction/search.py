@@ -72,7 +72,6 @@ def to_redactions(findings: Iterable[Finding], start_s: float, end_s: float) -> 
 
 def _searched(frames: Iterable[Frame], display_size: Size, insets: bool) -> Iterator[tuple[list[Frame], list[Finding]]]:
     text_finder, inset_finder = TextFinder(), InsetFinder()
-    previous = None
     for _, group in groupby(frames, lambda frame: _slot(frame) // SAMPLES_PER_WINDOW):
         window = list(group)
         samples = [_to_i420(next(slot).picture.canvas) for _, slot in groupby(window, _slot)]
@@ -81,12 +80,8 @@ def _searched(frames: Iterable[Frame], display_size: Size, insets: bool) -> Iter
             cv2.accumulate(sample, total)
         mean = cv2.cvtColor(cv2.convertScaleAbs(total, alpha=1 / len(samples)), cv2.COLOR_YUV2RGB_I420)
         height, width = mean.shape[:2]
-        # At one frame a second or less, motion shows only against the previous window.
-        first = samples[0] if len(samples) > 1 or previous is None else previous
-        previous = samples[-1]
-        found: list[tuple[Kind, Box]] = [
-            ("text", box) for box in text_finder.update(mean, first[:height], samples[-1][:height])
-        ]
+        captions = text_finder.update(mean, [sample[:height] for sample in samples])
+        found: list[tuple[Kind, Box]] = [("text", box) for box in captions]
         if insets:
             middle = cv2.cvtColor(samples[len(samples) // 2], cv2.COLOR_YUV2RGB_I420)
             found += [("outside", box) for box in inset_finder.update(mean, middle, window[0].time_s)]

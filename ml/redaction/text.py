@@ -1,6 +1,8 @@
 """Finds captions: text that is burned into the frames at a fixed place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -13,10 +15,10 @@ MIN_CHARACTERS = 2
 MIN_ASPECT = 1.2
 MAX_HEIGHT = 0.3  # of the frame; the detector sometimes takes the whole field of view for one character
 MARGIN_ALONG, MARGIN_ACROSS = 1.0, 0.2  # in line heights; the detector may miss a faint first or last character
-MIN_CORRELATION = 0.5  # between the strokes of one caption at two times
-# A line that cannot be read (tiny, slanted, or in another script) needs other evidence.
-MIN_SCORE, MIN_FILL, MIN_UNREAD_ASPECT = 0.75, 0.7, 3.5
-MIN_FIXED_CORRELATION = 0.8
+# Correlations between the strokes at one place at two times. Those of a faint caption are mixed with moving tissue.
+MIN_STEADY, MIN_SAME, MIN_FIXED = 0.25, 0.5, 0.8
+# A line that cannot be read, because it is tiny or in another script, must look like a caption all the more.
+MIN_UNREAD_SCORE, MIN_UNREAD_ASPECT = 0.75, 3.5
 
 
 @dataclass
@@ -31,8 +33,8 @@ class TextFinder:
     def __init__(self) -> None:
         self._captions: list[_Caption] = []
 
-    def update(self, mean: np.ndarray, first: np.ndarray, last: np.ndarray) -> list[Box]:
-        """Return the boxes of the captions in a window, given its mean RGB frame and its first and last luma planes.
+    def update(self, mean: np.ndarray, samples: Sequence[np.ndarray]) -> list[Box]:
+        """Return the boxes of the captions in a window, given its mean RGB frame and the luma planes of its samples.
 
         In the mean, a caption stays sharp while tissue, highlights and moving instruments blur. A known caption that
         the detector misses is kept for as long as its strokes are still there.
@@ -40,17 +42,15 @@ class TextFinder:
         grey, size = cv2.cvtColor(mean, cv2.COLOR_RGB2GRAY), (mean.shape[1], mean.shape[0])
         detected: list[Box] = []
         for line in _candidates(mean):
-            box = _with_margin(line.box, size)
             if known := [each.box for each in self._captions if share_within(line.box, each.box) >= 0.95]:
                 detected.append(known[0])
-            elif _is_fixed(line, first, last) or (_is_readable(line, mean) and not _has_moved(line.box, first, last)):
-                detected.append(box)
-        remaining = [
+            elif _is_caption(line, mean, samples):
+                detected.append(_with_margin(line.box, size))
+        self._captions = [
             each
             for each in self._captions
-            if each.box not in detected and _correlation(each.strokes, _strokes(grey, each.box)) >= MIN_CORRELATION
+            if each.box not in detected and _correlation(each.strokes, _strokes(grey, each.box)) >= MIN_SAME
         ]
-        self._captions = remaining
         for box in dict.fromkeys(detected):
             for same in [each for each in self._captions if _is_same_line(box, each.box)]:
                 self._captions = [each for each in self._captions if each is not same]
@@ -79,18 +79,28 @@ def _is_readable(line: Line, rgb: np.ndarray) -> bool:
     return any(count_characters(np.ascontiguousarray(np.rot90(crop, turn))) >= MIN_CHARACTERS for turn in turns)
 
 
-def _is_fixed(line: Line, first: np.ndarray, last: np.ndarray) -> bool:
-    """Return whether a line has the shape of a caption and did not change at all."""
-    is_clear = line.score >= MIN_SCORE and line.fill >= MIN_FILL and _aspect(line.box) >= MIN_UNREAD_ASPECT
-    return is_clear and _correlation(_strokes(first, line.box), _strokes(last, line.box)) >= MIN_FIXED_CORRELATION
+def _is_caption(line: Line, mean: np.ndarray, samples: Sequence[np.ndarray]) -> bool:
+    """Return whether a line stays at one place and is text. Lettering on an instrument moves, and is seldom level."""
+    strokes = [_strokes(sample, line.box) for sample in samples]
+    overall = _correlation(strokes[0], strokes[-1]) if len(samples) > 1 else 0
+    if not line.is_level:
+        return overall >= MIN_SAME and _is_readable(line, mean)
+    if overall >= MIN_FIXED and line.score >= MIN_UNREAD_SCORE and _aspect(line.box) >= MIN_UNREAD_ASPECT:
+        return True
+    # At one or two frames a second, a brief caption may show in only one sample.
+    is_steady = len(samples) <= 2 or any(
+        _correlation(*pair) >= MIN_STEADY and not _has_moved(line.box, pair[0], later)
+        for pair, later in zip(pairwise(strokes), samples[1:], strict=True)
+    )
+    return is_steady and _is_readable(line, mean)
 
 
-def _has_moved(box: Box, first: np.ndarray, last: np.ndarray) -> bool:
-    """Return whether the same strokes lie elsewhere at the end of the window, as lettering on an instrument does."""
-    strokes, reach = _strokes(first, box), min(box[2:])
-    around = padded(box, reach, reach, (first.shape[1], first.shape[0]))
-    matches = cv2.matchTemplate(_strokes(last, around), strokes, cv2.TM_CCORR_NORMED)
-    return matches.max() >= 0.9 and matches[box[1] - around[1], box[0] - around[0]] < matches.max() - 0.3
+def _has_moved(box: Box, strokes: np.ndarray, later: np.ndarray) -> bool:
+    """Return whether the strokes that were in a box match clearly better at another place in a later frame."""
+    reach = min(box[2:])
+    around = padded(box, 2 * reach, 2 * reach, (later.shape[1], later.shape[0]))
+    matches = cv2.matchTemplate(_strokes(later, around), strokes, cv2.TM_CCORR_NORMED)
+    return matches.max() >= MIN_FIXED and matches[box[1] - around[1], box[0] - around[0]] < matches.max() - 0.2
 
 
 def _is_same_line(box: Box, other: Box) -> bool:
@@ -108,9 +118,9 @@ def _aspect(box: Box) -> float:
 
 
 def _strokes(grey: np.ndarray, box: Box) -> np.ndarray:
-    """Return the fine detail in a box."""
-    crop = grey[slices(box)].astype(np.float32)
-    return cv2.blur(crop, (2, 2)) - cv2.blur(crop, (8, 8))
+    """Return the fine detail along a line of text. That leaves out edges that run with it, such as a shaft's."""
+    crop = cv2.blur(grey[slices(box)].astype(np.float32), (2, 2))
+    return crop - cv2.blur(crop, (7, 1) if box[2] > box[3] else (1, 7))
 
 
 def _correlation(one: np.ndarray, other: np.ndarray) -> float:

@@ -15,6 +15,7 @@ STILL, MOVED = 4, 12  # levels between a pixel's extremes over the samples
 REDDISH = 1.15
 MIN_CHANGE = 0.1  # of the field; a smaller change of its size is not followed
 SHARP_STEP = 20  # levels above the border, just inside the edge of a scope's picture
+MIN_BLACK = 0.8  # of what lies just outside it; a panel may touch it
 MIN_FIT = 0.95  # of the circle or rectangle around a scope's picture
 
 
@@ -37,40 +38,44 @@ class FieldTracker:
     def update(self, rgb: np.ndarray) -> np.ndarray:
         """Return the part of the field that shows the scope's picture in this frame."""
         brightness = np.maximum.reduce(cv2.split(rgb))
-        if self._ring is not None and np.mean(brightness[self._ring] <= LIGHTEST_BORDER) < 0.8:
+        if self._ring is not None and np.mean(brightness[self._ring] <= LIGHTEST_BORDER) < MIN_BLACK - 0.1:
             self._current, self._ring = self._whole, None
         sampled = brightness[::4, ::4][self._current[::4, ::4]]
         if len(black := sampled[sampled <= LIGHTEST_BORDER]) > MIN_CHANGE * len(sampled):
-            self._shrink(rgb, brightness, float(np.median(black)))
+            border = float(np.median(black))
+            lit = (brightness > border + STILL) & self._current
+            for part in (lit, lit & (rgb[..., 0] > rgb[..., 2])):  # the second leaves out a grey panel that touches it
+                if (shape := _regular_shape(part, rgb)) is not None and self._adopt(shape, brightness, border):
+                    break
         return self._current
 
-    def _shrink(self, rgb: np.ndarray, brightness: np.ndarray, border: float) -> None:
-        """Take the lit part for the picture if it is round or rectangular and its edge is sharp, unlike a shadow's."""
-        if not (outlines := _solid_outlines((brightness > border + ABOVE_BORDER) & self._current)):
-            return
-        hull = _hull_of_picture(outlines, [rgb])
-        (x, y), radius = cv2.minEnclosingCircle(hull)
-        left, top, width, height = cv2.boundingRect(hull)
-        shape = np.zeros(brightness.shape, np.uint8)
-        cv2.circle(
-            shape[top : top + height, left : left + width], (round(x) - left, round(y) - top), round(radius), 1, -1
-        )
+    def _adopt(self, shape: np.ndarray, brightness: np.ndarray, border: float) -> bool:
+        """Take a shape for the scope's picture if it is clearly smaller and its edge is sharp, unlike a shadow's."""
         shape &= self._current
-        area, largest = np.count_nonzero(shape), (1 - MIN_CHANGE) * np.count_nonzero(self._current)
-        if (
-            not LEAST_SHARE_OF_FRAME * shape.size <= area <= largest
-            or cv2.contourArea(hull) < MIN_FIT * area - width - height
-        ):
-            return
+        area = np.count_nonzero(shape)
+        if not LEAST_SHARE_OF_FRAME * shape.size <= area <= (1 - MIN_CHANGE) * np.count_nonzero(self._current):
+            return False
         near, far = np.ones((5, 5), np.uint8), np.ones((9, 9), np.uint8)
         ring = (cv2.dilate(shape, far) > cv2.dilate(shape, near)) & self._current
-        rim = (cv2.erode(shape, near) > cv2.erode(shape, far)) & (
-            cv2.dilate(ring.view(np.uint8), far, iterations=2) > 0
-        )
-        if not (ring.any() and rim.any()):
-            return
-        if np.mean(brightness[ring] <= border + STILL) >= 0.85 and np.median(brightness[rim]) >= border + SHARP_STEP:
-            self._current, self._ring = shape > 0, ring
+        beside_ring = cv2.dilate(ring.view(np.uint8), far, iterations=2) > 0
+        if not (rim := (cv2.erode(shape, near) > cv2.erode(shape, far)) & beside_ring).any():
+            return False
+        if np.mean(brightness[ring] <= border + STILL) < MIN_BLACK or np.median(brightness[rim]) < border + SHARP_STEP:
+            return False
+        self._current, self._ring = shape > 0, ring
+        return True
+
+
+def _regular_shape(lit: np.ndarray, rgb: np.ndarray) -> np.ndarray | None:
+    """Return the rectangle or cropped circle that the lit picture fills, as a uint8 mask, or None if it fills none."""
+    if not (outlines := _solid_outlines(lit)):
+        return None
+    hull = _hull_of_picture(outlines, [rgb])
+    (x, y), radius = cv2.minEnclosingCircle(hull)
+    left, top, width, height = cv2.boundingRect(hull)
+    shape = np.zeros(lit.shape, np.uint8)
+    cv2.circle(shape[top : top + height, left : left + width], (round(x) - left, round(y) - top), round(radius), 1, -1)
+    return shape if cv2.contourArea(hull) + width + height >= MIN_FIT * np.count_nonzero(shape) else None
 
 
 def _shows_tissue_around(sample: np.ndarray, field: np.ndarray) -> bool:

@@ -8,6 +8,9 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
+from ml.analysis.options import Options
+from ml.analysis.pipeline import analyze
+from ml.segment.bundle import open_bundle
 from ml.segment.choice import find_gpu
 from tests.ml.analysis.cases import Results, operation, pool
 from tests.ml.segment.toy_model import toy_model
@@ -75,3 +78,38 @@ def test_segment_labels_a_folder_but_overwrites_no_label_of_it(tmp_path, toy):
     result = trocar("segment", images, "--out", images.parent, "--model", toy)
     assert result.exit_code == 1 and "would be overwritten" in result.stderr
     assert mask.read_text() == "corrected"
+
+
+def test_areas_are_hidden_by_box_by_time_or_by_both(tmp_path, toy):
+    video = save(tmp_path / "a.mp4", [operation()] * 10, rate=5).path
+    areas = ["--hide", "10,20,30,40", "--hide", "0:01-1.5", "--hide", " 1, 2, 3.5, 4 @ 1.2-9"]
+    assert trocar("analyze", video, "--out", tmp_path / "out", "--model", toy, *areas).exit_code == 0
+    listed = Results(tmp_path / "out").report["redactions"]
+    assert [
+        (each["kind"], each["start_s"], each["end_s"], each["box"] and [*each["box"].values()]) for each in listed
+    ] == [
+        ("manual", 0, 2, [10, 20, 30, 40]),
+        ("manual", 1, 1.5, None),
+        ("manual", 1.2, 2, [1, 2, 3.5, 4]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("area", "cause"),
+    [("1,2,3", "LEFT,TOP"), ("1,2,3,4@5", "a start and an end"), ("300,0,9,9", "256×144"), ("5-6", "lasts only")],
+)
+def test_an_area_that_would_hide_nothing_is_refused(tmp_path, toy, area, cause):
+    video = save(tmp_path / "a.mp4", [operation()]).path
+    refused = trocar("analyze", video, "--out", tmp_path / "out", "--model", toy, "--hide", area)
+    assert refused.exit_code and cause in refused.output and not (tmp_path / "out").exists()
+
+
+def test_a_second_run_on_one_folder_is_refused_and_leaves_the_first_alone(tmp_path, toy):
+    part, answers = save(tmp_path / "a.mp4", [operation()] * 3), []
+
+    def start_another(_):
+        answers.append(trocar("analyze", part.path, "--out", tmp_path / "out", "--model", toy))
+
+    analyze([part], tmp_path / "out", Options((open_bundle(toy),)), progress=start_another)
+    assert answers and all(each.exit_code and "another run is writing" in each.output for each in answers)
+    assert len(Results(tmp_path / "out").rows) == 3 and not list((tmp_path / "out").glob(".*"))
