@@ -1,4 +1,4 @@
-"""What Trocar segments."""
+"""The classes that Trocar segments."""
 
 from typing import Literal, get_args
 

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 
 def noise(rng: Generator, shape: tuple[int, int], cell: float, octaves: int = 1) -> np.ndarray:
-    """Smooth noise of about unit spread, whose largest features are `cell` pixels wide."""
+    """Return smooth 2D noise with a standard deviation near 1, whose largest features are `cell` pixels wide."""
     total = np.zeros(shape, np.float32)
     for octave in range(octaves):
         grid = [int(side / max(cell / 2.5**octave, 1)) + 2 for side in shape]

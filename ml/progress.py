@@ -1,15 +1,15 @@
-"""How long work reports its progress."""
+"""Progress callbacks for long-running work."""
 
 from collections.abc import Callable
 
 Progress = Callable[[float], None]
-"""Takes the share that is done, from 0 to 1."""
+"""A callback that receives the completed fraction, from 0 to 1."""
 
 
 def no_progress(done: float) -> None:
-    """For callers who do not watch."""
+    """Ignore a progress update."""
 
 
 def portion(progress: Progress, start: float, end: float) -> Progress:
-    """The progress of one step that fills `start` to `end` of the whole."""
+    """Return a callback for one step, which maps the step's 0 to 1 onto `start` to `end` of `progress`."""
     return lambda done: progress(start + done * (end - start))

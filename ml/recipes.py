@@ -1,4 +1,4 @@
-"""Reads recipes: TOML files, shipped or the user's own, that a pydantic model checks."""
+"""Loading of recipes: built-in or user-written TOML files that a pydantic model validates."""
 
 import tomllib
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from ml.errors import BadInput, explain
 
-MOST_CHARACTERS = 2**16
+MAX_CHARACTERS = 2**16
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -17,32 +17,37 @@ Model = TypeVar("Model", bound=BaseModel)
 @dataclass(frozen=True)
 class Recipes(Generic[Model]):
     model: type[Model]
-    folder: Path  # of those that come with Trocar
+    folder: Path  # holds the built-in recipes
 
     def parse(self, text: str, label: str) -> Model:
-        if len(text) > MOST_CHARACTERS:
-            raise BadInput(f"{label}: a recipe is at most {MOST_CHARACTERS} characters long")
+        """Validate a recipe's TOML text. `label` names the recipe in error messages."""
+        if len(text) > MAX_CHARACTERS:
+            raise BadInput(f"{label}: a recipe is at most {MAX_CHARACTERS} characters long")
         try:
-            return self.model.model_validate(self._settings(text, label))
+            return self.model.model_validate(self._parse_settings(text, label))
         except ValidationError as error:
             raise explain(label, error) from None
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{label}: not valid TOML: {error}") from None
 
-    def _settings(self, text: str, label: str) -> dict[str, Any]:
-        """Only a shipped recipe can be extended, so that one sent to the site never names a file there."""
+    def _parse_settings(self, text: str, label: str) -> dict[str, Any]:
+        """Parse TOML and apply `extends`.
+
+        Only built-in recipes can be extended, so uploads cannot read server files.
+        """
         settings = tomllib.loads(text)
         if (base := settings.pop("extends", None)) is None:
             return settings
         if base not in list(shipped := self.shipped()):
             raise BadInput(f"{label}: extends: give one of {', '.join(shipped)}")
-        return _overlaid(self._settings(shipped[base], label), settings)
+        return _merge_settings(self._parse_settings(shipped[base], label), settings)
 
     def shipped(self) -> dict[str, str]:
-        """The text of each recipe that comes with Trocar, by name."""
+        """Return the text of each built-in recipe, by name."""
         return {path.stem: path.read_text("utf-8") for path in sorted(self.folder.glob("*.toml"))}
 
     def load(self, name_or_path: str | Path) -> Model:
+        """Load a built-in recipe by name, or a recipe file by path."""
         shipped, path = self.shipped(), Path(name_or_path)
         if str(name_or_path) in shipped:
             return self.parse(shipped[str(name_or_path)], path.name)
@@ -50,12 +55,12 @@ class Recipes(Generic[Model]):
             raise BadInput(f"{name_or_path}: no such file, nor one of the recipes {', '.join(shipped)}")
         try:
             with path.open(encoding="utf-8-sig") as file:
-                return self.parse(file.read(MOST_CHARACTERS + 1), path.name)
+                return self.parse(file.read(MAX_CHARACTERS + 1), path.name)
         except UnicodeDecodeError:
-            raise BadInput(f"{path.name}: a recipe is saved as UTF-8 text, and this is not") from None
+            raise BadInput(f"{path.name}: not UTF-8 text: save the recipe as UTF-8") from None
 
 
-def _overlaid(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Sections are merged. A table within one is replaced whole, or it could never be emptied."""
+def _merge_settings(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Return `base` updated with `changes`. Sections merge, but nested tables are replaced so they can be emptied."""
     sections = (key for key in changes if isinstance(base.get(key), dict) and isinstance(changes[key], dict))
     return base | changes | {key: base[key] | changes[key] for key in sections}

@@ -1,4 +1,4 @@
-"""The base of every part of report.json."""
+"""The base model for all parts of report.json."""
 
 from pydantic import BaseModel, ConfigDict
 

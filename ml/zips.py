@@ -1,4 +1,4 @@
-"""Opens a zip that nobody has vouched for."""
+"""Safe opening of untrusted zip files."""
 
 import io
 import zipfile
@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-BYTES_AN_ENTRY = 200  # in a zip's listing, with a long name
-LEAST_READ = 2**20
+BYTES_PER_ENTRY = 200  # in the central directory, with a long name
+MIN_READ_LIMIT = 2**20
 
 
 class TooManyFiles(zipfile.BadZipFile):
@@ -15,18 +15,22 @@ class TooManyFiles(zipfile.BadZipFile):
 
 
 @contextmanager
-def open_zip(path: Path, most_files: int) -> Iterator[zipfile.ZipFile]:
-    """zipfile takes in the whole listing, at ten times its size, before it can be counted. So that read is bounded."""
+def open_zip(path: Path, max_files: int) -> Iterator[zipfile.ZipFile]:
+    """Open a zip, or raise TooManyFiles if it has more than `max_files` entries.
 
-    class Bounded(io.BufferedReader):
+    zipfile loads the whole central directory, at ten times its size, before the entries can be counted. The size of
+    that read is therefore limited too.
+    """
+
+    class BoundedReader(io.BufferedReader):
         def read(self, size: int | None = -1) -> bytes:
-            if is_listing and (size or 0) > max(LEAST_READ, most_files * BYTES_AN_ENTRY):
+            if is_listing and (size or 0) > max(MIN_READ_LIMIT, max_files * BYTES_PER_ENTRY):
                 raise TooManyFiles
             return super().read(size)
 
     is_listing = True
-    with Bounded(io.FileIO(path)) as file, zipfile.ZipFile(file) as archive:
+    with BoundedReader(io.FileIO(path)) as file, zipfile.ZipFile(file) as archive:
         is_listing = False
-        if len(archive.infolist()) > most_files:
+        if len(archive.infolist()) > max_files:
             raise TooManyFiles
         yield archive

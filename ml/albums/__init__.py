@@ -1,1 +1,1 @@
-"""Small pictures of labelled frames, with their masks as layers, for a browser to page through."""
+"""Previews of labelled frames: thumbnails with mask layers, for browsing on the site."""

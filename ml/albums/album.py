@@ -1,4 +1,4 @@
-"""An album on disk: a zip of `index.json` and, for each frame, a folder with its picture and layers."""
+"""The preview archive: a zip with `index.json` and, for each frame, a folder with its thumbnail and layers."""
 
 import zipfile
 from collections.abc import Iterable
@@ -14,44 +14,46 @@ FILE, INDEX = "album.zip", "index.json"
 PICTURE, LABELS = "picture.jpg", "labels.png"
 
 
-class Attempt(BaseModel):
-    """What one model made of a frame."""
+class ModelPreview(BaseModel):
+    """One model's prediction for a preview frame."""
 
     layer: str
     dice: dict[ClassName, float | None]  # null where neither the labels nor the model show the class
-    seen: bool  # it was trained on this frame's case
+    seen: bool  # the model was trained on this frame's case
 
 
 class Leaf(BaseModel):
-    key: str  # its folder
+    key: str  # its folder in the archive
     name: str
     case: str
     split: Split | None
     labelled: list[ClassName]
     showing: list[ClassName]
-    models: list[Attempt] = []
-    disagreement: float = 0  # the share of its pixels on which the models differ, in the classes that it labels
+    models: list[ModelPreview] = []
+    disagreement: float = 0  # the fraction of pixels on which the models differ, in the labelled classes
 
 
-Leaves = TypeAdapter(list[Leaf])
+FrameList = TypeAdapter(list[Leaf])
 
 
-def write_album(path: Path, leaves: Iterable[tuple[Leaf, dict[str, bytes]]]) -> None:
+def write_previews(path: Path, frames: Iterable[tuple[Leaf, dict[str, bytes]]]) -> None:
+    """Write a preview archive from pairs of a frame and its files by name."""
     index = []
-    with zipfile.ZipFile(path, "w") as album:
-        for leaf, files in leaves:
-            index.append(leaf)
+    with zipfile.ZipFile(path, "w") as archive:
+        for frame, files in frames:
+            index.append(frame)
             for name, content in files.items():
-                album.writestr(f"{leaf.key}/{name}", content)
-        album.writestr(INDEX, Leaves.dump_json(index), zipfile.ZIP_DEFLATED)
+                archive.writestr(f"{frame.key}/{name}", content)
+        archive.writestr(INDEX, FrameList.dump_json(index), zipfile.ZIP_DEFLATED)
 
 
 def read_leaves(file: IO[bytes]) -> list[Leaf]:
-    with zipfile.ZipFile(file) as album:
-        return Leaves.validate_json(album.read(INDEX))
+    """Return the frames listed in a preview archive."""
+    with zipfile.ZipFile(file) as archive:
+        return FrameList.validate_json(archive.read(INDEX))
 
 
 def read_file(file: IO[bytes], key: str, name: str) -> bytes:
-    """Raises KeyError if there is none."""
-    with zipfile.ZipFile(file) as album:
-        return album.read(f"{key}/{name}")
+    """Return one file of a frame in a preview archive. Raise KeyError if it does not exist."""
+    with zipfile.ZipFile(file) as archive:
+        return archive.read(f"{key}/{name}")

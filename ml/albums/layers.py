@@ -1,4 +1,4 @@
-"""Draws masks as a clear PNG to lay over their picture."""
+"""Thumbnails, and transparent PNG layers that show masks over them."""
 
 import io
 from collections.abc import Mapping
@@ -13,35 +13,36 @@ from ml.datasets.images import to_jpeg
 from ml.datasets.sample import IGNORE
 from ml.view import Size
 
-LONGEST_SIDE = 640
-CLEAR, IGNORED = (0, 0, 0, 0), (160, 160, 160, 150)
-FILL, RIM = 70, 255  # opacity
+MAX_SIDE = 640
+TRANSPARENT, IGNORED = (0, 0, 0, 0), (160, 160, 160, 150)
+FILL, OUTLINE = 70, 255  # opacity
 
 
-def small_size(width: int, height: int) -> Size:
-    scale = min(1, LONGEST_SIDE / max(width, height))
+def thumbnail_size(width: int, height: int) -> Size:
+    scale = min(1, MAX_SIDE / max(width, height))
     return max(1, round(width * scale)), max(1, round(height * scale))
 
 
 def small_picture(rgb: np.ndarray) -> bytes:
-    small = cv2.resize(rgb, small_size(rgb.shape[1], rgb.shape[0]), interpolation=cv2.INTER_AREA)
+    """Return an image as a JPEG thumbnail."""
+    small = cv2.resize(rgb, thumbnail_size(rgb.shape[1], rgb.shape[0]), interpolation=cv2.INTER_AREA)
     return to_jpeg(small, 80)
 
 
 def layer(masks: Mapping[ClassName, np.ndarray], width: int, height: int) -> bytes:
-    """Takes bool masks or labels of a picture that large, and draws them at the size of its `small_picture`."""
-    size = small_size(width, height)
+    """Draw the masks of a `width` by `height` image as a transparent PNG of its thumbnail's size."""
+    size = thumbnail_size(width, height)
     planes = {
         name: cv2.resize(masks[name].astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
         for name in MARKS
         if name in masks
     }
-    palette, indices = [CLEAR, IGNORED], np.zeros(size[::-1], np.uint8)
+    palette, indices = [TRANSPARENT, IGNORED], np.zeros(size[::-1], np.uint8)
     for plane in planes.values():
         indices[plane == IGNORE] = palette.index(IGNORED)
     for name, plane in planes.items():
         mask = (plane == 1).astype(np.uint8)
-        for where, opacity in ((mask, RIM), (cv2.erode(mask, np.ones((5, 5), np.uint8)), FILL)):
+        for where, opacity in ((mask, OUTLINE), (cv2.erode(mask, np.ones((5, 5), np.uint8)), FILL)):
             indices[where > 0] = len(palette)
             palette.append((*MARKS[name], opacity))
     drawn = Image.fromarray(indices)

@@ -1,1 +1,1 @@
-"""Labelled frames in and out, and splits."""
+"""Import, validation, splitting and export of labelled datasets."""

@@ -8,32 +8,33 @@ SENSOR_BITS = (8, 10, 12, 14)
 WHITE_16_BIT = 2**16 - 1
 
 
-def read_deep_pixels(picture: Image.Image) -> np.ndarray | None:
-    """Return the full values of an image that is not loaded yet, as grey, RGB or RGBA. None for 8 bits or fewer.
+def read_deep_pixels(image: Image.Image) -> np.ndarray | None:
+    """Return the grey, RGB or RGBA values of an image with over 8 bits a channel, or None for other images.
 
-    As in Pillow, a TIFF is turned by its orientation tag, and a PNG is not.
+    Pillow would truncate or clip them. The image must not be loaded yet. As in Pillow, the orientation tag is applied
+    to a TIFF but not to a PNG.
     """
-    if picture.mode.startswith(("I", "F")):
-        return np.asarray(picture)
-    if isinstance(picture, PngImagePlugin.PngImageFile):
-        is_deep = any(";16" in str(tile.args) for tile in picture.tile)
-    elif isinstance(picture, TiffImagePlugin.TiffImageFile):
-        is_deep = picture.mode.startswith("RGB") and max(picture.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, [1])) > 8
+    if image.mode.startswith(("I", "F")):
+        return np.asarray(image)
+    if isinstance(image, PngImagePlugin.PngImageFile):
+        is_deep = any(";16" in str(tile.args) for tile in image.tile)
+    elif isinstance(image, TiffImagePlugin.TiffImageFile):
+        is_deep = image.mode.startswith("RGB") and max(image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, [1])) > 8
     else:
         return None
-    if not is_deep or picture.fp is None:
+    if not is_deep or image.fp is None:
         return None
-    picture.fp.seek(0)
-    pixels = cv2.imdecode(np.frombuffer(picture.fp.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    image.fp.seek(0)
+    pixels = cv2.imdecode(np.frombuffer(image.fp.read(), np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None or pixels.ndim != 3:
         raise ValueError("the image could not be decoded")
     return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
 
 
 def to_8_bits(pixels: np.ndarray) -> np.ndarray:
-    """Scale values to 8 bits, from the fewest of 8, 10, 12, 14 and 16 that hold the brightest.
+    """Scale values to 8 bits, assuming the smallest depth (8, 10, 12, 14 or 16 bits) that fits the maximum.
 
-    Cameras save their 10 to 14 bits unscaled in 16-bit files, and nothing in the file says so.
+    Cameras save 10 to 14 bits unscaled in 16-bit files, and the file does not record the real depth.
     """
     if pixels.dtype.kind == "f":
         pixels = np.nan_to_num(pixels, posinf=0)
@@ -41,6 +42,6 @@ def to_8_bits(pixels: np.ndarray) -> np.ndarray:
     values = pixels.clip(0, None).astype(np.uint32).clip(None, WHITE_16_BIT)
     brightest = values.max(initial=0, where=values < WHITE_16_BIT)  # text may be drawn over the image in full white
     bits = next((bits for bits in SENSOR_BITS if brightest < 2**bits), 16)
-    if not (values % 257).any() or not (values % 256).any():  # widened from 8 bits, however dark it is
+    if not (values % 257).any() or not (values % 256).any():  # scaled up from 8 bits, even if the image is dark
         bits = 16
     return (values >> bits - 8).clip(None, 255).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""Reads every frame of a dataset, and says what it holds."""
+"""Dataset validation: reads every frame, and reports statistics and warnings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from ml.classes import CLASSES, ClassName
-from ml.datasets.copies import fingerprint, near_copies
+from ml.datasets.copies import find_near_duplicates, fingerprint
 from ml.datasets.images import opened, orientation_of, to_rgb
 from ml.datasets.meanings import listing
 from ml.datasets.options import Target
@@ -21,8 +21,8 @@ from ml.datasets.splits import cases_across_splits, leaky_split, split_by_case
 from ml.errors import BadInput
 from ml.progress import Progress, no_progress
 
-MOST_FAULTS = 10
-MOST_THREADS = 8
+MAX_ERRORS = 10
+MAX_THREADS = 8
 MIN_SUSPECT_CASES = 10
 
 
@@ -32,7 +32,7 @@ class Part(BaseModel):
 
 
 class DatasetReport(BaseModel):
-    """A class that no frame labels is left out of each count by class."""
+    """Statistics and warnings for a dataset. The counts by class omit classes that no frame is labelled for."""
 
     format: Literal[1] = 1
     read_as: list[str]
@@ -41,43 +41,43 @@ class DatasetReport(BaseModel):
     case_frames: dict[str, int]
     splits: dict[str, Part]
     sources: dict[str, Part]
-    labels: dict[str, Target]  # what each of the set's own labels was taken to mean
+    labels: dict[str, Target]  # the class that each of the dataset's labels was mapped to
     pixels: dict[ClassName, int]
     ignored_pixels: dict[ClassName, int]
-    labelled_frames: dict[ClassName, int]  # that say where the class is and is not
+    labelled_frames: dict[ClassName, int]  # frames whose labels cover the class, whether present or absent
     frames_showing: dict[ClassName, int]
     missing_masks: list[str]
     missing_images: list[str]
     cases_across_splits: list[str]
-    near_copies: list[tuple[str, str]]  # on two sides of a split or, where there is none, in two cases
+    near_copies: list[tuple[str, str]]  # in different splits or, without splits, in different cases
     warnings: list[str] = []
 
 
 @dataclass(frozen=True)
-class Seen:
+class FrameStats:
     pixels: dict[ClassName, int]
     ignored: dict[ClassName, int]
     fingerprint: np.ndarray
-    is_turned: bool  # by its EXIF orientation
+    is_rotated: bool  # by its EXIF orientation
 
 
 def check_dataset(dataset: Dataset, progress: Progress = no_progress) -> DatasetReport:
-    """Raises BadInput, naming the files, if a frame or its labels cannot be read."""
-    seen = _look_at_all(dataset, progress)
-    pixels = {name: counts for name in CLASSES if (counts := [s.pixels[name] for s in seen if name in s.pixels])}
-    sides = [sample.split or f"case {sample.case}" for sample in dataset]
-    copies = near_copies(np.stack([each.fingerprint for each in seen]), sides)
+    """Read every frame and return the dataset's report. Raise BadInput naming any unreadable files."""
+    stats = _collect_stats(dataset, progress)
+    pixels = {name: counts for name in CLASSES if (counts := [s.pixels[name] for s in stats if name in s.pixels])}
+    groups = [sample.split or f"case {sample.case}" for sample in dataset]
+    copies = find_near_duplicates(np.stack([each.fingerprint for each in stats]), groups)
     case_frames = Counter(sample.case for sample in dataset)
     report = DatasetReport(
         read_as=dataset.formats,
         frames=len(dataset),
         cases=len(case_frames),
         case_frames=dict(sorted(case_frames.items())),
-        splits=_parts(dataset, "split"),
-        sources=_parts(dataset, "source"),
+        splits=_count_by(dataset, "split"),
+        sources=_count_by(dataset, "source"),
         labels=dataset.labels,
         pixels={name: sum(counts) for name, counts in pixels.items()},
-        ignored_pixels={name: sum(each.ignored.get(name, 0) for each in seen) for name in pixels},
+        ignored_pixels={name: sum(each.ignored.get(name, 0) for each in stats) for name in pixels},
         labelled_frames={name: len(counts) for name, counts in pixels.items()},
         frames_showing={name: sum(map(bool, counts)) for name, counts in pixels.items()},
         missing_masks=dataset.missing_masks,
@@ -85,45 +85,48 @@ def check_dataset(dataset: Dataset, progress: Progress = no_progress) -> Dataset
         cases_across_splits=cases_across_splits(dataset),
         near_copies=sorted((dataset[one].name, dataset[other].name) for one, other in copies),
     )
-    report.warnings = list(_warnings(report, dataset, seen))
+    report.warnings = list(_build_warnings(report, dataset, stats))
     return report
 
 
-def _look_at_all(samples: Sequence[Sample], progress: Progress) -> list[Seen]:
-    seen, faults = [], []
-    pool = ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), MOST_THREADS))  # decoding lets go of the interpreter's lock
+def _collect_stats(samples: Sequence[Sample], progress: Progress) -> list[FrameStats]:
+    """Return each sample's statistics, computed in threads. Raise one BadInput that lists the first errors."""
+    stats, errors = [], []
+    pool = ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), MAX_THREADS))  # decoding releases the GIL
     try:
-        for done, job in enumerate([pool.submit(_look_at, sample) for sample in samples], 1):
+        for done, future in enumerate([pool.submit(_frame_stats, sample) for sample in samples], 1):
             try:
-                seen.append(job.result())
-            except BadInput as fault:
-                faults.append(str(fault))
-            if len(faults) > MOST_FAULTS:
-                faults[-1] = "and more"
+                stats.append(future.result())
+            except BadInput as error:
+                errors.append(str(error))
+            if len(errors) > MAX_ERRORS:
+                errors[-1] = "and more"
                 break
             progress(done / len(samples))
     finally:
         pool.shutdown(cancel_futures=True)
-    if faults:
-        raise BadInput("\n".join(faults))
-    return seen
+    if errors:
+        raise BadInput("\n".join(errors))
+    return stats
 
 
-def _look_at(sample: Sample) -> Seen:
+def _frame_stats(sample: Sample) -> FrameStats:
+    """Read a sample's image and labels, and return its pixel counts and fingerprint."""
     labels = sample.read_labels()
-    with opened(sample.image, sample.name) as picture:
-        is_turned = orientation_of(picture) != 1
-        picture.draft("RGB", (256, 144))  # a JPEG is still read to its end, but at a fraction of the cost
-        rgb = to_rgb(picture)
-    return Seen(
+    with opened(sample.image, sample.name) as image:
+        is_rotated = orientation_of(image) != 1
+        image.draft("RGB", (256, 144))  # decodes a whole JPEG at low resolution, which is much faster
+        rgb = to_rgb(image)
+    return FrameStats(
         {name: int(np.count_nonzero(plane == 1)) for name, plane in labels.items()},
         {name: int(np.count_nonzero(plane == IGNORE)) for name, plane in labels.items()},
         fingerprint(rgb),
-        is_turned,
+        is_rotated,
     )
 
 
-def _parts(samples: Sequence[Sample], attribute: str) -> dict[str, Part]:
+def _count_by(samples: Sequence[Sample], attribute: str) -> dict[str, Part]:
+    """Count the frames and cases for each value of a sample attribute, such as `split`."""
     cases = defaultdict(list)
     for sample in samples:
         if name := getattr(sample, attribute):
@@ -131,7 +134,8 @@ def _parts(samples: Sequence[Sample], attribute: str) -> dict[str, Part]:
     return {name: Part(frames=len(found), cases=len(set(found))) for name, found in sorted(cases.items())}
 
 
-def _warnings(report: DatasetReport, dataset: Dataset, seen: Sequence[Seen]) -> Iterator[str]:
+def _build_warnings(report: DatasetReport, dataset: Dataset, stats: Sequence[FrameStats]) -> Iterator[str]:
+    """Yield a message for each likely mistake in the dataset, with the option that corrects it."""
     if missing := report.missing_masks:
         yield (
             f"Images that lack a mask or shape ({len(missing):,}): {listing(missing, 3)}. What they show is unknown. "
@@ -146,13 +150,13 @@ def _warnings(report: DatasetReport, dataset: Dataset, seen: Sequence[Seen]) -> 
             f"The labels of {count:,} frames declare {name} but never draw it, so it is unknown there. "
             "If somebody looked and found none, give --unmarked empty."
         )
-    turned = [sample.name for sample, each in zip(dataset, seen, strict=True) if each.is_turned]
-    if turned and not dataset.options.exif:
+    rotated = [sample.name for sample, each in zip(dataset, stats, strict=True) if each.is_rotated]
+    if rotated and not dataset.options.exif:
         yield (
-            f"Images that their EXIF orientation turns or mirrors ({len(turned):,}): {listing(turned, 3)}. Where their "
-            "labels fit either way and were drawn on the image as stored, give --exif ignored."
+            f"Images that their EXIF orientation turns or mirrors ({len(rotated):,}): {listing(rotated, 3)}. "
+            "Where their labels fit either way and were drawn on the image as stored, give --exif ignored."
         )
-    blank = sum(not any(each.pixels.values()) for each in seen)
+    blank = sum(not any(each.pixels.values()) for each in stats)
     if report.frames > blank > report.frames / 2:
         yield (
             f"Nothing is marked on {blank:,} of {report.frames:,} frames, and they count as showing nothing. "
@@ -168,7 +172,7 @@ def _warnings(report: DatasetReport, dataset: Dataset, seen: Sequence[Seen]) -> 
     if copies := report.near_copies:
         yield (
             f"Frames with a near copy in another {'split' if report.splits else 'case'} ({len(copies):,}), such as "
-            f"{copies[0][0]} and {copies[0][1]}. Scores on them will flatter a model."
+            f"{copies[0][0]} and {copies[0][1]}. Scores on them will be too optimistic."
         )
     try:
         split_by_case(dataset)

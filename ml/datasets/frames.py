@@ -1,4 +1,4 @@
-"""What every format's reader is given, and the two ways in which it hands frames back: with masks or with shapes."""
+"""The context that dataset readers receive, and the frames that they build from masks or shapes."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 
 from ml.classes import ClassName
 from ml.datasets.masks import Legend
-from ml.datasets.meanings import Meanings, classes_among
+from ml.datasets.meanings import LabelMapper, classes_among
 from ml.datasets.options import DatasetOptions, Target
 from ml.datasets.sample import IGNORE, Labels, Split
 from ml.datasets.shapes import Shape
@@ -19,7 +19,7 @@ from ml.datasets.tree import File, Tree, key_of
 from ml.errors import BadInput
 from ml.view import Size
 
-FEW_FRAMES = 10
+MAX_BLANK_FRAMES = 10
 MAX_SHAPES = 10_000  # on one image
 
 
@@ -27,26 +27,27 @@ MAX_SHAPES = 10_000  # on one image
 class Frame:
     image: File
     origin: str  # the file that labels it
-    classes: tuple[ClassName, ...]  # that it labels
+    classes: tuple[ClassName, ...]  # the classes that its labels cover
     paint: Callable[[Sequence[ClassName], Size], Labels]
-    split: Split | None = None  # these two are given only where the format says more than the image's path
+    split: Split | None = None  # split and case are set only if the format states them
     case: str | None = None
     undrawn: Collection[ClassName] = ()  # classes that its annotation file declares, but draws on no frame
-    size: Size | None = None  # at which its shapes were drawn
+    size: Size | None = None  # the image size that its shapes were drawn at
     mask: File | None = None  # its first mask
 
     def draw(self, size: Size) -> Labels:
+        """Return the frame's label masks at the given size."""
         return self.paint(self.classes, size)
 
 
 @dataclass(frozen=True)
-class Drawing:
-    """An image and the shapes that an annotation file puts on it."""
+class AnnotatedImage:
+    """An image with its shapes from an annotation file."""
 
     image: File
     origin: File
     shapes: Sequence[Shape]
-    size: Size | None = None  # that the shapes were drawn at
+    size: Size | None = None  # the image size that the shapes were drawn at
     split: Split | None = None
     case: str | None = None
     absent: Sequence[str] = ()  # labels that the file says were looked for and not found
@@ -58,18 +59,18 @@ class Drawing:
 
 
 @dataclass
-class Intake:
-    """One reading of a dataset. Readers note here what they could not pair."""
+class ReadContext:
+    """The state of one dataset import. Readers record unmatched images and masks here."""
 
     tree: Tree
     options: DatasetOptions
-    meanings: Meanings
-    scratch: Path  # lasts as long as the samples
+    mapper: LabelMapper
+    scratch: Path  # a temporary folder that exists as long as the samples
     missing_masks: set[str] = field(default_factory=set)
     missing_images: set[str] = field(default_factory=set)
     undrawn: Counter[ClassName] = field(default_factory=Counter)  # frames left unknown for a class that is never drawn
 
-    def masked(
+    def frames_from_masks(
         self,
         image: File,
         masks: Sequence[tuple[File | None, Legend]],
@@ -77,7 +78,7 @@ class Intake:
         case: str | None = None,
         undrawn: Collection[ClassName] = (),
     ) -> Iterator[Frame]:
-        """The image as a frame, if its masks settle any class. A missing mask leaves its classes unknown."""
+        """Yield the image as a frame if its masks cover any class. A missing mask leaves its classes unknown."""
         present = [(file, legend) for file, legend in masks if file]
         classes = classes_among(target for _, legend in masks for target in legend.targets)
         if self.options.unmarked != "empty":
@@ -87,74 +88,73 @@ class Intake:
                 self.missing_masks.add(image.name)
         if classes:
             mask = present[0][0] if present else None
-            paint = partial(_from_masks, present)
+            paint = partial(_labels_from_masks, present)
             yield Frame(image, (mask or image).name, classes, paint, split, case, undrawn, mask=mask)
 
-    def drawn(self, drawings: Sequence[Drawing], declared: Iterable[str], source: object) -> Iterator[Frame]:
-        """Frames that label the classes which the file declares, but for any that it only draws boxes around."""
-        drawings = _merge_repeats(drawings)
-        shapes = [shape for drawing in drawings for shape in drawing.shapes]
+    def frames_from_shapes(
+        self, entries: Sequence[AnnotatedImage], declared: Iterable[str], source: object
+    ) -> Iterator[Frame]:
+        """Yield frames for one annotation file. They cover its declared classes, except those that have only boxes."""
+        entries = _merge_repeats(entries)
+        shapes = [shape for entry in entries for shape in entry.shapes]
         if shapes and all(shape.is_box for shape in shapes):
             raise BadInput(f"{source}: holds only boxes, and training needs outlines: export polygons or masks")
-        targets = self.meanings.resolve(dict.fromkeys(shape.label for shape in shapes), source)
+        targets = self.mapper.resolve(dict.fromkeys(shape.label for shape in shapes), source)
         boxed = set(targets.values()) - {targets[shape.label] for shape in shapes if not shape.is_box}
-        classes = classes_among({*targets.values(), *map(self.meanings.of, declared)} - boxed)
-        absent = {label for drawing in drawings for label in drawing.absent}
-        undrawn = set(classes) - {*targets.values(), *map(self.meanings.of, absent)}
-        # Instruments are in most frames of an operation, so a file that leaves most blank was not finished.
-        blank = sum(not drawing.shapes and not drawing.absent for drawing in drawings)
-        is_unfinished = "instrument" in classes and blank > max(FEW_FRAMES, len(drawings) / 2)
-        for drawing in drawings:
-            unmarked = self.options.unmarked or ("unknown" if is_unfinished and not drawing.absent else "empty")
-            if not drawing.shapes and unmarked == "unknown":
-                self.missing_masks.add(drawing.image.name)
+        classes = classes_among({*targets.values(), *map(self.mapper.target_of, declared)} - boxed)
+        absent = {label for entry in entries for label in entry.absent}
+        undrawn = set(classes) - {*targets.values(), *map(self.mapper.target_of, absent)}
+        # Most frames of an operation show instruments, so a mostly blank file was not finished.
+        blank = sum(not entry.shapes and not entry.absent for entry in entries)
+        is_unfinished = "instrument" in classes and blank > max(MAX_BLANK_FRAMES, len(entries) / 2)
+        for entry in entries:
+            unmarked = self.options.unmarked or ("unknown" if is_unfinished and not entry.absent else "empty")
+            if not entry.shapes and unmarked == "unknown":
+                self.missing_masks.add(entry.image.name)
             elif classes:
-                paint = partial(_from_shapes, drawing, targets)
+                paint = partial(_labels_from_shapes, entry, targets)
                 yield Frame(
-                    drawing.image,
-                    drawing.origin.name,
-                    classes,
-                    paint,
-                    drawing.split,
-                    drawing.case,
-                    undrawn,
-                    drawing.size,
+                    entry.image, entry.origin.name, classes, paint, entry.split, entry.case, undrawn, entry.size
                 )
 
 
-def _merge_repeats(drawings: Sequence[Drawing]) -> list[Drawing]:
+def _merge_repeats(entries: Sequence[AnnotatedImage]) -> list[AnnotatedImage]:
     """Join the entries of an image that one file lists several times, as when two annotation tasks were merged."""
-    merged: dict[File, Drawing] = {}
-    for drawing in drawings:
-        if (first := merged.setdefault(drawing.image, drawing)) is drawing:
+    merged: dict[File, AnnotatedImage] = {}
+    for entry in entries:
+        if (first := merged.setdefault(entry.image, entry)) is entry:
             continue
-        shorter, longer = sorted((key_of(first.listed_as), key_of(drawing.listed_as)), key=len)
-        if longer[-len(shorter) :] != shorter or (first.split, first.case) != (drawing.split, drawing.case):
+        shorter, longer = sorted((key_of(first.listed_as), key_of(entry.listed_as)), key=len)
+        if longer[-len(shorter) :] != shorter or (first.split, first.case) != (entry.split, entry.case):
             raise BadInput(
-                f"{drawing.origin}: {first.listed_as} and {drawing.listed_as} come from different folders or tasks, "
-                f"but the set holds only {drawing.image}: export each into a folder of its own"
+                f"{entry.origin}: {first.listed_as} and {entry.listed_as} come from different folders or tasks, "
+                f"but the set holds only {entry.image}: export each into a folder of its own"
             )
-        if first.size and drawing.size and first.size != drawing.size:
-            raise BadInput(f"{drawing.origin}: {drawing.listed_as} is listed twice, with different sizes")
-        shapes, absent = [*first.shapes, *drawing.shapes], first.absent or drawing.absent
-        merged[drawing.image] = replace(first, shapes=shapes, absent=absent, size=first.size or drawing.size)
+        if first.size and entry.size and first.size != entry.size:
+            raise BadInput(f"{entry.origin}: {entry.listed_as} is listed twice, with different sizes")
+        shapes, absent = [*first.shapes, *entry.shapes], first.absent or entry.absent
+        merged[entry.image] = replace(first, shapes=shapes, absent=absent, size=first.size or entry.size)
     return list(merged.values())
 
 
-def _from_masks(masks: Sequence[tuple[File, Legend]], classes: Sequence[ClassName], size: Size) -> Labels:
+def _labels_from_masks(masks: Sequence[tuple[File, Legend]], classes: Sequence[ClassName], size: Size) -> Labels:
+    """Return a label mask for each class, combined from mask files and their legends."""
     labels = {name: np.zeros(size[::-1], np.uint8) for name in classes}
     for file, legend in masks:
         for target, region in legend.regions(file, size):
-            _paint(labels, target, region)
+            _mark_region(labels, target, region)
     return labels
 
 
-def _from_shapes(drawing: Drawing, targets: dict[str, Target], classes: Sequence[ClassName], size: Size) -> Labels:
-    where = f"{drawing.origin}: {drawing.image}"
-    if drawing.size not in (None, size):
-        raise BadInput("{} was labelled at {}×{}, but is {}×{}".format(where, *drawing.size, *size))
+def _labels_from_shapes(
+    entry: AnnotatedImage, targets: dict[str, Target], classes: Sequence[ClassName], size: Size
+) -> Labels:
+    """Return a label mask for each class by rasterising the shapes. Higher layers cover lower ones."""
+    where = f"{entry.origin}: {entry.image}"
+    if entry.size not in (None, size):
+        raise BadInput("{} was labelled at {}×{}, but is {}×{}".format(where, *entry.size, *size))
     labels = {name: np.zeros(size[::-1], np.uint8) for name in classes}
-    by_layer = groupby(sorted(drawing.shapes, key=lambda shape: shape.layer), lambda shape: shape.layer)
+    by_layer = groupby(sorted(entry.shapes, key=lambda shape: shape.layer), lambda shape: shape.layer)
     for _, shapes in by_layer:
         layer = {name: np.zeros_like(plane) for name, plane in labels.items()}
         covered = np.zeros(size[::-1], bool)
@@ -163,7 +163,7 @@ def _from_shapes(drawing: Drawing, targets: dict[str, Target], classes: Sequence
                 region = shape.fill(size)
             except (ValueError, OverflowError) as error:
                 raise BadInput(f"{where}: a shape labelled {shape.label!r} cannot be drawn: {error}") from None
-            _paint(layer, targets[shape.label], region, shape.is_box)
+            _mark_region(layer, targets[shape.label], region, shape.is_box)
             if not shape.is_box:
                 covered |= region
         for name, plane in labels.items():
@@ -171,8 +171,8 @@ def _from_shapes(drawing: Drawing, targets: dict[str, Target], classes: Sequence
     return labels
 
 
-def _paint(labels: Labels, target: Target, region: np.ndarray, is_box: bool = False) -> None:
-    """A class's own mark outranks `ignore`. A box says only that its class is somewhere inside."""
+def _mark_region(labels: Labels, target: Target, region: np.ndarray, is_box: bool = False) -> None:
+    """Mark a region in the label masks. A class overrides `ignore`; a box, having no outline, is marked IGNORE."""
     for name, plane in labels.items():
         if target == name and not is_box:
             plane[region] = 1

@@ -1,4 +1,4 @@
-"""Reads pictures that nobody has vouched for, and writes JPEG."""
+"""Safe reading of untrusted images, with their bit depth and EXIF orientation, and JPEG encoding."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from ml.datasets.bit_depth import read_deep_pixels, to_8_bits
 from ml.errors import BadInput
 from ml.view import Size
 
-MOST_PIXELS = 50_000_000
+MAX_PIXELS = 50_000_000
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF")
 # For each EXIF orientation: whether to transpose, and then the step along the rows and along the columns.
 ORIENTATIONS = {
@@ -30,30 +30,30 @@ ORIENTATIONS = {
 
 @contextmanager
 def opened(path: Path | BinaryIO, name: str) -> Iterator[Image.Image]:
-    """Opens a picture without decoding it. Faults in the block are reported as those of the file called `name`."""
-    too_large = BadInput(f"{name}: larger than {MOST_PIXELS // 10**6} megapixels")
+    """Open an image without decoding it. Decoding errors in the block become a BadInput that mentions `name`."""
+    too_large = BadInput(f"{name}: larger than {MAX_PIXELS // 10**6} megapixels")
     try:
-        with Image.open(path, formats=FORMATS) as picture:
-            if picture.width * picture.height > MOST_PIXELS:
+        with Image.open(path, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
                 raise too_large
-            yield picture
+            yield image
     except Image.DecompressionBombError:
         raise too_large from None
     except (OSError, SyntaxError, ValueError, EOFError, cv2.error):
-        raise BadInput(f"{name}: damaged, or not a picture") from None
+        raise BadInput(f"{name}: damaged, or not an image") from None
 
 
-def orientation_of(picture: Image.Image) -> int:
+def orientation_of(image: Image.Image) -> int:
     """Return the EXIF orientation, from 1 to 8, of an image that is not loaded yet."""
-    if "exif" not in picture.info and picture.format != "TIFF":  # asking a PNG that has no EXIF would decode it
+    if "exif" not in image.info and image.format != "TIFF":  # asking a PNG that has no EXIF would decode it
         return 1
-    orientation = picture.getexif().get(ExifTags.Base.Orientation)
+    orientation = image.getexif().get(ExifTags.Base.Orientation)
     return int(orientation) if orientation in ORIENTATIONS else 1
 
 
-def pending_orientation(picture: Image.Image) -> int:
-    """Return the orientation that is still to be applied to the decoded pixels. Pillow turns a TIFF itself."""
-    return 1 if picture.format == "TIFF" else orientation_of(picture)
+def pending_orientation(image: Image.Image) -> int:
+    """Return the EXIF orientation still to apply after decoding. Pillow already applies it to a TIFF."""
+    return 1 if image.format == "TIFF" else orientation_of(image)
 
 
 def apply_orientation(pixels: np.ndarray, orientation: int) -> np.ndarray:
@@ -62,31 +62,32 @@ def apply_orientation(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def turned_size(size: Size, orientation: int) -> Size:
+    """Return the size of an image after its EXIF orientation is applied."""
     return (size[1], size[0]) if ORIENTATIONS[orientation][0] else size
 
 
 def size_and_orientation(path: Path, name: str) -> tuple[Size, int]:
     """Return an image's size as displayed, and its EXIF orientation."""
-    with opened(path, name) as picture:
-        return turned_size(picture.size, pending_orientation(picture)), orientation_of(picture)
+    with opened(path, name) as image:
+        return turned_size(image.size, pending_orientation(image)), orientation_of(image)
 
 
 def image_size(path: Path, name: str) -> Size:
     return size_and_orientation(path, name)[0]
 
 
-def to_rgb(picture: Image.Image) -> np.ndarray:
+def to_rgb(image: Image.Image) -> np.ndarray:
     """Return the image as viewers show it, in 8-bit RGB."""
-    orientation = pending_orientation(picture)
-    if (deep := read_deep_pixels(picture)) is not None:
-        picture = Image.fromarray(to_8_bits(deep[..., :3] if deep.ndim == 3 else deep))
-    return apply_orientation(np.array(picture.convert("RGB")), orientation)
+    orientation = pending_orientation(image)
+    if (deep := read_deep_pixels(image)) is not None:
+        image = Image.fromarray(to_8_bits(deep[..., :3] if deep.ndim == 3 else deep))
+    return apply_orientation(np.array(image.convert("RGB")), orientation)
 
 
 def read_image(path: Path) -> np.ndarray:
-    """A sample's image as RGB uint8, turned the way that its labels are."""
-    with opened(path, path.name) as picture:
-        return to_rgb(picture)
+    """Return an image file as uint8 RGB, with its EXIF orientation applied."""
+    with opened(path, path.name) as image:
+        return to_rgb(image)
 
 
 def to_jpeg(rgb: np.ndarray, quality: int = 90) -> bytes:

@@ -1,4 +1,4 @@
-"""Reads mask pictures, however their values were stored."""
+"""Reading of mask images (grey, palette, RGB or JPEG), and legends that map their colours to classes."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,34 +11,35 @@ from PIL import Image
 from ml.classes import ClassName
 from ml.datasets.bit_depth import read_deep_pixels, to_8_bits
 from ml.datasets.images import apply_orientation, opened, pending_orientation
-from ml.datasets.meanings import CHOICES, REST, classes_among, listing
+from ml.datasets.meanings import CHOICES, WILDCARD, classes_among, listing
 from ml.datasets.options import Target
 from ml.datasets.tree import File
 from ml.errors import BadInput
 from ml.view import Size
 
-Shade = tuple[int, int, int]
-"""A colour. The plain value n is the grey (n, n, n)."""
+Colour = tuple[int, int, int]
+"""An RGB colour. A single-channel value n is stored as (n, n, n)."""
 
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 WHITES = {(2**bits - 1,) * 3 for bits in (8, 10, 12, 14, 16)}
-JPEG_DRIFT = 32  # how far compression moves a shade, away from edges
-ONCE_A_JPEG = (1, 2, 3, 252, 253, 254)  # the noise that a mask keeps when it is saved again as PNG
-MOST_SHADES = 64
-SURVEYED = 16
+JPEG_DRIFT = 32  # the largest change that JPEG makes to a value, away from edges
+JPEG_NOISE_VALUES = (1, 2, 3, 252, 253, 254)  # the noise that a mask keeps when it is saved again as PNG
+MAX_COLOURS = 64
+SAMPLED_MASKS = 16
 
 
-def grey(value: int) -> Shade:
+def grey(value: int) -> Colour:
     return value, value, value
 
 
-def spell(shade: Shade) -> str:
-    return str(shade[0]) if shade == grey(shade[0]) else "#{:02x}{:02x}{:02x}".format(*shade)
+def format_colour(colour: Colour) -> str:
+    """Return a colour as users write it: a number for a grey, otherwise #rrggbb."""
+    return str(colour[0]) if colour == grey(colour[0]) else "#{:02x}{:02x}{:02x}".format(*colour)
 
 
-def shade_rules(labels: Mapping[str, Target]) -> dict[Shade, Target]:
-    """Those of the user's rules that name a value or a colour."""
-    rules: dict[Shade, Target] = {}
+def colour_rules(labels: Mapping[str, Target]) -> dict[Colour, Target]:
+    """Return the user's label rules that name a pixel value or a #rrggbb colour, keyed by colour."""
+    rules: dict[Colour, Target] = {}
     for label, target in labels.items():
         if re.fullmatch(r"[0-9]{1,5}", label):
             rules[grey(int(label))] = target
@@ -51,64 +52,66 @@ def shade_rules(labels: Mapping[str, Target]) -> dict[Shade, Target]:
 @dataclass(frozen=True)
 class Mask:
     file: File
-    index: np.ndarray  # for each pixel, its row in `shades`
-    shades: np.ndarray  # rows of red, green and blue
+    index: np.ndarray  # for each pixel, its row in `colours`
+    colours: np.ndarray  # rows of red, green and blue
     used: np.ndarray  # the rows that occur
-    numbered: bool  # its rows are the numbers in the file: palette indices, or grey values
+    numbered: bool  # row numbers equal the values in the file: palette indices or grey values
     lossy: bool
 
-    def shade(self, row: int) -> Shade:
-        red, green, blue = self.shades[row].tolist()
+    def colour(self, row: int) -> Colour:
+        red, green, blue = self.colours[row].tolist()
         return red, green, blue
 
 
 def read_mask(file: File) -> Mask:
-    with opened(file.path, file.name) as picture:
-        lossy, orientation = picture.format == "JPEG", pending_orientation(picture)
-        index, shades = _palette(picture) if picture.mode == "P" else _indexed(_values(picture))
+    """Read a mask image as a table of colours and each pixel's row in that table."""
+    with opened(file.path, file.name) as image:
+        lossy, orientation = image.format == "JPEG", pending_orientation(image)
+        index, colours = _read_palette(image) if image.mode == "P" else _to_indexed(_read_pixels(image))
     index = apply_orientation(index, orientation)
-    used = np.arange(len(shades))
+    used = np.arange(len(colours))
     if index.dtype == np.uint8:
         used = np.flatnonzero(Image.fromarray(index).histogram())
-    if lossy and 0 < shades[used].max() < JPEG_DRIFT:
+    if lossy and 0 < colours[used].max() < JPEG_DRIFT:
         raise BadInput(f"{file}: its values are too small to survive JPEG: save the masks as PNG")
-    lossy = lossy or bool(np.isin(ONCE_A_JPEG, shades[used]).all())
-    return Mask(file, index, shades, used, index.dtype == np.uint8 and not lossy, lossy)
+    lossy = lossy or bool(np.isin(JPEG_NOISE_VALUES, colours[used]).all())
+    return Mask(file, index, colours, used, index.dtype == np.uint8 and not lossy, lossy)
 
 
-def _palette(picture: Image.Image) -> tuple[np.ndarray, np.ndarray]:
-    index = np.asarray(picture)
-    picture.apply_transparency()
-    stored = np.reshape(picture.getpalette("RGBA") or [], (-1, 4))
-    shades = np.zeros((256, 3), int)
-    shades[: len(stored)] = stored[:, :3] * (stored[:, 3:] > 0)
-    return (index, shades) if shades.any() else _indexed(index)  # a blank palette leaves only the indices
+def _read_palette(image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+    """Return a palette image's indices and colours. Transparent entries become black."""
+    index = np.asarray(image)
+    image.apply_transparency()
+    stored = np.reshape(image.getpalette("RGBA") or [], (-1, 4))
+    colours = np.zeros((256, 3), int)
+    colours[: len(stored)] = stored[:, :3] * (stored[:, 3:] > 0)
+    return (index, colours) if colours.any() else _to_indexed(index)  # a blank palette leaves only the indices
 
 
-def _values(picture: Image.Image) -> np.ndarray:
-    """Grey or RGB pixels, with 0 where the picture is clear."""
-    if picture.mode == "L":
-        return np.asarray(picture)
-    pixels = read_deep_pixels(picture)
+def _read_pixels(image: Image.Image) -> np.ndarray:
+    """Return an image's grey or RGB pixels, with 0 where it is transparent."""
+    if image.mode == "L":
+        return np.asarray(image)
+    pixels = read_deep_pixels(image)
     if pixels is None:
-        pixels = np.asarray(picture.convert("RGBA" if picture.has_transparency_data else "RGB"))
+        pixels = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
     if pixels.ndim == 2:
         return pixels
     if pixels.shape[2] == 4:
         painted = pixels[..., 3] > pixels[..., 3].max() // 2
         pixels = pixels[..., :3] * painted[..., None]
-        if not pixels.any() and not painted.all():  # drawn in black on a clear layer
+        if not pixels.any() and not painted.all():  # drawn in black on a transparent layer
             return painted * np.uint8(255)
     red, green, blue = cv2.split(pixels)
     is_grey = np.array_equal(red, green) and np.array_equal(red, blue)
-    if pixels.dtype == np.uint8 or (
-        is_grey and (red % 257).any()
-    ):  # deep greys are numbers, unless widened from 8 bits
+    # 16-bit greys are class numbers, unless they were scaled up from 8 bits.
+    if pixels.dtype == np.uint8 or (is_grey and (red % 257).any()):
         return red if is_grey else pixels
     return to_8_bits(red if is_grey else pixels)
 
 
-def _indexed(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _to_indexed(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Convert pixels to an index image and a table of colours."""
     if pixels.ndim == 2 and pixels.dtype.kind in "iu" and 0 <= pixels.min() <= pixels.max() <= 255:
         return pixels.astype(np.uint8, copy=False), np.arange(256).repeat(3).reshape(-1, 3)
     if pixels.ndim == 2:
@@ -122,90 +125,99 @@ def _indexed(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class Legend:
-    """What each shade of a set's masks means."""
+    """Maps the colours or values of a dataset's masks to classes."""
 
-    shades: dict[Shade, Target]
-    indices: dict[int, Target] = field(default_factory=dict)  # by the number in the file, where `shades` does not say
+    colours: dict[Colour, Target]
+    indices: dict[int, Target] = field(default_factory=dict)  # by pixel value, for colours not in `colours`
     rest: Target | None = None
 
     @property
     def targets(self) -> set[Target]:
-        return {*self.shades.values(), *self.indices.values(), *filter(None, [self.rest])}
+        return {*self.colours.values(), *self.indices.values(), *filter(None, [self.rest])}
 
     def with_rules(self, labels: Mapping[str, Target]) -> "Legend":
-        rules = shade_rules(labels)
-        numbers = {shade[0]: target for shade, target in rules.items() if shade == grey(shade[0])}
-        return Legend(self.shades | rules, self.indices | numbers, self.rest or labels.get(REST))
+        """Return a copy of the legend with the user's label rules applied."""
+        rules = colour_rules(labels)
+        numbers = {colour[0]: target for colour, target in rules.items() if colour == grey(colour[0])}
+        return Legend(self.colours | rules, self.indices | numbers, self.rest or labels.get(WILDCARD))
 
     def regions(self, file: File, size: Size) -> Iterator[tuple[Target, np.ndarray]]:
+        """Yield each non-background target in a mask file, with a bool mask of its pixels."""
         mask = read_mask(file)
         if (found := mask.index.shape[::-1]) != size:
             raise BadInput(f"{file}: the mask is {found[0]}×{found[1]}, but its image is {size[0]}×{size[1]}")
-        meanings = self._meanings(mask)
-        for target in sorted(set(meanings.values()) - {"background"}):
-            chosen = np.zeros(len(mask.shades), bool)
-            chosen[[row for row, meaning in meanings.items() if meaning == target]] = True
+        row_targets = self._targets_by_row(mask)
+        for target in sorted(set(row_targets.values()) - {"background"}):
+            chosen = np.zeros(len(mask.colours), bool)
+            chosen[[row for row, meaning in row_targets.items() if meaning == target]] = True
             yield target, chosen.take(mask.index)
 
     def targets_in(self, file: File) -> set[Target]:
-        return set(self._meanings(read_mask(file)).values())
+        return set(self._targets_by_row(read_mask(file)).values())
 
-    def strangers(self, mask: Mask, also_known: Sequence[Shade] = ()) -> list[Shade]:
-        """Shades that mean something new, as against the blends that resizing and JPEG leave along edges."""
-        known = [*self.shades, *also_known]
-        found: list[Shade] = []
-        rows = np.array([row for row in mask.used if not self._exact(mask, row) and mask.shade(row) not in known], int)
+    def find_unknown_colours(self, mask: Mask, also_known: Sequence[Colour] = ()) -> list[Colour]:
+        """Return the mask's colours that the legend lacks, ignoring edge blends from resizing and JPEG."""
+        known = [*self.colours, *also_known]
+        found: list[Colour] = []
+        rows = np.array(
+            [row for row in mask.used if not self._exact_target(mask, row) and mask.colour(row) not in known], int
+        )
         if not rows.size:
             return []
-        drift, shades = JPEG_DRIFT * mask.lossy, mask.shades[rows]
-        plane = mask.shades.sum(axis=1).astype(np.float32).take(mask.index)
+        drift, colours = JPEG_DRIFT * mask.lossy, mask.colours[rows]
+        plane = mask.colours.sum(axis=1).astype(np.float32).take(mask.index)
         flat = cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, np.ones((3, 3))) <= drift / 2
-        areas = np.bincount(mask.index[flat], minlength=len(mask.shades))[rows]
-        distance = _distances(shades, known).min(axis=1)
-        while len(found) <= MOST_SHADES:
+        areas = np.bincount(mask.index[flat], minlength=len(mask.colours))[rows]
+        distance = _distances(colours, known).min(axis=1)
+        while len(found) <= MAX_COLOURS:
             weights = areas * (distance > drift)
-            if not weights.any():  # a thin line is no blend either, if nothing known is as bright
-                weights = shades.max(axis=1) * (shades.max(axis=1) > max(map(max, known + found)) + 2 * drift)
+            if not weights.any():  # a thin line also counts if it is brighter than every known colour
+                weights = colours.max(axis=1) * (colours.max(axis=1) > max(map(max, known + found)) + 2 * drift)
             if not weights.any():
                 break
-            found.append(mask.shade(rows[weights.argmax()]))
-            distance = np.minimum(distance, _distances(shades, found[-1:])[:, 0])
-        if len(found) > MOST_SHADES:
-            raise BadInput(f"{mask.file}: not a mask: it has more than {MOST_SHADES} shades")
+            found.append(mask.colour(rows[weights.argmax()]))
+            distance = np.minimum(distance, _distances(colours, found[-1:])[:, 0])
+        if len(found) > MAX_COLOURS:
+            raise BadInput(f"{mask.file}: not a mask: it has more than {MAX_COLOURS} colours")
         return found
 
-    def _exact(self, mask: Mask, row: int) -> Target | None:
-        return self.shades.get(mask.shade(row)) or (self.indices.get(row) if mask.numbered else None)
+    def _exact_target(self, mask: Mask, row: int) -> Target | None:
+        """Return the target that the legend gives for one row of the mask's colour table, if any."""
+        return self.colours.get(mask.colour(row)) or (self.indices.get(row) if mask.numbered else None)
 
-    def _meanings(self, mask: Mask) -> dict[int, Target]:
+    def _targets_by_row(self, mask: Mask) -> dict[int, Target]:
+        """Return the target of each colour row that the mask uses. Edge blends take that of the nearest colour."""
         fallback = None if mask.lossy else self.rest
-        meanings = {row: target for row in mask.used.tolist() if (target := self._exact(mask, row) or fallback)}
-        if len(meanings) == len(mask.used):
-            return meanings
-        anchors = self.shades | {mask.shade(row): target for row, target in meanings.items()}
-        if strangers := self.strangers(mask):
+        row_targets = {
+            row: target for row in mask.used.tolist() if (target := self._exact_target(mask, row) or fallback)
+        }
+        if len(row_targets) == len(mask.used):
+            return row_targets
+        anchors = self.colours | {mask.colour(row): target for row, target in row_targets.items()}
+        if unknown := self.find_unknown_colours(mask):
             if not self.rest:
-                named = [shade for shade, target in anchors.items() if target != "background"]
-                raise unexplained(mask.file, strangers + named if len(named) == 1 else strangers)
-            anchors |= dict.fromkeys(strangers, self.rest)
+                named = [colour for colour, target in anchors.items() if target != "background"]
+                raise unknown_colours_error(mask.file, unknown + named if len(named) == 1 else unknown)
+            anchors |= dict.fromkeys(unknown, self.rest)
         targets = list(anchors.values())
-        nearest = _distances(mask.shades[mask.used], list(anchors)).argmin(axis=1)
-        return {row: targets[place] for row, place in zip(mask.used.tolist(), nearest, strict=True)}
+        nearest = _distances(mask.colours[mask.used], list(anchors)).argmin(axis=1)
+        return {row: targets[position] for row, position in zip(mask.used.tolist(), nearest, strict=True)}
 
 
-def _distances(shades: np.ndarray, others: Sequence[Shade]) -> np.ndarray:
-    return np.stack([np.abs(shades - other).max(axis=1).astype(np.int32) for other in others], axis=1)
+def _distances(colours: np.ndarray, others: Sequence[Colour]) -> np.ndarray:
+    """Return the largest channel difference between each of `colours` and each of `others`."""
+    return np.stack([np.abs(colours - other).max(axis=1).astype(np.int32) for other in others], axis=1)
 
 
-def survey(files: Sequence[File], legend: Legend) -> list[Shade]:
-    """The shades that `legend` lacks, in masks spread over the set. Reading a mask catches any that this misses."""
-    found: list[Shade] = []
+def sample_unknown_colours(files: Sequence[File], legend: Legend) -> list[Colour]:
+    """Return the colours that `legend` lacks in a sample of the masks. Others are reported when their mask is read."""
+    found: list[Colour] = []
     marked = False
-    for count, file in enumerate(_interleaved(files), 1):
+    for count, file in enumerate(_interleave(files), 1):
         mask = read_mask(file)
-        found += legend.strangers(mask, found)
-        marked = marked or mask.shades[mask.used].any()
-        if marked and count >= SURVEYED:
+        found += legend.find_unknown_colours(mask, found)
+        marked = marked or mask.colours[mask.used].any()
+        if marked and count >= SAMPLED_MASKS:
             break
     return sorted(found)
 
@@ -213,25 +225,26 @@ def survey(files: Sequence[File], legend: Legend) -> list[Shade]:
 def undrawn_classes(files: Sequence[File], legend: Legend) -> set[ClassName]:
     """Return the legend's classes that no mask shows. Stops reading as soon as each has been seen."""
     undrawn = set(classes_among(legend.targets))
-    for file in _interleaved(files):
+    for file in _interleave(files):
         if not undrawn:
             break
         try:
             undrawn.difference_update(legend.targets_in(file))
-        except BadInput:  # keep the frames, so that reading them reports this fault with any others
+        except BadInput:  # keep the frames, so that reading them reports this error with any others
             return set()
     return undrawn
 
 
-def _interleaved(files: Sequence[File]) -> list[File]:
-    """Reorder the files so that any first few are spread over the set."""
-    step = max(1, len(files) // SURVEYED)
+def _interleave(files: Sequence[File]) -> list[File]:
+    """Reorder the files so that the first few are spread evenly over the dataset."""
+    step = max(1, len(files) // SAMPLED_MASKS)
     return [file for start in range(step) for file in files[start::step]]
 
 
-def unexplained(source: object, shades: Sequence[Shade]) -> BadInput:
-    names = [spell(shade) for shade in sorted(shades)]
-    hint = ". Some sets use 255 for pixels to ignore" if WHITE in shades else ""
+def unknown_colours_error(source: object, colours: Sequence[Colour]) -> BadInput:
+    """Return an error that asks the user what these mask colours mean."""
+    names = [format_colour(colour) for colour in sorted(colours)]
+    hint = ". Some sets use 255 for pixels to ignore" if WHITE in colours else ""
     return BadInput(
         f"{source}: say what these mask values mean: {listing(names)}. "
         f"Give --label '{names[0]}=MEANING' for each, with {CHOICES}{hint}"

@@ -1,11 +1,11 @@
-"""What a set's label names mean to Trocar."""
+"""Mapping of a dataset's label names to Trocar's classes."""
 
 import re
 from collections.abc import Iterable, Mapping
 
 from ml.classes import CLASSES, ClassName
 from ml.datasets.options import DatasetOptions, Target
-from ml.datasets.tree import fold
+from ml.datasets.tree import fold_case
 from ml.errors import BadInput
 
 WHOLE_NAMES: dict[Target, str] = {
@@ -19,64 +19,68 @@ LAST_WORDS: dict[Target, str] = {
     "background": "background, tissue, wall, liver, gallbladder, fat, duct, artery, vein, ligament, plate, triangle, "
     "tract, intestine, colon, stomach, spleen, pancrea, kidney, parenchyma, ureter, uteru, ovary",
 }
-DOUBTFUL = re.compile(r"\b(no|non|not|without)\b|bl(oo|ee)d|clot|ha?em")  # "no tool", "bleeding artery"
+AMBIGUOUS = re.compile(r"\b(no|non|not|without)\b|bl(oo|ee)d|clot|ha?em")  # "no tool", "bleeding artery"
 CHOICES = "instrument, blood, background or ignore"
-REST = "*"
+WILDCARD = "*"
 
 
-def plain(name: str) -> str:
-    return " ".join(fold(name).replace("_", " ").replace("-", " ").split())
+def normalise_label(name: str) -> str:
+    """Normalise a label name for comparison: fold its case, and turn separators into single spaces."""
+    return " ".join(fold_case(name).replace("_", " ").replace("-", " ").split())
 
 
-def usual_meaning(name: str) -> Target | None:
-    """Only for names that leave no doubt. Plurals and a trailing number do not count."""
-    words = plain(name).rstrip("0123456789 ").removesuffix("s")
+def default_target(name: str) -> Target | None:
+    """Return the target of a well-known, unambiguous label name, or None. Ignores plurals and trailing numbers."""
+    words = normalise_label(name).rstrip("0123456789 ").removesuffix("s")
     for target, names in WHOLE_NAMES.items():
         if words in names.split(", "):
             return target
     for target, names in LAST_WORDS.items():
-        if words.rpartition(" ")[2] in names.split(", ") and not DOUBTFUL.search(words):
+        if words.rpartition(" ")[2] in names.split(", ") and not AMBIGUOUS.search(words):
             return target
     return None
 
 
 def classes_among(targets: Iterable[Target | None]) -> tuple[ClassName, ...]:
+    """Return the targets that are classes (not `background` or `ignore`), in the standard order."""
     targets = set(targets)
     return tuple(name for name in CLASSES if name in targets)
 
 
-def listing(names: Iterable[object], most: int = 20) -> str:
+def listing(names: Iterable[object], limit: int = 20) -> str:
+    """Join names with commas, ending in "and N more" after `limit` names."""
     names = list(names)
-    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return ", ".join(map(str, names[:limit])) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
 
 
-class Meanings:
-    """Applies the user's rules, then the usual meanings, and keeps what it decided for the report."""
+class LabelMapper:
+    """Maps label names to targets by the user's rules, then by well-known names. Records the result for the report."""
 
     def __init__(self, options: DatasetOptions) -> None:
-        self._rules = {plain(label): target for label, target in options.labels.items()}
+        self._rules = {normalise_label(label): target for label, target in options.labels.items()}
         self._mask_class = options.mask_class
-        self.decided: dict[str, Target] = {}
+        self.resolved: dict[str, Target] = {}
 
-    def of(self, name: str, default: Target | None = None) -> Target | None:
-        return self._rules.get(plain(name)) or default or usual_meaning(name)
+    def target_of(self, name: str, default: Target | None = None) -> Target | None:
+        """Return a label's target from the user's rules, `default` or the well-known names, or None if it has none."""
+        return self._rules.get(normalise_label(name)) or default or default_target(name)
 
     def resolve(
         self, names: Iterable[str], source: object, defaults: Mapping[str, Target] | None = None
     ) -> dict[str, Target]:
-        """The meaning of every name, or a message that asks for those in doubt."""
-        known = {name: self.of(name, (defaults or {}).get(name)) for name in names}
-        doubtful = [name for name, target in known.items() if not target]
-        rest: Target | None = self._rules.get(REST)
-        alone = len(doubtful) == 1 and not classes_among(known.values())
+        """Return the target of every name. Raise BadInput that asks about any ambiguous names."""
+        known = {name: self.target_of(name, (defaults or {}).get(name)) for name in names}
+        ambiguous = [name for name, target in known.items() if not target]
+        rest: Target | None = self._rules.get(WILDCARD)
+        alone = len(ambiguous) == 1 and not classes_among(known.values())
         if alone:
             rest = rest or self._mask_class
         targets = {name: target for name, meaning in known.items() if (target := meaning or rest)}
         if len(targets) < len(known):
             raise BadInput(
-                f"{source}: say what these labels mean: {listing(map(repr, doubtful))}. "
+                f"{source}: say what these labels mean: {listing(map(repr, ambiguous))}. "
                 + ("Give --class instrument or --class blood, or " if alone else "Give ")
-                + f"--label {doubtful[0] + '=MEANING'!r} with {CHOICES}; --label '*=background' covers all the others"
+                + f"--label {ambiguous[0] + '=MEANING'!r} with {CHOICES}; --label '*=background' covers all the others"
             )
-        self.decided |= {name.strip(): target for name, target in targets.items()}
+        self.resolved |= {name.strip(): target for name, target in targets.items()}
         return targets

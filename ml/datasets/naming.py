@@ -1,4 +1,4 @@
-"""Works out each frame's split, case and source from its path."""
+"""Inference of each frame's split, case and source from its path."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,7 @@ from ml.datasets.frames import Frame
 from ml.datasets.options import DatasetOptions
 from ml.datasets.prefixes import original_stems
 from ml.datasets.sample import Split
-from ml.datasets.tree import fold
+from ml.datasets.tree import fold_case
 
 SPLIT_WORDS: dict[Split, str] = {"train": "train(ing)?", "val": "val(id(ation)?)?", "test": "test(ing)?"}
 LAYOUT_WORD = re.compile(r"(jpeg)?images?|imgs?|frames?|data(set)?|set|default|left|raw", re.IGNORECASE)
@@ -18,57 +18,61 @@ ROBOFLOW_TAIL = re.compile(r"(_[a-z]{3,4})?\.rf\.\w+$", re.IGNORECASE)
 FRAME_NUMBER = re.compile(r"(^|[ ._-])(frame|image|img)[ ._-]?\d.*|(^|[ ._-])f?\d+$", re.IGNORECASE)
 
 
-def _words(name: str) -> list[str]:
+def _split_into_words(name: str) -> list[str]:
     return re.split(r"[ ._-]+", name)
 
 
-def _split_word(word: str) -> Split | None:
+def _parse_split(word: str) -> Split | None:
+    """Return the split that a word such as `valid` or `train2017` stands for, or None."""
     return next((split for split, rule in SPLIT_WORDS.items() if re.fullmatch(rf"{rule}(20\d\d)?", word.lower())), None)
 
 
-def split_named(names: Iterable[str]) -> Split | None:
-    """The split that the last such name gives, as `valid`, `train2017` and `instances_test` do."""
+def split_from_names(names: Iterable[str]) -> Split | None:
+    """Return the split in the last name that mentions exactly one, such as `valid` or `instances_test`."""
     for name in reversed(list(names)):
-        if len(splits := set(filter(None, map(_split_word, _words(name))))) == 1:
+        if len(splits := set(filter(None, map(_parse_split, _split_into_words(name))))) == 1:
             return splits.pop()
     return None
 
 
-def _is_layout(folder: str) -> bool:
-    return all(LAYOUT_WORD.fullmatch(word) or _split_word(word) for word in _words(folder))
+def _is_generic(folder: str) -> bool:
+    """Return whether a folder name has only generic words, such as `images` or `train`, and so names no case."""
+    return all(LAYOUT_WORD.fullmatch(word) or _parse_split(word) for word in _split_into_words(folder))
 
 
 def _case_in_name(stem: str) -> str:
-    """What stands before the frame's number: `video12` in `video12_frame_0340`."""
+    """Return the part of a file name before the frame number: `video12` in `video12_frame_0340`."""
     stem = ROBOFLOW_TAIL.sub("", stem)
     number = FRAME_NUMBER.search(stem)
     prefix = stem[: number.start()].rstrip(" ._-") if number else ""
-    return "" if _is_layout(prefix) else prefix
+    return "" if _is_generic(prefix) else prefix
 
 
-def _names_a_case(stem: str) -> bool:
+def _has_case_name(stem: str) -> bool:
     return "__" in stem or bool(_case_in_name(stem))
 
 
-def part_of(frame: Frame) -> tuple[str, ...]:
-    """Return the folders that set the frame's part of a set apart, leaving aside splits and names such as `images`."""
-    return tuple(name for name in frame.image.folder if not _is_layout(name))
+def source_folders(frame: Frame) -> tuple[str, ...]:
+    """Return the folders that identify the frame's source, without splits and generic names such as `images`."""
+    return tuple(name for name in frame.image.folder if not _is_generic(name))
 
 
-def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> list[tuple[str, str, Split | None]]:
-    """The case, source and split of each frame. In doubt, cases err on the large side, which keeps splits honest."""
+def infer_cases_and_splits(
+    frames: Sequence[Frame], set_name: str, options: DatasetOptions
+) -> list[tuple[str, str, Split | None]]:
+    """Return each frame's case, source and split. If unsure, prefer larger cases, so that splits do not leak."""
     paths = {frame.image.name.rpartition("/")[0] for frame in frames}
-    own = {path: [name for name in path.split("/") if name and not _is_layout(name)] for path in paths}
-    splits = {path: split_named(path.split("/")) or _split_word(set_name) for path in paths}
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*own.values(), strict=False))))
-    # Zipping a set puts a folder around all its splits, which does not make them one operation.
+    named_folders = {path: [name for name in path.split("/") if name and not _is_generic(name)] for path in paths}
+    splits = {path: split_from_names(path.split("/")) or _parse_split(set_name) for path in paths}
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*named_folders.values(), strict=False))))
+    # Zipping a dataset puts one folder around all its splits. That folder is not a case.
     is_split = len({frame.split or splits[frame.image.name.rpartition("/")[0]] for frame in frames}) > 1
     around = commonpath(list(paths)).split("/") if is_split else []
     placed = []
-    spellings: dict[str, str] = {}  # cases are matched by name, so each keeps one
-    for frame, stem in zip(frames, original_stems([frame.image.name for frame in frames], _names_a_case), strict=True):
+    spellings: dict[str, str] = {}  # cases are matched by name, so each gets one spelling
+    for frame, stem in zip(frames, original_stems([frame.image.name for frame in frames], _has_case_name), strict=True):
         path = frame.image.name.rpartition("/")[0]
-        folders, split = own[path], frame.split or splits[path]
+        folders, split = named_folders[path], frame.split or splits[path]
         stated = stem.partition("__")[0] if "__" in stem else ""
         innermost, first_to_differ = "".join(folders[-1:]), "".join(folders[shared : shared + 1])
         unwrapped = f"{innermost} {split}" if split and innermost and innermost in around else innermost
@@ -78,12 +82,12 @@ def place(frames: Sequence[Frame], set_name: str, options: DatasetOptions) -> li
             "folder": innermost,
             "frame": frame.image.name.rpartition(".")[0],
         }[options.cases]
-        case = case or (f"{set_name} {split}" if split and not _split_word(set_name) else set_name)
-        case = spellings.setdefault(fold(case), normalize("NFC", case))  # macOS spells accented letters in two parts
-        placed.append((case, _source(folders, case), None if options.resplit else split))
+        case = case or (f"{set_name} {split}" if split and not _parse_split(set_name) else set_name)
+        case = spellings.setdefault(fold_case(case), normalize("NFC", case))  # macOS decomposes accented letters
+        placed.append((case, _source_folder(folders, case), None if options.resplit else split))
     return placed
 
 
-def _source(folders: list[str], case: str) -> str:
-    """The innermost folder above the case's own."""
-    return "".join(list(takewhile(lambda folder: fold(folder) != fold(case), folders))[-1:])
+def _source_folder(folders: list[str], case: str) -> str:
+    """Return the name of the folder directly above the case's folder, or an empty string."""
+    return "".join(list(takewhile(lambda folder: fold_case(folder) != fold_case(case), folders))[-1:])

@@ -11,13 +11,14 @@ from ml.view import Size
 def upright_labels(frame: Frame, default: ExifUse | None) -> Labels:
     """Return the frame's labels, aligned with its image as displayed.
 
-    `default` applies where the labels do not show which way up they were drawn. Without it, they are refused.
+    Some labelling tools apply EXIF orientation and others ignore it. `default` says which, for labels that fit either
+    way. Without a default, such labels raise BadInput.
     """
     displayed, orientation = size_and_orientation(frame.image.path, frame.image.name)
     if orientation == 1:
         return frame.draw(displayed)
     stored = turned_size(displayed, orientation)
-    use = _evident_use(frame, displayed, stored) or default
+    use = _infer_exif_use(frame, displayed, stored) or default
     if use == "ignored":
         return {name: apply_orientation(plane, orientation) for name, plane in frame.draw(stored).items()}
     labels = frame.draw(displayed)
@@ -29,11 +30,12 @@ def upright_labels(frame: Frame, default: ExifUse | None) -> Labels:
     return labels
 
 
-def _evident_use(frame: Frame, displayed: Size, stored: Size) -> ExifUse | None:
+def _infer_exif_use(frame: Frame, displayed: Size, stored: Size) -> ExifUse | None:
+    """Infer from sizes and tags whether the labelling tool applied the EXIF orientation. Return None if unclear."""
     size = frame.size
     if frame.mask:
         size, orientation = size_and_orientation(frame.mask.path, frame.mask.name)
-        if orientation != 1:  # it is turned by its own tag as it is read
+        if orientation != 1:  # the mask's own tag is applied when it is read
             return "applied"
     if size and displayed != stored:
         return "ignored" if size == stored else "applied"

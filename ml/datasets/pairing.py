@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from ml.datasets.frames import Intake
+from ml.datasets.frames import ReadContext
 from ml.datasets.tree import File, Key, Tree
 from ml.errors import BadInput
 
@@ -18,13 +18,13 @@ _ROLE = rf"(?:{IMAGE_WORD}|{MASK_WORD}|raw|class|blood|instrument|jpe?g|png|bmp|
 _ROLE_AFFIXES = re.compile(rf"^{_ROLE}(?:{GAP}|(?=\d))|(?:{GAP}{_ROLE}){{1,3}}$")
 
 
-def image_folders(tree: Tree) -> Iterator[tuple[Key, list[Key]]]:
-    """Folders such as `images` or `train_images`, each with the folders beside it such as `masks` or `train_masks`."""
+def find_image_folders(tree: Tree) -> Iterator[tuple[Key, list[Key]]]:
+    """Yield each folder such as `train_images`, with its sibling mask folders such as `train_masks`."""
     masks = defaultdict(list)
-    for folder in tree.picture_folders:
+    for folder in tree.image_folders:
         if match := MASK_FOLDER.fullmatch(folder[-1]):
             masks[folder[:-1], match.groups()].append(folder)
-    for folder in tree.picture_folders:
+    for folder in tree.image_folders:
         if match := IMAGE_FOLDER.fullmatch(folder[-1]):
             yield folder, masks[folder[:-1], match.groups()]
 
@@ -32,7 +32,7 @@ def image_folders(tree: Tree) -> Iterator[tuple[Key, list[Key]]]:
 def match_masks(
     images: Sequence[File], masks: Sequence[File], image_depth: int, mask_depth: int
 ) -> dict[File, File | None]:
-    """Each image's mask. Their paths agree below the given depths, but for words such as `_mask` or `img_`."""
+    """Return each image's mask, matched by path below the given depths. Affixes such as `_mask` are ignored."""
     exact: dict[Key, list[File]] = {}
     loose: dict[Key, list[File]] = {}
     stems = {(*image.folder[image_depth:], image.stem) for image in images}
@@ -41,12 +41,12 @@ def match_masks(
         if key in stems:
             exact.setdefault(key, []).append(mask)
         else:
-            loose.setdefault(_bare(key), []).append(mask)
+            loose.setdefault(_strip_affixes(key), []).append(mask)
     matched: dict[File, File | None] = {}
     owners: dict[File, File] = {}
     for image in images:
         key = (*image.folder[image_depth:], image.stem)
-        found = exact.get(key) or loose.get(_bare(key), [])
+        found = exact.get(key) or loose.get(_strip_affixes(key), [])
         if len(found) > 1:
             raise BadInput(f"{image}: its mask could be {found[0]} or {found[1]}: leave one out with --exclude")
         if found and (owner := owners.setdefault(found[0], image)) != image:
@@ -55,15 +55,15 @@ def match_masks(
     return matched
 
 
-def _bare(key: Key) -> Key:
+def _strip_affixes(key: Key) -> Key:
     return (*key[:-1], _ROLE_AFFIXES.sub("", key[-1]))
 
 
-def pair_folders(intake: Intake, images: Key, masks: Key, ending: str = "") -> dict[File, File | None]:
-    """Matches two folders, and notes masks that have no image. Empty where they have no name in common."""
-    files = [file for file in intake.tree.pictures_under(masks) if file.stem.endswith(ending)]
-    matched = match_masks(intake.tree.pictures_under(images), files, len(images), len(masks))
+def pair_folders(context: ReadContext, images: Key, masks: Key, ending: str = "") -> dict[File, File | None]:
+    """Match a folder of images to a folder of masks, and record masks with no image. Return {} if none match."""
+    files = [file for file in context.tree.images_under(masks) if file.stem.endswith(ending)]
+    matched = match_masks(context.tree.images_under(images), files, len(images), len(masks))
     if not any(matched.values()):
         return {}
-    intake.missing_images.update(file.name for file in set(files) - set(matched.values()))
+    context.missing_images.update(file.name for file in set(files) - set(matched.values()))
     return matched

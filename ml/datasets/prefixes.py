@@ -14,15 +14,12 @@ MIN_UNIQUE_SHARE = 0.8
 MAX_PREFIXES = 3  # each pass through a tool adds one
 
 
-def original_stems(paths: Sequence[str], names_a_case: Callable[[str], bool]) -> list[str]:
-    """Return each path's stem, without any prefix that identifies the file and not its operation.
-
-    A short prefix is removed only if the rest of the name still `names_a_case`.
-    """
+def original_stems(paths: Sequence[str], has_case_name: Callable[[str], bool]) -> list[str]:
+    """Return each path's stem without a labelling tool's per-file prefix, which would make each frame a case."""
     stems = [PurePosixPath(path).stem for path in paths]
     folders = [path.rpartition("/")[0] for path in paths]
     for _ in range(MAX_PREFIXES):
-        matches = {n: match for n, stem in enumerate(stems) if (match := _prefix(stem, names_a_case))}
+        matches = {n: match for n, stem in enumerate(stems) if (match := _match_tool_prefix(stem, has_case_name))}
         uses = Counter(match[1] for match in matches.values())
         by_folder = defaultdict(list)
         for n in matches:
@@ -35,8 +32,9 @@ def original_stems(paths: Sequence[str], names_a_case: Callable[[str], bool]) ->
     return stems
 
 
-def _prefix(stem: str, names_a_case: Callable[[str], bool]) -> re.Match[str] | None:
+def _match_tool_prefix(stem: str, has_case_name: Callable[[str], bool]) -> re.Match[str] | None:
+    """Match a prefix that a labelling tool may have added. A short one counts only if a case name follows it."""
     if match := RANDOM_PREFIX.match(stem):
         return match
     match = SHORT_PREFIX.match(stem)
-    return match if match and names_a_case(stem[match.end() :]) else None
+    return match if match and has_case_name(stem[match.end() :]) else None

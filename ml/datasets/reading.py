@@ -1,4 +1,4 @@
-"""Opens a folder or zip as samples."""
+"""Reading of a dataset folder or zip, in any supported format, as a list of samples."""
 
 import re
 import tempfile
@@ -12,13 +12,13 @@ from pathlib import Path
 from ml.classes import ClassName
 from ml.datasets.archive import unpack
 from ml.datasets.formats import READERS
-from ml.datasets.frames import Frame, Intake
-from ml.datasets.meanings import Meanings, classes_among, listing
-from ml.datasets.naming import part_of, place, split_named
+from ml.datasets.frames import Frame, ReadContext
+from ml.datasets.meanings import LabelMapper, classes_among, listing
+from ml.datasets.naming import infer_cases_and_splits, source_folders, split_from_names
 from ml.datasets.options import DatasetOptions
 from ml.datasets.orientation import upright_labels
 from ml.datasets.sample import Sample
-from ml.datasets.tissue import NOTE, read_tissue
+from ml.datasets.tissue import NOTE, read_background_cases
 from ml.datasets.tree import Tree
 from ml.errors import BadInput
 
@@ -27,20 +27,20 @@ APPLY_EXIF = ("cvat-masks", "cvat-xml", "yolo")  # CVAT and Ultralytics define l
 
 
 class Dataset(list[Sample]):
-    """The samples, with what was noticed on the way to them."""
+    """A list of samples, with the formats, label mapping and unmatched files found during import."""
 
-    def __init__(self, samples: Iterable[Sample], formats: list[str], intake: Intake) -> None:
+    def __init__(self, samples: Iterable[Sample], formats: list[str], context: ReadContext) -> None:
         super().__init__(samples)
-        self.formats, self.options = formats, intake.options
-        self.labels = intake.meanings.decided
-        self.missing_masks = sorted(intake.missing_masks)
-        self.missing_images = sorted(intake.missing_images)
-        self.undrawn = dict(intake.undrawn)
+        self.formats, self.options = formats, context.options
+        self.labels = context.mapper.resolved
+        self.missing_masks = sorted(context.missing_masks)
+        self.missing_images = sorted(context.missing_images)
+        self.undrawn = dict(context.undrawn)
 
 
 @contextmanager
 def open_dataset(path: Path, options: DatasetOptions | None = None, label: str | None = None) -> Iterator[Dataset]:
-    """Yields the samples of a folder or zip, which can be read until the block ends. Messages call it `label`."""
+    """Yield the samples of a folder or zip, readable until the block ends. `label` names it in error messages."""
     options, label = options or DatasetOptions(), label or path.resolve().name
     if not path.exists():
         raise BadInput(f"{label}: no such folder or zip")
@@ -49,89 +49,94 @@ def open_dataset(path: Path, options: DatasetOptions | None = None, label: str |
         if root != path:
             unpack(path, root, label)
         try:
-            intake = Intake(Tree(root, options.exclude), options, Meanings(options), Path(scratch))
-            dataset = _read(intake, re.sub(r"(?i)\.zip$", "", label))
+            context = ReadContext(Tree(root, options.exclude), options, LabelMapper(options), Path(scratch))
+            dataset = _read_samples(context, re.sub(r"(?i)\.zip$", "", label))
         except BadInput as error:
             raise BadInput(f"{label}: {error}") from None
         yield dataset
 
 
-def _read(intake: Intake, set_name: str) -> Dataset:
-    found = _frames_by_format(intake)
-    frames = _one_for_each_image(found)
+def _read_samples(context: ReadContext, set_name: str) -> Dataset:
+    """Run the format readers, and turn their frames into samples with a case, source and split."""
+    found = _frames_by_format(context)
+    frames = _unique_frames(found)
     labelled = {frame.image for frame in frames}
-    if intake.options.unmarked != "empty":
-        frames = list(_without_undrawn(frames, intake))
+    if context.options.unmarked != "empty":
+        frames = list(_drop_undrawn_classes(frames, context))
     if not frames:
-        raise BadInput(_why_nothing(intake))
-    for picture in intake.tree.pictures:
-        folders = [name for name in picture.folder if not split_named([name])]
-        if picture not in labelled and folders and folders[-1] in FRAME_FOLDERS:
-            intake.missing_masks.add(picture.name)
-    samples, tissue = [], cache(read_tissue)
+        raise BadInput(_explain_empty(context))
+    for file in context.tree.images:
+        folders = [name for name in file.folder if not split_from_names([name])]
+        if file not in labelled and folders and folders[-1] in FRAME_FOLDERS:
+            context.missing_masks.add(file.name)
+    samples, background_cases = [], cache(read_background_cases)
     displayed = {frame.image for name in APPLY_EXIF for frame in found.get(name, ())}
-    for frame, (case, source, split) in zip(frames, place(frames, set_name, intake.options), strict=True):
-        exif = intake.options.exif or ("applied" if frame.image in displayed else None)
+    for frame, (case, source, split) in zip(
+        frames, infer_cases_and_splits(frames, set_name, context.options), strict=True
+    ):
+        exif = context.options.exif or ("applied" if frame.image in displayed else None)
         sample = Sample(frame.image.name, frame.image.path, partial(upright_labels, frame, exif), case, source, split)
         if sample.synthetic:
-            sample = replace(sample, tissue_of=tissue(intake.tree.nearest(frame.image.folder, NOTE)))
+            sample = replace(sample, tissue_of=background_cases(context.tree.nearest(frame.image.folder, NOTE)))
         samples.append(sample)
-    return Dataset(samples, list(found), intake)
+    return Dataset(samples, list(found), context)
 
 
-def _without_undrawn(frames: list[Frame], intake: Intake) -> Iterator[Frame]:
-    """Leave a class unknown wherever a part of the set declares it, but never draws it in any of its splits.
+def _drop_undrawn_classes(frames: list[Frame], context: ReadContext) -> Iterator[Frame]:
+    """Yield the frames without the classes that their source declares but never draws, in any split.
 
-    Tools export every label of a project, so the class may be absent, or nobody may have looked for it.
+    Tools export every label of a project, so such a class may be absent, or nobody may have looked for it.
     """
-    parts = [part_of(frame) for frame in frames]
+    parts = [source_folders(frame) for frame in frames]
     drawn: dict[tuple[str, ...], set[ClassName]] = defaultdict(set)
     for frame, part in zip(frames, parts, strict=True):
         drawn[part].update(name for name in frame.classes if name not in frame.undrawn)
     for frame, part in zip(frames, parts, strict=True):
-        intake.undrawn.update(set(frame.classes) - drawn[part])
+        context.undrawn.update(set(frame.classes) - drawn[part])
         if classes := classes_among(drawn[part].intersection(frame.classes)):
             yield replace(frame, classes=classes)
 
 
-def _frames_by_format(intake: Intake) -> dict[str, list[Frame]]:
-    """Every reader has a look, since a set may join sources in different formats."""
-    chosen = intake.options.format
+def _frames_by_format(context: ReadContext) -> dict[str, list[Frame]]:
+    """Return the frames that each reader finds. All readers run, since a dataset may mix formats."""
+    chosen = context.options.format
     if chosen and chosen not in READERS:
         raise BadInput(f"there is no format {chosen!r}: choose from {', '.join(READERS)}")
-    found, faults = {}, []
+    found, errors = {}, []
     for name in [chosen] if chosen else READERS:
         try:
-            if frames := list(READERS[name](intake)):
+            if frames := list(READERS[name](context)):
                 found[name] = frames
-        except BadInput as fault:
-            faults.append(fault)
-    if faults:
+        except BadInput as error:
+            errors.append(error)
+    if errors:
         others = "".join(f". Or read only the set's {name} labels, with --format {name}" for name in found)
-        raise BadInput(f"{faults[0]}{others}")
+        raise BadInput(f"{errors[0]}{others}")
     return found
 
 
-def _one_for_each_image(found: dict[str, list[Frame]]) -> list[Frame]:
-    seen: dict[str, tuple[str, Frame]] = {}
+def _unique_frames(found: dict[str, list[Frame]]) -> list[Frame]:
+    """Return all frames sorted by image name. Raise BadInput if an image is labelled twice."""
+    by_image: dict[str, tuple[str, Frame]] = {}
     for name, frames in found.items():
         for frame in frames:
-            first_name, first = seen.setdefault(frame.image.name, (name, frame))
+            first_name, first = by_image.setdefault(frame.image.name, (name, frame))
             if first is not frame:
                 choice = f"choose --format {first_name} or --format {name}"
                 advice = "leave one out with --exclude" if first_name == name else choice
                 raise BadInput(f"{frame.image} is labelled twice, in {first.origin} and {frame.origin}: {advice}")
-    return [seen[image][1] for image in sorted(seen)]
+    return [by_image[image][1] for image in sorted(by_image)]
 
 
-def _why_nothing(intake: Intake) -> str:
-    if intake.missing_images:
-        return f"the labels came without their images ({listing(sorted(intake.missing_images), 3)}): export both"
-    if undrawn := intake.undrawn:
+def _explain_empty(context: ReadContext) -> str:
+    """Return a message that explains why no labelled frames were found."""
+    if context.missing_images:
+        return f"the labels came without their images ({listing(sorted(context.missing_images), 3)}): export both"
+    if undrawn := context.undrawn:
         return f"it declares {listing(sorted(undrawn))}, but draws none. If its frames show none, give --unmarked empty"
-    if decided := intake.meanings.decided:
+    if resolved := context.mapper.resolved:
         return (
-            f"no frame is fully labelled for instrument or blood. The labels are {listing(decided)}: map them with "
+            f"no frame is fully labelled for instrument or blood. The labels are {listing(resolved)}: map them with "
             "--label 'NAME=MEANING' or, if masks exist only where a label occurs, give --unmarked empty"
         )
     return (

@@ -1,4 +1,4 @@
-"""One labelled frame, whatever format it came from."""
+"""The format-independent type for one labelled frame."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,19 +23,19 @@ class Sample:
     image: Path
     read_labels: Callable[[], Labels]
     case: str  # the operation or video that it was taken from
-    source: str = ""  # the part of a set that joins several
+    source: str = ""  # the sub-dataset, if the dataset combines several
     split: Split | None = None
-    tissue_of: tuple[str, ...] = ()  # of a synthetic frame: the real cases that its set's backgrounds were cut from
+    tissue_of: tuple[str, ...] = ()  # synthetic frames only: the real cases that gave the backgrounds
 
     @property
     def synthetic(self) -> bool:
-        """Rendered frames carry the mark in their names, so that it survives an export."""
+        """Whether the frame was rendered. The marker is in its name, so that it survives an export."""
         return self.case.startswith("synthetic-") or self.image.name.startswith("synthetic-")
 
 
 @dataclass(frozen=True)
-class Exported:
-    """A sample as a format's writer takes it."""
+class ExportFrame:
+    """A sample prepared for a format's writer."""
 
     name: str  # a relative path with no suffix, unique in the export
     image: Path
@@ -43,6 +43,6 @@ class Exported:
     subset: str
 
 
-def spread(items: Sequence[Item], most: int) -> list[Item]:
-    """At most so many, evenly spaced."""
-    return list(items) if len(items) <= most else [items[n * len(items) // most] for n in range(most)]
+def spread(items: Sequence[Item], limit: int) -> list[Item]:
+    """Return at most `limit` items, evenly spaced."""
+    return list(items) if len(items) <= limit else [items[n * len(items) // limit] for n in range(limit)]

@@ -1,4 +1,4 @@
-"""Splits by case, since neighbouring frames are near copies."""
+"""Training and validation splits. They are made by case, because neighbouring frames are near duplicates."""
 
 import random
 from collections import Counter
@@ -14,10 +14,10 @@ VAL_SHARE = 0.2
 
 
 def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
-    """Gives every sample a split, such that neither `train` nor `val` is empty.
+    """Return the samples with a split each, so that neither `train` nor `val` is empty.
 
-    The set's own splits stay. Where it has no `val`, whole cases move there from the training frames.
-    Synthetic frames are only ever trained on, and so are the cases whose tissue they show.
+    The dataset's own splits are kept. If it has no `val`, whole training cases move there. Synthetic frames, and the
+    cases that gave their backgrounds, are never moved to `val`.
     """
     split = [sample if sample.split and not sample.synthetic else replace(sample, split="train") for sample in samples]
     if not any(sample.split == "train" for sample in split):
@@ -38,7 +38,7 @@ def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
             "the synthetic frames show the tissue of every labelled case, so none is left to validate on. Add labelled "
             "frames of another operation"
         )
-    held_out = _hold_out(sizes, unseen, seed)
+    held_out = _choose_validation_cases(sizes, unseen, seed)
     return [
         replace(sample, split="val")
         if sample.split == "train" and sample.case in held_out and not sample.synthetic
@@ -48,33 +48,34 @@ def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
 
 
 def can_validate(samples: Sequence[Sample]) -> bool:
-    """Whether some real case is, or could be, held out."""
+    """Return whether any real case is, or could be, held out for validation."""
     shown = cases_shown(samples)
     return any(not s.synthetic and (s.split == "val" or (s.split != "test" and s.case not in shown)) for s in samples)
 
 
 def cases_across_splits(samples: Sequence[Sample]) -> list[str]:
+    """Return the cases that have real frames in more than one split."""
     sides = {(sample.case, sample.split) for sample in samples if sample.split and not sample.synthetic}
     return sorted(case for case, count in Counter(case for case, _ in sides).items() if count > 1)
 
 
 def leaky_split(cases: Sequence[str]) -> str:
-    """Why a set with these cases across its splits is not trained on."""
+    """Return the message that explains why cases in several splits prevent training."""
     return (
-        f"Cases in more than one split ({len(cases):,}): {listing(cases, 3)}. Scores on them would flatter a model. "
+        f"Cases in more than one split ({len(cases):,}): {listing(cases, 3)}. Scores on them would be too optimistic. "
         "To train, give --resplit, which splits by case. If no operation is on both sides, name the frames "
         "CASE__FRAME, or give --cases frame to keep the splits as they are."
     )
 
 
-def _hold_out(sizes: Counter[str], among: set[str], seed: int) -> set[str]:
-    """Cases whose frames add up to about the validation share. Of several, the largest always stays to train on."""
+def _choose_validation_cases(sizes: Counter[str], among: set[str], seed: int) -> set[str]:
+    """Choose cases from `among` that hold about VAL_SHARE of the frames, avoiding the largest case."""
     wanted, by_size = VAL_SHARE * sizes.total(), sorted(sizes, key=lambda case: (sizes[case], case))
     cases = by_size[:-1]
     random.Random(seed).shuffle(cases)
     chosen = set()
     for case in cases:
-        if case in among and sizes[case] < 2 * wanted:  # taking it comes closer to the aim than leaving it
+        if case in among and sizes[case] < 2 * wanted:  # adding the case moves the total closer to the target
             chosen.add(case)
             wanted -= sizes[case]
     return chosen or {min(among, key=by_size.index)}

@@ -1,28 +1,30 @@
-"""A synthetic frame shows the tissue of real cases, so a model that trains on it has seen them."""
+"""The real cases that gave a synthetic dataset its backgrounds. A model trained on it has seen those cases."""
 
 from collections.abc import Iterable
 
 from pydantic import BaseModel, ValidationError
 
-from ml.datasets.documents import Items
+from ml.datasets.documents import FailFastList
 from ml.datasets.sample import Sample
 from ml.datasets.tree import File
 from ml.errors import explain
 
 NOTE = "synthetic.json"
-MOST_NOTE_MIB = 16
+MAX_METADATA_MIB = 16
 
 
 class Tissue(BaseModel):
-    background_cases: Items[str] = []
+    background_cases: FailFastList[str] = []
 
 
-def read_tissue(note: File | None) -> tuple[str, ...]:
+def read_background_cases(file: File | None) -> tuple[str, ...]:
+    """Return the background cases listed in a synthetic.json file, or none if there is no file."""
     try:
-        return tuple(Tissue.model_validate_json(note.read_bytes(MOST_NOTE_MIB)).background_cases) if note else ()
+        return tuple(Tissue.model_validate_json(file.read_bytes(MAX_METADATA_MIB)).background_cases) if file else ()
     except ValidationError as error:
-        raise explain(str(note), error) from None
+        raise explain(str(file), error) from None
 
 
 def cases_shown(samples: Iterable[Sample]) -> set[str]:
+    """Return the real cases whose tissue appears as background in the synthetic samples."""
     return set().union(*{sample.tissue_of for sample in samples})

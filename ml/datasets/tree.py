@@ -1,4 +1,4 @@
-"""A dataset's files, listed once. Names in annotations are looked up in this list, so none can lead outside it."""
+"""An index of a dataset's files. Names in annotations are looked up here, so they cannot escape the dataset."""
 
 import os
 import unicodedata
@@ -12,34 +12,35 @@ from pathlib import Path, PurePosixPath
 from ml.errors import BadInput
 from ml.files import is_clutter
 
-MOST_FILES = 500_000
-MOST_LEVELS = 32
+MAX_FILES = 500_000
+MAX_DEPTH = 32
 MAX_TEXT_MIB, MAX_LINES = 16, 1_000_000
 PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
 
 Key = tuple[str, ...]
-"""A path inside the set, folded so that spellings which Windows or macOS take as one are equal."""
+"""A path inside the dataset, normalised so that names are equal if Windows or macOS treats them as equal."""
 
 
-def fold(text: str) -> str:
+def fold_case(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
 def key_of(name: str) -> Key:
-    return tuple(part for part in fold(name).strip().replace("\\", "/").split("/") if part not in ("", ".", ".."))
+    """Convert a path from an annotation file to a lookup key, dropping `.` and `..`."""
+    return tuple(part for part in fold_case(name).strip().replace("\\", "/").split("/") if part not in ("", ".", ".."))
 
 
 @dataclass(frozen=True)
 class File:
     path: Path
-    name: str  # its path inside the set, which is all that messages may show
+    name: str  # relative to the dataset; error messages must show only this path
 
     def __str__(self) -> str:
         return self.name
 
     @cached_property
     def key(self) -> Key:
-        return tuple(fold(self.name).split("/"))
+        return tuple(fold_case(self.name).split("/"))
 
     @property
     def folder(self) -> Key:
@@ -54,21 +55,21 @@ class File:
         return self.key[-1][len(self.stem) :]
 
     def folder_name(self, depth: int) -> str:
-        """The name of one of its folders as it is spelt on disk."""
+        """Return the name of the parent folder at `depth`, as spelt on disk."""
         return self.name.split("/")[depth]
 
-    def read_bytes(self, most_mib: int) -> bytes:
-        if self.path.stat().st_size > most_mib * 2**20:
-            raise BadInput(f"{self}: larger than {most_mib} MiB")
+    def read_bytes(self, max_mib: int) -> bytes:
+        if self.path.stat().st_size > max_mib * 2**20:
+            raise BadInput(f"{self}: larger than {max_mib} MiB")
         return self.path.read_bytes()
 
-    def mentions(self, word: str, most_mib: int) -> bool:
-        """In UTF-8, or in UTF-16 of either byte order."""
-        content = self.read_bytes(most_mib)
+    def contains(self, word: str, max_mib: int) -> bool:
+        """Return whether the file contains `word`, in UTF-8 or UTF-16 of either byte order."""
+        content = self.read_bytes(max_mib)
         return word.encode() in content or "\0".join(word).encode() in content
 
     def read_lines(self) -> list[tuple[int, str]]:
-        """The lines of a small text file with their numbers, less blank ones and comments."""
+        """Return the numbered lines of a small text file, without blank lines and comments."""
         text = self.read_bytes(MAX_TEXT_MIB).decode("utf-8-sig", "replace")
         if "\0" in text:
             raise BadInput(f"{self}: not UTF-8 text: save it as UTF-8")
@@ -78,7 +79,7 @@ class File:
         return [(number, line) for number, line in lines if line and not line.startswith("#")]
 
     def read_names(self) -> list[str]:
-        """Return the lines of a list of files. A name in another encoding would match none, so it is refused."""
+        """Return the file names listed in this file. Raise BadInput if it is not UTF-8, since no name would match."""
         names = [line for _, line in self.read_lines()]
         if any("\N{REPLACEMENT CHARACTER}" in name for name in names):
             raise BadInput(f"{self}: not UTF-8 text: save it as UTF-8")
@@ -91,14 +92,14 @@ class Tree:
         self._exclude = ["/".join(key_of(pattern)).replace("[", "[[]") for pattern in exclude]  # [ is no wildcard
         self.files: list[File] = []
         self._walk(self._root, "")
-        self.pictures = [file for file in self.files if file.suffix in PICTURE_SUFFIXES]
+        self.images = [file for file in self.files if file.suffix in PICTURE_SUFFIXES]
         self._by_key = {file.key: file for file in self.files}
         self._in: dict[Key, list[File]] = defaultdict(list)
         self._under: dict[Key, list[File]] = defaultdict(list)
         self._subfolders: dict[Key, list[Key]] = defaultdict(list)
         for file in self.files:
             self._in[file.folder].append(file)
-        for file in self.pictures:
+        for file in self.images:
             for depth in range(len(file.key)):
                 self._under[file.key[:depth]].append(file)
         for folder in filter(None, self._under):
@@ -111,49 +112,50 @@ class Tree:
         return self._in.get(folder, [])
 
     def nearest(self, folder: Key, name: str) -> File | None:
-        """The file of this name in `folder`, or in the closest folder above it."""
+        """Return the file called `name` in `folder` or its closest ancestor, or None."""
         return next(filter(None, (self.get((*folder[:depth], name)) for depth in range(len(folder), -1, -1))), None)
 
     @property
-    def picture_folders(self) -> list[Key]:
-        """Every folder, but for the root, with a picture somewhere below it."""
+    def image_folders(self) -> list[Key]:
+        """All folders, except the root, that contain an image at any depth."""
         return list(filter(None, self._under))
 
     def subfolders(self, folder: Key) -> list[Key]:
         return self._subfolders.get(folder, [])
 
-    def pictures_under(self, folder: Key) -> list[File]:
+    def images_under(self, folder: Key) -> list[File]:
         return self._under.get(folder, [])
 
-    def spelling(self, folder: Key) -> str:
-        """The name of a folder of pictures as it is on disk."""
+    def original_name(self, folder: Key) -> str:
+        """Return the name of an image folder as spelt on disk."""
         return self._under[folder][0].folder_name(len(folder) - 1)
 
-    def find_picture(self, name: str, homes: Iterable[Key], source: File) -> File | None:
-        """The picture that `source` calls `name`, which may lack its suffix or be a path on another machine."""
-        wanted, homes = key_of(name)[-MOST_LEVELS:], list(homes)
+    def find_image(self, name: str, search_folders: Iterable[Key], source: File) -> File | None:
+        """Return the image that `source` calls `name`, which may lack a suffix or be a path on another machine."""
+        wanted, search_folders = key_of(name)[-MAX_DEPTH:], list(search_folders)
         for start in range(len(wanted)):
-            for home in homes:
-                for file in self._by_ending.get(("", *home, *wanted[start:]), ()):
+            for folder in search_folders:
+                for file in self._by_path_tail.get(("", *folder, *wanted[start:]), ()):
                     return file
-        found = self._by_ending.get(wanted, [])
+        found = self._by_path_tail.get(wanted, [])
         if len(found) > 1:
             raise BadInput(f"{source}: {name} could be {found[0]} or {found[1]}: leave one out with --exclude")
         return found[0] if found else None
 
     @cached_property
-    def _by_ending(self) -> dict[Key, list[File]]:
-        """Pictures by each ending of their path, with and without the suffix. A whole path starts with ""."""
+    def _by_path_tail(self) -> dict[Key, list[File]]:
+        """Images indexed by every tail of their path, with and without the suffix. A full path starts with ""."""
         index = defaultdict(list)
-        for file in self.pictures:
+        for file in self.images:
             for key in (("", *file.key), ("", *file.folder, file.stem)):
                 for start in range(len(key)):
                     index[key[start:]].append(file)
         return index
 
     def _walk(self, folder: Path, prefix: str) -> None:
-        if prefix.count("/") > MOST_LEVELS:
-            raise BadInput(f"{prefix[:80]}…: over {MOST_LEVELS} folders deep")
+        """Add the files under `folder` to the index. Raise BadInput for unsafe links and exceeded limits."""
+        if prefix.count("/") > MAX_DEPTH:
+            raise BadInput(f"{prefix[:80]}…: over {MAX_DEPTH} folders deep")
         for entry in self._entries(folder, prefix):
             path, name = folder / entry.name, prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
             if entry.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(self._root)):
@@ -162,11 +164,12 @@ class Tree:
                 self._walk(path, f"{name}/")
             elif entry.is_file():
                 self.files.append(File(path, name))
-            if len(self.files) > MOST_FILES:
-                raise BadInput(f"the dataset holds more than {MOST_FILES:,} files")
+            if len(self.files) > MAX_FILES:
+                raise BadInput(f"the dataset holds more than {MAX_FILES:,} files")
 
     def _entries(self, folder: Path, prefix: str) -> Iterator[os.DirEntry[str]]:
+        """Yield a folder's entries in name order, without excluded, hidden and system files."""
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            names = fold(entry.name), fold(prefix + entry.name)
+            names = fold_case(entry.name), fold_case(prefix + entry.name)
             if not is_clutter(entry.name) and not any(fnmatchcase(n, rule) for rule in self._exclude for n in names):
                 yield entry

@@ -1,4 +1,4 @@
-"""A model on disk: a card, weights and an ONNX graph, in a folder or a zip."""
+"""Model bundles: a model card, weights and an ONNX model, in a folder or a zip."""
 
 import hashlib
 import zipfile
@@ -15,23 +15,23 @@ from ml.zips import open_zip
 
 CARD, WEIGHTS, GRAPH = FILES = ("card.json", "weights.safetensors", "model.onnx")
 DEFAULT = Path(__file__).parent / "default"
-MOST_BYTES = {CARD: 2**22, WEIGHTS: 2**30, GRAPH: 2**30}
-MOST_FILES = 1000
+MAX_BYTES = {CARD: 2**22, WEIGHTS: 2**30, GRAPH: 2**30}
+MAX_FILES = 1000
 
 
 @dataclass(frozen=True)
 class Bundle:
     path: Path
-    label: str  # what messages call it
+    label: str  # its name in error messages
 
     def read(self, name: str) -> bytes:
-        """The bytes of one of FILES."""
+        """Return the bytes of one of FILES. Raise BadInput if it is missing, unreadable or too large."""
         try:
             if self.path.is_dir():
                 self._check_size(name, (self.path / name).stat().st_size)
                 return (self.path / name).read_bytes()
-            with open_zip(self.path, MOST_FILES) as archive:
-                member = self._member(archive, name)
+            with open_zip(self.path, MAX_FILES) as archive:
+                member = self._find_member(archive, name)
                 self._check_size(name, member.file_size)
                 with archive.open(member) as file:
                     return file.read(member.file_size + 1)  # it may hold more than it states
@@ -49,7 +49,7 @@ class Bundle:
 
     @cached_property
     def sha256(self) -> str:
-        """Of the three files joined in the order of FILES, so that a folder and its zip agree."""
+        """The hash of the three files joined in the order of FILES, which is the same for a folder and its zip."""
         digest = hashlib.sha256()
         for name in FILES:
             digest.update(self.read(name))
@@ -61,11 +61,11 @@ class Bundle:
                 archive.writestr(zipfile.ZipInfo(name), self.read(name))
 
     def _check_size(self, name: str, size: int) -> None:
-        if size > MOST_BYTES[name]:
-            raise BadInput(f"{self.label}: {name} is larger than {MOST_BYTES[name] // 2**20} MiB")
+        if size > MAX_BYTES[name]:
+            raise BadInput(f"{self.label}: {name} is larger than {MAX_BYTES[name] // 2**20} MiB")
 
-    def _member(self, archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
-        """Zipping a bundle's folder puts its files one level down."""
+    def _find_member(self, archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
+        """Return the zip entry called `name`, at any depth, since zipping a folder nests its files."""
         found = [member for member in archive.infolist() if member.filename.rpartition("/")[2] == name]
         if not found:
             raise FileNotFoundError(name)
@@ -73,13 +73,13 @@ class Bundle:
             raise BadInput(f"{self.label}: it has {name} more than once: zip one model alone")
         if found[0].header_offset < 0:
             raise zipfile.BadZipFile
-        if found[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others inflate with no bound
-            raise BadInput(f"{self.label}: {name} is not compressed with Deflate: zip it again so")
+        if found[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # others can use unbounded memory
+            raise BadInput(f"{self.label}: {name} is not compressed with Deflate: zip it with Deflate")
         return found[0]
 
 
 def open_bundle(path: Path | str | None = None, label: str | None = None) -> Bundle:
-    """Opens a bundle and checks its card. With no path, or the word "default", it is the one that ships."""
+    """Open a bundle and validate its card. With no path, or with "default", open the built-in model."""
     if path is None or path == "default":
         return Bundle(DEFAULT, "the default model")
     bundle = Bundle(Path(path), label or Path(path).name)

@@ -1,4 +1,4 @@
-"""Chooses which model gives which class, and where it runs."""
+"""Selection of the model for each class, and of the device that runs it."""
 
 import ctypes
 import logging
@@ -16,27 +16,24 @@ GPU_REQUIREMENTS = "an NVIDIA Turing card (compute capability 7.5) or later, and
 
 
 def share_classes(bundles: Sequence[Bundle]) -> list[tuple[Bundle, list[ClassName]]]:
-    """The first model that knows a class gives it, and a model with nothing to give is left out."""
-    shares: list[tuple[Bundle, list[ClassName]]] = []
+    """Assign each class to the first model that predicts it. Models with no class left are dropped."""
+    assigned: list[tuple[Bundle, list[ClassName]]] = []
     for bundle in bundles or [open_bundle()]:
-        if classes := [name for name in bundle.card.classes if not any(name in given for _, given in shares)]:
-            shares.append((bundle, classes))
-    return shares
+        if classes := [name for name in bundle.card.classes if not any(name in given for _, given in assigned)]:
+            assigned.append((bundle, classes))
+    return assigned
 
 
 def models_to_run(bundles: Sequence[Bundle], bench: bool) -> list[tuple[Bundle, list[ClassName]]]:
-    """Each with the classes that it gives. If none can tell a face or the room from a body, the default one watches."""
-    shares = share_classes(bundles)
-    if not bench and not any(bundle.card.network.inside_head for bundle, _ in shares):
-        shares.append((open_bundle(), []))
-    return shares
+    """Return each model with its classes. Add the default model if one is needed to detect out-of-body frames."""
+    assigned = share_classes(bundles)
+    if not bench and not any(bundle.card.network.inside_head for bundle, _ in assigned):
+        assigned.append((open_bundle(), []))
+    return assigned
 
 
 def find_gpu() -> str | None:
-    """Return the torch device for both analysis and training, or None for the CPU.
-
-    A GPU is accepted only once it has computed something. Without a driver, torch is never imported.
-    """
+    """Return the torch device of a GPU that passes a test computation, or None. Imports torch only with a driver."""
     try:
         ctypes.CDLL(CUDA_DRIVER)
     except OSError:
@@ -61,7 +58,8 @@ def find_gpu() -> str | None:
 
 
 def open_engine(bundle: Bundle, device: str | None, threads: int = 0) -> Engine:
-    if device is None or not bundle.read(WEIGHTS):  # a bundle may be its graph alone
+    """Return an inference engine for the bundle: torch on `device`, or else ONNX Runtime on the CPU."""
+    if device is None or not bundle.read(WEIGHTS):  # a bundle may have only an ONNX model
         return Segmenter(bundle, threads)
     from ml.segment.fallback_engine import FallbackSegmenter
 

@@ -1,4 +1,4 @@
-"""Runs a bundle on pictures."""
+"""The inference interface, and its ONNX Runtime implementation."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -20,18 +20,18 @@ ROUNDING = 1e-4  # ONNX Runtime's sigmoid is an approximation, which can stray p
 @dataclass(frozen=True)
 class Prediction:
     probabilities: dict[ClassName, np.ndarray]  # batch, height, width; only the classes that the model knows
-    inside: np.ndarray | None  # batch: the probability that the scope is in a body, if the model says
+    inside: np.ndarray | None  # batch: the probability that the scope is inside a body, if predicted
 
 
 class Engine(Protocol):
     card: Card
 
-    def predict(self, pictures: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
-        """Shows the network a batch of uint8 RGB at `size`, and gives its probabilities at the pictures' own."""
+    def predict(self, images: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
+        """Run the network on a uint8 RGB batch resized to `size`. Return probabilities at the original size."""
 
 
 class Segmenter:
-    """The engine for a CPU."""
+    """Runs a bundle's ONNX model on the CPU."""
 
     def __init__(self, bundle: Bundle, threads: int = 0) -> None:
         self.card, self._label = bundle.card, bundle.label
@@ -39,28 +39,28 @@ class Segmenter:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # decoding shares the cores
-        graph = bundle.read(GRAPH)
+        model = bundle.read(GRAPH)
         try:
-            self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         except Exception:  # its errors share no base class
             raise BadInput(f"{bundle.label}: {GRAPH} is not a graph that ONNX Runtime can run") from None
-        if not self._fits_card():
+        if not self._matches_card():
             raise BadInput(f"{bundle.label}: the inputs or classes of {GRAPH} are not those on its card")
         blank = np.zeros((1, self.card.input.height, self.card.input.width, 3), np.uint8)
         try:
             self._session.run(None, {each.name: blank for each in self._session.get_inputs()})
         except Exception as error:
-            raise self._does_not_run(blank, error) from None
+            raise self._inference_error(blank, error) from None
 
     def __call__(self, images: np.ndarray, previous: np.ndarray | None = None) -> Prediction:
-        """Takes uint8 RGB as batch, height, width, 3, at a size from `card.input.size_for`."""
+        """Run the model on uint8 RGB of shape (batch, height, width, 3), at a size from `card.input.size_for`."""
         feed = {"image": images}
         if self.card.network.second_input:
             feed["previous"] = images if previous is None else previous
         try:
             masks, *inside = outputs = self._session.run(None, feed)
-        except InvalidArgument as error:  # any other fault, such as lack of memory, must leave the checkpoints
-            raise self._does_not_run(images, error) from None
+        except InvalidArgument as error:  # other errors, such as out of memory, are not BadInput: keep checkpoints
+            raise self._inference_error(images, error) from None
         shapes = [(len(images), len(self.card.classes), *images.shape[1:3])]
         shapes += [(len(images),)] * self.card.network.inside_head
         if [np.shape(output) for output in outputs] != shapes:
@@ -70,23 +70,27 @@ class Segmenter:
         probabilities = {name: masks[:, channel] for channel, name in enumerate(self.card.classes)}
         return Prediction(probabilities, inside[0] if inside else None)
 
-    def predict(self, pictures: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
-        found = self(_resized(pictures, size), None if previous is None else _resized(previous, size))
-        own = pictures.shape[2], pictures.shape[1]
-        return Prediction({name: _resized(maps, own) for name, maps in found.probabilities.items()}, found.inside)
+    def predict(self, images: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
+        prediction = self(_resize_batch(images, size), None if previous is None else _resize_batch(previous, size))
+        original_size = images.shape[2], images.shape[1]
+        return Prediction(
+            {name: _resize_batch(maps, original_size) for name, maps in prediction.probabilities.items()},
+            prediction.inside,
+        )
 
-    def _does_not_run(self, images: np.ndarray, error: Exception) -> BadInput:
+    def _inference_error(self, images: np.ndarray, error: Exception) -> BadInput:
         wanted = f"uint8 RGB of {images.shape[2]}×{images.shape[1]}"
         return BadInput(f"{self._label}: {GRAPH} does not run on {wanted}: {error}")
 
-    def _fits_card(self) -> bool:
+    def _matches_card(self) -> bool:
+        """Return whether the ONNX model's inputs and number of classes match its card."""
         inputs = {each.name for each in self._session.get_inputs()}
         stated_channels = [side for side in self._session.get_outputs()[0].shape[1:2] if isinstance(side, int)]
         expected = {"image", "previous"} if self.card.network.second_input else {"image"}
         return inputs == expected and stated_channels in ([], [len(self.card.classes)])
 
 
-def _resized(batch: np.ndarray, size: Size) -> np.ndarray:
+def _resize_batch(batch: np.ndarray, size: Size) -> np.ndarray:
     if batch.shape[2:0:-1] == size:
         return batch
     method = cv2.INTER_AREA if size[0] < batch.shape[2] else cv2.INTER_LINEAR

@@ -1,4 +1,4 @@
-"""Turns a trained network into a bundle."""
+"""Input preprocessing, and export of a trained network as a bundle."""
 
 import copy
 import io
@@ -11,24 +11,24 @@ from torch import Tensor, nn
 
 from ml.segment.bundle import CARD, GRAPH, WEIGHTS
 from ml.segment.card import Card, InputSpec
-from ml.segment.levels import levelled
+from ml.segment.levels import correct_levels
 from ml.segment.networks.base import Network
 
 
-def normalise(pictures: Tensor, spec: InputSpec) -> Tensor:
-    """From uint8 RGB as batch, height, width, 3 to what a network takes."""
-    planes = pictures.permute(0, 3, 1, 2).float() / 255
-    return standardise(levelled(planes) if spec.levels else planes, spec)
+def normalise(images: Tensor, spec: InputSpec) -> Tensor:
+    """Convert uint8 RGB of shape (batch, height, width, 3) to the network's input tensor."""
+    planes = images.permute(0, 3, 1, 2).float() / 255
+    return standardise(correct_levels(planes) if spec.levels else planes, spec)
 
 
 def standardise(planes: Tensor, spec: InputSpec) -> Tensor:
-    """From RGB of 0 to 1 as batch, 3, height, width."""
+    """Apply the spec's mean and standard deviation to RGB from 0 to 1, of shape (batch, 3, height, width)."""
     mean, std = (torch.tensor(values, device=planes.device)[:, None, None] for values in (spec.mean, spec.std))
     return (planes - mean) / std
 
 
-class Deployed(nn.Module):
-    """Pictures in, probabilities out, so that the graph's user has nothing to get wrong."""
+class InferenceModel(nn.Module):
+    """Wraps a network with its preprocessing and sigmoid, so that it maps uint8 images to probabilities."""
 
     def __init__(self, network: Network, spec: InputSpec) -> None:
         super().__init__()
@@ -40,30 +40,32 @@ class Deployed(nn.Module):
 
 
 def write_bundle(network: Network, card: Card, folder: Path) -> None:
+    """Write the network's card, weights and ONNX model into `folder`."""
     network = copy.deepcopy(network).cpu().float().eval()
     folder.mkdir(parents=True, exist_ok=True)
     (folder / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
     (folder / WEIGHTS).write_bytes(save({name: value.contiguous() for name, value in network.state_dict().items()}))
-    (folder / GRAPH).write_bytes(_graph(network, card))
+    (folder / GRAPH).write_bytes(_export_onnx(network, card))
 
 
-def _graph(network: Network, card: Card) -> bytes:
+def _export_onnx(network: Network, card: Card) -> bytes:
+    """Return the network as an ONNX model with dynamic batch and image sizes."""
     inputs = ["image", "previous"] if card.network.second_input else ["image"]
     outputs = {"masks": {0: "batch", 2: "height", 3: "width"}}
     if card.network.inside_head:
         outputs["inside"] = {0: "batch"}
     example = torch.zeros(1, card.input.height, card.input.width, 3, dtype=torch.uint8)
-    graph = io.BytesIO()
+    buffer = io.BytesIO()
     # The tracing exporter is ten times quicker than the symbolic one, and writes no source paths into the graph.
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            Deployed(network, card.input).eval(),
+            InferenceModel(network, card.input).eval(),
             tuple(example.clone() for _ in inputs),
-            graph,  # type: ignore[arg-type]
+            buffer,  # type: ignore[arg-type]
             input_names=inputs,
             output_names=list(outputs),
             dynamic_axes={name: {0: "batch", 1: "height", 2: "width"} for name in inputs} | outputs,
             opset_version=17,
             dynamo=False,
         )
-    return graph.getvalue()
+    return buffer.getvalue()

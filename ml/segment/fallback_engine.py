@@ -1,4 +1,4 @@
-"""Keeps segmenting when the GPU runs out of memory, as it can when a training run shares it."""
+"""GPU inference in torch, with a fallback for when memory runs out, as it can beside a training run."""
 
 import logging
 import re
@@ -27,7 +27,7 @@ class FallbackSegmenter:
 
     def __init__(self, bundle: Bundle, device: str) -> None:
         self.card, self._bundle = bundle.card, bundle
-        self._lock = threading.Lock()  # chunks that run side by side share an engine
+        self._lock = threading.Lock()  # parallel chunks share an engine
         self._in_batches = True
         self._engine: Engine
         try:
@@ -37,34 +37,34 @@ class FallbackSegmenter:
                 raise
             self._switch_to_cpu()
 
-    def predict(self, pictures: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
-        if len(pictures) > 1 and not self._in_batches:
-            return self._predict_singly(pictures, previous, size)
+    def predict(self, images: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
+        if len(images) > 1 and not self._in_batches:
+            return self._predict_singly(images, previous, size)
         engine = self._engine
         try:
-            return engine.predict(pictures, previous, size)
+            return engine.predict(images, previous, size)
         except RuntimeError as error:
             if isinstance(engine, Segmenter) or not is_out_of_gpu_memory(error):
                 raise
         # Retry outside the handler, whose traceback keeps the failed attempt's tensors alive.
-        if len(pictures) > 1:
+        if len(images) > 1:
             log.info("segmenting one frame at a time, since the GPU has no memory for a batch")
             self._in_batches = False
         else:
             with self._lock:
                 if self._engine is engine:
                     self._switch_to_cpu()
-        return self.predict(pictures, previous, size)
+        return self.predict(images, previous, size)
 
     def _switch_to_cpu(self) -> None:
         log.info("segmenting on the CPU from here on, since the GPU is out of memory")
         self._engine, self._in_batches = Segmenter(self._bundle), False
 
-    def _predict_singly(self, pictures: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
-        found = [
-            self.predict(pictures[n : n + 1], None if previous is None else previous[n : n + 1], size)
-            for n in range(len(pictures))
+    def _predict_singly(self, images: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
+        predictions = [
+            self.predict(images[n : n + 1], None if previous is None else previous[n : n + 1], size)
+            for n in range(len(images))
         ]
-        maps = {name: np.concatenate([each.probabilities[name] for each in found]) for name in self.card.classes}
-        inside = [each.inside for each in found if each.inside is not None]
+        maps = {name: np.concatenate([each.probabilities[name] for each in predictions]) for name in self.card.classes}
+        inside = [each.inside for each in predictions if each.inside is not None]
         return Prediction(maps, np.concatenate(inside) if inside else None)

@@ -1,4 +1,4 @@
-"""Masks for single pictures."""
+"""Segmentation of single images and folders of images."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,27 +19,27 @@ from ml.segment.margins import within_margins
 
 
 def predict_still(engine: Engine, rgb: np.ndarray) -> Prediction:
-    """A batch of one at the picture's size, with nothing found in its black margins."""
+    """Return probabilities for one image, as a batch of one at its size. They are 0 in its black margins."""
     rows, columns = within_margins(rgb)
-    seen = np.ascontiguousarray(rgb[rows, columns])
-    found = engine.predict(seen[None], None, engine.card.input.size_for(seen.shape[1], seen.shape[0]))
-    whole = {name: np.zeros((1, *rgb.shape[:2]), np.float32) for name in found.probabilities}
+    cropped = np.ascontiguousarray(rgb[rows, columns])
+    prediction = engine.predict(cropped[None], None, engine.card.input.size_for(cropped.shape[1], cropped.shape[0]))
+    whole = {name: np.zeros((1, *rgb.shape[:2]), np.float32) for name in prediction.probabilities}
     for name, maps in whole.items():
-        maps[:, rows, columns] = found.probabilities[name]
-    return Prediction(whole, found.inside)
+        maps[:, rows, columns] = prediction.probabilities[name]
+    return Prediction(whole, prediction.inside)
 
 
 def segment_still(engine: Engine, rgb: np.ndarray) -> dict[ClassName, np.ndarray]:
-    """Bool masks at the picture's size. Probabilities are enlarged before the threshold, so edges stay smooth."""
+    """Return a bool mask for each class at the image's size. Thresholding after upscaling keeps edges smooth."""
     return {name: maps[0] > 0.5 for name, maps in predict_still(engine, rgb).probabilities.items()}
 
 
 def segment_folder(folder: Path, out: Path, bundles: Sequence[Bundle], progress: Progress = no_progress) -> int:
-    """Writes CLASS/STEM.png for each image, all or none, and returns the number of images."""
-    images, device = _images_in(folder), find_gpu()
+    """Write CLASS/STEM.png for each image, all or none, and return the number of images."""
+    images, device = _list_images(folder), find_gpu()
     engines = [(open_engine(bundle, device), classes) for bundle, classes in share_classes(bundles)]
     if folder.resolve().is_relative_to(out.resolve()):
-        _spare_labels(images, [out / name for _, classes in engines for name in classes])
+        _check_no_overwrite(images, [out / name for _, classes in engines for name in classes])
     with staged(out) as scratch:
         for done, image in enumerate(images, 1):
             rgb = read_image(image)
@@ -53,14 +53,15 @@ def segment_folder(folder: Path, out: Path, bundles: Sequence[Bundle], progress:
     return len(images)
 
 
-def _spare_labels(images: Sequence[Path], folders: Sequence[Path]) -> None:
-    """Masks beside the images make a dataset, and may be somebody's work."""
+def _check_no_overwrite(images: Sequence[Path], folders: Sequence[Path]) -> None:
+    """Raise BadInput if a mask exists already. Masks beside their images may be somebody's labels."""
     for mask in (folder / f"{image.stem}.png" for folder in folders for image in images):
         if mask.exists():
             raise BadInput(f"{mask}: this label of the dataset would be overwritten. Choose a new folder for --out")
 
 
-def _images_in(folder: Path) -> list[Path]:
+def _list_images(folder: Path) -> list[Path]:
+    """Return a folder's images. Raise BadInput if there are none, or if two have the same stem."""
     images: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         is_image = path.suffix.lower() in PICTURE_SUFFIXES and not is_clutter(path.name) and path.is_file()

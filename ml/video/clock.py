@@ -1,42 +1,42 @@
-"""Turns the stamps of a file's packets into frame numbers and times that start at 0 and only rise."""
+"""Conversion of packet timestamps to frame numbers and increasing times."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-LEAST_STEP_S = 1e-4
+MIN_STEP_S = 1e-4
 STEP_BACK_S = 0.1  # less than this is jitter
 
 
 class Timeline(NamedTuple):
-    numbers: np.ndarray  # of each packet's frame, in the order shown
+    numbers: np.ndarray  # each packet's frame number, in display order
     times: np.ndarray  # of each frame
-    jumps: np.ndarray  # the times at which the clock leapt forwards, and the gap was closed
+    jumps: np.ndarray  # the times at which a forward jump of the clock was removed
 
 
-def lay_out(shown: np.ndarray, decoded: np.ndarray, step_s: float, longest_gap_s: float) -> Timeline:
-    """Takes each packet's presentation and decoding times in seconds, NaN where it has none.
+def lay_out(pts: np.ndarray, dts: np.ndarray, step_s: float, longest_gap_s: float) -> Timeline:
+    """Return frame numbers and increasing times from 0, given packet timestamps in seconds (NaN if missing).
 
-    Where the clock steps back, or leaps by more than `longest_gap_s`, the frames go on at their usual interval.
-    `step_s` is that interval by the header, for when the stamps cannot tell.
+    Where the clock steps back, or jumps by more than `longest_gap_s`, frames continue at their median interval.
+    `step_s` is the header's frame interval, used if the timestamps give none.
     """
-    shown = _filled(np.where(np.isnan(shown), decoded, shown), step_s)
-    decoded = shown if np.isnan(decoded).all() else _filled(decoded, step_s)
-    run = np.cumsum(np.diff(decoded, prepend=decoded[0]) < -STEP_BACK_S)
-    order = np.lexsort((shown, run))
-    steps = np.diff(shown[order])
-    leapt = steps > longest_gap_s
-    broken = leapt | (np.diff(run[order]) > 0)
+    pts = _fill_timestamps(np.where(np.isnan(pts), dts, pts), step_s)
+    dts = pts if np.isnan(dts).all() else _fill_timestamps(dts, step_s)
+    run = np.cumsum(np.diff(dts, prepend=dts[0]) < -STEP_BACK_S)
+    order = np.lexsort((pts, run))
+    steps = np.diff(pts[order])
+    jumped = steps > longest_gap_s
+    broken = jumped | (np.diff(run[order]) > 0)
     steps[broken] = step_s if broken.all() else np.median(steps[~broken])
-    times = np.concatenate([[0], np.cumsum(np.maximum(steps, LEAST_STEP_S))]).round(6)
-    return Timeline(np.argsort(order), times, times[1:][leapt])
+    times = np.concatenate([[0], np.cumsum(np.maximum(steps, MIN_STEP_S))]).round(6)
+    return Timeline(np.argsort(order), times, times[1:][jumped])
 
 
-def _filled(stamps: np.ndarray, step_s: float) -> np.ndarray:
-    """Counts on from the last known stamp, or back from the first."""
-    places = np.arange(len(stamps))
-    known = ~np.isnan(stamps)
+def _fill_timestamps(timestamps: np.ndarray, step_s: float) -> np.ndarray:
+    """Fill in missing timestamps by counting on from the last known one, or back from the first."""
+    positions = np.arange(len(timestamps))
+    known = ~np.isnan(timestamps)
     if not known.any():
-        return places * step_s
-    anchors = np.maximum.accumulate(np.where(known, places, known.argmax()))
-    return stamps[anchors] + (places - anchors) * step_s
+        return positions * step_s
+    anchors = np.maximum.accumulate(np.where(known, positions, known.argmax()))
+    return timestamps[anchors] + (positions - anchors) * step_s

@@ -12,7 +12,7 @@ THREADS = 2
 
 
 def cut(video: BinaryIO, target: Path, start_s: float, end_s: float, progress: Progress = no_progress) -> None:
-    """It is encoded anew, so that it holds no frame from before the one that shows at `start_s`."""
+    """Write a time range of one of Trocar's videos as an MP4. It is re-encoded, so no earlier frame is included."""
     piece = target.with_suffix(".ts")
     with av.open(video, "r", format="mp4") as source:
         stream = source.streams.video[0]

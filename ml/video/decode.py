@@ -1,4 +1,4 @@
-"""Decodes chosen frames of one file."""
+"""Decoding of selected frames from one file."""
 
 import logging
 import mmap
@@ -12,29 +12,31 @@ import numpy as np
 from av.codec.hwaccel import HWAccel
 
 from ml.errors import BadInput
-from ml.video.index import NO_FRAME, Index, has_no_display_clock
+from ml.video.index import NO_FRAME, Index, lacks_display_timestamps
 from ml.video.shape import Shape
-from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets
+from ml.video.source import Part, container_of, has_unreliable_clock, open_video, read_packets
 
 log = logging.getLogger(__name__)
 
-FRAMES_WORTH_A_SEEK = 30
-MOST_REORDERING = 16
+MIN_SEEK_FRAMES = 30
+MAX_REORDER_DEPTH = 16
 MATROSKA, CLUSTER = "matroska,webm", b"\x1f\x43\xb6\x75"
 AVI, CHUNK_HEADER_BYTES = "avi", 8
 MAY_LACK_INDEX = {MATROSKA, AVI, "flv"}
 
 
-class Decoded(NamedTuple):
+class DecodedFrame(NamedTuple):
     number: int
     frame: av.VideoFrame
     shape: Shape
 
 
-def decode(part: Part, index: Index, wanted: np.ndarray, threads: int, hardware: HWAccel | None) -> Iterator[Decoded]:
-    """Yields the frames whose rising numbers are `wanted`, leaving out those that are damaged beyond decoding.
+def decode(
+    part: Part, index: Index, wanted: np.ndarray, threads: int, hardware: HWAccel | None
+) -> Iterator[DecodedFrame]:
+    """Yield the frames with the increasing numbers in `wanted`, skipping any that are too damaged to decode.
 
-    A GPU that is full or reset loses frames just as damage does, so the CPU takes over from the first that it loses.
+    A GPU that is full or reset also loses frames, so the CPU takes over from the first frame that it loses.
     """
     done = 0
     if hardware:
@@ -52,11 +54,12 @@ def decode(part: Part, index: Index, wanted: np.ndarray, threads: int, hardware:
 
 def _decode(
     part: Part, index: Index, wanted: np.ndarray, threads: int, hardware: HWAccel | None
-) -> Generator[Decoded, None, None]:
+) -> Generator[DecodedFrame, None, None]:
+    """Yield the wanted frames using one decoder, seeking over long gaps between them."""
     starts = index.numbers[index.entries["packet"]]
     starts = np.append(0, starts[1:])  # the first entry is reached by reading from the start
     entries = np.searchsorted(starts, wanted, side="right") - 1
-    skippable = starts[entries[1:]] - wanted[:-1] > FRAMES_WORTH_A_SEEK
+    skippable = starts[entries[1:]] - wanted[:-1] > MIN_SEEK_FRAMES
     firsts = np.flatnonzero(np.append(True, skippable))
     shape = None
     with ExitStack() as files:
@@ -65,7 +68,7 @@ def _decode(
             start = int(index.entries["packet"][entry]) if entry else 0
             stream = stream or files.enter_context(open_video(part, hardware))
             packets = _seek(part, stream, index, entry) if start else read_packets(container_of(stream), stream)
-            if packets is None:  # counting from the start is slower, and always right
+            if packets is None:  # reading from the start is slower, but always correct
                 files.close()
                 stream = files.enter_context(open_video(part, hardware))
                 packets = islice(read_packets(container_of(stream), stream), start, None)
@@ -75,7 +78,7 @@ def _decode(
                 if hardware and not shape:
                     _log_decoder(stream)
                 shape = shape.following(frame, stream) if shape else Shape.of(frame, stream)
-                yield Decoded(number, frame, shape)
+                yield DecodedFrame(number, frame, shape)
 
 
 def _log_decoder(stream: av.VideoStream) -> None:
@@ -87,16 +90,16 @@ def _log_decoder(stream: av.VideoStream) -> None:
 
 
 def _seek(part: Part, stream: av.VideoStream, index: Index, entry: int) -> Iterator[av.Packet] | None:
-    """The packets from an entry on. Seeking is inexact, so it aims at the entry before and reads up to this one."""
+    """Return the packets from a key frame on, or None. Seeking is inexact, so it aims one key frame early."""
     container = container_of(stream)
     before, target = index.entries[entry - 1], index.entries[entry]
     position = int(before["position"])
     try:
-        if has_loose_clock(stream) or _is_past_index(stream, position):
-            if container.format.name == MATROSKA:  # it reads on only from a cluster's start, and from outside any other
+        if has_unreliable_clock(stream) or _is_past_index(stream, position):
+            if container.format.name == MATROSKA:  # must resume at a cluster's start, from outside any cluster
                 container.seek(int(index.entries[0]["stamp"]), stream=stream)
                 position = _cluster_at(part, position)
-            elif container.format.name == AVI:  # from within a frame, it can take the frame's bytes for the next header
+            elif container.format.name == AVI:  # inside a frame, FFmpeg can mistake data for a header
                 position -= CHUNK_HEADER_BYTES
             container.seek(position, stream=stream, unsupported_byte_offset=True)
         else:
@@ -113,12 +116,13 @@ def _seek(part: Part, stream: av.VideoStream, index: Index, entry: int) -> Itera
 
 
 def _is_past_index(stream: av.VideoStream, position: int) -> bool:
-    """As in a file that was never finished. To seek there by time, FFmpeg would read all that comes before."""
+    """Return whether `position` is past the container's index. Seeking there by time would read all earlier data."""
     known = stream.index_entries
     return stream.container.format.name in MAY_LACK_INDEX and (not len(known) or known[len(known) - 1].pos < position)
 
 
 def _cluster_at(part: Part, position: int) -> int:
+    """Return the offset of the last Matroska cluster that starts before `position`."""
     with part.path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         return max(0, content.rfind(CLUSTER, 0, position))
 
@@ -126,27 +130,28 @@ def _cluster_at(part: Part, position: int) -> int:
 def _decode_run(
     stream: av.VideoStream, packets: Iterator[av.Packet], numbers: np.ndarray, wanted: np.ndarray
 ) -> Iterator[tuple[int, av.VideoFrame]]:
-    context, unstamped, chosen = stream.codec_context, has_no_display_clock(stream), set(wanted.tolist())
+    """Decode consecutive packets, and yield the wanted frames with their numbers."""
+    context, lacks_pts, chosen = stream.codec_context, lacks_display_timestamps(stream), set(wanted.tolist())
     last = np.flatnonzero((numbers != NO_FRAME) & (numbers <= wanted[-1]))[-1]
-    numbers = numbers[: last + 1 + (MOST_REORDERING if unstamped else 1)]  # one more packet may be a second field
-    can_skip = context.name in {"h264", "mpeg2video"} and not unstamped
+    numbers = numbers[: last + 1 + (MAX_REORDER_DEPTH if lacks_pts else 1)]  # one more packet may be a second field
+    can_skip = context.name in {"h264", "mpeg2video"} and not lacks_pts
 
-    def numbered() -> Iterator[av.Packet | None]:
+    def numbered_packets() -> Iterator[av.Packet | None]:
         for number, packet in zip(map(int, numbers), packets, strict=False):
             if number not in chosen and context.codec.intra_only:
                 continue
-            if can_skip and number != NO_FRAME:  # nothing leans on an unwanted frame that is no reference
+            if can_skip and number != NO_FRAME:  # unwanted non-reference frames need no decoding
                 context.skip_frame = "DEFAULT" if number in chosen else "NONREF"
             packet.pts = packet.dts = number  # the decoder carries it through to the frame
             yield packet
         yield None
 
     previous = NO_FRAME
-    for packet in numbered():
+    for packet in numbered_packets():
         with suppress(av.FFmpegError):
             for frame in context.decode(packet):
                 number = frame.pts
-                if unstamped:  # a frame comes out a fixed number of packets late
+                if lacks_pts:  # a frame comes out a fixed number of packets late
                     number = max(previous + 1, NO_FRAME if frame.dts is None else frame.dts - context.reorder_depth)
                 if number is not None and number > previous:
                     previous = number

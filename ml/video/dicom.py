@@ -1,4 +1,4 @@
-"""Finds the video stream that a DICOM file wraps, and what its header says about timing, shape and colour."""
+"""Extraction of the video stream in a DICOM file, and of its timing, pixel aspect and colour space."""
 
 import io
 import warnings
@@ -32,32 +32,33 @@ LIMITED_RANGE_SEGMENT = b"\xff\xfe\x00\x0cCS=ITU601\x00"
 
 
 @dataclass(frozen=True)
-class Wrapped:
+class DicomVideo:
     spans: list[Span]
-    format: str | None  # None where the stream says what it is
+    format: str | None  # None if FFmpeg can detect the format
     intervals_s: np.ndarray  # between frames: one for each pair, one for all, or none
     pixel_aspect: float | None  # width ÷ height
 
     def frame_times(self, count: int, name: str) -> np.ndarray:
+        """Return the times of `count` frames in seconds. Raise BadInput if the Frame Time Vector is too short."""
         intervals = self.intervals_s
         if len(intervals) < count - 1 and np.ptp(intervals):
             raise BadInput(f"{name}: its Frame Time Vector covers {len(intervals) + 1} frames, but it holds {count}")
         return np.append(0, np.cumsum(np.resize(intervals, count - 1)))
 
 
-def unwrap(file: BinaryIO, name: str) -> Wrapped:
-    """Locate the video. Reads no attribute other than the transfer syntax and `ATTRIBUTES`."""
+def read_dicom_video(file: BinaryIO, name: str) -> DicomVideo:
+    """Return the video embedded in a DICOM file. Reads only the transfer syntax and `ATTRIBUTES`."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            # The encoding is asked first, since pydicom inflates a deflated file whole.
+            # Check the transfer syntax first, since pydicom decompresses a deflated file whole.
             syntax = read_file_meta_info(file.name).TransferSyntaxUID
             if syntax in (*MPEGTransferSyntaxes, JPEGBaseline8Bit):
                 file.seek(0)
                 tags = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=list(ATTRIBUTES))
-                if file.read(12).startswith(PIXEL_DATA) and (fragments := _fragments(file)):
+                if file.read(12).startswith(PIXEL_DATA) and (fragments := _read_fragments(file)):
                     if syntax == JPEGBaseline8Bit:
                         return _jpeg_video(file, fragments, tags, name)
-                    return Wrapped(list(fragments), None, _intervals_s(tags, name), _pixel_aspect(tags))
+                    return DicomVideo(list(fragments), None, _intervals_s(tags, name), _pixel_aspect(tags))
     except BadInput:
         raise
     except Exception:  # pydicom raises many kinds on a broken file
@@ -65,7 +66,8 @@ def unwrap(file: BinaryIO, name: str) -> Wrapped:
     raise BadInput(f"{name}: the DICOM file holds no MPEG-2, H.264, HEVC or baseline JPEG video")
 
 
-def _jpeg_video(file: BinaryIO, fragments: list[tuple[int, int]], tags: pydicom.Dataset, name: str) -> Wrapped:
+def _jpeg_video(file: BinaryIO, fragments: list[tuple[int, int]], tags: pydicom.Dataset, name: str) -> DicomVideo:
+    """Return JPEG fragments as a Motion JPEG stream, with the colour space that the DICOM header states."""
     intervals_s = _intervals_s(tags, name)
     if not intervals_s.size:
         raise BadInput(f"{name}: the DICOM file holds no video: its JPEG images have no frame time or frame rate")
@@ -77,7 +79,7 @@ def _jpeg_video(file: BinaryIO, fragments: list[tuple[int, int]], tags: pydicom.
         spans = _insert_segment(file, fragments, RGB_SEGMENT)
     elif colours in ("YBR_PARTIAL_422", "YBR_PARTIAL_420"):
         spans = _insert_segment(file, fragments, LIMITED_RANGE_SEGMENT)
-    return Wrapped(spans, "mjpeg", intervals_s, _pixel_aspect(tags))
+    return DicomVideo(spans, "mjpeg", intervals_s, _pixel_aspect(tags))
 
 
 def _may_hold_rgb(file: BinaryIO, fragments: list[tuple[int, int]]) -> bool:
@@ -110,13 +112,13 @@ def _insert_segment(file: BinaryIO, fragments: list[tuple[int, int]], segment: b
 
 
 def _intervals_s(tags: pydicom.Dataset, name: str) -> np.ndarray:
-    """Return the first plausible statement of the intervals between frames, or an empty array."""
-    vector, frame_time = _numbers(tags, "FrameTimeVector") / 1000, _numbers(tags, "FrameTime")[:1] / 1000
+    """Return the frame intervals from the first plausible timing attribute, or an empty array."""
+    vector, frame_time = _read_floats(tags, "FrameTimeVector") / 1000, _read_floats(tags, "FrameTime")[:1] / 1000
     # The first frame's entry should be 0. Some writers leave it out, and some fill it in.
     if vector.size and (vector[0] == 0 or vector.size == tags.get("NumberOfFrames")):
         vector = vector[1:]
     stated = [frame_time, vector] if tags.get("FrameIncrementPointer") == Tag("FrameTime") else [vector, frame_time]
-    stated += [1 / rate for rate in (_numbers(tags, keyword)[:1] for keyword in RATES) if rate.all()]
+    stated += [1 / rate for rate in (_read_floats(tags, keyword)[:1] for keyword in RATES) if rate.all()]
     for intervals in stated:
         if intervals.size and MIN_INTERVAL_S <= intervals.mean() <= MAX_INTERVAL_S:
             if intervals.min() < 0:
@@ -125,7 +127,8 @@ def _intervals_s(tags: pydicom.Dataset, name: str) -> np.ndarray:
     return np.empty(0)
 
 
-def _numbers(tags: pydicom.Dataset, keyword: str) -> np.ndarray:
+def _read_floats(tags: pydicom.Dataset, keyword: str) -> np.ndarray:
+    """Return a DICOM attribute as an array of floats, which is empty if the attribute is missing."""
     value = tags.get(keyword)
     if isinstance(value, bytes):  # a value over 64 kB is stored with an unknown type, and pydicom leaves it unparsed
         value = value.strip(b"\0 ").split(b"\\")
@@ -140,7 +143,8 @@ def _pixel_aspect(tags: pydicom.Dataset) -> float | None:
     return None
 
 
-def _fragments(file: BinaryIO) -> list[tuple[int, int]]:
+def _read_fragments(file: BinaryIO) -> list[tuple[int, int]]:
+    """Return the offset and length of each fragment of the encapsulated pixel data."""
     parse_basic_offsets(file)
     spans = []
     for offset in parse_fragments(file)[1]:

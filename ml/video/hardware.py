@@ -1,4 +1,4 @@
-"""Finds out whether NVIDIA's video engines open. FFmpeg lists them whether or not they are there."""
+"""Detection of NVDEC and NVENC by opening them. FFmpeg lists both even if the hardware is missing."""
 
 import logging
 from fractions import Fraction
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def find_decoder() -> HWAccel | None:
-    """NVDEC, which leaves to the CPU any stream that it cannot take."""
+    """Return NVDEC if it opens, or None. Streams that NVDEC does not support are decoded on the CPU."""
     decoder = HWAccel("cuda", allow_software_fallback=True)
     try:
         av.CodecContext.create("h264", "r", decoder)
@@ -25,6 +25,7 @@ def find_decoder() -> HWAccel | None:
 
 
 def find_encoder(size: Size) -> str:
+    """Return the name of the H.264 encoder to use: NVENC if it opens at this size, otherwise x264."""
     try:
         context = av.CodecContext.create(NVENC, "w")
         assert isinstance(context, av.VideoCodecContext)

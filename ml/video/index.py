@@ -1,6 +1,6 @@
-"""Numbers every frame of a file by reading its packets, without decoding them.
+"""The frame index: numbers and times for all frames of a file, read from its packets without decoding.
 
-Headers miscount frames and clocks jump, so this is what lets a stretch start anywhere and agree with an unbroken run.
+Headers miscount frames and clocks jump. The index lets a chunk start anywhere and still match a full run.
 """
 
 from array import array
@@ -12,14 +12,14 @@ import numpy as np
 
 from ml.errors import BadInput
 from ml.video.clock import Timeline, lay_out
-from ml.video.probe import check_frames, check_length, stated_end_s
-from ml.video.source import Part, container_of, has_loose_clock, open_video, read_packets, unwrap_dicom
+from ml.video.probe import check_duration, check_frame_count, stated_end_s
+from ml.video.source import Part, container_of, has_unreliable_clock, open_video, read_packets, unwrap_dicom
 
 NO_FRAME = -1
 ENTRY = np.dtype([("packet", "i8"), ("position", "i8"), ("size", "i8"), ("stamp", "i8")])
-LONGEST_GAP_S, LONGEST_BROADCAST_GAP_S = 3600, 10  # a longer one is a clock that was set, not a pause
-LEAST_LOSS_S = 0.5
-USUAL_RATE = 25
+MAX_GAP_S, MAX_BROADCAST_GAP_S = 3600, 10  # longer gaps are clock changes, not pauses
+MIN_LOSS_S = 0.5
+DEFAULT_RATE = 25
 TIMED_BY_DICOM = {"mjpeg", "h264", "hevc"}  # bare streams, whose packets have no timestamps
 
 
@@ -28,24 +28,25 @@ class Index:
     numbers: np.ndarray  # for each packet, its frame's number or NO_FRAME
     entries: np.ndarray  # of ENTRY: the key frames at which decoding can start
     times: np.ndarray  # for each frame, from 0
-    jumps: np.ndarray  # the times at which a leap of the clock was closed
+    jumps: np.ndarray  # the times at which a jump of the clock was removed
     duration_s: float
     lost_start_s: float  # before the first key frame
-    lost_end_s: float  # promised by the header, but not there
+    lost_end_s: float  # stated in the header, but missing from the file
 
 
-def has_no_display_clock(stream: av.VideoStream) -> bool:
-    """Whether packets are stamped only in decoding order, though the codec may show them in another."""
+def lacks_display_timestamps(stream: av.VideoStream) -> bool:
+    """Return whether packets have only decoding timestamps, although the codec may reorder frames."""
     return stream.container.format.name in {"avi", "asf", "h264", "hevc"} and stream.name in {"h264", "hevc"}
 
 
-def scan(part: Part) -> Index:
+def build_index(part: Part) -> Index:
+    """Read all packets of a file and return its frame index. Raise BadInput if it is empty or over a limit."""
     with open_video(part) as stream:
         packets = _Packets(stream)
         for packet in read_packets(container_of(stream)):
             packets.add(packet)
-            check_frames(part, len(packets.visible))
-        longest_gap_s = LONGEST_BROADCAST_GAP_S if has_loose_clock(stream) else LONGEST_GAP_S
+            check_frame_count(part, len(packets.visible))
+        longest_gap_s = MAX_BROADCAST_GAP_S if has_unreliable_clock(stream) else MAX_GAP_S
         lost_end_s = (stated_end_s(stream) or 0) - packets.end_s
         is_timed_by_dicom = stream.container.format.name in TIMED_BY_DICOM
 
@@ -63,7 +64,7 @@ def scan(part: Part) -> Index:
     numbers[visible] = timeline.numbers
     last_step_s = float(np.median(np.diff(timeline.times[-6:]))) if len(timeline.times) > 1 else step_s
     duration_s = round(float(timeline.times[-1]) + last_step_s, 6)
-    check_length(part, duration_s)
+    check_duration(part, duration_s)
     entries = np.frombuffer(packets.entries, ENTRY)
     lost_start_s = np.count_nonzero(lead_in) * step_s
     return Index(
@@ -72,24 +73,24 @@ def scan(part: Part) -> Index:
         timeline.times,
         timeline.jumps,
         duration_s,
-        lost_start_s if lost_start_s > LEAST_LOSS_S else 0,
-        lost_end_s if lost_end_s > max(LEAST_LOSS_S, 2 * last_step_s) else 0,
+        lost_start_s if lost_start_s > MIN_LOSS_S else 0,
+        lost_end_s if lost_end_s > max(MIN_LOSS_S, 2 * last_step_s) else 0,
     )
 
 
 def _retime_by_dicom(part: Part, timeline: Timeline, step_s: float, skipped: int) -> tuple[Timeline, float]:
     """Return the timeline and usual frame interval by the DICOM header, or the given ones if it has no timing."""
     with part.path.open("rb") as file:
-        wrapped = unwrap_dicom(file, part.name)
-    if not wrapped or not wrapped.intervals_s.size:
+        video = unwrap_dicom(file, part.name)
+    if not video or not video.intervals_s.size:
         return timeline, step_s
-    times = wrapped.frame_times(skipped + len(timeline.times), part.name)[skipped:]
-    step_s = float(np.median(wrapped.intervals_s))
-    return lay_out(times, times, step_s, LONGEST_GAP_S)._replace(numbers=timeline.numbers), step_s
+    times = video.frame_times(skipped + len(timeline.times), part.name)[skipped:]
+    step_s = float(np.median(video.intervals_s))
+    return lay_out(times, times, step_s, MAX_GAP_S)._replace(numbers=timeline.numbers), step_s
 
 
 def _before_first_key(shown: np.ndarray, first_key: int | None) -> np.ndarray:
-    """Packets that lean on frames from before the file's start, as when a stream is cut anywhere."""
+    """Return a bool mask of the packets that depend on frames before the file's start, as in a cut stream."""
     if first_key is None:
         return np.zeros(len(shown), bool)
     early = np.arange(len(shown)) < first_key
@@ -101,38 +102,39 @@ def _before_first_key(shown: np.ndarray, first_key: int | None) -> np.ndarray:
 
 
 class _Packets:
-    """What is kept of each packet, compactly: a day of video has millions."""
+    """Compact arrays of packet metadata. A day of video has millions of packets."""
 
     def __init__(self, stream: av.VideoStream) -> None:
         context = stream.codec_context
         self._stream, self._tick_s = stream, float(stream.time_base or 0)
-        self._unstamped, self._is_vp8 = has_no_display_clock(stream), context.name == "vp8"
+        self._lacks_pts, self._is_vp8 = lacks_display_timestamps(stream), context.name == "vp8"
         self._may_split_fields = context.name == "h264" and context.field_order > 1 and bool(context.framerate)
         self._awaits_second_field = False
         rate = context.framerate if self._may_split_fields else stream.average_rate or stream.guessed_rate
-        self.step_s = 1 / float(rate or USUAL_RATE)
+        self.step_s = 1 / float(rate or DEFAULT_RATE)
         self.shown, self.decoded, self.visible, self.entries = array("d"), array("d"), array("b"), array("q")
         self.first_key: int | None = None
         self.end_s = 0.0  # of any track, since a header's length covers sound too
 
     def add(self, packet: av.Packet) -> None:
+        """Record a packet's timestamps and, for a key frame, its position."""
         stamp = packet.dts if packet.pts is None else packet.pts
         if stamp is not None:
             self.end_s = max(self.end_s, (stamp + (packet.duration or 0)) * float(packet.time_base))
         if packet.stream_index != self._stream.index:
             return
-        place = len(self.visible)
+        number = len(self.visible)
         if packet.is_keyframe:
-            self.first_key = place if self.first_key is None else self.first_key
+            self.first_key = number if self.first_key is None else self.first_key
             if packet.pos is not None:
-                self.entries.extend((place, packet.pos, packet.size, stamp or 0))
-        self.shown.append(nan if packet.pts is None or self._unstamped else packet.pts * self._tick_s)
+                self.entries.extend((number, packet.pos, packet.size, stamp or 0))
+        self.shown.append(nan if packet.pts is None or self._lacks_pts else packet.pts * self._tick_s)
         self.decoded.append(nan if packet.dts is None else packet.dts * self._tick_s)
         hidden = packet.is_discard or (self._is_vp8 and not memoryview(packet)[0] & 0x10)  # VP8's show_frame bit
         self.visible.append(not self._is_second_field(packet) and not hidden)
 
     def _is_second_field(self, packet: av.Packet) -> bool:
-        """Interlaced H.264 may come as two packets a frame, each of half its length."""
+        """Return whether a packet is the second field of an interlaced H.264 frame that is stored as two packets."""
         if not self._may_split_fields:
             return False
         is_field = 0 < (packet.duration or 0) * self._tick_s < 0.6 * self.step_s

@@ -1,11 +1,11 @@
-"""How a stored frame is meant to be shown."""
+"""The display geometry of a stored frame: pixel aspect ratio, rotation and flips."""
 
 import struct
 from dataclasses import dataclass, replace
 
 import av
 
-from ml.video.source import DICOM_ASPECT, has_loose_clock
+from ml.video.source import DICOM_ASPECT, has_unreliable_clock
 from ml.view import Size
 
 
@@ -19,7 +19,7 @@ class Shape:
 
     @classmethod
     def of(cls, frame: av.VideoFrame, stream: av.VideoStream) -> "Shape":
-        """The shape of the first frame that is decoded from a newly opened stream."""
+        """Return the shape of the first frame decoded from a newly opened stream."""
         shape = cls((frame.width, frame.height), _pixel_aspect(stream))
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
             return shape
@@ -29,7 +29,7 @@ class Shape:
         return replace(shape, transposed=transposed, flipped_across=across < 0, flipped_down=down < 0)
 
     def following(self, frame: av.VideoFrame, stream: av.VideoStream) -> "Shape":
-        """The shape of a later frame."""
+        """Return the shape of a later frame of the same stream, whose size may have changed."""
         size = (frame.width, frame.height)
         return self if size == self.stored else replace(self, stored=size, pixel_aspect=_pixel_aspect(stream))
 
@@ -40,12 +40,14 @@ class Shape:
 
 
 def _pixel_aspect(stream: av.VideoStream) -> float:
-    """A broadcast stream states it anew with each size; in other files the header has the last word.
+    """Return the stream's pixel aspect ratio, or 1 if it states no plausible one.
 
-    In DICOM, what an MPEG stream says outranks the attributes (PS3.5 8.2). A JPEG's header does not: encoders write
-    1:1 there whatever the shape.
+    A broadcast stream restates it with each size; other files use the container's header. In DICOM, an MPEG stream
+    overrides the attributes (PS3.5 8.2). A JPEG header does not, because encoders always write 1:1 there.
     """
-    own = stream.codec_context.sample_aspect_ratio if has_loose_clock(stream) else stream.sample_aspect_ratio
-    wrapped = float(stream.container.metadata[DICOM_ASPECT])
-    stated = (wrapped, own) if stream.name == "mjpeg" else (own, wrapped)
+    from_stream = (
+        stream.codec_context.sample_aspect_ratio if has_unreliable_clock(stream) else stream.sample_aspect_ratio
+    )
+    from_dicom = float(stream.container.metadata[DICOM_ASPECT])
+    stated = (from_dicom, from_stream) if stream.name == "mjpeg" else (from_stream, from_dicom)
     return next((float(aspect) for aspect in stated if aspect and 1 / 4 <= aspect <= 4), 1)

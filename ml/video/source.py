@@ -1,4 +1,4 @@
-"""Opens a user's file as a video, and never anything that the file points to."""
+"""Safe opening of untrusted video files. Files and URLs that they refer to are never opened."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,20 +13,22 @@ from av.format import Flags
 from av.stream import Disposition
 
 from ml.errors import BadInput
-from ml.video.limits import MOST_BYTES, MOST_HEIGHT, MOST_WIDTH
-from ml.video.spans import Span, Spans
+from ml.video.limits import MAX_HEIGHT, MOST_BYTES, MOST_WIDTH
+from ml.video.spans import Span, SpanReader
 
 if TYPE_CHECKING:
-    from ml.video.dicom import Wrapped
+    from ml.video.dicom import DicomVideo
 
-CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mxf,asf,flv,dv,ogg"  # FFmpeg's names; none leads to another file
+CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mxf,asf,flv,dv,ogg"  # FFmpeg's names; none can refer to other files
 BARE_STREAMS = "mpegvideo,h264,hevc,mjpeg"  # only inside DICOM
-KNOWN = "MP4, MOV, MKV, WebM, AVI, MPEG-PS, MPEG-TS, MXF, WMV, FLV, DV, Ogg and DICOM"
+FORMATS = "MP4, MOV, MKV, WebM, AVI, MPEG-PS, MPEG-TS, MXF, WMV, FLV, DV, Ogg and DICOM"
 NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
-LOOSE_CLOCK: Any = Flags.ts_discont.value | Flags.no_timestamps.value  # a format's flags are an int, despite the stubs
-DECODER_LIMITS = {"max_pixels": str(2 * MOST_WIDTH * MOST_HEIGHT)}  # a frame may be larger than the header says
+UNRELIABLE_CLOCK: Any = (
+    Flags.ts_discont.value | Flags.no_timestamps.value
+)  # a format's flags are an int, despite the stubs
+DECODER_LIMITS = {"max_pixels": str(2 * MOST_WIDTH * MAX_HEIGHT)}  # a frame may be larger than the header says
 READ_BYTES = 2**17
-MOST_FAULTS_IN_A_ROW = 100
+MAX_CONSECUTIVE_ERRORS = 100
 DICOM_ASPECT = "DICOM's pixel aspect"  # a key that `open_video` adds to the container's metadata
 
 
@@ -35,12 +37,12 @@ class Part:
     """One file of a case."""
 
     path: Path
-    name: str  # what messages call it; never written into a result
+    name: str  # its name in error messages; never written into a result
 
 
 @contextmanager
 def open_video(part: Part, hardware: HWAccel | None = None) -> Iterator[av.VideoStream]:
-    """Yields the file's main video stream."""
+    """Open a file and yield its main video stream. Raise BadInput if it has none or cannot be read."""
     if not part.path.is_file():
         cause = "it is a folder, not a video file" if part.path.is_dir() else "no such file"
         raise BadInput(f"{part.name}: {cause}")
@@ -56,18 +58,18 @@ def open_video(part: Part, hardware: HWAccel | None = None) -> Iterator[av.Video
 
 
 def read_packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
-    """The packets of `streams`, or of all, stepping over what cannot be read."""
-    faults = 0
-    while faults < MOST_FAULTS_IN_A_ROW:
+    """Yield the packets of `streams`, or of all streams, skipping unreadable data."""
+    errors = 0
+    while errors < MAX_CONSECUTIVE_ERRORS:
         try:
             for packet in container.demux(*streams):
                 if packet.size:
-                    faults = 0
+                    errors = 0
                     yield packet
             return
         except av.FFmpegError:
-            faults += 1
-        except IndexError:  # after the last packet, PyAV trips over a track that appeared midway, as damage can feign
+            errors += 1
+        except IndexError:  # PyAV raises this at the end if a track appeared midway, as in damaged files
             return
 
 
@@ -76,32 +78,33 @@ def container_of(stream: av.VideoStream) -> InputContainer:
     return stream.container
 
 
-def has_loose_clock(stream: av.VideoStream) -> bool:
-    """Whether the container is a broadcast one, whose clock may jump and whose header gives no length."""
-    return bool(stream.container.format.flags & LOOSE_CLOCK)
+def has_unreliable_clock(stream: av.VideoStream) -> bool:
+    """Return whether the container is a broadcast format, whose clock may jump and which states no duration."""
+    return bool(stream.container.format.flags & UNRELIABLE_CLOCK)
 
 
-def unwrap_dicom(file: BinaryIO, name: str) -> "Wrapped | None":
+def unwrap_dicom(file: BinaryIO, name: str) -> "DicomVideo | None":
     """Return the video that a DICOM file wraps, or None for any other file."""
     file.seek(128)
     if file.read(4) != b"DICM":
         return None
-    from ml.video.dicom import unwrap  # pydicom is slow to import
+    from ml.video.dicom import read_dicom_video  # pydicom is slow to import
 
-    return unwrap(file, name)
+    return read_dicom_video(file, name)
 
 
 def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | None) -> InputContainer:
+    """Open a video or DICOM file with FFmpeg, allowing only the listed formats and no protocols."""
     head = file.read(8)
     spans: list[Span] = [(0, size)]
     forced, pixel_aspect = None, None
     options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}
-    if wrapped := unwrap_dicom(file, name):
-        spans, forced, pixel_aspect = wrapped.spans, wrapped.format, wrapped.pixel_aspect
+    if video := unwrap_dicom(file, name):
+        spans, forced, pixel_aspect = video.spans, video.format, video.pixel_aspect
         options["format_whitelist"] += f",{BARE_STREAMS}"
     try:
         container = av.open(
-            Spans(file, spans),
+            SpanReader(file, spans),
             "r",
             format=forced,
             options=DECODER_LIMITS,  # opening decodes a frame
@@ -113,14 +116,14 @@ def _open_container(file: BinaryIO, size: int, name: str, hardware: HWAccel | No
         if head[4:8] == b"ftyp":
             cause = "its index is missing or damaged, as when a recorder is switched off or a copy is cut short"
         else:
-            cause = f"it is not a video file, or its start is damaged. Trocar reads {KNOWN}, and follows no playlist"
+            cause = f"it is not a video file, or its start is damaged. Trocar reads {FORMATS}, and follows no playlist"
         raise BadInput(f"{name}: {cause}") from None
     container.metadata[DICOM_ASPECT] = str(pixel_aspect or 0)
     return container
 
 
 def _main_stream(container: InputContainer, name: str) -> av.VideoStream:
-    """The largest moving picture: not cover art, a thumbnail or a small copy."""
+    """Return the largest video stream that is not cover art or a thumbnail."""
     videos = [stream for stream in container.streams.video if not stream.disposition & NOT_FOOTAGE]
     if not videos:
         raise BadInput(f"{name}: it holds {'sound but ' if container.streams.audio else ''}no video")
@@ -131,5 +134,6 @@ def _main_stream(container: InputContainer, name: str) -> av.VideoStream:
 
 
 def _rank(stream: av.VideoStream) -> tuple[bool, int, bool]:
+    """Return a sort key that prefers streams with several frames, then larger ones, then the default one."""
     area = stream.codec_context.width * stream.codec_context.height
     return stream.frames != 1, area, bool(stream.disposition & Disposition.default)

@@ -9,8 +9,8 @@ from typing import BinaryIO
 Span = tuple[int, int] | bytes  # an offset and a length in the file, or bytes to insert
 
 
-class Spans:
-    """Reads spans of a file as if they were one file. It has no name, so FFmpeg judges it by content alone."""
+class SpanReader:
+    """Reads spans of a file as one stream. It has no name, so FFmpeg detects the format from the content."""
 
     def __init__(self, file: BinaryIO, spans: Sequence[Span]) -> None:
         self._file, self._spans, self._position = file, spans, 0

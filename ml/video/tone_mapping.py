@@ -36,6 +36,7 @@ def lookup_table(transfer: int, primaries: int) -> av.VideoFrame:
 
 @cache
 def _hald_image(transfer: int, primaries: int) -> np.ndarray:
+    """Return the HDR to SDR mapping as a 16-bit Hald CLUT image."""
     axis = np.linspace(0, 1, HALD_LEVEL**2, dtype=np.float32)
     signal = np.stack(np.meshgrid(axis, axis, axis, indexing="ij")[::-1], axis=-1)  # red changes fastest
     to_xyz = _rgb_to_xyz(primaries)
@@ -63,6 +64,7 @@ def _hlg_to_nits(signal: np.ndarray, luma_weights: np.ndarray) -> np.ndarray:
 
 
 def _rgb_to_xyz(primaries: int) -> np.ndarray:
+    """Return the matrix that converts linear RGB with these primaries to CIE XYZ."""
     *colours, white = (np.array([x, y, 1 - x - y]) / y for x, y in (*CHROMATICITIES[primaries], D65))
     columns = np.stack(colours, axis=1)
     return columns * np.linalg.solve(columns, white)

@@ -34,6 +34,7 @@ ODD_VALUES = (
 
 
 def seeded(examples):
+    """Return deterministic Hypothesis settings for this many examples."""
     return settings(
         max_examples=examples * EFFORT,
         derandomize=True,
@@ -44,8 +45,8 @@ def seeded(examples):
     )
 
 
-def damaged(content, count, as_text=False):
-    """Copies with one or two faults each. In text, most put an odd value in place of a word or a number."""
+def corrupt_copies(content, count, as_text=False):
+    """Yield copies with one or two corruptions each. In text, most replace a word or number with an odd value."""
     rng = random.Random(0)
     for _ in range(count * EFFORT):
         copy = bytearray(content)
@@ -58,7 +59,7 @@ def damaged(content, count, as_text=False):
 
 
 def _damage_bytes(copy, rng):
-    """Mostly near the two ends, where headers and indexes lie."""
+    """Overwrite, delete or truncate bytes, mostly near the two ends, where headers and indexes are."""
     start = int(rng.betavariate(0.4, 0.4) * len(copy))
     end = start + rng.choice((1, 1, 2, 4, 16))
     kind = rng.random()
@@ -70,17 +71,17 @@ def _damage_bytes(copy, rng):
         del copy[start:]
 
 
-def survives(path, copies, read):
-    """`read` must give a result or BadInput, whichever copy lies at `path`."""
-    original, faults = path.read_bytes(), {}
+def assert_handles_corruption(path, copies, read):
+    """Write each copy to `path`, and assert that `read` either succeeds or raises BadInput."""
+    original, errors = path.read_bytes(), {}
     read()
     for copy in copies:
         path.write_bytes(copy)
         try:
             with suppress(BadInput):
                 read()
-        except Exception as fault:
-            faults.setdefault(type(fault), fault).add_note(f"{path.name}: {copy[:600]!r}")
+        except Exception as error:
+            errors.setdefault(type(error), error).add_note(f"{path.name}: {copy[:600]!r}")
     path.write_bytes(original)
-    if faults:
-        raise ExceptionGroup("neither a result nor BadInput", list(faults.values()))
+    if errors:
+        raise ExceptionGroup("neither a result nor BadInput", list(errors.values()))

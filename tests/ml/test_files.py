@@ -27,7 +27,7 @@ def test_a_failed_block_changes_nothing(tmp_path):
     assert (names(tmp_path), (tmp_path / "a").read_text()) == (["a"], "old")
 
 
-def test_what_a_killed_writer_left_is_cleared_and_a_living_ones_work_is_not(tmp_path):
+def test_scratch_folders_are_removed_only_if_their_writer_died(tmp_path):
     with staged(tmp_path) as living:
         (living / "a").touch()
         subprocess.run([sys.executable, "-c", KILLED, tmp_path], check=False)

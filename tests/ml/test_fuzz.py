@@ -1,4 +1,4 @@
-"""Whatever is done to a stored result, a bundle, a recipe or a DICOM file, reading it gives a result or BadInput."""
+"""Fuzz tests: a damaged mask store, bundle, recipe or DICOM file gives a result or BadInput."""
 
 import io
 import zipfile
@@ -16,17 +16,17 @@ from ml.training.recipe import RECIPES
 from ml.video.probe import probe
 from ml.video.recording import read_recording
 from tests.ml.bleeding.scenes import Disc, Scene
-from tests.ml.fuzz import damaged, survives
+from tests.ml.fuzz import assert_handles_corruption, corrupt_copies
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.video.drawn import as_jpegs, save, save_dicom, shown, textured
 
 
-def members_damaged(path, count):
-    """Copies of a zip whose checksums are right, as a faulty program would write them."""
+def corrupt_members(path, count):
+    """Yield copies of a zip with damaged members but correct checksums, as a faulty program would write."""
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     for name, content in members.items():
-        for copy in damaged(content, count, as_text=name.endswith(".json")):
+        for copy in corrupt_copies(content, count, as_text=name.endswith(".json")):
             with zipfile.ZipFile(zipped := io.BytesIO(), "w") as archive:
                 for other, kept in (members | {name: copy}).items():
                     archive.writestr(other, kept)
@@ -43,8 +43,8 @@ def test_the_mask_store(tmp_path, monkeypatch):
         describe(tmp_path, tmp_path)
         Store(tmp_path).key_frame(0)
 
-    survives(stretch, [*damaged(stretch.read_bytes(), 40), *members_damaged(stretch, 12)], read)
-    survives(about, damaged(about.read_bytes(), 30, as_text=True), read)
+    assert_handles_corruption(stretch, [*corrupt_copies(stretch.read_bytes(), 40), *corrupt_members(stretch, 12)], read)
+    assert_handles_corruption(about, corrupt_copies(about.read_bytes(), 30, as_text=True), read)
 
 
 @pytest.mark.parametrize("name", [CARD, GRAPH, "zip"])
@@ -52,13 +52,15 @@ def test_a_bundle(tmp_path, name):
     bundle = toy_model(tmp_path / "toy")
     bundle.write_zip(tmp_path / "toy.zip")
     path, given = (tmp_path / "toy.zip",) * 2 if name == "zip" else (bundle.path / name, bundle.path)
-    copies = damaged(path.read_bytes(), 50, as_text=name == CARD)
-    survives(path, copies, lambda: segment_still(Segmenter(open_bundle(given), 1), textured()))
+    copies = corrupt_copies(path.read_bytes(), 50, as_text=name == CARD)
+    assert_handles_corruption(path, copies, lambda: segment_still(Segmenter(open_bundle(given), 1), textured()))
 
 
 def test_a_recipe(tmp_path):
     (path := tmp_path / "recipe.toml").write_text(RECIPES.shipped()["eugnet-gridmask"].split("\n", 2)[2], "utf-8")
-    survives(path, damaged(path.read_bytes(), 150, as_text=True), lambda: RECIPES.load(path).model_dump_json())
+    assert_handles_corruption(
+        path, corrupt_copies(path.read_bytes(), 150, as_text=True), lambda: RECIPES.load(path).model_dump_json()
+    )
 
 
 @pytest.mark.parametrize("syntax", [uid.JPEGBaseline8Bit, uid.MPEG4HP41F])
@@ -67,5 +69,5 @@ def test_dicom(tmp_path, syntax):
     frames = [save(tmp_path / "a.h264", pictures).path.read_bytes()] if syntax == uid.MPEG4HP41F else as_jpegs(pictures)
     part = save_dicom(tmp_path / "IM1", frames, syntax, FrameTime=40)
     preamble, content = part.path.read_bytes()[:132], part.path.read_bytes()[132:]
-    copies = (preamble + copy for copy in damaged(content, 40))
-    survives(part.path, copies, lambda: (probe(part), shown(read_recording([part]), size=(32, 32))))
+    copies = (preamble + copy for copy in corrupt_copies(content, 40))
+    assert_handles_corruption(part.path, copies, lambda: (probe(part), shown(read_recording([part]), size=(32, 32))))

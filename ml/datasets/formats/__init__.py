@@ -1,4 +1,4 @@
-"""One module a format. Its `read` yields the frames that it recognises in a set, which may be none."""
+"""One module for each dataset format. Its `read` yields the frames that it recognises, which may be none."""
 
 from collections.abc import Callable, Iterable
 
@@ -15,9 +15,9 @@ from ml.datasets.formats import (
     roboflow_masks,
     yolo,
 )
-from ml.datasets.frames import Frame, Intake
+from ml.datasets.frames import Frame, ReadContext
 
-READERS: dict[str, Callable[[Intake], Iterable[Frame]]] = {
+READERS: dict[str, Callable[[ReadContext], Iterable[Frame]]] = {
     "class-folders": class_folders.read,
     "masks": plain_masks.read,
     "cvat-masks": cvat_masks.read,

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from ml.datasets.frames import Frame, Intake
+from ml.datasets.frames import Frame, ReadContext
 from ml.datasets.masks import Legend, grey
 
-# The set's page writes these as #505050 and so on, but the files hold them as decimal numbers.
+# The dataset's page lists these as #505050 and so on, but the files store them as decimal numbers.
 CODES = {
     50: "Black Background",
     11: "Abdominal Wall",
@@ -22,24 +22,27 @@ CODES = {
     33: "Hepatic Vein",
     5: "Liver Ligament",
 }
-ENDING = "_watershed_mask"
+MASK_SUFFIX = "_watershed_mask"
 
 
-def read(intake: Intake) -> Iterator[Frame]:
-    pictures = {(file.folder, file.stem): file for file in intake.tree.pictures}
+def read(context: ReadContext) -> Iterator[Frame]:
+    """Yield the frames of a CholecSeg8k dataset."""
+    images = {(file.folder, file.stem): file for file in context.tree.images}
     masks = {
-        (folder, stem.removesuffix(ENDING)): file for (folder, stem), file in pictures.items() if stem.endswith(ENDING)
+        (folder, stem.removesuffix(MASK_SUFFIX)): file
+        for (folder, stem), file in images.items()
+        if stem.endswith(MASK_SUFFIX)
     }
-    intake.missing_images.update(
-        mask.name for key, mask in masks.items() if key not in pictures and "video" in mask.name
+    context.missing_images.update(
+        mask.name for key, mask in masks.items() if key not in images and "video" in mask.name
     )
-    folders = {folder for folder, stem in masks if (folder, stem) in pictures}
+    folders = {folder for folder, stem in masks if (folder, stem) in images}
     if not folders:
         return
-    targets = intake.meanings.resolve(CODES.values(), "CholecSeg8k")
-    # 255 rims each mask and parts its regions, and 0 is where the watershed gave no class.
+    targets = context.mapper.resolve(CODES.values(), "CholecSeg8k")
+    # 255 marks borders between regions and around the mask. 0 means that the watershed gave no class.
     legend = Legend({grey(code): targets[name] for code, name in CODES.items()}, rest="ignore")
-    for key, image in pictures.items():
+    for key, image in images.items():
         if image.folder in folders and not image.stem.endswith("_mask"):
             videos = re.findall(r"video\d+", "/".join(image.key))
-            yield from intake.masked(image, [(masks.get(key), legend)], case=videos[-1] if videos else None)
+            yield from context.frames_from_masks(image, [(masks.get(key), legend)], case=videos[-1] if videos else None)

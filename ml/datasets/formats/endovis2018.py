@@ -5,16 +5,16 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from ml.datasets.documents import Items, load_json, validated
-from ml.datasets.frames import Frame, Intake
-from ml.datasets.masks import Legend, Shade
-from ml.datasets.naming import split_named
+from ml.datasets.documents import FailFastList, load_json, validate_content
+from ml.datasets.frames import Frame, ReadContext
+from ml.datasets.masks import Colour, Legend
+from ml.datasets.naming import split_from_names
 from ml.datasets.options import Target
 from ml.datasets.pairing import pair_folders
 from ml.datasets.tree import File
 
 # A part of the set may come without labels.json, or with one that lacks the classes of later parts.
-PUBLISHED: dict[Shade, str] = {
+PUBLISHED: dict[Colour, str] = {
     (0, 0, 0): "background-tissue",
     (0, 255, 0): "instrument-shaft",
     (0, 255, 255): "instrument-clasper",
@@ -38,25 +38,27 @@ DEFAULTS: dict[str, Target] = {
 
 class Label(BaseModel):
     name: str
-    color: Items[Annotated[int, Field(ge=0, le=255)]] = Field(min_length=3, max_length=4)
+    color: FailFastList[Annotated[int, Field(ge=0, le=255)]] = Field(min_length=3, max_length=4)
 
 
-def read(intake: Intake) -> Iterator[Frame]:
-    for frames in (folder for folder in intake.tree.picture_folders if folder[-1] == "left_frames"):
-        if not (pairs := pair_folders(intake, frames, (*frames[:-1], "labels"))):
+def read(context: ReadContext) -> Iterator[Frame]:
+    """Yield the frames of an EndoVis 2018 dataset."""
+    for frames in (folder for folder in context.tree.image_folders if folder[-1] == "left_frames"):
+        if not (pairs := pair_folders(context, frames, (*frames[:-1], "labels"))):
             continue
-        file = intake.tree.nearest(frames, "labels.json")
-        names = PUBLISHED | (_names(file) if file else {})
-        targets = intake.meanings.resolve(names.values(), file, DEFAULTS)
-        legend = Legend({colour: targets[name] for colour, name in names.items()}).with_rules(intake.options.labels)
+        file = context.tree.nearest(frames, "labels.json")
+        names = PUBLISHED | (_read_label_names(file) if file else {})
+        targets = context.mapper.resolve(names.values(), file, DEFAULTS)
+        legend = Legend({colour: targets[name] for colour, name in names.items()}).with_rules(context.options.labels)
         # The test sequences are numbered from 1 again, but are other operations.
-        case = "_".join(["test"] * (split_named(frames) == "test") + list(frames[-2:-1]))
+        case = "_".join(["test"] * (split_from_names(frames) == "test") + list(frames[-2:-1]))
         for image, mask in pairs.items():
-            yield from intake.masked(image, [(mask, legend)], case=case or None)
+            yield from context.frames_from_masks(image, [(mask, legend)], case=case or None)
 
 
-def _names(file: File) -> dict[Shade, str]:
+def _read_label_names(file: File) -> dict[Colour, str]:
+    """Parse labels.json into label names by colour."""
     content = load_json(file, 1)
     listed = content.get("classes") if isinstance(content, dict) else content
-    labels = validated(TypeAdapter(Items[Label]), listed, file)
+    labels = validate_content(TypeAdapter(FailFastList[Label]), listed, file)
     return {(label.color[0], label.color[1], label.color[2]): label.name for label in labels}

@@ -3,8 +3,8 @@
 import csv
 from collections.abc import Iterator
 
-from ml.datasets.formats.plain_masks import side_by_side
-from ml.datasets.frames import Frame, Intake
+from ml.datasets.formats.plain_masks import find_adjacent_masks
+from ml.datasets.frames import Frame, ReadContext
 from ml.datasets.masks import BLACK, Legend, grey, undrawn_classes
 from ml.datasets.tree import File
 from ml.errors import BadInput
@@ -12,21 +12,22 @@ from ml.errors import BadInput
 EXPECTED = "expected a pixel value and then a class, such as 1,blood"
 
 
-def read(intake: Intake) -> Iterator[Frame]:
-    for folder, matched in side_by_side(intake.tree):
-        if table := intake.tree.nearest(folder, "_classes.csv"):
-            names = _names(table)
-            targets = intake.meanings.resolve(names.values(), table)
+def read(context: ReadContext) -> Iterator[Frame]:
+    """Yield the frames of a Roboflow semantic mask export."""
+    for folder, matched in find_adjacent_masks(context.tree):
+        if table := context.tree.nearest(folder, "_classes.csv"):
+            names = _read_class_names(table)
+            targets = context.mapper.resolve(names.values(), table)
             values = {value: targets[name] for value, name in names.items()}
-            shades = {grey(value): target for value, target in values.items()}
-            legend = Legend({BLACK: "background", **shades}, values).with_rules(intake.options.labels)
+            colours = {grey(value): target for value, target in values.items()}
+            legend = Legend({BLACK: "background", **colours}, values).with_rules(context.options.labels)
             undrawn = undrawn_classes(list(filter(None, matched.values())), legend)
             for image, mask in matched.items():
-                yield from intake.masked(image, [(mask, legend)], undrawn=undrawn)
+                yield from context.frames_from_masks(image, [(mask, legend)], undrawn=undrawn)
 
 
-def _names(table: File) -> dict[int, str]:
-    """Rows before the first value are headings."""
+def _read_class_names(table: File) -> dict[int, str]:
+    """Parse _classes.csv into class names by pixel value. Rows before the first value are headings."""
     names = {}
     for number, line in table.read_lines():
         # Spreadsheets save with semicolons or tabs in much of the world.

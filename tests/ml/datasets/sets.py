@@ -16,6 +16,7 @@ BOXES = {"instrument": (8, 4, 40, 20), "blood": (48, 32, 88, 56)}  # left, top, 
 
 
 def area(left, top, right, bottom):
+    """Return a mask with one filled rectangle."""
     mask = np.zeros((HEIGHT, WIDTH), np.uint8)
     mask[top:bottom, left:right] = 1
     return mask
@@ -30,16 +31,18 @@ BOTH = {"instrument": INSTRUMENT, "blood": BLOOD}
 
 
 def scene(seed=0):
+    """Return a random test image."""
     noise = np.random.default_rng(seed).integers(0, 256, (HEIGHT // 2, WIDTH // 2, 3), np.uint8)
     return np.asarray(Image.fromarray(noise).resize((WIDTH, HEIGHT)))
 
 
 def coloured(instrument, blood):
+    """Return a mask image with the two rectangles in the given colours."""
     return INSTRUMENT[..., None] * np.uint8(instrument) + BLOOD[..., None] * np.uint8(blood)
 
 
 def write(root, files):
-    """Each value is pixels, a picture, text, bytes or JSON. None is a frame of its own."""
+    """Write files under `root` from arrays, images, text, bytes or JSON. None writes a unique random image."""
     for number, (name, content) in enumerate(files.items()):
         path = root / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -55,12 +58,13 @@ def write(root, files):
 
 
 def read(root, **options):
-    """The samples, each with its labels."""
+    """Return each sample of a dataset with its labels."""
     with open_dataset(root, DatasetOptions(**options)) as dataset:
         return [(sample, sample.read_labels()) for sample in dataset]
 
 
-def places(root, **options):
+def cases_and_splits(root, **options):
+    """Return the case and split of each sample."""
     return [(sample.case, sample.split) for sample, _ in read(root, **options)]
 
 
@@ -73,7 +77,8 @@ def assert_labels(root, *expected, **options):
     np.testing.assert_equal([labels for _, labels in read(root, **options)], list(expected))
 
 
-def refusal(root, **options):
+def error_message(root, **options):
+    """Return the error message for an invalid dataset, and assert that it shows no absolute path."""
     with pytest.raises(BadInput) as raised:
         check(root, **options)
     assert str(root.parent) not in str(raised.value)

@@ -10,7 +10,7 @@ from ml.errors import BadInput
 from tests.ml.datasets.sets import BLOOD, write
 
 
-def zipped(folder, members, compression=zipfile.ZIP_DEFLATED):
+def write_zip(folder, members, compression=zipfile.ZIP_DEFLATED):
     with zipfile.ZipFile(path := folder / "set.zip", "w", compression) as file:
         for name, content in members.items():
             file.writestr(name, content)
@@ -23,7 +23,7 @@ def link():
     return member
 
 
-def test_a_zip_is_read_for_as_long_as_the_block_lasts(tmp_path):
+def test_a_zips_samples_are_readable_until_the_block_ends(tmp_path):
     write(tmp_path, {"a.jpg": None, "a.png": BLOOD})
     members = {
         "Sal 4\\images\\a.jpg": (tmp_path / "a.jpg").read_bytes(),
@@ -31,13 +31,13 @@ def test_a_zip_is_read_for_as_long_as_the_block_lasts(tmp_path):
         "Sal 4/blood/._a.png": "",
         "__MACOSX/Sal 4/images/a.jpg": "",
     }
-    with open_dataset(zipped(tmp_path, members)) as [sample]:
+    with open_dataset(write_zip(tmp_path, members)) as [sample]:
         assert sample.read_labels()["blood"].sum() == BLOOD.sum()
     assert not sample.image.exists()
 
 
-def test_names_in_utf8_that_are_not_flagged_so(tmp_path):
-    path = zipped(tmp_path, {"xx.txt": ""})
+def test_utf8_names_without_the_utf8_flag(tmp_path):
+    path = write_zip(tmp_path, {"xx.txt": ""})
     path.write_bytes(path.read_bytes().replace(b"xx.txt", "ł.txt".encode()))
     unpack(path, tmp_path / "out")
     assert (tmp_path / "out" / "ł.txt").exists()
@@ -57,38 +57,38 @@ def test_names_in_utf8_that_are_not_flagged_so(tmp_path):
 )
 def test_nothing_is_written_from_an_unsafe_zip(tmp_path, member, cause):
     with pytest.raises(BadInput, match=f"^upload.zip: .*{cause}"):
-        unpack(zipped(tmp_path, {"first": "", member: "x"}), tmp_path / "out", "upload.zip")
+        unpack(write_zip(tmp_path, {"first": "", member: "x"}), tmp_path / "out", "upload.zip")
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["set.zip"]
 
 
 @pytest.mark.parametrize(
     ("limit", "cause"),
     [
-        ("MOST_BYTES", "the limit is 0 GiB"),
-        ("SMALL", "200 times"),
-        ("MOST_FILES", "1 files"),
-        ("MOST_FOLDERS", "folders"),
+        ("MAX_BYTES", "the limit is 0 GiB"),
+        ("HARMLESS_BYTES", "200 times"),
+        ("MAX_FILES", "1 files"),
+        ("MAX_FOLDERS", "folders"),
     ],
 )
 def test_limits_are_checked_before_unpacking(tmp_path, monkeypatch, limit, cause):
     monkeypatch.setattr(archive, limit, 1)
     with pytest.raises(BadInput, match=cause):
-        unpack(zipped(tmp_path, {"a": "", "b/c": bytes(10**6)}), tmp_path / "out")
+        unpack(write_zip(tmp_path, {"a": "", "b/c": bytes(10**6)}), tmp_path / "out")
     assert not list(tmp_path.glob("out/*"))
 
 
 def test_a_file_and_a_folder_of_one_name(tmp_path):
     with pytest.raises(BadInput, match="twice"):
-        unpack(zipped(tmp_path, {"a": "", "a/b": ""}), tmp_path / "out")
+        unpack(write_zip(tmp_path, {"a": "", "a/b": ""}), tmp_path / "out")
 
 
 def test_compression_that_cannot_be_bounded_is_refused(tmp_path):
     with pytest.raises(BadInput, match="Deflate"):
-        unpack(zipped(tmp_path, {"a": "x"}, zipfile.ZIP_BZIP2), tmp_path / "out")
+        unpack(write_zip(tmp_path, {"a": "x"}, zipfile.ZIP_BZIP2), tmp_path / "out")
 
 
 def test_damage_anywhere_gives_a_message_or_the_right_file(tmp_path):
-    whole = zipped(tmp_path, {"a": "some text " * 9}).read_bytes()
+    whole = write_zip(tmp_path, {"a": "some text " * 9}).read_bytes()
     for place in range(len(whole)):
         write(tmp_path, {"set.zip": whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :]})
         try:
@@ -100,8 +100,8 @@ def test_damage_anywhere_gives_a_message_or_the_right_file(tmp_path):
 
 
 def test_a_listing_that_is_far_too_long_is_not_read(tmp_path, monkeypatch):
-    path = zipped(tmp_path, {f"{number}{'x' * 60_000}": "" for number in range(20)})
-    monkeypatch.setattr(archive, "MOST_FILES", 10)
+    path = write_zip(tmp_path, {f"{number}{'x' * 60_000}": "" for number in range(20)})
+    monkeypatch.setattr(archive, "MAX_FILES", 10)
     monkeypatch.delattr(zipfile, "ZipInfo")
     with pytest.raises(BadInput, match="more than 10 files"):
         unpack(path, tmp_path / "out")

@@ -1,20 +1,20 @@
-"""Images and masks in 16-bit files, whatever share of the range they use."""
+"""Images and masks in 16-bit files, using all or part of the range."""
 
 import cv2
 import numpy as np
 import pytest
 
 from ml.datasets.images import read_image
-from tests.ml.datasets.sets import BLOOD, BOTH, INSTRUMENT, assert_labels, coloured, refusal, scene, write
+from tests.ml.datasets.sets import BLOOD, BOTH, INSTRUMENT, assert_labels, coloured, error_message, scene, write
 
 
-def encoded(pixels, suffix=".png"):
+def encode_image(pixels, suffix=".png"):
     channels = pixels if pixels.ndim == 2 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
     return cv2.imencode(suffix, channels)[1].tobytes()
 
 
 def read_back(tmp_path, pixels, suffix=".png"):
-    return read_image(write(tmp_path, {f"a{suffix}": encoded(pixels, suffix)}) / f"a{suffix}")
+    return read_image(write(tmp_path, {f"a{suffix}": encode_image(pixels, suffix)}) / f"a{suffix}")
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
@@ -48,7 +48,7 @@ def test_floats_from_0_to_1(tmp_path):
 @pytest.mark.parametrize("channels", [(1,), (1, 1, 1), (1, 0, 0), (0, 1, 0, 1), (0, 0, 0, 1)], ids=str)
 def test_a_mask_marks_the_same_pixels(tmp_path, value, channels):
     mask = (BLOOD[..., None] * np.uint16(channels) * np.uint16(value)).squeeze()
-    assert_labels(write(tmp_path, {"images/a.jpg": None, "blood/a.png": encoded(mask)}), {"blood": BLOOD})
+    assert_labels(write(tmp_path, {"images/a.jpg": None, "blood/a.png": encode_image(mask)}), {"blood": BLOOD})
 
 
 @pytest.mark.parametrize(
@@ -61,10 +61,10 @@ def test_a_mask_marks_the_same_pixels(tmp_path, value, channels):
 )
 def test_numbers_and_colours_match_their_labelmap(tmp_path, mask):
     labelmap = "tool:51,221,255::\nblood:250,50,83::\n"
-    files = {"JPEGImages/a.jpg": None, "SegmentationClass/a.png": encoded(mask), "labelmap.txt": labelmap}
+    files = {"JPEGImages/a.jpg": None, "SegmentationClass/a.png": encode_image(mask), "labelmap.txt": labelmap}
     assert_labels(write(tmp_path, files), BOTH)
 
 
-def test_white_beside_another_value_is_asked_about_at_any_depth(tmp_path):
+def test_white_with_another_value_needs_label_rules_at_any_depth(tmp_path):
     mask = BLOOD + INSTRUMENT * np.uint16(4095)
-    assert "1, 4095" in refusal(write(tmp_path, {"images/a.jpg": None, "blood/a.png": encoded(mask)}))
+    assert "1, 4095" in error_message(write(tmp_path, {"images/a.jpg": None, "blood/a.png": encode_image(mask)}))

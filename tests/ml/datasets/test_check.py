@@ -4,8 +4,8 @@ import numpy as np
 from click.testing import CliRunner
 from PIL import Image
 
-from ml.datasets.copies import ALIKE, near_copies
-from tests.ml.datasets.sets import BLOOD, INSTRUMENT, check, refusal, scene, write
+from ml.datasets.copies import ALIKE, find_near_duplicates
+from tests.ml.datasets.sets import BLOOD, INSTRUMENT, check, error_message, scene, write
 from trocar.cli import main
 
 
@@ -13,7 +13,7 @@ def frame(root, split, stem, seed, mask=BLOOD):
     return write(root / split, {f"images/{stem}.jpg": scene(seed), f"blood/{stem}.png": mask})
 
 
-def test_a_sound_set(tmp_path):
+def test_report_of_a_valid_dataset(tmp_path):
     frame(tmp_path, "train", "a__1", 1)
     frame(tmp_path, "train", "a__2", 1, BLOOD * 0)
     frame(tmp_path, "val", "b__1", 2)
@@ -42,9 +42,9 @@ def test_every_unreadable_file_is_named_at_once(tmp_path):
     frame(tmp_path, "train", "a__2", 2)
     image = tmp_path / "train/images/a__2.jpg"
     image.write_bytes(image.read_bytes()[:-500])
-    assert refusal(tmp_path).splitlines() == [
+    assert error_message(tmp_path).splitlines() == [
         "train/blood/a__1.png: the mask is 64×96, but its image is 96×64",
-        "train/images/a__2.jpg: damaged, or not a picture",
+        "train/images/a__2.jpg: damaged, or not an image",
     ]
 
 
@@ -62,15 +62,17 @@ def test_near_copies_and_cases_across_a_split(tmp_path):
 
 def test_the_blockwise_search_agrees_with_comparing_all_pairs():
     random = np.random.default_rng(0)
-    prints = random.normal(size=(900, 12))
-    prints /= np.linalg.norm(prints, axis=1, keepdims=True)
-    sides = np.repeat(list("cab"), [200, 400, 300])[random.permutation(900)]
-    likeness = np.where(sides[:, None] > sides, prints @ prints.T, 0)  # the larger sides come first in the alphabet
-    expected = {(row, likeness[row].argmax()) for row in np.flatnonzero(likeness.max(axis=1) >= ALIKE)}
-    assert set(near_copies(prints, list(sides))) == expected != set()
+    fingerprints = random.normal(size=(900, 12))
+    fingerprints /= np.linalg.norm(fingerprints, axis=1, keepdims=True)
+    groups = np.repeat(list("cab"), [200, 400, 300])[random.permutation(900)]
+    similarity = np.where(
+        groups[:, None] > groups, fingerprints @ fingerprints.T, 0
+    )  # the larger groups come first in the alphabet
+    expected = {(row, similarity[row].argmax()) for row in np.flatnonzero(similarity.max(axis=1) >= ALIKE)}
+    assert set(find_near_duplicates(fingerprints, list(groups))) == expected != set()
 
 
-def test_real_operations_are_not_taken_for_copies(footage):
+def test_different_real_operations_are_not_near_duplicates(footage):
     report = check(footage / "frames" / "val", resplit=True)
     assert report.near_copies == report.missing_masks == []
     assert report.labelled_frames["blood"] < report.labelled_frames["instrument"] == report.frames

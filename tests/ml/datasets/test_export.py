@@ -6,7 +6,7 @@ from pycocotools.coco import COCO
 from ml.datasets.export import WRITERS, export_dataset
 from ml.datasets.reading import open_dataset
 from ml.errors import BadInput
-from tests.ml.datasets.sets import BLOOD, INSTRUMENT, area, places, read, write
+from tests.ml.datasets.sets import BLOOD, INSTRUMENT, area, cases_and_splits, read, write
 from trocar.cli import main
 
 RAGGED = np.random.default_rng(0).integers(0, 2, BLOOD.shape, np.uint8) & BLOOD
@@ -65,7 +65,7 @@ def test_frames_of_one_name_stay_apart(tmp_path, format):
     for folder in ("op 1/x", "op 1/y", "op_2_/x"):
         write(tmp_path / "set" / folder, {"images/1.jpg": None, "blood/1.png": BLOOD})
     out = export(tmp_path / "set", format, tmp_path / "out")
-    assert places(out) == [("op 1", None), ("op 1", None), ("op_2", None)]
+    assert cases_and_splits(out) == [("op 1", None), ("op 1", None), ("op_2", None)]
 
 
 def test_a_failed_export_leaves_nothing_and_nothing_is_overwritten(mixed, tmp_path):

@@ -1,4 +1,4 @@
-"""Whatever is done to a file of a dataset, reading it gives a report or BadInput."""
+"""Fuzz tests: a dataset with a damaged file gives a report or BadInput, never another exception."""
 
 import io
 import json
@@ -10,7 +10,7 @@ from PIL import Image
 
 from tests.ml.datasets.formats.test_coco import PACKED, document
 from tests.ml.datasets.sets import BLOOD, INSTRUMENT, check, coloured, write
-from tests.ml.fuzz import damaged, survives
+from tests.ml.fuzz import assert_handles_corruption, corrupt_copies
 
 CVAT_SHAPES = """<polygon label="tool" points="8,4;40,4;40,20" z_order="1" frame="0"/>
 <mask label="blood" rle="1, 3" left="2" top="2" width="2" height="2" frame="0"/>
@@ -64,7 +64,9 @@ TEXTS = {
 def test_text(tmp_path, name):
     files, target = TEXTS[name]
     path = write(tmp_path, files) / target
-    survives(path, damaged(path.read_bytes(), 40, as_text=True), lambda: check(tmp_path).model_dump_json())
+    assert_handles_corruption(
+        path, corrupt_copies(path.read_bytes(), 40, as_text=True), lambda: check(tmp_path).model_dump_json()
+    )
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::PIL.Image.DecompressionBombWarning")
@@ -77,10 +79,12 @@ def test_pictures(tmp_path, folder, kind, mode):
     exif[0x112] = 3  # upside down
     picture.save(content, kind, exif=exif, lossless=True)
     write(tmp_path, {"images/a.png": None, "blood/a.png": BLOOD, f"{folder}/a.png": content.getvalue()})
-    survives(tmp_path / folder / "a.png", damaged(content.getvalue(), 15), lambda: check(tmp_path, exif="applied"))
+    assert_handles_corruption(
+        tmp_path / folder / "a.png", corrupt_copies(content.getvalue(), 15), lambda: check(tmp_path, exif="applied")
+    )
 
 
 def test_a_zip(tmp_path):
     shutil.make_archive(tmp_path / "set", "zip", write(tmp_path / "set", {"images/a.png": BLOOD, "blood/a.png": BLOOD}))
     path = tmp_path / "set.zip"
-    survives(path, damaged(path.read_bytes(), 80), lambda: check(path))
+    assert_handles_corruption(path, corrupt_copies(path.read_bytes(), 80), lambda: check(path))

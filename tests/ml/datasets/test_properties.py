@@ -1,4 +1,4 @@
-"""Any mask, under any name, is coded and read back as it was."""
+"""Property tests: masks, names and splits survive encoding and export."""
 
 from functools import partial
 
@@ -12,12 +12,12 @@ from pycocotools import mask as coco_mask
 from ml.datasets.export import WRITERS, export_dataset
 from ml.datasets.reading import open_dataset
 from ml.datasets.sample import IGNORE, Sample
-from ml.datasets.shapes import column_runs
+from ml.datasets.shapes import decode_coco_rle
 from ml.datasets.splits import cases_across_splits, split_by_case
 from tests.ml.fuzz import seeded
 
 SHAPES = array_shapes(min_dims=2, max_dims=2, max_side=24)
-# What a pixel is for instrument and for blood. Both formats can hold these four.
+# A pixel's labels for instrument and blood. Both formats can store these four pairs.
 PIXELS = np.uint8([(0, 0), (1, 0), (0, 1), (IGNORE, IGNORE)])
 FRAMES = st.tuples(
     arrays(np.uint8, SHAPES, elements=st.integers(0, 3)),
@@ -32,7 +32,7 @@ FRAMES = st.tuples(
 def test_run_lengths_agree_with_pycocotools(cells, zoom):
     mask = cells.repeat(zoom, 0).repeat(zoom, 1)
     packed = coco_mask.encode(np.asfortranarray(mask))["counts"].decode()
-    assert np.array_equal(column_runs(packed, mask.shape[::-1]), mask)
+    assert np.array_equal(decode_coco_rle(packed, mask.shape[::-1]), mask)
 
 
 @seeded(25)
@@ -55,7 +55,7 @@ def test_an_export_keeps_every_label_and_split(tmp_path_factory, frames, format)
 
 @seeded(40)
 @given(st.lists(st.integers(1, 30), min_size=2, max_size=12), st.integers(0, 9))
-def test_a_split_parts_no_case_and_leaves_neither_side_empty(tmp_path, sizes, seed):
+def test_a_split_keeps_cases_whole_and_neither_side_is_empty(tmp_path, sizes, seed):
     samples = [Sample(f"{case}-{n}", tmp_path, dict, str(case)) for case, size in enumerate(sizes) for n in range(size)]
     split = split_by_case(samples, seed=seed)
     assert ({sample.split for sample in split}, cases_across_splits(split)) == ({"train", "val"}, [])

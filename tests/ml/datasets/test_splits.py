@@ -21,7 +21,7 @@ def sides(samples, **arguments):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_whole_cases_make_up_about_the_share(seed):
+def test_validation_gets_whole_cases_near_the_target_fraction(seed):
     samples = frames(**{f"op{size}": size for size in range(5, 25)})
     assert len(sides(samples, seed=seed)) == 20
     assert Counter(s.split for s in split_by_case(samples, seed=seed))["val"] == pytest.approx(len(samples) / 5, abs=12)

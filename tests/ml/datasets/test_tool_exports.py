@@ -17,11 +17,11 @@ from tests.ml.datasets.sets import (
     BOXES,
     INSTRUMENT,
     assert_labels,
+    cases_and_splits,
     check,
     corners,
-    places,
+    error_message,
     read,
-    refusal,
     write,
 )
 
@@ -30,12 +30,12 @@ def digest(number):
     return hashlib.md5(str(number).encode()).hexdigest()
 
 
-def named(root, names):
+def write_named_frames(root, names):
     return write(root, {f"images/{name}.jpg": None for name in names} | {f"blood/{name}.png": BLOOD for name in names})
 
 
 def cases(root, **options):
-    return sorted(case for case, _ in places(root, **options))
+    return sorted(case for case, _ in cases_and_splits(root, **options))
 
 
 PREFIXES = {
@@ -52,8 +52,8 @@ PREFIXES = {
 
 @pytest.mark.parametrize("name", ["op{}__{:04}", "op{}_frame_{:04}"])
 @pytest.mark.parametrize("tool", PREFIXES)
-def test_a_tools_prefix_is_no_case(tmp_path, tool, name):
-    named(tmp_path, [PREFIXES[tool](n) + name.format(n % 2, n) for n in range(4)])
+def test_a_tools_prefix_is_not_a_case_name(tmp_path, tool, name):
+    write_named_frames(tmp_path, [PREFIXES[tool](n) + name.format(n % 2, n) for n in range(4)])
     assert cases(tmp_path) == cases(tmp_path, cases="name") == ["op0", "op0", "op1", "op1"]
     assert len(set(cases(tmp_path, cases="frame"))) == 4
 
@@ -69,17 +69,17 @@ def test_a_tools_prefix_is_no_case(tmp_path, tool, name):
     ],
 )
 def test_an_operations_own_id_is_kept(tmp_path, names, expected):
-    assert cases(named(tmp_path / "set", names)) == expected
+    assert cases(write_named_frames(tmp_path / "set", names)) == expected
 
 
-def test_a_case_for_each_frame_is_pointed_out(tmp_path):
-    named(tmp_path, [f"task{n}x_op_{n}" for n in range(12)])
+def test_one_case_per_frame_gives_a_warning(tmp_path):
+    write_named_frames(tmp_path, [f"task{n}x_op_{n}" for n in range(12)])
     assert "12 frames count as 12 cases" in str(check(tmp_path).warnings)
     assert "count as" not in str(check(tmp_path, cases="frame").warnings)
 
 
 def coco(*entries, **picture):
-    """Each entry is an image's name and the class that is drawn on it. Both classes are declared."""
+    """Return a COCO document that declares both classes. Each entry is an image name and the class drawn on it."""
     return {
         "images": [{"id": n, "file_name": name, **picture} for n, (name, _) in enumerate(entries)],
         "categories": [{"id": name, "name": name} for name in BOXES],
@@ -112,7 +112,9 @@ def test_an_image_listed_twice_has_the_shapes_of_both(tmp_path, file, format, ag
 
 def test_two_images_of_one_name_are_not_merged(tmp_path):
     document = coco(("op1/a.jpg", "instrument"), ("op2/a.jpg", "blood"))
-    assert "op1/a.jpg and op2/a.jpg" in refusal(write(tmp_path, {"images/a.jpg": None, "annotations.json": document}))
+    assert "op1/a.jpg and op2/a.jpg" in error_message(
+        write(tmp_path, {"images/a.jpg": None, "annotations.json": document})
+    )
 
 
 ONLY_INSTRUMENTS = {
@@ -149,7 +151,7 @@ def test_a_class_drawn_in_one_split_is_known_in_the_others_but_not_in_another_so
 
 def test_a_set_that_draws_nothing_says_so(tmp_path):
     write(tmp_path, {"images/a.jpg": None, "annotations.json": coco(("a.jpg", None))})
-    assert "declares blood, instrument, but draws none" in refusal(tmp_path)
+    assert "declares blood, instrument, but draws none" in error_message(tmp_path)
 
 
 @pytest.mark.parametrize("format", WRITERS)
@@ -178,7 +180,7 @@ def test_validation_stops_at_the_first_bad_item(tmp_path, changes):
     write(tmp_path, {"images/a.jpg": None, "annotations.json": json.dumps(coco(("a.jpg", "blood")) | changes)})
     tracemalloc.start()
     try:
-        assert next(iter(changes)) in refusal(tmp_path)
+        assert next(iter(changes)) in error_message(tmp_path)
         assert tracemalloc.get_traced_memory()[1] < 150 * MANY  # an error for each item takes 500 bytes or more
     finally:
         tracemalloc.stop()
@@ -195,10 +197,10 @@ def test_validation_stops_at_the_first_bad_item(tmp_path, changes):
 )
 def test_limits(tmp_path, monkeypatch, format, module, limit, cause):
     monkeypatch.setattr(module, limit, 0)
-    assert cause in refusal(write(tmp_path, {"images/a.jpg": None} | ONLY_INSTRUMENTS[format]))
+    assert cause in error_message(write(tmp_path, {"images/a.jpg": None} | ONLY_INSTRUMENTS[format]))
 
 
 def test_a_split_list_in_another_encoding_is_refused(tmp_path):
     files = {"JPEGImages/Zoë.jpg": None, "SegmentationClass/Zoë.png": BLOOD, "labelmap.txt": "blood:9,9,9::"}
     write(tmp_path, files | {"ImageSets/Segmentation/test.txt": "Zoë\n".encode("cp1252")})
-    assert "test.txt: not UTF-8" in refusal(tmp_path)
+    assert "test.txt: not UTF-8" in error_message(tmp_path)

@@ -21,7 +21,7 @@ def test_a_folder_and_its_zips_are_one_model(tmp_path):
     assert open_bundle(tmp_path / "ours.zip").sha256 == open_bundle(theirs).sha256 == bundle.sha256
 
 
-def test_what_is_no_bundle_is_named_with_the_cause(tmp_path):
+def test_an_invalid_bundle_is_rejected_with_the_cause(tmp_path):
     (tmp_path / "model.pt").write_bytes(b"\x80\x04")
     with pytest.raises(BadInput, match=r"model\.pt: not a model bundle"):
         open_bundle(tmp_path / "model.pt")
@@ -44,7 +44,7 @@ def test_a_zip_of_two_models_or_one_that_could_inflate_without_bound_is_refused(
         open_bundle(tmp_path / "model.zip")
 
 
-def test_a_zip_that_has_lost_its_start_is_no_bundle(tmp_path):
+def test_a_zip_with_a_missing_start_is_rejected(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "model.zip", "w") as archive:
         archive.writestr(CARD, "{}")
     path.write_bytes(path.read_bytes()[10:])

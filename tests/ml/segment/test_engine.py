@@ -34,7 +34,7 @@ def lacks_its_inside_head(graph):
         (lacks_its_inside_head, "not those on its card"),
     ],
 )
-def test_a_graph_that_loads_but_gives_no_masks_is_named(tmp_path, spoil, cause):
+def test_an_onnx_model_with_invalid_inputs_or_outputs_is_rejected(tmp_path, spoil, cause):
     bundle = toy_model(tmp_path / "toy")
     model = onnx.load(bundle.path / GRAPH)
     spoil(model.graph)
@@ -43,7 +43,7 @@ def test_a_graph_that_loads_but_gives_no_masks_is_named(tmp_path, spoil, cause):
         Segmenter(bundle)(np.zeros((1, 32, 32, 3), np.uint8))
 
 
-def test_a_fault_of_the_machine_is_not_blamed_on_the_graph(tmp_path, monkeypatch):
+def test_a_system_error_is_not_reported_as_a_bad_model(tmp_path, monkeypatch):
     def exhausted(*_):
         raise MemoryError
 

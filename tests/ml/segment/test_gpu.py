@@ -1,4 +1,4 @@
-"""A GPU's faults, simulated on a CPU device."""
+"""GPU failures, simulated on a CPU device."""
 
 import logging
 from types import SimpleNamespace
@@ -20,7 +20,7 @@ FULL = torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
 
 
 def gpu_with_room_for(frames, monkeypatch, error=FULL):
-    """Returns the sizes of the batches that the GPU is given. With `frames` None, not even the weights fit."""
+    """Simulate a GPU with memory for `frames` frames (None: not even the weights). Return its batch sizes."""
     batches = []
 
     class Gpu:
@@ -60,7 +60,7 @@ def test_a_full_gpu_loses_no_frame(monkeypatch, caplog, room, error, batches, on
     assert (given, "on the CPU" in caplog.text) == (batches, on_cpu)
 
 
-def test_other_faults_are_not_hidden(monkeypatch):
+def test_other_gpu_errors_are_raised(monkeypatch):
     gpu_with_room_for(0, monkeypatch, RuntimeError("CUDA error: an illegal memory access was encountered"))
     with pytest.raises(RuntimeError, match="illegal memory access"):
         choice.open_engine(open_bundle(), "cuda").predict(FRAMES, None, SIZE)

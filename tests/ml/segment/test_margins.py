@@ -20,22 +20,22 @@ def scene():
     return rgb
 
 
-def framed(picture, level=0):
+def add_margins(picture, level=0):
     return cv2.copyMakeBorder(picture, 10, 30, 100, 60, cv2.BORDER_CONSTANT, value=(level,) * 3)
 
 
 @pytest.mark.parametrize("black", [0, 18])
 def test_a_still_has_the_same_masks_with_and_without_margins(tmp_path, black):
     engine = Segmenter(toy_model(tmp_path / "toy"))
-    plain, wide = (segment_still(engine, rgb)["instrument"] for rgb in (scene(), framed(scene(), black)))
+    plain, wide = (segment_still(engine, rgb)["instrument"] for rgb in (scene(), add_margins(scene(), black)))
     assert plain.sum() == 40 * 138
     assert np.mean(wide[10:-30, 100:-60] == plain) > 0.995
     assert wide.sum() == pytest.approx(plain.sum(), rel=0.03)
 
 
-def test_training_sees_a_frame_as_a_still_is_seen(tmp_path):
-    Image.fromarray(framed(scene())).save(path := tmp_path / "a.png")
-    label = framed((scene() == STEEL).all(2).astype(np.uint8))
+def test_training_crops_margins_as_inference_does(tmp_path):
+    Image.fromarray(add_margins(scene())).save(path := tmp_path / "a.png")
+    label = add_margins((scene() == STEEL).all(2).astype(np.uint8))
     frames = Frames([Sample("a", path, lambda: {"instrument": label}, "case", "set", "train")], InputSpec())
     image, labels = frames[0]
     assert image[2:-2, 2:-2].min() > 50
@@ -43,7 +43,7 @@ def test_training_sees_a_frame_as_a_still_is_seen(tmp_path):
 
 
 def test_nothing_lit_is_cut_off_and_a_dark_view_stays_whole():
-    rgb = framed(scene())
+    rgb = add_margins(scene())
     rgb[50:56, 4:10] = 60
     assert within_margins(rgb)[1].start <= 4
     spot = np.zeros_like(rgb)

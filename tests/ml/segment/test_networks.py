@@ -1,4 +1,4 @@
-"""The contract that every network keeps."""
+"""Contract tests that every network must pass."""
 
 import numpy as np
 import pytest
@@ -36,7 +36,7 @@ COLOURS = {"instrument": (190, 190, 200), "blood": (110, 10, 10)}
 
 
 def tiny_set(count=4, height=32, width=64):
-    """Noisy tissue with a box of each class."""
+    """Return a few images of noisy tissue with a box of each class, and their labels."""
     rng = np.random.default_rng(0)
     pictures = rng.normal((200, 120, 110), 10, (count, height, width, 3)).clip(0, 255).astype(np.uint8)
     labels = np.zeros((count, len(CLASSES), height, width), np.uint8)
@@ -48,7 +48,7 @@ def tiny_set(count=4, height=32, width=64):
     return pictures, labels
 
 
-def prepared(pictures):
+def to_input(pictures):
     return normalise(torch.from_numpy(pictures), INPUT)
 
 
@@ -59,14 +59,14 @@ def spec(request):
 
 @pytest.fixture(scope="module")
 def network(spec):
-    """Trained, so that its batch norms and outputs are not trivial."""
+    """Return a briefly trained network, so that its batch norms and outputs are not trivial."""
     torch.manual_seed(0)
     network = build(spec, len(CLASSES))
     pictures, labels = tiny_set()
     optimiser = torch.optim.Adam(network.parameters(), 1e-2)
     for _ in range(45):
         optimiser.zero_grad()
-        logits = network(prepared(pictures)).masks
+        logits = network(to_input(pictures)).masks
         F.binary_cross_entropy_with_logits(logits, torch.from_numpy(labels).float()).backward()
         optimiser.step()
     return network.eval().requires_grad_(False)
@@ -79,7 +79,7 @@ def test_it_takes_any_size(network, size):
 
 def test_it_learns_a_tiny_set(network):
     pictures, labels = tiny_set()
-    masks = network(prepared(pictures)).masks.numpy() > 0
+    masks = network(to_input(pictures)).masks.numpy() > 0
     assert all(confusion(masks[:, n], labels[:, n]).dice > 0.9 for n in range(len(CLASSES)))
 
 
@@ -90,7 +90,7 @@ def test_every_weight_is_used(spec):
 
 
 def test_only_a_second_input_sees_the_previous_frame_and_it_defaults_to_the_frame(network, spec):
-    image, other = prepared(tiny_set(2)[0]).split(1)
+    image, other = to_input(tiny_set(2)[0]).split(1)
     alone = network(image).masks
     torch.testing.assert_close(network(image, image).masks, alone)
     assert torch.equal(network(image, other).masks, alone) != spec.second_input
@@ -102,13 +102,13 @@ def test_its_bundle_agrees_with_torch_at_any_batch_and_size(network, spec, tmp_p
     for shape in [(1, 32, 64), (3, 96, 64), (1, 64, 160)]:
         pictures = tiny_set(*shape)[0]
         previous = pictures[:, ::-1].copy()
-        expected = network(prepared(pictures), prepared(previous))
+        expected = network(to_input(pictures), to_input(previous))
         found = segmenter(pictures, previous)
         stacked = np.stack([found.probabilities[name] for name in CLASSES], axis=1)
         np.testing.assert_allclose(stacked, expected.masks.sigmoid(), atol=1e-4)
         if spec.inside_head:
             np.testing.assert_allclose(found.inside, expected.inside.sigmoid(), atol=1e-4)
-        torch.testing.assert_close(restored(prepared(pictures), prepared(previous)).masks, expected.masks)
+        torch.testing.assert_close(restored(to_input(pictures), to_input(previous)).masks, expected.masks)
 
 
 def test_the_papers_networks_have_their_stated_shape():

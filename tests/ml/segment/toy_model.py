@@ -1,4 +1,4 @@
-"""A bundle whose graph is a colour rule, so that tests know what it must find. It needs no torch and no training."""
+"""A test bundle whose ONNX model is a colour rule with predictable output. It needs no torch and no training."""
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
@@ -11,7 +11,7 @@ RULES = {"instrument": (-1, 0, 1, -10), "blood": (1, -2.5, 0, -15), "inside": (1
 
 
 def toy_model(folder, classes=("instrument", "blood"), inside=True, second_input=False, size=None):
-    """With `second_input`, it segments the previous frame and ignores the present one."""
+    """Write and open the bundle. With `second_input`, it segments the previous frame instead of the current one."""
     nodes = [
         helper.make_node("Cast", ["previous" if second_input else "image"], ["float"], to=TensorProto.FLOAT),
         helper.make_node("Transpose", ["float"], ["planes"], perm=[0, 3, 1, 2]),

@@ -1,4 +1,4 @@
-"""Draws small recordings, and saves them as recorders do."""
+"""Helpers that draw small test recordings and save them as recorders do."""
 
 from fractions import Fraction
 from functools import cache
@@ -27,11 +27,12 @@ def shading(size=SIZE, seed=0):
 
 
 def textured(colour=TISSUE, size=SIZE, seed=0):
+    """Return an image of one colour with tissue-like shading."""
     return np.clip(shading(size, seed) * colour, 0, 255).astype(np.uint8)
 
 
 def numbered(number, size=SIZE):
-    """Tissue with the frame's number in binary across its top quarter."""
+    """Return an image of tissue with `number` drawn in binary across its top quarter."""
     picture = textured(size=size)
     for bit, cell in enumerate(np.array_split(picture[: size[1] // 4], BITS, axis=1)):
         cell[:] = 220 if number >> bit & 1 else 70
@@ -39,12 +40,13 @@ def numbered(number, size=SIZE):
 
 
 def number_on(rgb):
+    """Read the binary frame number from a test image."""
     cells = np.array_split(rgb[2 : len(rgb) // 5], BITS, axis=1)
     return sum(int(np.median(cell) > 145) << bit for bit, cell in enumerate(cells))
 
 
 def save(path, pictures, codec="libx264", rate=25, times=None, options=None, container=None, edit=None, **stream):
-    """`stream` sets the encoder's attributes, `container` has av.open's arguments, and `edit` may change the file."""
+    """Encode images as a video. `stream` sets encoder attributes, `container` goes to av.open, and `edit` is a hook."""
     pictures = list(pictures)
     stream = {"pix_fmt": "yuv420p", "gop_size": 12, "bit_rate": 0 if codec in QUICK else 2_000_000} | stream
     with av.open(str(path), "w", **(container or {})) as file:
@@ -72,7 +74,7 @@ def as_jpegs(pictures):
 
 
 def save_dicom(path, frames, syntax, **fields):
-    """`frames` holds JPEG pictures, or one whole stream."""
+    """Write a DICOM video. `frames` holds JPEG images, or one whole stream."""
     tags = Dataset()
     tags.file_meta = FileMetaDataset()
     tags.file_meta.TransferSyntaxUID = syntax
@@ -87,7 +89,7 @@ def part_of(path):
 
 
 def shown(recording, wanted=None, size=SIZE, stereo=None, threads=1):
-    """The whole displayed picture of each frame, by number."""
+    """Decode a recording, and return its scaled frames by number."""
     wanted = np.arange(len(recording.times)) if wanted is None else np.array(wanted)
     framing = Framing(Layout(size, stereo), size, (0, 0, *size), size)
     return {picture.number: picture for picture in to_pictures(recording.frames(wanted, threads), framing)}

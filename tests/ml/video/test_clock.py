@@ -18,23 +18,23 @@ def test_frames_are_numbered_in_the_order_shown():
     assert found.times.tolist() == [0, 1, 2, 3]
 
 
-def test_a_pause_is_kept_and_a_leap_or_a_restart_is_closed():
+def test_a_pause_is_kept_and_a_clock_jump_or_restart_is_removed():
     found = timeline([50, 51, 56, 500, 501, 0, 1])
     assert found.times.tolist() == [0, 1, 6, 7, 8, 9, 10]
     assert found.jumps.tolist() == [7]
 
 
-def test_missing_stamps_are_counted_on():
+def test_missing_timestamps_are_extrapolated():
     assert timeline([nan, 5, nan, nan, 8]).times.tolist() == [0, 1, 2, 3, 4]
     assert timeline([nan, nan]).times.tolist() == [0, 1]
 
 
-def test_equal_stamps_still_rise():
+def test_equal_timestamps_give_increasing_times():
     assert (np.diff(timeline([0, 1, 1, 2]).times) > 0).all()
 
 
 def test_two_fields_in_two_packets_are_one_frame():
-    """No encoder at hand writes such H.264, so the packets are described."""
+    """The packets are faked, since no available encoder writes such H.264."""
     context = SimpleNamespace(name="h264", field_order=2, framerate=25)
     container = SimpleNamespace(format=SimpleNamespace(name="mpegts"))
     packets = _Packets(SimpleNamespace(codec_context=context, container=container, time_base=0.02, index=0))

@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 
-from ml.video.decode import Decoded
+from ml.video.decode import DecodedFrame
 from ml.video.filters import Layout
 from ml.video.pictures import Framing, to_pictures
 from ml.video.recording import read_recording
@@ -24,7 +24,7 @@ LUMA = {BT709: np.array([0.2126, 0.7152, 0.0722]), BT2020: np.array([0.2627, 0.6
 
 
 def hdr_signal(nits, transfer, primaries):
-    """BT.2100's inverse EOTFs, from light in BT.709 primaries."""
+    """Convert light in BT.709 primaries to an HDR signal, by BT.2100's inverse EOTFs."""
     light = nits @ FROM_BT709[primaries].T
     if transfer == PQ:
         power = (light / 10_000) ** (2610 / 16384)
@@ -43,7 +43,7 @@ def signal_of(colours, transfer, primaries):
 
 
 def frame_of(signal, matrix, tags):
-    """A row of 10-bit patches. `tags` are the matrix, transfer and primaries that the frame states."""
+    """Return a frame with a row of 10-bit patches. `tags` are its stated matrix, transfer and primaries."""
     if matrix == RGB:
         planes, pixels = 1023 * signal.T[[1, 2, 0]], "gbrp10le"
     else:
@@ -63,7 +63,7 @@ def patches(rgb):
 
 def converted(*frames):
     size = frames[0].width, frames[0].height
-    decoded = [Decoded(number, frame, Shape(size, 1)) for number, frame in enumerate(frames)]
+    decoded = [DecodedFrame(number, frame, Shape(size, 1)) for number, frame in enumerate(frames)]
     return [patches(each.rgb) for each in to_pictures(decoded, Framing(Layout(size), size, (0, 0, *size), size))]
 
 

@@ -56,7 +56,7 @@ def test_a_stream_cut_between_key_frames_starts_at_the_next(tmp_path):
     assert [number_on(picture.rgb) for picture in shown(recording).values()] == list(range(50, 100))
 
 
-def test_a_track_that_appears_midway_is_passed_over(tmp_path):
+def test_a_track_that_appears_midway_is_skipped(tmp_path):
     with av.open(str(tmp_path / "sound.ts"), "w", options={"mpegts_start_pid": "768"}) as file:
         stream = file.add_stream("mp2", 32000, layout="mono")
         frame = av.AudioFrame.from_ndarray(np.zeros((1, 11520), np.int16), "s16", "mono")
@@ -150,11 +150,11 @@ def test_a_deflated_dicom_file_is_refused_without_being_inflated(tmp_path, monke
 @pytest.mark.parametrize(
     ("names", "refuse"), [(["a.mp4"], check_parts), (["a.ts"], read_recording), (["a.mp4", "b.mp4"], read_recording)]
 )
-def test_the_limit_on_frames_is_met_in_a_header_in_a_stream_and_across_parts(tmp_path, monkeypatch, names, refuse):
+def test_the_frame_limit_applies_to_headers_streams_and_whole_cases(tmp_path, monkeypatch, names, refuse):
     parts = [save(tmp_path / name, PICTURES[: 10 // len(names)]) for name in names]
-    monkeypatch.setattr(probing, "MOST_FRAMES", 10)
+    monkeypatch.setattr(probing, "MAX_FRAMES", 10)
     refuse(parts)
-    monkeypatch.setattr(probing, "MOST_FRAMES", 9)
+    monkeypatch.setattr(probing, "MAX_FRAMES", 9)
     with pytest.raises(BadInput, match="more frames than the limit"):
         refuse(parts)
 

@@ -20,7 +20,7 @@ TIMES = [0, 0.04, 0.08, 0.58, 0.6]
 
 
 def jpeg(image, bare=False, **options):
-    """`bare` drops the first segment, which is JFIF's or Adobe's."""
+    """Encode an image as JPEG. `bare` drops the first segment, which is JFIF's or Adobe's."""
     image.save(file := io.BytesIO(), "JPEG", **{"quality": 98, "subsampling": 0} | options)
     content = file.getvalue()
     return content[:2] + content[4 + int.from_bytes(content[4:6]) :] if bare else content

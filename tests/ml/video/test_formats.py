@@ -1,4 +1,4 @@
-"""However a recording was saved, the same frames come out at the same times, from wherever reading starts."""
+"""Every format gives the same frames at the same times, wherever reading starts."""
 
 import re
 from fractions import Fraction
@@ -12,13 +12,13 @@ from pydicom import uid
 
 from ml.errors import BadInput
 from ml.video import decode, source
-from ml.video.decode import Decoded
+from ml.video.decode import DecodedFrame
 from ml.video.filters import Layout
 from ml.video.pictures import Framing, to_pictures
 from ml.video.probe import probe
 from ml.video.recording import read_recording
 from ml.video.shape import Shape
-from ml.video.spans import Spans
+from ml.video.spans import SpanReader
 from tests.ml.video.drawn import SIZE, TISSUE, as_jpegs, number_on, numbered, part_of, save, save_dicom, shown, textured
 
 FRAMES = 100
@@ -72,7 +72,7 @@ def assert_as_drawn_by_seeking(part, monkeypatch):
     seek, found = decode._seek, []
     monkeypatch.setattr(decode, "_seek", lambda *arguments: found.append(seek(*arguments)) or found[-1])
     assert_as_drawn(part)
-    assert found and all(found)  # or each stretch would read the file from its start
+    assert found and all(found)  # or each chunk would read the file from its start
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -89,11 +89,11 @@ def test_format(tmp_path, name, monkeypatch):
         ("a.flv", "flv", {}),
     ],
 )
-def test_a_late_stretch_does_not_read_all_before_it_for_lack_of_an_index(tmp_path, name, codec, options, monkeypatch):
+def test_a_late_chunk_seeks_even_if_the_container_has_no_index(tmp_path, name, codec, options, monkeypatch):
     part = save(tmp_path / name, PICTURES * 5, codec, container={"options": options})
-    recording, read, reads = read_recording([part]), Spans.read, []
+    recording, read, reads = read_recording([part]), SpanReader.read, []
     monkeypatch.setattr(source, "READ_BYTES", 4096)
-    monkeypatch.setattr(Spans, "read", lambda *arguments: reads.append(read(*arguments)) or reads[-1])
+    monkeypatch.setattr(SpanReader, "read", lambda *arguments: reads.append(read(*arguments)) or reads[-1])
     assert number_on(shown(recording, [470])[470].rgb) == 70
     assert sum(map(len, reads)) < part.path.stat().st_size / 2
 
@@ -113,7 +113,7 @@ def test_a_grey_recording_keeps_its_levels(tmp_path, pixels):
     assert shown(read_recording([part]))[0].rgb == pytest.approx(grey, abs=4)  # a wrong range gives 9
 
 
-def test_a_file_that_cannot_seek_is_counted_through(tmp_path, monkeypatch):
+def test_a_file_that_cannot_seek_is_read_from_the_start(tmp_path, monkeypatch):
     monkeypatch.setattr(decode, "_seek", lambda *_: None)
     assert_as_drawn(save(tmp_path / "a.mp4", PICTURES, options=B_FRAMES))
 
@@ -165,7 +165,7 @@ def test_dicom_gives_jpeg_frames_their_shape(tmp_path, tags, width):
 
 @pytest.mark.parametrize("inner", ["inner.mp4", "inner.ts"])
 @pytest.mark.parametrize(("own", "width"), [(None, 256), (Fraction(1), 192), (Fraction(2), 384)])
-def test_an_mpeg_stream_that_states_its_shape_outranks_dicom(tmp_path, inner, own, width):
+def test_an_mpeg_streams_pixel_aspect_overrides_dicom(tmp_path, inner, own, width):
     stream = save(tmp_path / inner, PICTURES[:3], **{"sample_aspect_ratio": own} if own else {}).path.read_bytes()
     assert probe(save_dicom(tmp_path / "IM1", [stream], uid.MPEG4HP41, PixelAspectRatio=[3, 4])).width == width
 
@@ -174,7 +174,7 @@ def test_an_mpeg_stream_that_states_its_shape_outranks_dicom(tmp_path, inner, ow
 def test_rarer_pixel_formats_and_those_of_a_gpu_keep_their_colours(pixels):
     flat = np.full((*SIZE[::-1], 3), TISSUE, np.uint8)
     frame = av.VideoFrame.from_ndarray(flat, "rgb24").reformat(format=pixels, threads=1)
-    (picture,) = to_pictures([Decoded(0, frame, Shape(SIZE, 1))], Framing(Layout(SIZE), SIZE, (0, 0, *SIZE), SIZE))
+    (picture,) = to_pictures([DecodedFrame(0, frame, Shape(SIZE, 1))], Framing(Layout(SIZE), SIZE, (0, 0, *SIZE), SIZE))
     assert picture.rgb.mean(axis=(0, 1)) == pytest.approx(TISSUE, abs=8)
 
 
@@ -206,14 +206,14 @@ def test_anamorphic(tmp_path):
 
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("turns", range(4))
-def test_turned_and_mirrored(tmp_path, turns, mirrored):
+def test_rotated_and_mirrored(tmp_path, turns, mirrored):
     stored = np.rot90(numbered(11)[:, ::-1] if mirrored else numbered(11), -turns)
     part = save(tmp_path / "a.mp4", [stored], edit=lambda _, video: video.set_display_rotation(90 * turns, mirrored))
     assert (probe(part).width, probe(part).height) == SIZE
     assert number_on(shown(read_recording([part]))[0].rgb) == 11
 
 
-def test_interlaced_frames_lose_their_combs(tmp_path):
+def test_interlaced_frames_are_deinterlaced(tmp_path):
     woven = [np.full((*SIZE[::-1], 3), 60, np.uint8) for _ in range(6)]
     for number, picture in enumerate(woven):
         picture[0::2, : 24 * number + 12] = picture[1::2, : 24 * number + 24] = (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ml.datasets.sample import IGNORE
-from tests.ml.datasets.sets import BLOOD, BOTH, INSTRUMENT, area, assert_labels, check, read, refusal, write
+from tests.ml.datasets.sets import BLOOD, BOTH, INSTRUMENT, area, assert_labels, check, error_message, read, write
 
 
 @pytest.mark.parametrize(
@@ -16,7 +16,7 @@ from tests.ml.datasets.sets import BLOOD, BOTH, INSTRUMENT, area, assert_labels,
         ("tool_masks", "mask-blood"),
     ],
 )
-def test_folders_are_known_by_name(tmp_path, instrument, blood):
+def test_class_folders_are_recognised_by_name(tmp_path, instrument, blood):
     write(tmp_path, {"images/a.jpg": None, f"{instrument}/a.png": INSTRUMENT * 255, f"{blood}/a.png": BLOOD})
     assert_labels(tmp_path, BOTH)
 
@@ -35,7 +35,7 @@ def test_a_missing_mask_is_unknown_unless_the_user_says_empty(tmp_path):
     assert_labels(tmp_path, BOTH, BOTH | {"blood": BLOOD * 0}, unmarked="empty")
 
 
-def test_folders_of_one_class_add_up_and_ignore_yields_to_them(tmp_path):
+def test_folders_of_one_class_are_merged_and_override_ignore(tmp_path):
     unsure = area(0, 0, 20, 64)
     write(tmp_path, {"images/a.jpg": None, "grasper/a.png": INSTRUMENT, "hook/a.png": BLOOD, "ignore/a.png": unsure})
     assert_labels(tmp_path, {"instrument": np.where(INSTRUMENT | BLOOD, 1, unsure * IGNORE)})
@@ -46,15 +46,15 @@ def test_numbered_instances_are_all_the_folders_class(tmp_path):
     assert_labels(tmp_path, {"instrument": INSTRUMENT | BLOOD})
 
 
-def test_255_beside_1_is_asked_about(tmp_path):
+def test_masks_with_255_and_1_need_label_rules(tmp_path):
     write(tmp_path, {"images/a.jpg": None, "blood/a.png": BLOOD + 255 * INSTRUMENT})
-    assert "1, 255" in refusal(tmp_path)
+    assert "1, 255" in error_message(tmp_path)
     assert_labels(tmp_path, {"blood": BLOOD + IGNORE * INSTRUMENT}, labels={"255": "ignore"})
 
 
-def test_a_folder_with_a_strange_name_is_asked_about(tmp_path):
+def test_an_unknown_folder_name_needs_a_label_rule(tmp_path):
     write(tmp_path, {"images/a.jpg": None, "blood/a.png": BLOOD, "Sauger_masks/a.png": INSTRUMENT})
-    assert "--label 'Sauger_masks=MEANING'" in refusal(tmp_path)
+    assert "--label 'Sauger_masks=MEANING'" in error_message(tmp_path)
     assert_labels(tmp_path, BOTH, labels={"sauger_masks": "instrument"})
     assert_labels(tmp_path, {"blood": BLOOD}, exclude=["sauger*"])
 

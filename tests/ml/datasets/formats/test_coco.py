@@ -8,9 +8,19 @@ from pycocotools import mask as coco_mask
 from ml.datasets.export import export_dataset
 from ml.datasets.options import DatasetOptions
 from ml.datasets.reading import open_dataset
-from ml.datasets.shapes import column_runs
+from ml.datasets.shapes import decode_coco_rle
 from ml.errors import BadInput
-from tests.ml.datasets.sets import BLOOD, BOTH, BOXES, assert_labels, check, corners, places, refusal, write
+from tests.ml.datasets.sets import (
+    BLOOD,
+    BOTH,
+    BOXES,
+    assert_labels,
+    cases_and_splits,
+    check,
+    corners,
+    error_message,
+    write,
+)
 
 POLYGON = [np.ravel(corners(*BOXES["instrument"])).tolist()]
 RUNS = {"size": [64, 96], "counts": [len(list(run)) for _, run in groupby(BLOOD.ravel("F"))]}
@@ -42,7 +52,7 @@ def test_polygons_and_run_lengths(tmp_path, blood, encoding):
 def test_packed_counts_agree_with_pycocotools(share):
     mask = np.random.default_rng(0).random((300, 200)) < share
     counts = coco_mask.encode(np.asfortranarray(mask, np.uint8))["counts"].decode()
-    np.testing.assert_equal(column_runs(counts, (200, 300)), mask)
+    np.testing.assert_equal(decode_coco_rle(counts, (200, 300)), mask)
 
 
 @pytest.mark.parametrize(
@@ -58,16 +68,16 @@ def test_packed_counts_agree_with_pycocotools(share):
 )
 def test_layouts_of_the_tools(tmp_path, file, image, name, split):
     write(tmp_path, {image: None, file: document(name), "notes.json": {"images": 1}})
-    assert [found for _, found in places(tmp_path)] == [split]
+    assert [found for _, found in cases_and_splits(tmp_path)] == [split]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("name", ["result.json", "labels_my-project-name_2025-05-14.json"])
-def test_a_file_is_known_by_its_content(tmp_path, name, encoding):
+def test_a_coco_file_is_recognised_by_its_content(tmp_path, name, encoding):
     assert_labels(write(tmp_path, {"a.jpg": None, name: f"\ufeff{json.dumps(document())}".encode(encoding)}), BOTH)
 
 
-def test_a_tag_says_nothing_of_where_its_class_is(tmp_path):
+def test_a_tag_does_not_label_its_class(tmp_path):
     tags = [{"image_id": 1, "category_id": 3}]
     coco_set(tmp_path, document(annotations=document()["annotations"][:1] + tags))
     write(tmp_path, {"labels_default.json": document(annotations=tags)})  # as Datumaro writes beside the outlines
@@ -87,9 +97,9 @@ def test_a_class_with_only_boxes_is_unknown(tmp_path):
     assert list(check(coco_set(tmp_path, document(blood=[]))).pixels) == ["instrument"]
 
 
-def test_a_single_strange_label_is_named_by_class(tmp_path):
+def test_a_single_unknown_label_takes_the_class_option(tmp_path):
     content = document(categories=[{"id": 3, "name": "object"}], annotations=document()["annotations"][1:])
-    assert "--class" in refusal(coco_set(tmp_path, content))
+    assert "--class" in error_message(coco_set(tmp_path, content))
     assert_labels(tmp_path, {"blood": BLOOD}, mask_class="blood")
 
 
@@ -130,8 +140,8 @@ def test_a_file_with_no_instrument_on_most_images_was_not_finished(tmp_path):
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
-def test_faults_are_named(tmp_path, content, cause):
-    message = refusal(coco_set(tmp_path, content))
+def test_errors_name_their_cause(tmp_path, content, cause):
+    message = error_message(coco_set(tmp_path, content))
     assert cause in message and "annotations.json" in message
 
 
@@ -142,7 +152,7 @@ def test_a_name_cannot_lead_outside_the_set(tmp_path):
             check(coco_set(tmp_path / "set", document(name)))
 
 
-def test_an_image_in_two_files_is_asked_about(tmp_path):
+def test_an_image_labelled_in_two_files_is_rejected(tmp_path):
     write(coco_set(tmp_path, document()), {"old.json": document()})
-    assert "labelled twice, in annotations.json and old.json" in refusal(tmp_path)
+    assert "labelled twice, in annotations.json and old.json" in error_message(tmp_path)
     assert_labels(tmp_path, BOTH, exclude=["old.json"])

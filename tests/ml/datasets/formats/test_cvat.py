@@ -9,12 +9,12 @@ from tests.ml.datasets.sets import (
     INSTRUMENT,
     area,
     assert_labels,
+    cases_and_splits,
     check,
     coloured,
     corners,
-    places,
+    error_message,
     read,
-    refusal,
     write,
 )
 
@@ -42,7 +42,7 @@ def test_labels_with_no_colours_have_those_of_pascal_voc(tmp_path):
 @pytest.mark.parametrize("listed", ["a\n", "a.png\n"])
 def test_image_sets_give_the_split(tmp_path, listed):
     write(mask_set(tmp_path), {"ImageSets/Segmentation/Validation.txt": listed, "SegmentationObject/a.png": BLOOD})
-    assert places(tmp_path)[0][1] == "val"
+    assert cases_and_splits(tmp_path)[0][1] == "val"
 
 
 @pytest.mark.parametrize(
@@ -56,12 +56,14 @@ def test_image_sets_give_the_split(tmp_path, listed):
         (LABELMAP.replace("250", "251"), "#fa3253"),
     ],
 )
-def test_a_faulty_labelmap_is_named(tmp_path, labelmap, cause):
-    assert cause in refusal(mask_set(tmp_path, labelmap))
+def test_an_invalid_labelmap_is_reported(tmp_path, labelmap, cause):
+    assert cause in error_message(mask_set(tmp_path, labelmap))
 
 
 def test_an_export_without_images_says_so(tmp_path):
-    assert "without their images" in refusal(write(tmp_path, {"SegmentationClass/a.png": BLOOD, "labelmap.txt": ""}))
+    assert "without their images" in error_message(
+        write(tmp_path, {"SegmentationClass/a.png": BLOOD, "labelmap.txt": ""})
+    )
 
 
 def polygon(label, box=None, more=""):
@@ -96,7 +98,7 @@ def test_an_ellipse_turns_clockwise(tmp_path):
 
 
 @pytest.mark.parametrize(("layer", "blood"), [(0, area(0, 0, 96, 64)), (1, 1 - INSTRUMENT)])
-def test_only_a_higher_layer_covers(tmp_path, layer, blood):
+def test_only_a_higher_layer_hides_other_shapes(tmp_path, layer, blood):
     xml_set(tmp_path, polygon("instrument", more=f'z_order="{layer}"') + polygon("blood", (0, 0, 96, 64)))
     assert_labels(tmp_path, {"instrument": INSTRUMENT, "blood": blood})
 
@@ -139,7 +141,7 @@ def test_a_project_keeps_its_subsets_and_tasks_apart(tmp_path):
     )
     text = f"<annotations><meta><project><tasks>{tasks}</tasks></project></meta>{images}</annotations>"
     write(tmp_path, {"images/Train/frame_000000.png": None, "images/Test/frame_000000.png": None, "x.xml": text})
-    assert places(tmp_path) == [("op2", "test"), ("op1", "train")]
+    assert cases_and_splits(tmp_path) == [("op2", "test"), ("op1", "train")]
 
 
 @pytest.mark.parametrize(
@@ -153,11 +155,11 @@ def test_a_project_keeps_its_subsets_and_tasks_apart(tmp_path):
         ('<mask label="blood" rle="1" left="0" top="0" width="999999" height="999999"/>', "outside the image"),
     ],
 )
-def test_faulty_xml_is_named(tmp_path, shapes, cause):
-    message = refusal(xml_set(tmp_path, shapes))
+def test_invalid_xml_is_reported(tmp_path, shapes, cause):
+    message = error_message(xml_set(tmp_path, shapes))
     assert cause in message and "annotations.xml" in message
 
 
 def test_entities_are_refused(tmp_path):
     write(tmp_path, {"annotations.xml": '<!DOCTYPE a [<!ENTITY b "c">]><annotations>&b;</annotations>'})
-    assert "entities" in refusal(tmp_path)
+    assert "entities" in error_message(tmp_path)

@@ -5,26 +5,26 @@ import pytest
 from PIL import Image
 
 from ml.datasets.sample import IGNORE
-from tests.ml.datasets.sets import BLOOD, BOTH, INSTRUMENT, assert_labels, coloured, read, refusal, write
+from tests.ml.datasets.sets import BLOOD, BOTH, INSTRUMENT, assert_labels, coloured, error_message, read, write
 
 Y, X = np.mgrid[:64, :96]
 SOFT_DISC = np.clip(20.5 - np.hypot(X - 45, Y - 30), 0, 1)
 DISC = (SOFT_DISC > 0.5).astype(np.uint8)
 
 
-def paletted(index, palette, **info):
+def palette_image(index, palette, **info):
     picture = Image.fromarray(index)
     picture.putpalette(palette)
     picture.info |= info
     return picture
 
 
-def through_jpeg(pixels):
+def jpeg_round_trip(pixels):
     Image.fromarray(pixels).save(stored := io.BytesIO(), "JPEG")
     return np.asarray(Image.open(stored))
 
 
-def one(root, mask, suffix=".png"):
+def write_one_frame(root, mask, suffix=".png"):
     return write(root, {"images/a.jpg": None, f"masks/a{suffix}": mask})
 
 
@@ -40,14 +40,14 @@ def one(root, mask, suffix=".png"):
         BLOOD[..., None] * np.uint8([255, 0, 0, 128]),
         BLOOD[..., None] * np.uint8([0, 0, 0, 255]),
         np.dstack([np.full((64, 96, 3), 255, np.uint8), BLOOD * 255]),
-        paletted(BLOOD, [0, 0, 0, 128, 0, 0]),
-        paletted(1 - BLOOD, [255, 255, 255, 0, 0, 0]),
-        paletted(BLOOD, [0, 0, 0, 0, 0, 0]),
-        paletted(BLOOD, [9, 9, 9, 255, 0, 0], transparency=0),
+        palette_image(BLOOD, [0, 0, 0, 128, 0, 0]),
+        palette_image(1 - BLOOD, [255, 255, 255, 0, 0, 0]),
+        palette_image(BLOOD, [0, 0, 0, 0, 0, 0]),
+        palette_image(BLOOD, [9, 9, 9, 255, 0, 0], transparency=0),
     ],
 )
 def test_every_way_to_store_one_class(tmp_path, mask):
-    assert_labels(one(tmp_path, mask), {"blood": BLOOD}, mask_class="blood")
+    assert_labels(write_one_frame(tmp_path, mask), {"blood": BLOOD}, mask_class="blood")
 
 
 @pytest.mark.parametrize(
@@ -56,12 +56,12 @@ def test_every_way_to_store_one_class(tmp_path, mask):
         (DISC * 255, ".jpg"),
         (DISC * 100, ".jpg"),
         (DISC[..., None] * np.uint8([255, 0, 0]), ".jpg"),
-        (through_jpeg(DISC * 255), ".png"),
+        (jpeg_round_trip(DISC * 255), ".png"),
         ((SOFT_DISC * 255).round().astype(np.uint8), ".png"),
     ],
 )
 def test_blurred_edges_are_cut_halfway(tmp_path, mask, suffix):
-    [(_, labels)] = read(one(tmp_path, mask, suffix), mask_class="blood")
+    [(_, labels)] = read(write_one_frame(tmp_path, mask, suffix), mask_class="blood")
     assert np.count_nonzero(labels["blood"] != DISC) < 0.02 * DISC.sum()
 
 
@@ -83,7 +83,7 @@ def test_masks_are_matched_by_name(tmp_path, image, mask):
 
 
 def test_the_class_must_be_named(tmp_path):
-    assert "--class" in refusal(one(tmp_path, BLOOD * 255))
+    assert "--class" in error_message(write_one_frame(tmp_path, BLOOD * 255))
 
 
 @pytest.mark.parametrize(
@@ -96,19 +96,19 @@ def test_the_class_must_be_named(tmp_path):
     ],
 )
 def test_several_values_need_a_meaning_each(tmp_path, mask, suffix, names):
-    assert ", ".join(names) in refusal(one(tmp_path, mask, suffix), mask_class="blood")
+    assert ", ".join(names) in error_message(write_one_frame(tmp_path, mask, suffix), mask_class="blood")
     assert_labels(tmp_path, BOTH, labels=dict(zip(names, BOTH, strict=True)))
 
 
 def test_palette_entries_can_be_named_by_index(tmp_path):
-    one(tmp_path, paletted(INSTRUMENT + 2 * BLOOD, [0, 0, 0, 128, 0, 0, 0, 128, 0]))
+    write_one_frame(tmp_path, palette_image(INSTRUMENT + 2 * BLOOD, [0, 0, 0, 128, 0, 0, 0, 128, 0]))
     assert_labels(tmp_path, BOTH, labels={"1": "instrument", "2": "blood"})
 
 
-def test_a_thin_rim_of_255_is_not_taken_for_an_edge(tmp_path):
+def test_a_thin_border_of_255_is_not_treated_as_edge_blur(tmp_path):
     mask = BLOOD.copy()
     mask[31, 48:88] = 255
-    assert "255 for pixels to ignore" in refusal(one(tmp_path, mask), mask_class="blood")
+    assert "255 for pixels to ignore" in error_message(write_one_frame(tmp_path, mask), mask_class="blood")
     assert_labels(tmp_path, {"blood": mask}, mask_class="blood", labels={"255": "ignore"})
 
 
@@ -117,20 +117,20 @@ def test_a_mask_that_holds_only_255_among_masks_of_1_is_never_guessed_at(tmp_pat
     for number in range(40):
         write(tmp_path, {f"images/{number:02}.png": None, f"masks/{number:02}.png": BLOOD})
     write(tmp_path, {f"masks/{odd_one:02}.png": BLOOD * 255})
-    assert "1, 255" in refusal(tmp_path, mask_class="blood")
+    assert "1, 255" in error_message(tmp_path, mask_class="blood")
     labels = read(tmp_path, mask_class="blood", labels={"255": "ignore"})[odd_one][1]
     np.testing.assert_equal(labels, {"blood": BLOOD * IGNORE})
 
 
-def test_a_star_covers_the_other_values(tmp_path):
-    one(tmp_path, INSTRUMENT * 7 + BLOOD * 9)
+def test_the_wildcard_rule_covers_all_other_values(tmp_path):
+    write_one_frame(tmp_path, INSTRUMENT * 7 + BLOOD * 9)
     assert_labels(tmp_path, {"blood": BLOOD}, labels={"9": "blood", "*": "background"})
 
 
 def test_ones_saved_as_jpeg_are_refused(tmp_path):
-    assert "save the masks as PNG" in refusal(one(tmp_path, DISC, ".jpg"), mask_class="blood")
+    assert "save the masks as PNG" in error_message(write_one_frame(tmp_path, DISC, ".jpg"), mask_class="blood")
 
 
-def test_two_masks_for_one_image_are_asked_about(tmp_path):
+def test_two_masks_for_one_image_are_rejected(tmp_path):
     write(tmp_path, {"images/a.jpg": None, "masks/a_mask.png": BLOOD, "masks/a_gt.png": BLOOD})
-    assert "masks/a_gt.png or masks/a_mask.png" in refusal(tmp_path, mask_class="blood")
+    assert "masks/a_gt.png or masks/a_mask.png" in error_message(tmp_path, mask_class="blood")

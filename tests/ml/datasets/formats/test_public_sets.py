@@ -8,10 +8,10 @@ from tests.ml.datasets.sets import (
     BOTH,
     INSTRUMENT,
     assert_labels,
+    cases_and_splits,
     coloured,
-    places,
+    error_message,
     read,
-    refusal,
     scene,
     write,
 )
@@ -29,7 +29,7 @@ def test_roboflow_masks(tmp_path, table):
     stem = "valid/op3_mp4-12_jpg.rf.0a1b2c"
     write(tmp_path, {f"{stem}.jpg": None, f"{stem}_mask.png": INSTRUMENT + 2 * BLOOD, "valid/_classes.csv": table})
     assert_labels(tmp_path, BOTH)
-    assert places(tmp_path) == [("op3_mp4", "val")]
+    assert cases_and_splits(tmp_path) == [("op3_mp4", "val")]
 
 
 def test_cholecseg8k(tmp_path):
@@ -39,7 +39,7 @@ def test_cholecseg8k(tmp_path):
     write(tmp_path, {f"{stem}.png": None, f"{stem}_watershed_mask.png": np.dstack([codes] * 3)})
     write(tmp_path, {f"{stem}_mask.png": BLOOD, f"{stem}_color_mask.png": BLOOD})
     assert_labels(tmp_path, {name: np.where(codes % 255 == 0, IGNORE, mask) for name, mask in BOTH.items()})
-    assert places(tmp_path) == [("video09", None)]
+    assert cases_and_splits(tmp_path) == [("video09", None)]
 
 
 def test_endovis_2015_rigid(tmp_path):
@@ -47,7 +47,7 @@ def test_endovis_2015_rigid(tmp_path):
     write(tmp_path / folder, {"Raw/img_01_raw.png": None, "Masks/img_01_class.png": INSTRUMENT * 70 + BLOOD * 160})
     write(tmp_path / folder, {"Masks/img_01_instrument.png": INSTRUMENT * 20 + BLOOD * 40})
     assert_labels(tmp_path, {"instrument": INSTRUMENT | BLOOD})
-    assert places(tmp_path) == [("OP2", "train")]
+    assert cases_and_splits(tmp_path) == [("OP2", "train")]
 
 
 def write_video(path, rgb):
@@ -66,9 +66,9 @@ def test_endovis_2015_robotic(tmp_path):
     write_video(folder / "Right_Instrument_Segmentation.avi", np.dstack([BLOOD * 160] * 3))
     assert [sample.name[-10:] for sample, _ in read(tmp_path)] == ["000000.jpg", "000005.jpg"]
     assert_labels(tmp_path, *[{"instrument": INSTRUMENT | BLOOD}] * 2)
-    assert places(tmp_path)[0] == ("Dataset1", "train")
+    assert cases_and_splits(tmp_path)[0] == ("Dataset1", "train")
     write(folder, {"Video.avi": "ffconcat version 1.0\nfile Left_Instrument_Segmentation.avi\n"})
-    assert "Video.avi: it is not a video file" in refusal(tmp_path)
+    assert "Video.avi: it is not a video file" in error_message(tmp_path)
 
 
 def test_endovis_2017_training(tmp_path):
@@ -81,14 +81,14 @@ def test_endovis_2017_training(tmp_path):
     write(tmp_path / "instrument_1_4_training" / "instrument_dataset_1", files)
     assert_labels(tmp_path, {"instrument": INSTRUMENT + IGNORE * BLOOD})
     assert_labels(tmp_path, {"instrument": INSTRUMENT | BLOOD}, labels={"Other": "instrument"})
-    assert places(tmp_path) == [("instrument_dataset_1", "train")]
+    assert cases_and_splits(tmp_path) == [("instrument_dataset_1", "train")]
 
 
-def test_endovis_2017_test_masks_lie_apart(tmp_path):
+def test_endovis_2017_test_masks_in_a_separate_folder(tmp_path):
     write(tmp_path, {"instrument_9_10_testing/instrument_dataset_9/left_frames/frame000.png": None})
     write(tmp_path, {"instrument_2017_test/instrument_dataset_9/BinarySegmentation/frame000.png": INSTRUMENT * 255})
     assert_labels(tmp_path, {"instrument": INSTRUMENT})
-    assert places(tmp_path) == [("instrument_dataset_9", "test")]
+    assert cases_and_splits(tmp_path) == [("instrument_dataset_9", "test")]
 
 
 def test_endovis_2018(tmp_path):
@@ -96,7 +96,7 @@ def test_endovis_2018(tmp_path):
     for part in ("release_1", "test_data"):
         write(tmp_path / part / "seq_1", {"left_frames/frame000.png": None, "labels/frame000.png": mask})
     assert_labels(tmp_path, *[{"instrument": INSTRUMENT}] * 2)
-    assert places(tmp_path) == [("seq_1", None), ("test_seq_1", "test")]
+    assert cases_and_splits(tmp_path) == [("seq_1", None), ("test_seq_1", "test")]
 
     labels = [{"name": "blood", "color": [255, 55, 0, 128], "classid": 4}]
     write(tmp_path, {"release_1/labels.json": labels, "test_data/labels.json": {"classes": labels}})

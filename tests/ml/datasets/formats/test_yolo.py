@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.ml.datasets.sets import BLOOD, BOTH, BOXES, assert_labels, corners, places, refusal, write
+from tests.ml.datasets.sets import BLOOD, BOTH, BOXES, assert_labels, cases_and_splits, corners, error_message, write
 
 LINES = [
     " ".join(map(str, [number, *np.ravel(np.divide(corners(*box), (96, 64)))]))
@@ -33,7 +33,7 @@ def test_ways_to_name_the_classes(tmp_path, files):
 
 
 def test_classes_with_no_names_go_by_number(tmp_path):
-    assert "'0', '1'" in refusal(yolo_set(tmp_path, files={}))
+    assert "'0', '1'" in error_message(yolo_set(tmp_path, files={}))
     assert_labels(tmp_path, BOTH, labels={"0": "instrument", "1": "blood"})
 
 
@@ -55,7 +55,7 @@ def test_the_settings_give_the_splits(tmp_path, entries, splits):
     for folder in ("one", "two"):
         write(tmp_path, {f"{folder}/images/a.jpg": None, f"{folder}/labels/a.txt": TEXT})
     write(tmp_path, {"data.yaml": NAMES + entries, "list.txt": "data/one/images/a.jpg\n"})
-    assert [split for _, split in places(tmp_path)] == splits
+    assert [split for _, split in cases_and_splits(tmp_path)] == splits
 
 
 @pytest.mark.parametrize(
@@ -75,5 +75,5 @@ def test_the_settings_give_the_splits(tmp_path, entries, splits):
     ],
     ids=lambda value: value[:20],
 )
-def test_faults_are_named(tmp_path, text, settings, cause):
-    assert cause in refusal(yolo_set(tmp_path, text, {"data.yaml": settings}))
+def test_errors_name_their_cause(tmp_path, text, settings, cause):
+    assert cause in error_message(yolo_set(tmp_path, text, {"data.yaml": settings}))

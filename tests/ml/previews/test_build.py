@@ -12,7 +12,7 @@ from tests.ml.segment.toy_model import toy_model
 from tests.ml.training.tiny import drawn_samples
 
 
-def test_a_layer_is_clear_but_for_its_classes_and_what_is_ignored():
+def test_layer_is_transparent_except_for_classes_and_ignored_pixels():
     blood, instrument = np.zeros((2, 720, 1280), np.uint8)
     blood[:200, :200], instrument[400:, :200], instrument[:200, 1000:] = 1, 1, IGNORE
     drawn = Image.open(io.BytesIO(layer({"blood": blood, "instrument": instrument}, 1280, 720))).convert("RGBA")
@@ -26,8 +26,8 @@ def test_a_comparison_keeps_an_even_sample_with_each_models_masks(tmp_path, monk
     models = [toy_model(tmp_path / "both"), toy_model(tmp_path / "tools", ["instrument"])]
     make.comparison_album(models, drawn_samples(tmp_path / "set"), tmp_path, no_progress)
     with (tmp_path / album.FILE).open("rb") as file:
-        leaves = album.read_leaves(file)
-        assert [leaf.case for leaf in leaves] == ["a", "b", "c"]
-        both, tools = leaves[0].models
-        assert both.dice["blood"] > 0.9 and "blood" not in tools.dice and leaves[0].disagreement == 0
+        frames = album.read_leaves(file)
+        assert [frame.case for frame in frames] == ["a", "b", "c"]
+        both, tools = frames[0].models
+        assert both.dice["blood"] > 0.9 and "blood" not in tools.dice and frames[0].disagreement == 0
         assert album.read_file(file, "0", both.layer) != album.read_file(file, "0", tools.layer)
