@@ -205,7 +205,7 @@ def test_results_of_the_first_release_can_be_reviewed(desk):
         entries,
         outline,
     )
-    assert len(timeline["time_s"]) == 50 and Findings.objects.get().glimpses is None
+    assert len(timeline["time_s"]) == 50
 
     storage.remove(job.files["report.json"])
     assert b"The results are missing" in desk.page().content and desk.get("exports/summary.pdf").status_code == 404

@@ -38,7 +38,7 @@ def case_list(request: HttpRequest) -> HttpResponse:
         .prefetch_related("parts", "tags")
         .in_bulk(list(page))
     )
-    results = Findings.objects.select_related("job").defer("episodes", "glimpses", "range_figures", "job__outputs")
+    results = Findings.objects.select_related("job").defer("episodes", "range_figures", "job__outputs")
     findings = results.in_bulk([case.analysis for case in listed.values() if case.analysis])
     context = {
         "page": page,

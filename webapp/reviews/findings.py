@@ -84,7 +84,7 @@ def keep_labels(analysis: Job) -> None:
             Review.objects.filter(pk=entry.review.id).update(number=int(entry.label.removeprefix("A")))
 
 
-def record(analysis: Job, report: Report, glimpses: Sequence[int] | None) -> None:
+def record(analysis: Job, report: Report) -> None:
     """For the transaction that publishes an analysis."""
     video = report.video
     findings = Findings(
@@ -93,7 +93,6 @@ def record(analysis: Job, report: Report, glimpses: Sequence[int] | None) -> Non
         duration_s=video.duration_s,
         diagonal_px=math.hypot(video.width, video.height),
         peak_s=report.summary.peak_s,
-        glimpses=None if report.settings.quick_look else glimpses,
         report_format=report.format,
         stale=True,
         outline={

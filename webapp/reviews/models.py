@@ -72,7 +72,6 @@ class Findings(models.Model):
     duration_s = models.FloatField()
     diagonal_px = models.FloatField()
     peak_s = models.FloatField(null=True)  # null if no blood could be measured
-    glimpses = models.JSONField(null=True)  # as in `ml.analysis.plain.Concealed`
     report_format = models.PositiveSmallIntegerField(default=EARLIER_FORMAT)
     identical = models.JSONField(default=list)  # the ids of the case's other analyses with the same episodes
     range_figures = models.JSONField(default=dict)  # a cache: "START-END" of a person's times -> their descriptors

@@ -31,7 +31,7 @@ def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     thumbnail = thumbnails.take(report, lambda _: masks)
 
     def publish() -> dict[str, Any]:
-        findings.record(job, report, None)
+        findings.record(job, report)
         thumbnails.keep(job, thumbnail)
         return {
             "duration_s": report.video.duration_s,
