@@ -138,8 +138,8 @@ def _build_warnings(report: DatasetReport, dataset: Dataset, stats: Sequence[Fra
     """Yield a message for each likely mistake in the dataset, with the option that corrects it."""
     if missing := report.missing_masks:
         yield (
-            f"Images that lack a mask or shape ({len(missing):,}): {listing(missing, 3)}. What they show is unknown. "
-            "If there was nothing to mark, give --unmarked empty."
+            f"Images that lack a mask or shape ({len(missing):,}): {listing(missing, 3)}. "
+            "What they show is unknown. If there was nothing to mark, give --unmarked empty."
         )
     if missing := report.missing_images:
         yield f"Labels whose image is missing ({len(missing):,}): {listing(missing, 3)}. They are left out."

@@ -132,12 +132,12 @@ def _explain_empty(context: ReadContext) -> str:
     """Return a message that explains why no labelled frames were found."""
     if context.missing_images:
         return f"the labels came without their images ({listing(sorted(context.missing_images), 3)}): export both"
-    if undrawn := context.undrawn:
-        return f"it declares {listing(sorted(undrawn))}, but draws none. If its frames show none, give --unmarked empty"
+    if undrawn := listing(sorted(context.undrawn)):
+        return f"it declares {undrawn}, but draws none. If its frames show none, give --unmarked empty"
     if resolved := context.mapper.resolved:
         return (
-            f"no frame is fully labelled for instrument or blood. The labels are {listing(resolved)}: map them with "
-            "--label 'NAME=MEANING' or, if masks exist only where a label occurs, give --unmarked empty"
+            f"no frame is fully labelled for instrument or blood. The labels are {listing(resolved)}: map them "
+            "with --label 'NAME=MEANING' or, if masks exist only where a label occurs, give --unmarked empty"
         )
     return (
         "no labelled frames were found. The simplest layout is images/ beside instrument/ or blood/, with masks named "

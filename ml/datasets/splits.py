@@ -62,9 +62,9 @@ def cases_across_splits(samples: Sequence[Sample]) -> list[str]:
 def leaky_split(cases: Sequence[str]) -> str:
     """Return the message that explains why cases in several splits prevent training."""
     return (
-        f"Cases in more than one split ({len(cases):,}): {listing(cases, 3)}. Scores on them would be too optimistic. "
-        "To train, give --resplit, which splits by case. If no operation is on both sides, name the frames "
-        "CASE__FRAME, or give --cases frame to keep the splits as they are."
+        f"Cases in more than one split ({len(cases):,}): {listing(cases, 3)}. Scores on them would be too "
+        "optimistic. To train, give --resplit, which splits by case. If no operation is on both sides, name the "
+        "frames CASE__FRAME, or give --cases frame to keep the splits as they are."
     )
 
 
