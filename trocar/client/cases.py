@@ -102,7 +102,7 @@ class Cases(Resource[Case]):
         target: AnyPath,
         analyses: Mapping[Path, Job] | Iterable[Ref] | None = None,
         *,
-        rows: Literal["cases", "episodes"] = "cases",
+        rows: Literal["cases", "episodes", "comments"] = "cases",
         **filters: Any,
     ) -> None:
         """Writes one CSV of these analyses or, with none, of the cases that the filters match.

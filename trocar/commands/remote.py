@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 A_FILE, A_FOLDER = click.Path(dir_okay=False, path_type=Path), click.Path(file_okay=False, path_type=Path)
 files_option = click.option("--file", "names", multiple=True, help="Save only this, such as frames.csv. Repeatable.")
-rows_option = click.option("--rows", type=click.Choice(["cases", "episodes"]), default="cases", show_default=True)
+rows_option = click.option(
+    "--rows", type=click.Choice(["cases", "episodes", "comments"]), default="cases", show_default=True
+)
 
 
 @click.group("remote")
