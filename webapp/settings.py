@@ -99,6 +99,7 @@ INSTALLED_APPS = [
     "webapp.corrections",
     "webapp.datasets",
     "webapp.jobs",
+    "webapp.redactions",
     "webapp.registry",
     "webapp.reviews",
     "webapp.synthetic",
@@ -190,6 +191,7 @@ REST_FRAMEWORK = {
     "EXCEPTION_HANDLER": "webapp.errors.as_response",
 }
 SPECTACULAR_SETTINGS = {
+    "ENUM_NAME_OVERRIDES": {"KindEnum": "webapp.jobs.models.kinds", "RedactionKindEnum": ["text", "outside", "manual"]},
     "TITLE": "Trocar",
     "DESCRIPTION": "Finds instruments and bleeding in surgical recordings. Not a medical device.",
     "VERSION": "1",

@@ -12,6 +12,7 @@ from webapp.cases import urls as cases
 from webapp.corrections import urls as corrections
 from webapp.datasets import urls as datasets
 from webapp.jobs.api import JobViewSet, WorkerViewSet
+from webapp.redactions import urls as redactions
 from webapp.registry import urls as registry
 from webapp.reviews import urls as reviews
 from webapp.synthetic import urls as synthetic
@@ -61,6 +62,7 @@ urlpatterns = [
                     *cases.endpoints,
                     *corrections.endpoints,
                     *datasets.endpoints,
+                    *redactions.endpoints,
                     *registry.endpoints,
                     *reviews.endpoints,
                     *synthetic.endpoints,

@@ -7,15 +7,18 @@ import shutil
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from ml.analysis.report.types import Redaction
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
 from ml.files import staged
 from ml.progress import Progress
+from ml.redaction.edits import split_by_part
 from ml.sim2real.folder import Note
 from ml.sim2real.gan.bundle import GeneratorBundle
 from ml.sim2real.gan.recipe import GAN_RECIPES
@@ -23,13 +26,17 @@ from ml.sim2real.render.own import read_instrument
 from ml.sim2real.render_set import render_set
 from ml.sim2real.settings import RenderSettings
 from ml.sim2real.sources import Sources
+from ml.video.recording import read_recording
 from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.cases.services import videos_of
 from webapp.datasets.lineage import CASE_DELETED, cases_used, made_from
 from webapp.datasets.services import create_dataset
 from webapp.jobs.models import Job
+from webapp.redactions.models import Edit
 from webapp.registry.services import bundles
+from webapp.reviews import findings, stored
 from webapp.synthetic import generators
 from webapp.synthetic.services import mesh_path, published_mesh_path, real_sources
 from workers import inputs
@@ -47,7 +54,19 @@ def real_frames(job: Job) -> Iterator[Sources]:
         raise BadInput(CASE_DELETED)
     [model] = bundles(job.team, [job.params["model"]])
     with inputs.datasets(job) as datasets:
-        yield real_sources(list(chain(*datasets)), [cases[pk] for pk in wanted], model, job.params["bench"])
+        sources = real_sources(list(chain(*datasets)), [cases[pk] for pk in wanted], model, job.params["bench"])
+        yield replace(sources, redactions=dict(chain(*map(_redactions_by_part, cases.values()))))
+
+
+def _redactions_by_part(case: Case) -> list[tuple[Path, list[Redaction]]]:
+    """Returns each file's manual redactions, and the boxes that the case's analysis found across frames."""
+    analysis = findings.analyses(case).first()
+    found = [each for each in (analysis and stored.report(analysis).redactions) or () if each.box]
+    if not (redactions := Edit.objects.filter(case=case).apply_to(found)):
+        return []
+    parts = videos_of([case])
+    durations_s = [index.duration_s for index in read_recording(parts).indexes]
+    return list(zip([part.path for part in parts], split_by_part(redactions, durations_s), strict=True))
 
 
 def render(job: Job, sources: Sources, name: str, progress: Progress) -> Publish:

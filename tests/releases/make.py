@@ -80,6 +80,8 @@ def pack(site, shown, target):
     with closing(sqlite3.connect(site.data / "state" / "trocar.sqlite3", isolation_level=None)) as database:
         database.executescript("DELETE FROM django_session; VACUUM")
     (site.data / "state" / "secret-key").unlink()
+    for reserve in (site.data / "state").glob("reserve-*"):  # megabytes of noise, which the site also makes anew
+        reserve.unlink()
     (site.data / "shown.json").write_text(json.dumps(shown, indent=1))
     with tarfile.open(target, "w:xz") as archive:
         archive.add(site.data, "data")

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests import services
-from tests.releases.survey import TOKEN, survey
+from tests.releases.survey import TOKEN, session, survey
 from tests.trocar.served import Served
 
 RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))
@@ -89,6 +89,20 @@ def test_its_folder_opens_whole(release, tmp_path):
     titles = [json.loads(path.read_bytes())["title"] for path in stored if path.name == "report.json"]
     assert titles and not any(titles)
     assert "Traceback" not in site.log.read_text()
+
+
+def test_its_case_is_checked_for_text_and_keeps_its_figures(tmp_path):
+    site, _ = unpacked(RELEASES[0], tmp_path)
+    with site:
+        [case] = [case for case in site.get("cases")["results"] if case["unreviewed"] is not None]
+        episodes = site.get(f"cases/{case['id']}/episodes")
+        assert not site.get(f"cases/{case['id']}/redactions")["text_checked"]
+        assert "not checked for text" in session(site.url).get(f"{site.url}/cases/{case['id']}/").text
+        [job] = site.post(f"cases/{case['id']}/redactions/check")["jobs"]
+        site.succeeded(job)
+        assert site.get(f"cases/{case['id']}/redactions")["text_checked"]
+        assert {"overlay.mp4", "report.pdf"} <= site.get(f"jobs/{job['params']['analysis']}")["files"].keys()
+        assert site.get(f"cases/{case['id']}/episodes") == episodes
 
 
 def test_an_old_backup_is_restored_and_then_backed_up_while_a_job_runs(tmp_path):

@@ -80,6 +80,8 @@ api:case-figures            case        viewer   -
 api:case-key-frame          case        viewer   -
 api:case-list               -           viewer   member
 api:case-plain-copy         case        -        viewer
+api:case-redactions         case        viewer   member
+api:case-redactions-check   case        -        member
 api:case-tag                -           -        member
 api:case-tags               -           viewer   -
 api:case-thumbnail          case        viewer   -

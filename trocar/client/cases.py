@@ -11,7 +11,7 @@ from trocar.client.download import download
 from trocar.client.learning import Models
 from trocar.client.recordings import find_cases
 from trocar.client.resource import AnyPath, ModelRef, Ref, Resource, id_of
-from trocar.client.types import Case, Episode, Job
+from trocar.client.types import Case, Episode, Job, Redaction, Redactions
 from trocar.client.upload import File, upload
 
 BAD_FILE = {400, 413, 460}  # statuses that say nothing against the next case
@@ -126,6 +126,23 @@ class Cases(Resource[Case]):
 
     def clip(self, case: Ref, start_s: float, end_s: float, *, overlay: bool = True) -> Job:
         return self._connection.call("POST", self._at(case, "clips/"), start_s=start_s, end_s=end_s, overlay=overlay)
+
+    def redactions(self, case: Ref) -> Redactions:
+        """Returns what is hidden in the case's pictures."""
+        return self._connection.call("GET", self._at(case, "redactions/"))
+
+    def redact(
+        self, case: Ref, *, hide: Sequence[Mapping[str, Any]] = (), restore: Sequence[Redaction] = ()
+    ) -> list[Job]:
+        """Hides or restores areas in every output of the case, and returns the jobs that draw its pictures again.
+
+        An area to hide has a `box`, a `start_s` and an `end_s`, or all three. One to restore comes from `redactions`.
+        """
+        return self._connection.call("POST", self._at(case, "redactions/"), hide=hide, restore=restore)["jobs"]
+
+    def check_text(self, case: Ref) -> list[Job]:
+        """Returns the jobs that search the case's 0.1.0 analyses for text, and hide it."""
+        return self._connection.call("POST", self._at(case, "redactions/check/"))["jobs"]
 
     def summary(self, case: Ref, target: AnyPath) -> None:
         """Saves the one-page PDF, which follows the review."""

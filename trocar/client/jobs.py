@@ -48,7 +48,7 @@ class Jobs(Resource[Job]):
         for name, path in paths.items():
             if not path.resolve().is_relative_to(Path(folder).resolve()):
                 raise ClientError(f"{name}: this file of the job {job['id']} would lie outside {folder}")
-            # Results never change, so a file that bears the job's time to the microsecond is this job's.
+            # Results change only with `finished_at`, so a file that bears that time to the microsecond is current.
             if not path.exists() or abs(path.stat().st_mtime - made) > 1e-6:
                 download(self._connection, job["files"][name], path)
                 os.utime(path, (made, made))

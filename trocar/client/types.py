@@ -23,6 +23,7 @@ class Job(TypedDict):
     created_at: str
     started_at: str | None
     finished_at: str | None
+    pictures_withheld: bool
 
 
 class LogLine(TypedDict):
@@ -90,6 +91,19 @@ class Episode(TypedDict):
     figures: dict[str, Any] | None
     review: Review | None
     clip: dict[str, float]
+
+
+class Redaction(TypedDict):
+    kind: Literal["text", "outside", "manual"]
+    start_s: float
+    end_s: float
+    box: dict[str, float] | None
+
+
+class Redactions(TypedDict):
+    text_checked: bool
+    redactions: list[Redaction]
+    restored: list[Redaction]
 
 
 class Dataset(TypedDict):

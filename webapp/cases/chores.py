@@ -35,7 +35,7 @@ def hash_parts() -> None:
 
 @every(seconds=20)
 def take_thumbnails() -> None:
-    for job in _for_a_turn(Job.objects.filter(findings__isnull=False, case__thumbnail=None)):
+    for job in _for_a_turn(Job.objects.filter(findings__isnull=False, pictures_withheld=False, case__thumbnail=None)):
         jpeg = None
         with suppress(FileNotFoundError, BadInput, ValidationError):  # its results are lost or damaged
             jpeg = thumbnails.take(stored.report(job), partial(stored.masks_near, job))

@@ -2,6 +2,7 @@
 
 import io
 
+import cv2
 import numpy as np
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
@@ -14,6 +15,11 @@ from webapp.corrections.models import Frame, Masked
 
 FULL = "frame.jpg"
 OF_MODEL = "model-"
+QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
+
+
+def encode_picture(rgb: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", rgb[..., ::-1], QUALITY)[1].tobytes()
 
 
 def names_of(frame: Frame) -> list[str]:

@@ -8,7 +8,7 @@ from django.db import models
 from django.db.models.signals import post_delete
 
 from ml.classes import ClassName
-from ml.correct.masks import decode, encode
+from ml.correct.masks import decode_labels, encode
 from ml.datasets.sample import Labels
 from webapp.accounts.models import TeamOwned, User
 from webapp.datasets.aliases import alias_of
@@ -31,7 +31,7 @@ class Masked(models.Model):
         return b64decode(self.masks[name])
 
     def labels(self) -> Labels:
-        return {name: decode(self.png(name)).astype(np.uint8) for name in self.masks}
+        return decode_labels({name: self.png(name) for name in self.masks})
 
 
 class Frame(TeamOwned, Masked):
@@ -66,7 +66,7 @@ class Frame(TeamOwned, Masked):
 
 
 class Correction(Masked):
-    """Its masks never change. It is in its dataset from revision `added` until `ended`, so any revision can be read."""
+    """Only a redaction changes it. It is in its dataset from revision `added` until `ended`, so any can be read."""
 
     frame = models.ForeignKey(Frame, models.CASCADE, related_name="+")
     dataset = models.ForeignKey("datasets.Dataset", models.CASCADE, related_name="corrections")

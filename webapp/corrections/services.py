@@ -83,7 +83,7 @@ def correct(
     dataset = dataset or usual_dataset(user, frame) or new_dataset(user, unused_dataset_name(user))
     _inherit_test_status(dataset, frame)
     left = _end_correction(frame)
-    pixels = {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
+    pixels = _count_pixels(masks)
     frame.correction = Correction.objects.create(
         frame=frame, dataset=dataset, added=_next_revision(dataset), masks=packed(masks), pixels=pixels, created_by=user
     )
@@ -107,6 +107,23 @@ def remove_frames(frames: QuerySet[Frame]) -> None:
         datasets = list(Dataset.objects.filter(corrections__frame__in=frames).distinct())
         frames.delete()
         _recount(datasets)
+
+
+def clear_masks(frame: Frame, hidden: np.ndarray) -> None:
+    """Clear redacted pixels from the frame's masks and all its corrections, where a mask may trace hidden letters."""
+    frame.masks = packed({name: mask & ~hidden for name, mask in frame.labels().items()})
+    frame.version += 1  # so that an editor that was opened earlier cannot save them back
+    frame.save(update_fields=["masks", "version"])
+    corrections = Correction.objects.filter(frame=frame).select_related("dataset")
+    for correction in corrections:
+        masks = {name: mask & ~hidden for name, mask in correction.labels().items()}
+        correction.masks, correction.pixels = packed(masks), _count_pixels(masks)
+        correction.save(update_fields=["masks", "pixels"])
+    _recount({correction.dataset for correction in corrections})
+
+
+def _count_pixels(masks: Mapping[ClassName, np.ndarray]) -> dict[ClassName, int]:
+    return {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
 
 
 def _take_turn(frame: Frame) -> None:

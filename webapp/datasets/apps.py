@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.apps import AppConfig
@@ -15,5 +16,9 @@ class DatasetsConfig(AppConfig):
 def _remove_copies(sender: Any, instance: Any, **kwargs: Any) -> None:
     from webapp.datasets import lineage  # its imports would slow the start of every command
 
-    forget = {"case": lineage.forget_case, "frame": lineage.forget_frame, "dataset": lineage.forget_dataset}
+    forget: dict[str, Callable[[Any], None]] = {
+        "case": lineage.forget_case,
+        "frame": lineage.forget_frame,
+        "dataset": lineage.forget_dataset,
+    }
     forget[sender._meta.model_name](instance)

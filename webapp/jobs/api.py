@@ -25,16 +25,20 @@ from webapp.reviews.titles import titled_file
 
 class JobSerializer(serializers.ModelSerializer):
     files = serializers.SerializerMethodField(help_text="File name → URL.")
+    pictures_withheld = serializers.BooleanField(
+        help_text="Whether `files` lacks an analysis's pictures, because a redaction job has yet to draw them again."
+    )
 
     class Meta:
         model = Job
         fields = [
             *("id", "kind", "state", "progress", "seconds_left", "cancel_requested", "error", "files", "result"),
-            *("params", "case", "dataset", "attempt", "created_at", "started_at", "finished_at"),
+            *("params", "case", "dataset", "attempt", "created_at", "started_at", "finished_at", "pictures_withheld"),
         ]
 
     def get_files(self, job: Job) -> dict[str, str]:
-        return {name: reverse("api:job-file", [job.pk, name], request=self.context["request"]) for name in job.files}
+        request = self.context["request"]
+        return {name: reverse("api:job-file", [job.pk, name], request=request) for name in job.downloads}
 
 
 class LogLineSerializer(serializers.ModelSerializer):
@@ -95,7 +99,8 @@ class JobViewSet(TeamViewSet):
     @sends_a_file
     def file(self, request: Request, pk: str, name: str) -> HttpResponseBase:
         """One of the job's `files`. Range requests work."""
-        if not (path := (job := self.get_object()).files.get(name)):
+        if not (path := (job := self.get_object()).downloads.get(name)):
+            services.require_pictures(job)
             raise Http404
         trail.note(request, detail=name)
         try:

@@ -39,6 +39,7 @@ class Kind(StrEnum):
     FRAMES = "frames", "short"
     CLIP = "clip", "short"
     PLAIN_COPY = "plain_copy", "copies"
+    REDACTION = "redaction", "copies"
     DATASET_CHECK = "dataset_check", "datasets"
     DATASET_EXPORT = "dataset_export", "datasets"
     TRAINING = "training", "training"
@@ -95,6 +96,7 @@ class Job(TeamOwned):
     error = models.TextField(null=True)
     result = models.JSONField(null=True)
     outputs = models.JSONField(default=list)  # the names of the published files
+    pictures_withheld = models.BooleanField(default=False)  # of an analysis, from a redaction until they are redrawn
 
     class Meta(TeamOwned.Meta):
         indexes = [*TeamOwned.Meta.indexes, models.Index(fields=["state", "kind"])]
@@ -123,10 +125,16 @@ class Job(TeamOwned):
 
     @property
     def files(self) -> dict[str, Path]:
-        """All that may be downloaded: the results or, until then, the previews."""
+        """The results or, until then, the previews."""
         if self.state == State.SUCCEEDED:
             return {name: self.out_folder / name for name in self.outputs}
         return self.previews
+
+    @property
+    def downloads(self) -> dict[str, Path]:
+        """The files that may be sent. An analysis's masks hold its key frames."""
+        withheld = ("masks/",) if self.pictures_withheld else ()
+        return {name: path for name, path in self.files.items() if not name.startswith(withheld)}
 
     @property
     def previews(self) -> dict[str, Path]:

@@ -12,11 +12,34 @@ from webapp.errors import Conflict
 from webapp.jobs.broker import wake
 from webapp.jobs.models import ACTIVE, Job, Kind, State
 
+PICTURES_WITHHELD = "The case's redactions have changed. Ask again once its pictures have been drawn again."
+
 
 def submit(user: User, kind: Kind, params: dict[str, Any], **subject: Any) -> Job:
     job = Job.objects.create(team=user.team, created_by=user, kind=kind, params=params, **subject)
     transaction.on_commit(partial(wake, job.queue))
     return job
+
+
+def submit_after(job: Job, kind: Kind, params: dict[str, Any]) -> Job:
+    """Queue a job on the same case for the same user, who may since have left the team."""
+    following = Job.objects.create(team=job.team, created_by=job.created_by, case=job.case, kind=kind, params=params)
+    transaction.on_commit(partial(wake, following.queue))
+    return following
+
+
+def restart(job: Job) -> None:
+    """Queue an unfinished job again because its inputs changed. A running attempt stops, and cannot publish."""
+    fresh = {"cancel_requested": False, "crashes": 0, "error": None, "finished_at": None, "seconds_left": None}
+    Job.objects.filter(pk=job.pk).exclude(state=State.SUCCEEDED).update(state=State.QUEUED, progress=0, **fresh)
+    job.refresh_from_db()
+    job.note("Queued again, because the case's redactions changed.")
+    transaction.on_commit(partial(wake, job.queue))
+
+
+def require_pictures(analysis: Job) -> None:
+    if analysis.pictures_withheld:
+        raise Conflict(PICTURES_WITHHELD)
 
 
 @transaction.atomic

@@ -81,12 +81,14 @@ def clip(user: User, analysis: Job, start_s: float, end_s: float, overlay: bool)
     start_s, end_s = checked_span(analysis, start_s, end_s)
     if not LEAST_CLIP_S <= end_s - start_s <= LONGEST_CLIP_S:
         raise BadInput(f"A clip lasts from {LEAST_CLIP_S} s to {LONGEST_CLIP_S // 60} minutes.")
+    jobs.require_pictures(analysis)
     if overlay and "overlay.mp4" not in analysis.outputs:
         raise BadInput("A quick look has no overlay. Ask for the clip without it, or analyse the case in full.")
     return _once(user, Kind.CLIP, analysis, start_s=start_s, end_s=end_s, overlay=overlay)
 
 
 def plain_copy(user: User, analysis: Job) -> tuple[Job, bool]:
+    jobs.require_pictures(analysis)
     return _once(user, Kind.PLAIN_COPY, analysis)
 
 

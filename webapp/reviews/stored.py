@@ -13,6 +13,7 @@ from ml.analysis.store import DRY_PICTURE_S, FOLDER, Store, stretches_between
 from ml.errors import BadInput
 from webapp import storage
 from webapp.jobs.models import Job
+from webapp.jobs.services import require_pictures
 
 TIMELINE = "timeline.json"
 
@@ -47,12 +48,14 @@ def masks(analysis: Job, start_s: float, end_s: float) -> Store:
 
 
 def masks_near(analysis: Job, time_s: float) -> Store:
+    """Returns the masks from which to take a key frame. Raises Conflict while the pictures are withheld."""
+    require_pictures(analysis)
     return masks(analysis, time_s - DRY_PICTURE_S, time_s + DRY_PICTURE_S)
 
 
 def key_frame(analysis: Job, time_s: float, within_s: float = DRY_PICTURE_S) -> bytes | None:
     """The nearest kept picture as a JPEG, with its blood outlined. None is kept of a frame outside the body."""
-    found = masks_near(analysis, time_s).key_frame(time_s)
+    found = None if analysis.pictures_withheld else masks_near(analysis, time_s).key_frame(time_s)
     return still.outlined(*found) if found and abs(found[0].time_s - time_s) <= within_s else None
 
 

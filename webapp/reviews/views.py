@@ -71,6 +71,8 @@ def _results(case: Case, analysis: Job, user: User) -> dict[str, Any]:
             "analysis": analysis.pk,
             "user": {"name": user.username, "reviews": user.is_member, "isAdmin": user.is_admin},
             "overlay": "overlay.mp4" in analysis.outputs and reverse("api:job-file", args=[analysis.pk, "overlay.mp4"]),
+            "picturesWithheld": analysis.pictures_withheld,
+            "frameSize": [report.video.width, report.video.height],
             "duration": report.video.duration_s,
             "frameStep": _frame_step_s(report),
             "isMeasured": report.summary.max_occupancy is not None,

@@ -9,12 +9,14 @@ from ml.analysis.report.timeline import read_timeline
 from ml.analysis.report.types import Report
 from ml.analysis.store import Store
 from ml.progress import Progress
+from ml.segment.bundle import Bundle
 from ml.video.source import Part
 from webapp.cases import thumbnails
 from webapp.cases.models import Case
 from webapp.cases.services import videos_of
 from webapp.jobs.broker import wake
 from webapp.jobs.models import Job, Kind
+from webapp.redactions.models import Edit
 from webapp.registry.services import bundles
 from webapp.reviews import findings
 from webapp.reviews.stored import TIMELINE
@@ -43,10 +45,20 @@ def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
 
 
 def inputs(job: Job) -> tuple[list[Part], Options]:
-    case, params = cast(Case, job.case), job.params
-    models = bundles(job.team, params["models"])
-    options = Options(models=models, bench=params["bench"], quick=params["quick"])
-    return videos_of([case]), options
+    options = options_of(job, bundles(job.team, job.params["models"]))
+    return videos_of([cast(Case, job.case)]), options
+
+
+def options_of(analysis: Job, models: tuple[Bundle, ...]) -> Options:
+    """Returns an analysis's options, with what users have hidden and restored in its case by now."""
+    edits, params = Edit.objects.filter(case=analysis.case_id), analysis.params
+    return Options(
+        models=models,
+        bench=params["bench"],
+        quick=params["quick"],
+        redactions=edits.manual(),
+        restored=edits.restored(),
+    )
 
 
 def _ask_for_assistance(job: Job, stretches: int) -> None:

@@ -1,9 +1,10 @@
 """Takes frames from a case to be corrected. Each is kept as it comes; another attempt would choose the same."""
 
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any, cast
 
-import cv2
+from django.db import transaction
 
 from ml.analysis.options import Options
 from ml.analysis.plan import Plan, make_plan
@@ -13,13 +14,17 @@ from ml.progress import Progress, portion
 from webapp import storage
 from webapp.cases.models import Case
 from webapp.cases.services import videos_of
+from webapp.corrections.files import encode_picture
 from webapp.corrections.models import Frame, packed
 from webapp.jobs.models import Job, Kind, State
+from webapp.redactions.models import Edit
 from webapp.registry.services import bundles
 from webapp.reviews import stored
+from workers import lifecycle
+from workers.attempt import Superseded
+from workers.kinds.analysis import options_of
 
 PLAN = f"plan-{version('trocar')}.npz"  # its format may change with any release
-QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
 
 
 def run(job: Job, progress: Progress) -> dict[str, Any]:
@@ -27,8 +32,8 @@ def run(job: Job, progress: Progress) -> dict[str, Any]:
     if not (analysis := case.jobs.filter(pk=job.params["analysis"]).first()):
         raise BadInput("The analysis of this job has been deleted. Ask for the frames again.")
     earlier = list(case.jobs.filter(kind=Kind.FRAMES, state=State.SUCCEEDED))
-    options = Options(models=bundles(job.team, job.params["models"]), bench=analysis.params["bench"])
-    redactions = stored.report(analysis).redactions
+    options = replace(options_of(analysis, bundles(job.team, job.params["models"])), quick=False)
+    redactions = Edit.objects.filter(case=case).redactions_of(stored.report(analysis))
     picker = Picker(_plan(job, earlier, options), storage.fetch(analysis.files["frames.csv"]), redactions)
     if "time_s" in job.params:
         frames = [_keep(job, picker.at(job.params["time_s"]))]
@@ -60,6 +65,9 @@ def _keep(job: Job, offer: Offer) -> Frame:
     facts = {"number": offer.number, "time_s": offer.time_s, "doubt": offer.doubt, "width": width, "height": height}
     frame = Frame(team=job.team, created_by=job.created_by, case=job.case, job=job, masks=packed(offer.masks), **facts)
     with storage.keep_with_row(frame.folder):
-        storage.write(frame.path, cv2.imencode(".jpg", offer.rgb[..., ::-1], QUALITY)[1].tobytes())
-        frame.save()
+        storage.write(frame.path, encode_picture(offer.rgb))
+        with transaction.atomic():
+            if not lifecycle.owned(job).select_for_update(no_key=True):  # the case's redactions may have changed
+                raise Superseded
+            frame.save()
     return frame

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from ml.analysis.plain import PlainVideo
 from ml.analysis.plan import make_plan
+from ml.errors import BadInput
 from ml.progress import Progress
 from webapp.jobs.models import Job
+from webapp.jobs.services import PICTURES_WITHHELD
 from webapp.reviews import stored
 from workers.kinds.analysis import inputs
 
@@ -17,7 +19,9 @@ def run(job: Job, progress: Progress) -> None:
 
 
 def analysis_of(job: Job) -> Job:
-    return Job.objects.get(pk=job.params["analysis"])
+    if (analysis := Job.objects.get(pk=job.params["analysis"])).pictures_withheld:
+        raise BadInput(PICTURES_WITHHELD)
+    return analysis
 
 
 def plain_video(analysis: Job) -> PlainVideo:

@@ -174,3 +174,20 @@ def test_no_filter_is_dropped(client, member, tmp_path):
     with pytest.raises(ClientError, match="tag would not be applied"):
         client.cases.export(table, [], tag="a")
     assert not table.exists()
+
+
+def test_an_area_is_hidden_and_restored_and_the_results_are_fetched_again(client, clip, tmp_path):
+    analysis = client.jobs.wait(client.cases.upload(clip, quick=True))
+    case, box = analysis["case"], {"left": 0, "top": 0, "width": 80, "height": 40}
+
+    def fetched():
+        [report] = client.jobs.fetch(analysis, tmp_path, "report.json")
+        return json.loads(report.read_text())["redactions"]
+
+    assert fetched() == client.cases.check_text(case) == []
+    client.jobs.wait_all(client.cases.redact(case, hide=[{"box": box}]))
+    listed = client.cases.redactions(case)
+    assert has_type(listed, types.Redactions)
+    assert fetched() == listed["redactions"] == [{"kind": "manual", "start_s": 0, "end_s": 1, "box": box}]
+    client.jobs.wait_all(client.cases.redact(case, restore=listed["redactions"]))
+    assert fetched() == []

@@ -22,6 +22,7 @@ from webapp.datasets.pages import CaseNames
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State
 from webapp.pages import find, for_admins, page_of, user_of
+from webapp.queries import filtered
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
 from webapp.registry.pages.charts import charts_of
@@ -64,7 +65,7 @@ RECIPE_TITLES = {"gan_recipe": "CycleGAN recipe", "recipe": "Recipe"}
 @require_safe
 def runs(request: HttpRequest) -> HttpResponse:
     jobs = Job.objects.restrict(request.user).filter(kind__in=RUN_KINDS).select_related("created_by")
-    page = page_of(request, JobFilter(request.GET, jobs).qs)
+    page = page_of(request, filtered(request, JobFilter, jobs))
     context = {
         "page": page,
         "rows": [(job, RUN_KINDS[job.kind]) for job in page],

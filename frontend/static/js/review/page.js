@@ -2,6 +2,7 @@
 
 import { read } from "../api.js";
 import { toast } from "../dialogs.js";
+import { connectRedactions } from "../redactions/panel.js";
 import { connectComments } from "./comments.js";
 import { connectControls } from "./controls.js";
 import { connectEpisodes, connectSightings } from "./lists.js";
@@ -54,11 +55,11 @@ async function open(page) {
   }
 
   const context = { page, player, review, timeline, editor, tasks, goTo, peakOf };
-  for (const connect of [connectControls, connectEpisodes, connectSightings, connectComments]) connect(context);
+  for (const connect of [connectControls, connectEpisodes, connectSightings, connectComments, connectRedactions]) connect(context);
   player.addEventListener("time", followVideo);
   window.addEventListener("hashchange", followLink);
   followLink();
-  connectScreen(page, player, review);
+  if (!page.picturesWithheld) connectScreen(page, player, review);
   timeline.points = await read(review.address("timeline/"));
   await review.load();
   followVideo();

@@ -13,6 +13,7 @@ export class StretchEditor {
   #timeline;
   #span = null;
   #save;
+  #onClose;
 
   constructor(player, timeline) {
     [this.#player, this.#timeline] = [player, timeline];
@@ -38,8 +39,9 @@ export class StretchEditor {
   }
 
   /** `save` takes the stretch and whether the overlay is wanted, and gives whether the editor may close. */
-  open({ title, action, span: { start_s, end_s }, asksOverlay = false, save }) {
-    this.#save = save;
+  open({ title, action, span: { start_s, end_s }, asksOverlay = false, save, onClose }) {
+    this.#onClose?.();
+    [this.#save, this.#onClose] = [save, onClose];
     this.#form.querySelector("strong").textContent = title;
     this.#form.querySelector(".primary").textContent = action;
     this.#form.querySelector(".check").hidden = !asksOverlay;
@@ -50,6 +52,7 @@ export class StretchEditor {
   }
 
   close() {
+    this.#onClose?.();
     this.#span = null;
     this.#form.hidden = this.#band.hidden = true;
   }

@@ -1,0 +1,150 @@
+"""The endpoints that list, hide and restore areas of a case."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from ml.analysis.report.types import Redaction
+from webapp.api import Form, TeamViewSet
+from webapp.audit import trail
+from webapp.cases.models import Case
+from webapp.jobs.api import JobSerializer
+from webapp.redactions import services
+from webapp.redactions.models import Edit
+from webapp.reviews import stored
+from webapp.reviews.findings import analysis_of
+from webapp.reviews.forms import Seconds, Which
+
+MAX_CHANGES = 100  # of each sort, in one request
+MAX_PIXELS = 100_000
+MAX_DETAILED = 3  # changes that one audit entry has room to spell out
+
+
+class StrictSerializer(serializers.Serializer):
+    """Refuses unknown keys in a nested object, where a misspelt `box` would blur the whole frame."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict) and (unknown := sorted(data.keys() - self.fields.keys())):
+            raise serializers.ValidationError({name: ["There is no such field."] for name in unknown})
+        return super().to_internal_value(data)
+
+
+class PixelsField(serializers.FloatField):
+    def __init__(self, min_value: float = -MAX_PIXELS) -> None:
+        super().__init__(min_value=min_value, max_value=MAX_PIXELS, help_text="In pixels of `video` in report.json.")
+
+    def to_internal_value(self, data: Any) -> float:
+        if math.isnan(pixels := super().to_internal_value(data)):
+            self.fail("invalid")
+        return pixels
+
+
+class RedactionBoxSerializer(StrictSerializer):
+    left = PixelsField()
+    top = PixelsField()
+    width = PixelsField(min_value=0)
+    height = PixelsField(min_value=0)
+
+
+class RedactionSerializer(StrictSerializer):
+    kind = serializers.ChoiceField(["text", "outside", "manual"])
+    start_s = Seconds()
+    end_s = Seconds()
+    box = RedactionBoxSerializer(allow_null=True, help_text="Null for the whole frame.")
+
+
+class HideSerializer(StrictSerializer):
+    start_s = Seconds(required=False, help_text="Without it, from the start.")
+    end_s = Seconds(required=False, help_text="Without it, to the end.")
+    box = RedactionBoxSerializer(required=False, allow_null=True, help_text="Without it, the whole frame is blurred.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not attrs.get("box") and not attrs.keys() >= {"start_s", "end_s"}:
+            raise serializers.ValidationError("Give a box, or both start_s and end_s.")
+        return attrs
+
+
+class EditSerializer(Form, Which):
+    hide = serializers.ListField(child=HideSerializer(), max_length=MAX_CHANGES, default=list)
+    restore = serializers.ListField(
+        child=RedactionSerializer(), max_length=MAX_CHANGES, default=list, help_text="Entries of `redactions`."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        attrs = super().validate(attrs)
+        if not attrs["hide"] and not attrs["restore"]:
+            raise serializers.ValidationError("Give an area to hide or to restore.")
+        return attrs
+
+
+class RedactionListSerializer(serializers.Serializer):
+    text_checked = serializers.BooleanField(help_text="False for an analysis by 0.1.0, until it has been checked.")
+    redactions = RedactionSerializer(many=True, help_text="All that is hidden, in order of start.")
+    restored = RedactionSerializer(many=True, help_text="What Trocar hid, and a user restored.")
+
+
+class RedactionJobsSerializer(serializers.Serializer):
+    jobs = JobSerializer(many=True, help_text="One for each analysis whose pictures are being drawn again.")
+
+
+class RedactionViewSet(TeamViewSet):
+    queryset = Case.objects.all()
+    serializer_class = RedactionJobsSerializer
+    filter_backends = []
+    pagination_class = None
+
+    @extend_schema(parameters=[Which], responses=RedactionListSerializer)
+    def show(self, request: Request, pk: str) -> Response:
+        """What is hidden in the case's pictures: text, views outside the body, and what users marked."""
+        case = self.get_object()
+        found = stored.report(analysis_of(case, self.query(Which).get("analysis"))).redactions
+        edits = Edit.objects.filter(case=case)
+        listed = {
+            "text_checked": found is not None,
+            "redactions": edits.apply_to(found or ()),
+            "restored": edits.restored(),
+        }
+        return self.answer(listed, shape=RedactionListSerializer)
+
+    @extend_schema(request=EditSerializer, responses={202: RedactionJobsSerializer})
+    def edit(self, request: Request, pk: str) -> Response:
+        """Hides or restores areas in every output of the case. Its pictures are withheld until the jobs succeed."""
+        case, given = self.get_object(), self.read(EditSerializer)
+        analysis = analysis_of(case, given.get("analysis"))
+        hide = [_manual(area, analysis.findings.duration_s) for area in given["hide"]]
+        restore = [Redaction.model_validate(area) for area in given["restore"]]
+        jobs = services.edit(self.user, analysis, hide, restore)
+        trail.note(request, detail="; ".join([*_describe("restored", restore), *_describe("hid", hide)]))
+        return self.answer({"jobs": jobs}, 202)
+
+    @extend_schema(request=None, responses={202: RedactionJobsSerializer})
+    def check(self, request: Request, pk: str) -> Response:
+        """Searches the analyses of 0.1.0 for text and hides it. Also queues again any redrawing that stopped."""
+        jobs = services.check_text(self.user, self.get_object())
+        trail.note(request, detail="asked to check for text")
+        return self.answer({"jobs": jobs}, 202)
+
+
+def _manual(area: dict[str, Any], duration_s: float) -> Redaction:
+    """Rounds to whole pixels and milliseconds, so that report.json lists exactly the same numbers."""
+    if box := area.get("box"):
+        left, top = math.floor(box["left"]), math.floor(box["top"])
+        right, bottom = math.ceil(box["left"] + box["width"]), math.ceil(box["top"] + box["height"])
+        box = {"left": left, "top": top, "width": right - left, "height": bottom - top}
+    start_s, end_s = round(area.get("start_s", 0), 3), round(area.get("end_s", duration_s), 3)
+    return Redaction.model_validate({"kind": "manual", "start_s": start_s, "end_s": end_s, "box": box})
+
+
+def _describe(verb: str, redactions: Sequence[Redaction]) -> list[str]:
+    """Returns the audit log's words for a change."""
+    if len(redactions) > MAX_DETAILED:
+        return [f"{verb} {len(redactions)} areas"]
+    return [
+        f"{verb} {each.kind} {'box' if each.box else 'frames'}, {each.start_s:g} to {each.end_s:g} s"
+        for each in redactions
+    ]

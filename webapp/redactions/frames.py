@@ -1,0 +1,44 @@
+"""Applies redactions to the frames that were already taken from a case for correction."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from typing import cast
+
+import numpy as np
+from PIL import Image
+
+from ml.analysis.report.types import Redaction
+from ml.redaction.edits import Timeline
+from ml.redaction.hide import FRAME_S, hides_frame, redact_crop
+from webapp import storage
+from webapp.cases.models import Case
+from webapp.corrections.files import encode_picture
+from webapp.corrections.models import Frame
+from webapp.corrections.services import clear_masks, remove_frames
+from webapp.datasets.lineage import forget_frame
+from webapp.jobs.models import Job
+from webapp.registry import services as registry
+from webapp.reviews import stored
+
+
+def ids_within(case: Case, redactions: Sequence[Redaction]) -> list[str]:
+    timeline = Timeline(redactions)
+    times = case.frames.values_list("pk", "time_s")
+    return [str(pk) for pk, time_s in times if timeline.during(time_s, time_s + FRAME_S)]
+
+
+def hide(analysis: Job, redactions: Sequence[Redaction]) -> None:
+    """Fills the boxes in the frames' pictures and masks. A frame that is blurred as a whole is deleted."""
+    registry.hold(analysis.team_id)
+    if not (frames := Frame.objects.filter(pk__in=ids_within(cast(Case, analysis.case), redactions))):
+        return
+    timeline, field_box = Timeline(redactions), stored.masks(analysis, 0, 0).geometry.box
+    blurred = [frame.pk for frame in frames if hides_frame(timeline.during(frame.time_s, frame.time_s + FRAME_S))]
+    remove_frames(frames.filter(pk__in=blurred))
+    for frame in frames.exclude(pk__in=blurred):
+        rgb = np.array(Image.open(BytesIO(storage.read(frame.path))))
+        if (hidden := redact_crop(rgb, redactions, frame.time_s, field_box)).any():
+            forget_frame(frame)
+            storage.write(frame.path, encode_picture(rgb))
+            clear_masks(frame, hidden)
+            storage.remove_old_versions(frame.folder)

@@ -1,0 +1,66 @@
+"""Draws an analysis's pictures again with the case's redactions. One by 0.1.0 is first searched for text."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, cast
+from uuid import UUID
+
+from ml.analysis.plan import Plan, make_plan
+from ml.analysis.redact import apply_redactions, find_redactions
+from ml.analysis.report.types import Redaction
+from ml.analysis.store import Store
+from ml.correct.offers import Picker
+from ml.errors import BadInput
+from ml.progress import Progress, portion
+from webapp import storage
+from webapp.cases import thumbnails
+from webapp.cases.models import Case
+from webapp.cases.services import videos_of
+from webapp.corrections.files import encode_picture
+from webapp.corrections.models import Frame
+from webapp.jobs.models import Job
+from webapp.redactions import services
+from webapp.redactions.models import Edit
+from webapp.registry.services import line_up
+from webapp.reviews import stored
+from workers.kinds.analysis import options_of
+
+SEARCHING = 0.5  # of the time, if the text was never checked
+
+
+def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
+    analysis, case = Job.objects.get(pk=job.params["analysis"]), cast(Case, job.case)
+    models = tuple(model.bundle for model in line_up(job.team, ()))  # the analysis's own may have been deleted
+    plan, results = make_plan(videos_of([case]), options_of(analysis, models)), storage.fetch(analysis.out_folder)
+    if (found := stored.report(analysis).redactions) is None:
+        found = find_redactions(plan, results, portion(progress, 0, SEARCHING))
+        progress = portion(progress, SEARCHING, 1)
+    redactions = Edit.objects.filter(case=case).apply_to(found)
+    redrawn = job.work_folder / f".redrawn-{job.attempt}"  # the dot keeps it from being stored as a checkpoint
+    report = apply_redactions(plan, results, redrawn, redactions, work=job.work_folder, progress=progress)
+    thumbnail = thumbnails.take(report, lambda _: Store(redrawn))
+    pictures = _retake(job.params["frames"], plan, results, redactions)
+
+    def publish() -> dict[str, Any]:
+        for frame in case.frames.filter(pk__in=pictures):
+            storage.write(frame.path, pictures[frame.pk])
+        if job.params["unchecked"]:
+            services.hide_in_copies(analysis, [each for each in redactions if each.box and each.kind != "manual"])
+        services.publish(job, redrawn, thumbnail)
+        return {"redactions": len(redactions)}
+
+    return publish
+
+
+def _retake(ids: Sequence[str], plan: Plan, results: Path, redactions: Sequence[Redaction]) -> dict[UUID, bytes]:
+    """Returns new pictures for the correction frames in which something was restored."""
+    pictures: dict[UUID, bytes] = {}
+    if frames := list(Frame.objects.filter(pk__in=ids)):
+        picker = Picker(plan, results / "frames.csv", redactions)
+        for frame in frames:
+            with suppress(BadInput):  # it may no longer be offered, and then keeps the picture that it has
+                offer = picker.at(frame.time_s)
+                if (offer.number, *offer.rgb.shape[:2]) == (frame.number, frame.height, frame.width):
+                    pictures[frame.pk] = encode_picture(offer.rgb)
+    return pictures
