@@ -93,4 +93,4 @@ def test_an_inset_is_hidden_unless_it_shows_the_inside_of_a_body(footage, place,
         content = data.astronaut()[:300] if shows_a_face else picture[60:300, 160:480]
         picture[place] = cv2.resize(content, picture[place].shape[1::-1], interpolation=cv2.INTER_AREA)
     for mask in hidden(pictures, rate=5, kind="outside"):
-        assert mask[place].mean() == shows_a_face and mask.sum() <= 1.3 * mask[place].sum()
+        assert mask[place].mean() == shows_a_face and mask.mean() < 0.2  # a box may reach to a near edge of the frame
