@@ -141,6 +141,11 @@ def remove_old_versions(folder: Path | None = None) -> None:
         _bucket().remove_old_versions(folder or settings.FILES_DIR)
 
 
+def remove_old_versions_on_commit(folder: Path) -> None:
+    """A failure is only logged, as the daily run over all folders makes up for it."""
+    transaction.on_commit(lambda: remove_old_versions(folder), robust=True)  # Django cannot log a `partial`
+
+
 def unsettled() -> set[Path]:
     """The folders and files that have no row yet, or no longer, and that `sweep` will see to."""
     return {folder for _, _, folder in _notes()}

@@ -41,4 +41,4 @@ def hide(analysis: Job, redactions: Sequence[Redaction]) -> None:
             forget_frame(frame)
             storage.write(frame.path, encode_picture(rgb))
             clear_masks(frame, hidden)
-            storage.remove_old_versions(frame.folder)
+            storage.remove_old_versions_on_commit(frame.folder)

@@ -5,7 +5,6 @@ recording. Figures, episodes and reviews stay as they are.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -104,7 +103,7 @@ def publish(job: Job, results: Path, thumbnail: bytes | None) -> None:
         Thumbnail.objects.update_or_create(case=job.case, defaults={"jpeg": thumbnail})
     for video in job.params["videos"]:
         jobs.submit_after(job, video["kind"], video["params"])
-    transaction.on_commit(partial(storage.remove_old_versions, analysis.folder), robust=True)
+    storage.remove_old_versions_on_commit(analysis.folder)
 
 
 def _lock(case: Case) -> Case:
@@ -130,7 +129,7 @@ def _redraw(user: User, analysis: Job, frames_to_retake: Sequence[str] = ()) -> 
     analysis.pictures_withheld = True
     analysis.save(update_fields=["pictures_withheld"])
     storage.remove_outputs(analysis, DRAWN_FILES)
-    Thumbnail.objects.update_or_create(case_id=analysis.case_id, defaults={"jpeg": None})
+    Thumbnail.objects.update_or_create(case=analysis.case, defaults={"jpeg": None})
 
     videos = Job.objects.filter(case=analysis.case_id, kind__in=VIDEO_KINDS, params__analysis=str(analysis.pk))
     wanted = videos.exclude(state__in=[State.FAILED, State.CANCELLED]).order_by("created_at")
