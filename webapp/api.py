@@ -3,21 +3,19 @@
 from typing import Any, cast
 
 from django.db.models import Model, QuerySet
-from django.http import Http404, QueryDict
+from django.http import QueryDict
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, serializers, viewsets
-from rest_framework.decorators import action
 from rest_framework.exceptions import ParseError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from webapp.accounts.models import Shareable, Team, TeamQuerySet, User
-from webapp.accounts.permissions import AdminsOnly
-from webapp.audit import trail
 from webapp.bodies import JsonParser, WholeFormParser, load_json
+from webapp.core import trail
+from webapp.core.teams import TeamQuerySet, User, is_shareable
 from webapp.uploads import UploadParser
 
 NUMBER = "[0-9]{1,18}"  # an id in an address, which a database can hold
@@ -78,13 +76,13 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
 
     def answer(self, instance: Any, status: int = 200, shape: type[serializers.Serializer] | None = None) -> Response:
         if isinstance(instance, Model):
-            trail.about(self.request, instance, new=status == 201)
+            trail.note_response(self.request, instance, new=status == 201)
         return Response(
             (shape or self.get_serializer_class())(instance, context=self.get_serializer_context()).data, status
         )
 
     def _is_shared_with_us(self, value: Any) -> bool:
-        return isinstance(value, Shareable) and value.team_id != self.user.team_id
+        return is_shareable(type(value)) and value.team_id != self.user.team_id
 
 
 class Form(serializers.Serializer):
@@ -106,39 +104,3 @@ class Form(serializers.Serializer):
         if unknown := sorted(set(self.initial_data) - set(self.fields)):
             raise serializers.ValidationError({name: ["There is no such field."] for name in unknown})
         return attrs
-
-
-def _teams(**options: Any) -> serializers.Field:
-    return serializers.SlugRelatedField("name", queryset=Team.objects.all(), many=True, **options)
-
-
-class SharingForm(Form):
-    teams = _teams(help_text="By name. An empty list ends the sharing.")
-
-
-class SharingChangeForm(Form):
-    add_teams = _teams(default=list, help_text="By name.")
-    remove_teams = _teams(default=list)
-
-
-class SharingViewSet(TeamViewSet):
-    """For `Shareable` rows."""
-
-    @extend_schema(request=SharingForm, responses=SharingForm)
-    @extend_schema(request=SharingChangeForm, responses=SharingForm, methods=["PATCH"])
-    @action(detail=True, methods=["get", "put", "patch"], permission_classes=[AdminsOnly])
-    def sharing(self, request: Request, pk: str) -> Response:
-        """The other teams that may read and use it. They can never change it, nor share it further."""
-        row: Shareable = self.get_object()
-        if row.team_id != self.user.team_id:
-            raise Http404
-        if request.method == "PUT":
-            row.shared_with.set(set(self.read(SharingForm)["teams"]) - {row.team})
-        elif request.method == "PATCH":
-            changes = self.read(SharingChangeForm)
-            row.shared_with.add(*set(changes["add_teams"]) - {row.team})
-            row.shared_with.remove(*changes["remove_teams"])
-        teams = row.shared_with.order_by("name")
-        if request.method not in SAFE_METHODS:
-            trail.note(request, detail=f"shared with {', '.join(team.name for team in teams) or 'no other team'}")
-        return self.answer({"teams": teams}, shape=SharingForm)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from django.db import close_old_connections
-from django.http import Http404, HttpRequest, JsonResponse, StreamingHttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 
@@ -83,3 +83,8 @@ class _Chunks:
         self._file.seek(self._span.start)
         for start in self._span[::CHUNK_BYTES]:
             yield self._file.read(min(CHUNK_BYTES, self._span.stop - start))
+
+
+def send_image(content: bytes, name: str) -> HttpResponse:
+    headers = {"Content-Disposition": content_disposition_header(False, name)}
+    return HttpResponse(content, content_type="image/png" if name.endswith(".png") else "image/jpeg", headers=headers)

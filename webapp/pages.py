@@ -12,8 +12,8 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
-from webapp.accounts.models import Row, TeamQuerySet, User
-from webapp.audit import trail
+from webapp.core import trail
+from webapp.core.teams import Row, TeamQuerySet, User
 
 View = Callable[..., HttpResponseBase]
 ROWS_A_PAGE = 25

@@ -20,7 +20,9 @@ from django.conf import settings
 from django.db import models, transaction
 from django.utils import timezone
 
-from webapp.stores import Store, Stored, copies
+from webapp.core.signals import collect, find_file_owner
+from webapp.stores.base import Store, Stored
+from webapp.stores.copies import drop as drop_copies
 from webapp.stores.folder import Folder
 
 NOTES = "pending"  # empty files that say what is under way, and that a kill leaves behind
@@ -131,7 +133,7 @@ def sweep(slowest: timedelta = SLOWEST) -> None:
         elif stale:
             _finish(note.path)
     if settings.S3_URL:
-        copies.drop(_has_no_row)
+        drop_copies(_has_no_row)
         _bucket().abort_uploads(long_ago)
 
 
@@ -171,24 +173,20 @@ def _finish(note: Path, unwanted: Path | None = None) -> None:
         log.warning("Files will be tidied later: %s", error.strerror or error)
 
 
-def _has_no_row(folder: Path) -> bool:
-    """A model's zip is named by its team and checksum, and all else by a row's id. False for any other path."""
-    parts = folder.relative_to(settings.FILES_DIR).parts
-    if parts[0] == "models" and folder.suffix == ".zip":
-        versions = apps.get_model("registry.ModelVersion").objects
-        return not versions.filter(team=int(parts[1]), sha256=folder.stem).exists()
-    if parts[0] == "jobs" and len(parts) > 3:  # one output, as in jobs/ID/attempt-1/NAME
-        outputs = apps.get_model("jobs.Job").objects.filter(pk=parts[1]).values_list("outputs", flat=True).first()
-        return "/".join(parts[3:]) not in (outputs or ())
-    for name in reversed(parts):
+def _bucket() -> Any:
+    from webapp.stores.bucket import Bucket  # boto3 comes with the cluster extra alone
+
+    return Bucket(settings.S3_URL)
+
+
+def _has_no_row(path: Path) -> bool:
+    """Return whether the row that owned a stored path is gone. False for a path that no row could own."""
+    parts = path.relative_to(settings.FILES_DIR).parts
+    if has_row := collect(find_file_owner, parts=parts):
+        return not any(has_row)
+    for name in reversed(parts):  # all other folders are named by their row's id
         with suppress(ValueError):
             pk = UUID(name)
             owners = [model for model in apps.get_models() if isinstance(model._meta.pk, models.UUIDField)]
             return not any(model._base_manager.filter(pk=pk).exists() for model in owners)
     return False
-
-
-def _bucket() -> Any:
-    from webapp.stores.bucket import Bucket  # boto3 comes with the cluster extra alone
-
-    return Bucket(settings.S3_URL)

@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import TemporaryUploadedFile
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import MultiPartParser
 
-from webapp.tus import room
+from webapp.core.signals import upload_starting
 
 
 class UploadParser(MultiPartParser):
@@ -17,7 +17,7 @@ class UploadParser(MultiPartParser):
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping | None = None) -> Any:
         request = cast(Mapping, parser_context)["request"]
         length = int(request.META["CONTENT_LENGTH"])
-        room.require(length)
+        upload_starting.send(type(self), length=length)
         try:
             return super().parse(cast(IO[bytes], _Whole(stream, length)), media_type, parser_context)
         except Exception:  # Django removes the files that were complete, but not the one it was writing

@@ -16,8 +16,9 @@ from ml.analysis.review import covered_s
 from tests.webapp.fixtures import work
 from tests.webapp.material import recording
 from webapp import storage
+from webapp.analyses import forms, table
 from webapp.audit.models import Entry
-from webapp.cases import chores, forms, table
+from webapp.cases import chores
 from webapp.cases.models import Case, Part, Thumbnail
 from webapp.jobs.models import Job
 from webapp.registry.models import ModelVersion

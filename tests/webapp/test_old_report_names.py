@@ -14,7 +14,7 @@ from tests.webapp.test_cases import all_within, lines_of
 from webapp import storage
 from webapp.cases.models import Case
 from webapp.jobs.models import Job, Kind, State
-from webapp.reviews.titles import TITLED
+from webapp.jobs.titles import TITLED
 
 migration = import_module("webapp.cases.migrations.0005_remove_names_from_reports")
 RELEASES = [Path(__file__).parents[1] / "releases" / f"{name}.tar.xz" for name in ("0.1.0", "before-0.1.0")]

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.webapp.test_sharing import page
-from webapp.registry.pages.charts import BOTTOM, RIGHT, TOP, charts_of
+from webapp.training.charts import BOTTOM, RIGHT, TOP, charts_of
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from django.utils.http import parse_http_date
 from ml.video.limits import MOST_BYTES
 from tests.webapp.tus_client import BYTES, SPEAKS, create, offset_of, patch, uploaded
 from webapp import storage
-from webapp.cases import services as cases
+from webapp.analyses import services as cases
 from webapp.cases.models import Case
 from webapp.tus import digests, room, services
 from webapp.tus.chores import clear_abandoned_uploads

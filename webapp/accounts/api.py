@@ -14,9 +14,9 @@ from rest_framework.response import Response
 
 from webapp.accounts import services, tokens
 from webapp.accounts.models import Team, Token, User
-from webapp.accounts.permissions import AdminsOnly, AnyRole, SiteAdminsOnly, SiteAdminsWrite
 from webapp.api import NUMBER, Form, TeamViewSet
-from webapp.audit import trail
+from webapp.core import trail
+from webapp.core.permissions import AdminsOnly, AnyRole, SiteAdminsOnly, SiteAdminsWrite
 
 MOST_TOKEN_DAYS = 365
 

@@ -1,14 +1,15 @@
 import unicodedata
 import uuid
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from django.contrib.auth import models as auth
 from django.db import models
 from django.utils import timezone
 
+from webapp.core.teams import TeamQuerySet
+from webapp.core.trail import TOKEN_START
+
 DEFAULT_TEAM = "default"
-TOKEN_START = 8  # of its 64 characters, so many may be shown
-Row = TypeVar("Row", bound=models.Model)
 
 
 class Team(models.Model):
@@ -18,22 +19,9 @@ class Team(models.Model):
     def __str__(self) -> str:
         return self.name
 
-
-class TeamQuerySet(models.QuerySet[Row]):
-    def restrict(self, user: "User | auth.AnonymousUser") -> Self:
-        """The one gate: all that a request reads, changes or downloads is found through it."""
-        return self.filter(team=user.team_id) if isinstance(user, User) and user.is_active else self.none()
-
-    def usable(self, user: "User | auth.AnonymousUser") -> Self:
-        """What may be read and used, but not changed: the team's own, and what others have shared with it."""
-        if not (issubclass(self.model, Shareable) and isinstance(user, User) and user.is_active):
-            return self.restrict(user)
-        return self.usable_by(user.team_id)
-
-    def usable_by(self, team: int) -> Self:
-        """The same for a job, which has a team and may have no user."""
-        shared = self.model._default_manager.filter(shared_with=team).values("pk")
-        return self.filter(models.Q(team=team) | models.Q(pk__in=shared))
+    @property
+    def audit_id(self) -> str:
+        return self.name
 
 
 def fold_name(name: str) -> str:
@@ -104,6 +92,10 @@ class User(auth.AbstractUser):
     def is_admin(self) -> bool:
         return self.role == self.Role.ADMIN
 
+    @property
+    def audit_id(self) -> str:
+        return self.username
+
 
 class TeamOwned(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
@@ -154,6 +146,8 @@ class Token(models.Model):
     @property
     def start(self) -> str:
         return self.hashed.token_key[:TOKEN_START]
+
+    audit_id = start
 
     @property
     def team_id(self) -> int:

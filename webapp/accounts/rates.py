@@ -1,6 +1,8 @@
 """Rate limits that all of a site's processes share.
 
-The count is a database row. A process draws on it a block at a time, so that few requests cost a write.
+The count is a database row. A process reserves a block of requests at a time, so that few requests cost a write.
+DRF's own throttles need a shared cache, which a site without Redis lacks. On the database cache they would rewrite a
+list of timestamps on every request, and not atomically.
 """
 
 import math

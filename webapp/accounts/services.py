@@ -20,10 +20,8 @@ from django.utils import timezone
 from ml.errors import BadInput
 from webapp.accounts import tokens
 from webapp.accounts.models import DEFAULT_TEAM, Team, User, fold_name
-from webapp.audit.models import logged_usernames
+from webapp.core.signals import collect, find_usernames, team_deleting
 from webapp.errors import BadField, Conflict
-from webapp.registry.models import ModelVersion, Promotion
-from webapp.tus.models import Upload
 
 SETUP_SALT = "first admin"
 SETUP_LASTS = timedelta(days=1)
@@ -71,11 +69,8 @@ def remove_team(team: Team) -> None:
     if team.users.filter(is_superuser=True).exists():
         raise Conflict("An admin of the site is in this team. Move them to another first.")
     team.users.all().delete()
-    for rows in (Upload.objects, Promotion.objects):
-        rows.filter(team=team).delete()
-    given = ModelVersion.objects.filter(team=team, origin__in=[ModelVersion.Origin.SHIPPED, ModelVersion.Origin.COPIED])
     try:
-        given.delete()
+        team_deleting.send(Team, team=team)
         team.delete()
     except ProtectedError as error:
         counts = Counter(str(row._meta.verbose_name) for row in error.protected_objects)
@@ -101,7 +96,7 @@ def why_name_is_taken(name: str) -> str | None:
     """The audit log knows people by name, so no name is given twice, in any case, even after its user is removed."""
     if fold_name(name) in map(fold_name, User.objects.values_list("username", flat=True)):
         return "A user with that username already exists."
-    if fold_name(name) in map(fold_name, logged_usernames()):
+    if fold_name(name) in {fold_name(used) for names in collect(find_usernames) for used in names}:
         return "A removed user had that name, and the audit log still shows it. Choose another."
     return None
 

@@ -13,9 +13,9 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 
 from ml.analysis.report.tables import as_text
-from webapp.accounts.permissions import AdminsOnly
 from webapp.api import NUMBER, TeamViewSet
 from webapp.audit.models import Entry
+from webapp.core.permissions import AdminsOnly
 from webapp.paging import MomentFilter
 
 COLUMNS = [

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from django.contrib.auth import get_user_model
 from django.http import HttpRequest
 
-from webapp.accounts.models import User
 from webapp.audit import trail
-from webapp.audit.models import Action
+from webapp.core.teams import User
+from webapp.core.trail import Action
 
 
 def logged_in(request: HttpRequest, user: User, **signal: Any) -> None:
@@ -20,5 +21,5 @@ def logged_out(request: HttpRequest, user: User | None, **signal: Any) -> None:
 
 def failed(request: HttpRequest, credentials: dict[str, Any], **signal: Any) -> None:
     """A name that no user has is not kept: it is often a password, typed into the wrong field."""
-    if user := User.objects.named(credentials.get("username") or ""):
+    if user := get_user_model().objects.named(credentials.get("username") or ""):
         trail.record(Action.LOGIN_FAILED, user, request, user)

@@ -3,21 +3,12 @@ from typing import Any, Self
 from django.contrib.auth.models import AnonymousUser
 from django.db import models
 from django.db.models.signals import pre_delete
+from django.dispatch import receiver
 from django.utils import timezone
 
-from webapp.accounts.models import Team, TeamQuerySet, User
-
-
-class Action(models.TextChoices):
-    VIEWED = "viewed"
-    DOWNLOADED = "downloaded"
-    CREATED = "created"
-    CHANGED = "changed"
-    DELETED = "deleted"
-    USED = "used"  # by another team, with which it is shared
-    LOGGED_IN = "logged_in", "Logged in"
-    LOGGED_OUT = "logged_out", "Logged out"
-    LOGIN_FAILED = "login_failed", "Failed to log in"
+from webapp.core.signals import find_usernames
+from webapp.core.teams import TeamQuerySet, User
+from webapp.core.trail import Action
 
 
 class EntryQuerySet(TeamQuerySet["Entry"]):
@@ -30,7 +21,7 @@ class EntryQuerySet(TeamQuerySet["Entry"]):
 class Entry(models.Model):
     """It points at things by id alone. So it outlives them, and never holds a name that may be a patient's."""
 
-    team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="+")
+    team = models.ForeignKey("accounts.Team", models.SET_NULL, null=True, related_name="+")
     at = models.DateTimeField(default=timezone.now)
     user = models.CharField(max_length=150, blank=True, help_text="Empty for the server's command line.")
     address = models.GenericIPAddressField(null=True)
@@ -55,15 +46,14 @@ class Entry(models.Model):
         ]
 
 
-def logged_usernames() -> set[str]:
+@receiver(find_usernames)
+def _logged_usernames(**kwargs: Any) -> set[str]:
     """Return the name of every user who has acted, or been acted on, in any team's log."""
     entries = Entry.objects.order_by()
     actors = entries.values_list("user", flat=True).distinct()
     return {*actors, *entries.filter(kind="user").values_list("object_id", flat=True).distinct()} - {""}
 
 
-def _keep_team_name(instance: Team, **kwargs: Any) -> None:
+@receiver(pre_delete, sender="accounts.Team")
+def _keep_team_name(instance: Any, **kwargs: Any) -> None:
     Entry.objects.filter(team=instance).update(deleted_team=instance.name)
-
-
-pre_delete.connect(_keep_team_name, Team)

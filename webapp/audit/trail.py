@@ -3,7 +3,6 @@
 import hashlib
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 from django.db import DatabaseError
@@ -12,66 +11,14 @@ from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 from rest_framework.permissions import SAFE_METHODS
 
-from webapp.accounts.models import TOKEN_START, Team, Token, User
-from webapp.audit.models import Action, Entry
+from webapp.audit.models import Entry
+from webapp.core.teams import User
+from webapp.core.trail import TOKEN_START, Action, Subject, get_notes
 
 PERIOD_S = 600  # a reading is not logged again in its own period or the next
 UNLOGGED = ("healthz", "schema", "api-docs", "setup", "login", "logout")  # logins are logged by their signals
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What the log keeps of a row. It is taken early, because a deleted row forgets its id."""
-
-    kind: str = ""
-    id: str = ""
-    case: Any = None
-    team: int | None = None
-
-    @classmethod
-    def of(cls, row: Model) -> "Subject":
-        kind = str(row._meta.verbose_name)
-        if isinstance(row, Team):
-            return cls(kind, row.name)
-        case = row.pk if kind == "case" else getattr(row, "case_id", None)
-        name = row.username if isinstance(row, User) else row.start if isinstance(row, Token) else str(row.pk)
-        return cls(kind, name, case, getattr(row, "team_id", None))
-
-
-@dataclass
-class _Notes:
-    subjects: list[Subject] = field(default_factory=list)
-    used: list[Subject] = field(default_factory=list)
-    action: Action | None = None
-    detail: str = ""
-    skipped: bool = False
-
-
-def note(request: HttpRequest, *rows: Model, action: Action | None = None, detail: str = "") -> None:
-    """Says what the request is about: one entry for each row. `detail` is never text that a user chose."""
-    notes = _notes(request)
-    notes.subjects += map(Subject.of, rows)
-    notes.action = action or notes.action
-    notes.detail = detail or notes.detail
-
-
-def note_use(request: HttpRequest, row: Model) -> None:
-    """Tells a shared row's owner that another team exports it or trains on it."""
-    _notes(request).used.append(Subject.of(row))
-
-
-def about(request: HttpRequest, row: Model, new: bool) -> None:
-    """The row of the answer. A new one is the subject in place of its parent; another, only if none was noted."""
-    notes = _notes(request)
-    if new or not notes.subjects:
-        notes.subjects = [Subject.of(row)]
-
-
-def skip(request: HttpRequest) -> None:
-    """For a request that is only a piece of one that is logged: a list's thumbnail, an upload's chunk."""
-    _notes(request).skipped = True
 
 
 def record(
@@ -84,7 +31,7 @@ def record(
 def keep_trail(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = respond(request)
-        notes = _notes(request)
+        notes = get_notes(request)
         route = request.resolver_match and request.resolver_match.view_name
         answered = response.status_code < 400 and route not in UNLOGGED and not notes.skipped
         if answered and isinstance(request.user, User):
@@ -94,10 +41,6 @@ def keep_trail(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[Http
         return response
 
     return middleware
-
-
-def _notes(request: HttpRequest) -> _Notes:
-    return request.META.setdefault("trocar.audit", _Notes())  # Django's request and DRF's share META
 
 
 def _action(request: HttpRequest, response: HttpResponse) -> Action:

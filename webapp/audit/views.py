@@ -6,14 +6,13 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from webapp.accounts.models import User
 from webapp.audit.api import EntryFilter
-from webapp.audit.models import Action, Entry
-from webapp.cases.models import Case
-from webapp.datasets.models import Dataset
+from webapp.audit.models import Entry
+from webapp.core.signals import collect, find_names
+from webapp.core.teams import User
+from webapp.core.trail import Action
 from webapp.pages import for_admins, page_of, user_of
 from webapp.queries import filtered
-from webapp.registry.models import ModelVersion
 
 ENTRIES_A_PAGE = 50
 KINDS = ("case", "job", "dataset", "model version", "user", "token")
@@ -32,7 +31,7 @@ class Line:
     """An entry in words. Names are looked up now, so a patient's is gone from here once their case is."""
 
     entry: Entry
-    case: Case | None
+    case_name: str | None
     label: str
 
     @property
@@ -73,11 +72,11 @@ def audit(request: HttpRequest) -> HttpResponse:
 
 
 def _lines(user: User, entries: Sequence[Entry]) -> list[Line]:
-    cases = Case.objects.restrict(user).prefetch_related("parts").in_bulk({entry.case for entry in entries} - {None})
     labels = {}
     for entry in entries:
         with suppress(ValueError):
             labels[str(UUID(entry.object_id))] = entry.object_id[:8]
-    for rows in (Dataset.objects, ModelVersion.objects):
-        labels |= {str(pk): name for pk, name in rows.usable(user).filter(pk__in=labels).values_list("pk", "name")}
-    return [Line(entry, cases.get(entry.case), labels.get(entry.object_id, entry.object_id)) for entry in entries]
+    ids = {*labels, *(str(entry.case) for entry in entries if entry.case)}
+    names = {str(pk): name for found in collect(find_names, user=user, ids=ids) for pk, name in found.items()}
+    labels |= names
+    return [Line(entry, names.get(str(entry.case)), labels.get(entry.object_id, entry.object_id)) for entry in entries]

@@ -14,7 +14,7 @@ from webapp.corrections.models import Frame
 from webapp.datasets.models import Dataset
 from webapp.jobs.models import Job, State
 from webapp.registry.models import ModelVersion
-from webapp.stores import Stored
+from webapp.stores.base import Stored
 from webapp.synthetic.models import Generator
 from webapp.synthetic.services import mesh_path
 

@@ -20,13 +20,13 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from webapp.accounts.models import User
-from webapp.accounts.permissions import AdminsOnly
 from webapp.api import TeamViewSet
-from webapp.audit import trail
-from webapp.care.queues import Queue, queues
 from webapp.care.releases import RELEASE
 from webapp.cases.models import Case, Part
+from webapp.core import trail
+from webapp.core.permissions import AdminsOnly
 from webapp.jobs.models import Job, Kind, State, Worker
+from webapp.jobs.queues import Queue, queues
 from webapp.pages import user_of
 
 RECENT = timedelta(hours=1)

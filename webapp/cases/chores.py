@@ -14,10 +14,10 @@ from pydantic import ValidationError
 
 from ml.errors import BadInput
 from webapp import storage
-from webapp.accounts.models import Row
 from webapp.cases import thumbnails
 from webapp.cases.models import Part
 from webapp.chores import every
+from webapp.core.teams import Row
 from webapp.jobs.models import Job
 from webapp.reviews import stored
 

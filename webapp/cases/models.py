@@ -1,13 +1,16 @@
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PurePath
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.db import models
 from django.db.models.signals import post_delete
+from django.dispatch import receiver
 
-from webapp.accounts.models import TeamOwned
+from webapp.accounts.models import TeamOwned, User
+from webapp.core.signals import find_names
 from webapp.storage import remove_with_row
 
 NAME_LENGTH = 200
@@ -17,6 +20,11 @@ TAG_LENGTH = 40
 def folded(text: str) -> str:
     """Text as a search compares it: with no capitals and no accents. SQLite itself folds only ASCII."""
     return "".join(char for char in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(char))
+
+
+def tag_name(text: str) -> str:
+    """So that "Chole " and "chole" are one tag."""
+    return " ".join(unicodedata.normalize("NFC", text).lower().split())
 
 
 class Case(TeamOwned):
@@ -84,3 +92,8 @@ class Thumbnail(models.Model):
 
 
 post_delete.connect(remove_with_row, Case)
+
+
+@receiver(find_names)
+def _find_names(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
+    return {case.pk: case.name for case in Case.objects.restrict(user).filter(pk__in=ids).prefetch_related("parts")}

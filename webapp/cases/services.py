@@ -1,11 +1,10 @@
-"""Making a case, naming it, and having it analysed."""
+"""Stores, renames, tags and deletes cases."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from typing import Self
 
 from django.db import transaction
 from django.http import Http404
@@ -17,13 +16,7 @@ from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case, Part, Tag
 from webapp.errors import BadField
-from webapp.jobs.models import ACTIVE, Job, Kind, State
-from webapp.jobs.services import submit
-from webapp.registry import services as registry
-from webapp.registry.models import ModelVersion
-from webapp.reviews.models import EARLIER_FORMAT
-from webapp.tus import services as tus
-from webapp.tus.models import Upload
+from webapp.jobs.models import Job
 
 MOST_TAGS = 20
 
@@ -40,34 +33,22 @@ class Arrived(source.Part):
             return cls(file.path, file.name, hashlib.file_digest(stream, "sha256").hexdigest())
 
 
-def create_from_uploads(user: User, uploads: Sequence[Upload], **about: Any) -> Case:
-    """If it fails, the uploads stay, so that one bad part does not cost the sending of the others."""
-    with ExitStack() as stack:
-        files = [Arrived(stack.enter_context(tus.lent(upload)), upload.name, upload.sha256) for upload in uploads]
-        return create_case(user, files, **about, as_it_is_saved=partial(tus.use_up, uploads))
+@contextmanager
+def creating(user: User, files: Sequence[Arrived], name: str, tags: Sequence[str]) -> Iterator[Case]:
+    """Move the files into a new case, and yield the case inside the transaction that saves it.
 
-
-def create_case(
-    user: User,
-    files: Sequence[Arrived],
-    name: str,
-    tags: Sequence[str],
-    as_it_is_saved: Callable[[], None] = lambda: None,
-    **analysis: Any,
-) -> Case:
-    """Moves the files into a new case and queues its analysis. If one is not a playable video, nothing is kept."""
+    Nothing is kept if a file is not a playable video, or if the block fails.
+    """
     case = Case(team=user.team, created_by=user, title=name)
     parts = [_part(case, position, file) for position, file in enumerate(files)]
     with storage.keep_with_row(case.folder):
         for part, file in zip(parts, files, strict=True):
             storage.keep(file.path, part.path)
         with transaction.atomic():
-            as_it_is_saved()
             case.save()
             Part.objects.bulk_create(parts)
             change(case, add=tags)
-            analyse(user, case, **analysis)
-    return case
+            yield case
 
 
 @transaction.atomic
@@ -79,7 +60,7 @@ def change(
     remove: Iterable[str] = (),
 ) -> None:
     """Renames it, and sets, adds or removes tags."""
-    stored_title = _hold(case).title
+    stored_title = lock(case).title
     own = Tag.objects.filter(case=case)
     wanted = {*(own.values_list("name", flat=True) if tags is None else tags), *add} - {*remove}
     if len(wanted) > MOST_TAGS:
@@ -89,24 +70,6 @@ def change(
     case.title = stored_title if name is None else name
     case.index_words([part.name for part in case.parts.all()], sorted(wanted))
     case.save(update_fields=["title", "words"])
-
-
-@transaction.atomic
-def analyse(
-    user: User, case: Case, *, model: Sequence[ModelVersion], bench: bool, quick: bool, force: bool = False
-) -> tuple[Job, bool]:
-    """The case's analysis with these models and options, and whether it is new: one that it has is not run again.
-
-    The models are settled now, so a promotion changes no job that is already waiting.
-    """
-    params = {"models": [str(one.pk) for one in registry.line_up(user.team, model)], "bench": bench, "quick": quick}
-    _hold(case)
-    sound = Job.objects.filter(case=case, kind=Kind.ANALYSIS, state__in=[*ACTIVE, State.SUCCEEDED])
-    sound = sound.exclude(findings__report_format=EARLIER_FORMAT)
-    same = None if force else next((job for job in sound.filter(cancel_requested=False) if job.params == params), None)
-    case.job = same or submit(user, Kind.ANALYSIS, params, case=case)
-    case.save(update_fields=["job"])
-    return case.job, same is None
 
 
 @transaction.atomic
@@ -131,7 +94,7 @@ def _part(case: Case, position: int, file: Arrived) -> Part:
     return Part(case=case, position=position, name=file.name, size=size, duration_s=duration_s, sha256=file.sha256)
 
 
-def _hold(case: Case) -> Case:
+def lock(case: Case) -> Case:
     if not (held := Case.held(case.pk)):
         raise Http404
     return held

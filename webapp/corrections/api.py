@@ -12,15 +12,17 @@ from rest_framework.reverse import reverse
 from ml.classes import CLASSES
 from ml.correct.masks import read_drawn
 from webapp.api import Form, TeamViewSet, sends_a_file
-from webapp.audit import trail
-from webapp.audit.models import Action
 from webapp.cases.models import Case
+from webapp.core import trail
+from webapp.core.fields import OwnedField, Several
+from webapp.core.trail import Action
 from webapp.corrections import files, services
 from webapp.corrections.models import Correction, Frame
 from webapp.datasets.models import Dataset
+from webapp.downloads import send_image
 from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
-from webapp.registry.fields import ModelField, OwnedField, Several
+from webapp.registry.fields import ModelField
 from webapp.uploads import path_of
 
 USUAL_COUNT, MOST_COUNT = 20, 500
@@ -123,7 +125,7 @@ class FrameViewSet(mixins.DestroyModelMixin, TeamViewSet):
         frame = self.get_object()
         if name not in files.names_of(frame):
             raise Http404
-        return files.as_picture(files.of_frame(frame, name), name)
+        return send_image(files.of_frame(frame, name), name)
 
     def perform_destroy(self, instance: Frame) -> None:
         services.remove_frames(Frame.objects.filter(pk=instance.pk))

@@ -1,17 +1,12 @@
 """The pictures of a frame that the API sends. All but the frame itself are drawn when asked for."""
 
-import io
-
 import cv2
 import numpy as np
-from django.http import HttpResponse
-from django.utils.http import content_disposition_header
-from PIL import Image
 
 from ml.albums.album import LABELS, PICTURE
-from ml.albums.layers import layer, small_picture
 from webapp import storage
-from webapp.corrections.models import Frame, Masked
+from webapp.corrections.models import Frame
+from webapp.datasets.albums import draw_file
 
 FULL = "frame.jpg"
 OF_MODEL = "model-"
@@ -33,19 +28,5 @@ def of_frame(frame: Frame, name: str) -> bytes:
         return storage.read(frame.path)
     masked = frame if name.startswith(OF_MODEL) else frame.correction or frame
     if name in (PICTURE, LABELS):
-        return of_album(frame, masked, name)
+        return draw_file(name, frame.path, masked.labels(), frame.width, frame.height)
     return masked.png(name.removeprefix(OF_MODEL).removesuffix(".png"))
-
-
-def of_album(frame: Frame, masked: Masked, name: str) -> bytes:
-    """Raises KeyError for a name that an album does not have."""
-    if name == PICTURE:
-        return small_picture(np.asarray(Image.open(io.BytesIO(storage.read(frame.path)))))
-    if name == LABELS:
-        return layer(masked.labels(), frame.width, frame.height)
-    raise KeyError(name)
-
-
-def as_picture(content: bytes, name: str) -> HttpResponse:
-    headers = {"Content-Disposition": content_disposition_header(False, name)}
-    return HttpResponse(content, content_type="image/png" if name.endswith(".png") else "image/jpeg", headers=headers)

@@ -1,6 +1,7 @@
 """Asking for frames to correct, and keeping their corrections in a dataset."""
 
 import itertools
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -16,7 +17,9 @@ from webapp.accounts.models import User
 from webapp.cases.models import Case
 from webapp.corrections.models import Correction, Frame, packed
 from webapp.datasets.aliases import alias_of
+from webapp.datasets.lineage import remove_copies
 from webapp.datasets.models import Dataset
+from webapp.datasets.services import new_dataset
 from webapp.errors import Conflict
 from webapp.jobs.models import Job, Kind
 from webapp.jobs.services import submit
@@ -36,10 +39,6 @@ def ask_for_frames(user: User, case: Case, model: Sequence[ModelVersion], count:
         **({"count": count} if time_s is None else {"time_s": time_s}),
     }
     return submit(user, Kind.FRAMES, params, case=case)
-
-
-def new_dataset(user: User, name: str) -> Dataset:
-    return Dataset.objects.create(team=user.team, created_by=user, name=name, origin=Dataset.Origin.CORRECTED)
 
 
 def unused_dataset_name(user: User) -> str:
@@ -173,3 +172,9 @@ def _recount(datasets: Iterable[Dataset]) -> None:
             "frames_showing": Counter(name for _, pixels in rows for name in pixels if pixels[name]),
         }
         dataset.save(update_fields=["tally"])
+
+
+def forget_frame(frame: Frame) -> None:
+    """Removes the copies of a frame's picture, in every team. Called before it is deleted or redacted."""
+    for dataset, added, ended in Correction.objects.filter(frame=frame).values_list("dataset", "added", "ended"):
+        remove_copies(dataset, range(added, ended or sys.maxsize), Dataset.objects.filter(cases=frame.case_id))

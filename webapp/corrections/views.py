@@ -8,7 +8,6 @@ from django.shortcuts import render
 
 from ml.classes import CLASSES
 from webapp.cases.models import Case
-from webapp.cases.search import CaseFilter
 from webapp.corrections import services
 from webapp.corrections.api import MOST_COUNT, USUAL_COUNT
 from webapp.corrections.models import Frame
@@ -16,6 +15,7 @@ from webapp.jobs.models import Kind
 from webapp.pages import find, for_members, page_of, user_of
 from webapp.queries import filters_of
 from webapp.reviews import findings
+from webapp.reviews.search import CaseFilter
 
 FRAMES_A_PAGE = 30
 

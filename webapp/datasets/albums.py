@@ -1,13 +1,18 @@
 """The frames that a browser pages through: those of a check's or a comparison's album, or corrected ones."""
 
+from io import BytesIO
+from pathlib import Path
 from uuid import UUID
 
+import numpy as np
 from django.http import Http404
+from PIL import Image
 
 from ml.albums import album
 from ml.albums.album import Leaf
+from ml.albums.layers import layer, small_picture
+from ml.datasets.sample import Labels
 from webapp import storage
-from webapp.corrections import files
 from webapp.datasets.aliases import alias_of, aliases
 from webapp.datasets.models import Dataset
 from webapp.jobs.models import Job
@@ -40,7 +45,8 @@ def file_of(row: Dataset | Job, key: str, name: str) -> bytes:
     try:
         if isinstance(row, Dataset) and row.is_corrected:
             for correction in row.corrections_at(row.revision).filter(frame=UUID(key)).select_related("frame"):
-                return files.of_album(correction.frame, correction, name)
+                frame = correction.frame
+                return draw_file(name, frame.path, correction.labels(), frame.width, frame.height)
         elif (job := row.job if isinstance(row, Dataset) else row) and album.FILE in job.outputs:
             with storage.reader(job.out_folder / album.FILE) as file:
                 return album.read_file(file, key, name)
@@ -62,3 +68,12 @@ def _corrected(dataset: Dataset) -> list[Leaf]:
         )
         for each in corrections.defer("masks", "frame__masks")
     ]
+
+
+def draw_file(name: str, image: Path, labels: Labels, width: int, height: int) -> bytes:
+    """Draw the small image or the label layer of a corrected frame. Raises KeyError for any other name."""
+    if name == album.PICTURE:
+        return small_picture(np.asarray(Image.open(BytesIO(storage.read(image)))))
+    if name == album.LABELS:
+        return layer(labels, width, height)
+    raise KeyError(name)

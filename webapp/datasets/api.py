@@ -1,4 +1,5 @@
 from typing import Any
+from uuid import UUID
 
 import django_filters as filters
 from django.http.response import HttpResponseBase
@@ -13,17 +14,16 @@ from rest_framework.response import Response
 from ml.datasets.export import WRITERS
 from ml.datasets.options import DatasetOptions
 from ml.errors import explain
-from webapp.accounts.permissions import AdminsWrite
-from webapp.api import Form, SharingViewSet, sends_a_file
-from webapp.cases.models import Case
-from webapp.corrections.services import new_dataset
+from webapp.api import Form, sends_a_file
+from webapp.core.fields import Several
+from webapp.core.permissions import AdminsWrite
 from webapp.datasets import services
 from webapp.datasets.browsing import BrowsingViewSet
 from webapp.datasets.models import NAME_LENGTH, Dataset
-from webapp.datasets.sharing import SharedFilter, SharedSerializer
+from webapp.datasets.sharing import SharedFilter, SharedSerializer, SharingViewSet
 from webapp.downloads import send
 from webapp.jobs.api import JobSerializer
-from webapp.registry.fields import OwnedField, Several, ZipForm, taking
+from webapp.tus.fields import ZipForm, taking
 
 MOST_TEST_CASES = 1000
 
@@ -75,13 +75,23 @@ class EmptyDatasetForm(Form):
     name = serializers.CharField(max_length=NAME_LENGTH)
 
 
+class TestCaseField(serializers.UUIDField):
+    """The id of one of the team's cases."""
+
+    def to_internal_value(self, data: Any) -> UUID:
+        pk = super().to_internal_value(data)
+        if not self.context["request"].user.team.case_set.filter(pk=pk).exists():
+            raise serializers.ValidationError(f"The team has no case {data}.")
+        return pk
+
+
 class DatasetChangeForm(Form):
     name = serializers.CharField(max_length=NAME_LENGTH, required=False)
     test_cases = Several(
-        OwnedField(Case), MOST_TEST_CASES, required=False, help_text="Their frames are scored on, never trained on."
+        TestCaseField(), MOST_TEST_CASES, required=False, help_text="Their frames are scored on, never trained on."
     )
-    add_test_cases = Several(OwnedField(Case), MOST_TEST_CASES, required=False)
-    remove_test_cases = Several(OwnedField(Case), MOST_TEST_CASES, required=False)
+    add_test_cases = Several(TestCaseField(), MOST_TEST_CASES, required=False)
+    remove_test_cases = Several(TestCaseField(), MOST_TEST_CASES, required=False)
 
 
 class ExportForm(Form):
@@ -110,7 +120,7 @@ class DatasetViewSet(mixins.DestroyModelMixin, BrowsingViewSet, SharingViewSet):
     @action(detail=False, methods=["post"])
     def corrected(self, request: Request) -> Response:
         """Makes an empty set to save corrected frames to."""
-        return self.answer(new_dataset(self.user, **self.read(EmptyDatasetForm)), 201)
+        return self.answer(services.new_dataset(self.user, **self.read(EmptyDatasetForm)), 201)
 
     @extend_schema(request=DatasetChangeForm)
     def partial_update(self, request: Request, pk: str) -> Response:

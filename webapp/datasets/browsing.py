@@ -15,8 +15,8 @@ from ml.albums.album import LABELS, PICTURE, Leaf
 from ml.classes import CLASSES
 from ml.datasets.sample import Split
 from webapp.api import TeamViewSet, sends_a_file
-from webapp.corrections.files import as_picture
 from webapp.datasets import albums
+from webapp.downloads import send_image
 
 
 class AttemptSerializer(serializers.Serializer):
@@ -68,4 +68,4 @@ class BrowsingViewSet(TeamViewSet):
     @sends_a_file
     def frame_file(self, request: Request, pk: str, key: str, name: str) -> HttpResponse:
         """One of a frame's `files`."""
-        return as_picture(albums.file_of(self.get_object(), key, name), name)
+        return send_image(albums.file_of(self.get_object(), key, name), name)

@@ -6,21 +6,16 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from ml.albums import album
 from webapp import storage
-from webapp.accounts.models import User
-from webapp.cases.models import Case
-from webapp.corrections.models import Correction, Frame
-from webapp.corrections.services import remove_frames
+from webapp.accounts.models import TeamOwned, User
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.models import Dataset, Source
 from webapp.jobs.models import Job, Kind, State
 from webapp.jobs.services import submit
-from webapp.registry.models import ModelVersion
-from webapp.synthetic.models import Generator
 
 CASE_DELETED = "A case of this job has been deleted."
 DATASET_PARAMS = ("datasets", "earlier", "renders")  # the keys of `Job.params` that list snapshots
@@ -42,8 +37,8 @@ def submit_on(
     return job
 
 
-def cases_used(job: Job, listed: Iterable[str]) -> list[Case]:
-    """Return the cases that a job's model, generator or synthetic set is made from.
+def cases_used(job: Job, listed: Iterable[str]) -> list[UUID]:
+    """Return the ids of the cases that a job's model, generator or synthetic set is made from.
 
     Leaves out a case that was only kept for testing. `listed` has the aliases on the card or note of what was made.
     """
@@ -51,7 +46,7 @@ def cases_used(job: Job, listed: Iterable[str]) -> list[Case]:
     synthetic = Dataset.objects.filter(pk__in=[each["id"] for each in snapshots]).exclude(cases=None)
     used = {*listed, *map(alias_of, synthetic.values_list("cases", flat=True))}
     unused = {alias for each in snapshots for alias in each.get("test_cases", ())} - used
-    return [source.case for source in job.sources.select_related("case") if alias_of(source.case_id) not in unused]
+    return [pk for pk in job.sources.values_list("case", flat=True) if alias_of(pk) not in unused]
 
 
 def snapshots_of(job: Job) -> list[dict[str, Any]]:
@@ -66,34 +61,28 @@ def made_from(job: Job) -> list[dict[str, Any]]:
     return read + [snapshot for dataset in datasets for snapshot in dataset.made_from]
 
 
-def forget_frame(frame: Frame) -> None:
-    """Removes the copies of a frame's picture, in every team. Called before it is deleted or redacted."""
-    for dataset, added, ended in Correction.objects.filter(frame=frame).values_list("dataset", "added", "ended"):
-        _remove_copies(dataset, range(added, ended or sys.maxsize), Dataset.objects.filter(cases=frame.case_id))
-
-
 def forget_dataset(dataset: Dataset) -> None:
     """Removes the copies of a dataset's pictures, in every team. Called before it is deleted.
 
     Translations of deleted renders stay: the real frames that they show have not been deleted.
     """
     is_synthetic = dataset.origin in (Dataset.Origin.RENDERED, Dataset.Origin.TRANSLATED)
-    _remove_copies(dataset.pk, range(sys.maxsize), Dataset.objects.none() if is_synthetic else Dataset.objects.all())
+    remove_copies(dataset.pk, range(sys.maxsize), Dataset.objects.none() if is_synthetic else Dataset.objects.all())
     if is_synthetic:
         for job in Job.objects.filter(case=None, result__icontains=str(dataset.pk)).select_for_update():
             _remove_pictures(job)  # the job that made it has contact sheets of it
 
 
-def forget_footage(case: Case) -> None:
+def forget_footage(case: TeamOwned) -> None:
     """Removes the synthetic sets made from a case's recording, and the pictures of the jobs that read it."""
-    jobs = Job.objects.filter(sources__case=case)
+    jobs = Job.objects.filter(sources__case=case.pk)
     for job in jobs.select_for_update(of=["self"]):
         if str(case.pk) in job.params.get("cases", ()):
             _remove_pictures(job)
-    Dataset.objects.filter(cases=case).delete()
+    Dataset.objects.filter(cases=case.pk).delete()
 
 
-def _remove_copies(dataset: UUID, revisions: range, sets: QuerySet[Dataset]) -> None:
+def remove_copies(dataset: UUID, revisions: range, sets: QuerySet[Dataset]) -> None:
     """Removes the pictures of jobs that read these revisions of a dataset, and those `sets` made from them."""
 
     def includes(snapshots: list[dict[str, Any]]) -> bool:
@@ -118,18 +107,15 @@ def _remove_pictures(job: Job) -> None:
         job.note("Its pictures were removed, because a frame in them was deleted or redacted.")
 
 
-def forget_case(case: Case) -> None:
+def forget_case(case: TeamOwned) -> None:
     """Called before any case is deleted. It reaches into every team that a set was shared with. Weights stay."""
-    jobs = Job.objects.filter(sources__case=case)
+    jobs = Job.objects.filter(sources__case=case.pk)
     # One that has not begun has no files, so it can stay to say what became of it.
     jobs.filter(attempt=0, state=State.QUEUED).update(
         state=State.FAILED, error=CASE_DELETED, finished_at=timezone.now()
     )
     jobs.exclude(attempt=0).delete()
-    Dataset.objects.filter(cases=case).delete()
-    remove_frames(case.frames.all())
+    Dataset.objects.filter(cases=case.pk).delete()
     for dataset in Dataset.objects.filter(team=case.team_id, test_cases__icontains=str(case.pk)):
         dataset.test_cases.remove(str(case.pk))
         dataset.save(update_fields=["test_cases"])
-    for trained in (ModelVersion, Generator):
-        trained.objects.filter(cases=case).update(deleted_cases=F("deleted_cases") + 1)

@@ -1,4 +1,5 @@
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -6,8 +7,10 @@ from uuid import UUID
 from django.conf import settings
 from django.db import models
 from django.db.models.signals import post_delete
+from django.dispatch import receiver
 
-from webapp.accounts.models import Shareable, Team
+from webapp.accounts.models import Shareable, Team, User
+from webapp.core.signals import find_names
 from webapp.jobs.models import State
 from webapp.storage import remove_with_row
 
@@ -87,3 +90,8 @@ class AliasKey(models.Model):
 
 
 post_delete.connect(remove_with_row, Dataset)
+
+
+@receiver(find_names)
+def _find_names(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
+    return dict(Dataset.objects.usable(user).filter(pk__in=ids).values_list("pk", "name"))

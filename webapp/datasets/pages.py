@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 
 from webapp.accounts.models import Shareable, Team, User
-from webapp.cases.models import Case
 from webapp.datasets.aliases import ALIAS, alias_of
 
 
@@ -13,7 +12,7 @@ class CaseNames:
     """Turns aliases back into names, for the cases that the user may see."""
 
     def __init__(self, user: User, cases: Iterable[UUID]) -> None:
-        visible = Case.objects.restrict(user).filter(pk__in=set(cases)).prefetch_related("parts")
+        visible = user.team.case_set.filter(pk__in=set(cases)).prefetch_related("parts")
         self.cases = {alias_of(case.pk): case for case in visible}
 
     def __call__(self, text: str) -> str:

@@ -4,6 +4,7 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import F
@@ -12,7 +13,6 @@ from django.shortcuts import get_object_or_404
 from ml.errors import BadInput
 from webapp import storage
 from webapp.accounts.models import User
-from webapp.cases.models import Case
 from webapp.datasets.lineage import snapshots_of, submit_on
 from webapp.datasets.models import NAME_LENGTH, Dataset
 from webapp.datasets.snapshots import snapshot
@@ -29,7 +29,7 @@ def create_dataset(
     name: str,
     options: dict[str, Any],
     origin: str = Dataset.Origin.UPLOADED,
-    cases: Sequence[Case] = (),
+    cases: Sequence[UUID] = (),
     made_from: Sequence[dict[str, Any]] = (),
 ) -> Dataset:
     if not zipfile.is_zipfile(archive):
@@ -41,7 +41,7 @@ def create_dataset(
         storage.keep(archive, dataset.archive)
         with transaction.atomic():
             dataset.save()
-            dataset.cases.set(cases)
+            dataset.cases.set(cases)  # type: ignore[arg-type]  # django-stubs expects integer keys
             check(user, dataset, options)
     return dataset
 
@@ -62,9 +62,9 @@ def check(user: User, dataset: Dataset, options: dict[str, Any]) -> None:
 def change(
     dataset: Dataset,
     name: str | None = None,
-    test_cases: Sequence[Case] | None = None,
-    add_test_cases: Sequence[Case] = (),
-    remove_test_cases: Sequence[Case] = (),
+    test_cases: Sequence[UUID] | None = None,
+    add_test_cases: Sequence[UUID] = (),
+    remove_test_cases: Sequence[UUID] = (),
 ) -> None:
     """Renames it, and sets, adds or removes test cases."""
     changes: dict[str, Any] = {"name": name} if name else {}
@@ -100,5 +100,13 @@ def delete(dataset: Dataset) -> None:
     dataset.delete()
 
 
-def _ids(cases: Sequence[Case]) -> set[str]:
-    return {str(case.pk) for case in cases}
+def _ids(cases: Sequence[UUID]) -> set[str]:
+    return set(map(str, cases))
+
+
+def ready_datasets(user: User) -> list[Dataset]:
+    return [each for each in Dataset.objects.usable(user).select_related("job", "team") if each.is_ready]
+
+
+def new_dataset(user: User, name: str) -> Dataset:
+    return Dataset.objects.create(team=user.team, created_by=user, name=name, origin=Dataset.Origin.CORRECTED)

@@ -12,15 +12,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
-from webapp.accounts.permissions import AdminsWrite, SiteAdminsOnly
 from webapp.api import TeamViewSet, sends_a_file
-from webapp.audit import trail
+from webapp.core import trail
+from webapp.core.permissions import AdminsWrite, SiteAdminsOnly
 from webapp.downloads import send, send_made
 from webapp.errors import Conflict
 from webapp.jobs import services
 from webapp.jobs.models import QUEUES, Job, Kind, LogLine, State, Worker, kinds
+from webapp.jobs.titles import titled_file
 from webapp.paging import MomentFilter
-from webapp.reviews.titles import titled_file
 
 
 class JobSerializer(serializers.ModelSerializer):

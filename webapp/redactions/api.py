@@ -11,8 +11,8 @@ from rest_framework.response import Response
 
 from ml.analysis.report.types import Redaction
 from webapp.api import Form, TeamViewSet
-from webapp.audit import trail
 from webapp.cases.models import Case
+from webapp.core import trail
 from webapp.jobs.api import JobSerializer
 from webapp.redactions import services
 from webapp.redactions.models import Edit

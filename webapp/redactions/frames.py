@@ -14,8 +14,7 @@ from webapp import storage
 from webapp.cases.models import Case
 from webapp.corrections.files import encode_picture
 from webapp.corrections.models import Frame
-from webapp.corrections.services import clear_masks, remove_frames
-from webapp.datasets.lineage import forget_frame
+from webapp.corrections.services import clear_masks, forget_frame, remove_frames
 from webapp.jobs.models import Job
 from webapp.registry import services as registry
 from webapp.reviews import stored

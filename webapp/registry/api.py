@@ -17,19 +17,21 @@ from rest_framework.reverse import reverse
 from ml.recipes import Recipes
 from ml.segment.bundle import open_bundle
 from ml.training.recipe import RECIPES
-from webapp.accounts.permissions import AdminsWrite
-from webapp.api import Form, SharingViewSet, TeamViewSet, sends_a_file
+from webapp.api import Form, TeamViewSet, sends_a_file
+from webapp.core.fields import Several
+from webapp.core.permissions import AdminsWrite
 from webapp.datasets.aliases import with_aliases
 from webapp.datasets.browsing import BrowsingViewSet
-from webapp.datasets.sharing import SharedFilter, SharedSerializer
+from webapp.datasets.sharing import SharedFilter, SharedSerializer, SharingViewSet
 from webapp.downloads import send
 from webapp.errors import Conflict
 from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.registry import runs, services
 from webapp.registry.aliased import aliased_bundle
-from webapp.registry.fields import DatasetField, ModelField, Several, ZipForm, taking
+from webapp.registry.fields import DatasetField, ModelField
 from webapp.registry.models import ModelVersion
+from webapp.tus.fields import ZipForm, taking
 
 
 class TrainedSerializer(SharedSerializer):

@@ -1,12 +1,17 @@
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
 from django.db.models.signals import post_delete
+from django.dispatch import receiver
 
 from ml.segment.bundle import Bundle
 from webapp import storage
-from webapp.accounts.models import Shareable, TeamOwned
+from webapp.accounts.models import Shareable, Team, TeamOwned, User
+from webapp.core.signals import find_file_owner, find_names, team_deleting
 
 
 class Trained(Shareable):
@@ -65,3 +70,24 @@ class Promotion(TeamOwned):
 
 
 post_delete.connect(storage.remove_with_row, ModelVersion)
+
+
+@receiver(find_names)
+def _find_names(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
+    return dict(ModelVersion.objects.usable(user).filter(pk__in=ids).values_list("pk", "name"))
+
+
+@receiver(find_file_owner)
+def _has_model(parts: tuple[str, ...], **kwargs: Any) -> bool | None:
+    if parts[0] != "models" or not parts[-1].endswith(".zip"):
+        return None
+    return ModelVersion.objects.filter(team=int(parts[1]), sha256=Path(parts[-1]).stem).exists()
+
+
+@receiver(team_deleting)
+def _delete_given_models(team: Team, **kwargs: Any) -> None:
+    """Delete the team's promotions and the models that it did not make. Any other model blocks the team's deletion."""
+    Promotion.objects.filter(team=team).delete()
+    ModelVersion.objects.filter(
+        team=team, origin__in=[ModelVersion.Origin.SHIPPED, ModelVersion.Origin.COPIED]
+    ).delete()

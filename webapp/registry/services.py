@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -18,7 +19,6 @@ from ml.errors import BadInput
 from ml.segment.bundle import Bundle, open_bundle
 from webapp import storage
 from webapp.accounts.models import Team, User
-from webapp.cases.models import Case
 from webapp.errors import Conflict
 from webapp.jobs.models import ACTIVE, Job, Kind
 from webapp.registry.aliased import aliased_bundle
@@ -31,7 +31,7 @@ _default_bundle = cache(open_bundle)  # which keeps its checksum
 
 
 @transaction.atomic
-def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[Case] = (), **more: Any) -> ModelVersion:
+def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[UUID] = (), **more: Any) -> ModelVersion:
     """Adds a bundle as the team's next version, or returns the version that it already is."""
     deleted = hold(team.pk).deleted_models
     known = ModelVersion.objects.filter(team=team)
@@ -54,7 +54,8 @@ def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[Case] =
         bundle.write_zip(zipped := Path(scratch, model.path.name))
         storage.keep(zipped, model.path)
         model.save()
-        model.cases.set([*cases, *(ancestor.cases.all() if ancestor else ())])
+        inherited = ancestor.cases.values_list("pk", flat=True) if ancestor else ()
+        model.cases.set(chain(cases, inherited))  # type: ignore[arg-type]  # django-stubs expects integer keys
     return model
 
 
@@ -195,3 +196,10 @@ def _standing(team: Team) -> QuerySet[Promotion]:
 def hold(team: int) -> Team:
     """Makes changes to one team's models and corrections take turns, until the transaction ends."""
     return Team.objects.select_for_update(no_key=True).get(pk=team)
+
+
+def usable_models(user: User) -> list[ModelVersion]:
+    """A shared model that the team has copied stands in the list as that copy."""
+    own = versions(user)
+    rows = ModelVersion.objects.usable(user).exclude(copies__in=own).order_by("-created_at")
+    return list(rows.select_related("team").prefetch_related("shared_with"))

@@ -2,7 +2,7 @@ from django.urls import path
 from rest_framework.routers import SimpleRouter
 
 from webapp.registry import api
-from webapp.registry.pages import comparisons, models, runs
+from webapp.registry.pages import comparisons, models
 
 router = SimpleRouter()
 router.register("recipes", api.RecipeViewSet, "recipe")
@@ -12,9 +12,6 @@ router.register("models", api.ModelViewSet, "model")
 
 endpoints = [*router.urls, api.EvaluationViewSet.file_route("evaluations", "evaluation")]
 urlpatterns = [
-    path("training/", runs.runs, name="runs"),
-    path("training/new/", runs.new_run, name="new-run"),
-    path("training/<uuid:pk>/", runs.run, name="run"),
     path("models/", models.models, name="models"),
     path("models/<uuid:pk>/", models.model, name="model"),
     path("models/comparisons/", comparisons.comparisons, name="comparisons"),

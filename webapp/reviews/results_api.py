@@ -16,10 +16,10 @@ from ml.analysis.report.timeline import Timeline
 from ml.analysis.report.types import Descriptors
 from ml.analysis.review import ReviewedEpisode
 from ml.errors import BadInput
-from webapp.accounts.permissions import AnyRole
 from webapp.api import TeamViewSet, sends_a_file
-from webapp.audit import trail
 from webapp.cases.models import Case
+from webapp.core import trail
+from webapp.core.permissions import AnyRole
 from webapp.downloads import TYPES
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job

@@ -1,7 +1,6 @@
 from django.urls import URLPattern, path
 from rest_framework.routers import SimpleRouter
 
-from webapp.reviews import views
 from webapp.reviews.api import CommentViewSet, ReviewViewSet
 from webapp.reviews.results_api import ResultsViewSet
 
@@ -24,4 +23,3 @@ endpoints = [
     _of_a_case("clips/", "clips", post="clip"),
     _of_a_case("plain-copy/", "plain-copy", post="plain_copy"),
 ]
-urlpatterns = [path("cases/<uuid:pk>/", views.case_page, name="case")]

@@ -23,7 +23,8 @@ from botocore.exceptions import BotoCoreError, ClientError
 from django.conf import settings
 
 from ml.files import staged
-from webapp.stores import Stored, Unreachable, copies
+from webapp.stores import Unreachable, copies
+from webapp.stores.base import Stored
 from webapp.stores.folder import Folder
 from webapp.stores.ranges import RangeReader
 

@@ -12,7 +12,7 @@ from typing import BinaryIO
 from django.core.files.move import file_move_safe
 
 from ml.files import staged
-from webapp.stores import Stored
+from webapp.stores.base import Stored
 
 
 class Folder:

@@ -1,4 +1,8 @@
-"""Reads an object as a file, with one request for each place that is read from."""
+"""Reads an S3 object as a seekable file, with one request for each position that is read from.
+
+s3fs is not used because it needs aiobotocore, which pins botocore to a few releases. smart_open would need a file
+wrapper about as long as this one, to turn the errors of each read into the store's own errors.
+"""
 
 import io
 import os

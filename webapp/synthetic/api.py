@@ -15,17 +15,19 @@ from ml.sim2real.gan.bundle import open_generator
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.settings import RenderSettings
 from webapp import storage
-from webapp.accounts.permissions import AdminsWrite
-from webapp.api import Form, SharingViewSet, sends_a_file
+from webapp.api import Form, sends_a_file
 from webapp.cases.models import Case
-from webapp.datasets.sharing import SharedFilter
+from webapp.core.fields import OwnedField, Several
+from webapp.core.permissions import AdminsWrite
+from webapp.datasets.sharing import SharedFilter, SharingViewSet
 from webapp.downloads import send
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.registry.api import RecipeViewSet, RunViewSet, TrainedSerializer
-from webapp.registry.fields import DatasetField, ModelField, OwnedField, Several, ZipForm, taking
+from webapp.registry.fields import DatasetField, ModelField
 from webapp.synthetic import generators, services
 from webapp.synthetic.models import Generator
+from webapp.tus.fields import ZipForm, taking
 from webapp.uploads import path_of
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from safetensors import SafetensorError, deserialize
@@ -11,19 +12,18 @@ from ml.errors import BadInput
 from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard
 from webapp import storage
 from webapp.accounts.models import Team, User
-from webapp.cases.models import Case
 from webapp.datasets.aliases import aliases, with_aliases
 from webapp.synthetic.models import Generator
 
 
-def add(team: Team, bundle: GeneratorBundle, cases: Iterable[Case] = (), **more: Any) -> Generator:
+def add(team: Team, bundle: GeneratorBundle, cases: Iterable[UUID] = (), **more: Any) -> Generator:
     card = bundle.card
     generator = Generator(team=team, name=card.name, sha256=bundle.sha256, card=card.model_dump(mode="json"), **more)
     with storage.keep_with_row(generator.folder):
         storage.write(generator.path, bundle.zipped())
         with transaction.atomic():
             generator.save()
-            generator.cases.set(cases)
+            generator.cases.set(cases)  # type: ignore[arg-type]  # django-stubs expects integer keys
     return generator
 
 

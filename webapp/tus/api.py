@@ -18,7 +18,7 @@ from rest_framework.response import Response
 
 from ml.video.limits import MOST_BYTES
 from webapp.api import TeamViewSet
-from webapp.audit import trail
+from webapp.core import trail
 from webapp.errors import TooLarge
 from webapp.tus import headers, room, services
 from webapp.tus.models import Upload, uploads_of

@@ -8,7 +8,8 @@ from django.db import models, transaction
 from django.db.models.signals import post_delete
 from django.utils import timezone
 
-from webapp.accounts.models import TeamOwned, TeamQuerySet, User
+from webapp.accounts.models import TeamOwned, User
+from webapp.core.teams import TeamQuerySet
 
 KEPT = timedelta(days=3)  # after its last byte, so that it outlasts a weekend
 

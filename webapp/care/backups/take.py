@@ -20,7 +20,7 @@ from webapp.care import inventory, releases
 from webapp.care.backups import manifest, rows
 from webapp.care.backups.manifest import FILES, Entry, Manifest
 from webapp.jobs.models import Job, State
-from webapp.stores import Stored
+from webapp.stores.base import Stored
 
 MOST_ROUNDS = 20
 

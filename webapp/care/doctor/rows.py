@@ -8,8 +8,8 @@ from django.utils.timesince import timesince
 from ml.errors import BadInput
 from webapp.care import releases
 from webapp.care.doctor import Finding
-from webapp.care.queues import queues
 from webapp.jobs.models import Job, Worker
+from webapp.jobs.queues import queues
 
 RESTORE = "Restore the latest backup on an empty site, with `trocar restore`."
 

@@ -1,1 +1,1 @@
-"""The pages of training runs, models and comparisons."""
+"""The pages of models and comparisons."""

@@ -12,11 +12,11 @@ from ml.training.evaluation.result import Comparison, Evaluation
 from webapp.datasets import albums
 from webapp.datasets.models import Dataset
 from webapp.datasets.pages import CaseNames
+from webapp.datasets.services import ready_datasets
 from webapp.jobs.models import Job, Kind
 from webapp.pages import find, for_admins, page_of, user_of
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
-from webapp.registry.pages.runs import ready_datasets, usable_models
 
 FRAMES_A_PAGE = 6
 REACHES = (0.02, 0.05, 0.1, 0.2, 0.5, 1)  # of a difference's axis, each way
@@ -38,7 +38,7 @@ def comparisons(request: HttpRequest) -> HttpResponse:
 def new_comparison(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     context = {
-        "models": usable_models(user),
+        "models": services.usable_models(user),
         "promoted": services.promoted(user.team),
         "datasets": [each for each in ready_datasets(user) if each.origin not in ("rendered", "translated")],
         "chosen": {*request.GET.getlist("model"), *request.GET.getlist("dataset")},

@@ -16,7 +16,6 @@ from webapp.datasets.pages import CaseNames, ownership
 from webapp.pages import find, page_of, user_of
 from webapp.registry import services
 from webapp.registry.models import ModelVersion, Promotion, Trained
-from webapp.registry.pages.runs import usable_models
 
 PROMOTIONS_SHOWN = 8
 
@@ -25,7 +24,7 @@ PROMOTIONS_SHOWN = 8
 def models(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     context = {
-        "page": page_of(request, usable_models(user)),
+        "page": page_of(request, services.usable_models(user)),
         "promoted": services.promoted(user.team),
         "earlier": services.earlier(user.team),
         "promotions": Promotion.objects.restrict(user).select_related("model", "created_by")[:PROMOTIONS_SHOWN],

@@ -11,15 +11,15 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from webapp.cases.forms import MOST_CHANGED, tag_name
-from webapp.cases.models import Case, Tag
-from webapp.cases.search import FINDINGS, ORDERS, CaseFilter, tag_key
+from webapp.analyses.forms import MOST_CHANGED
+from webapp.cases.models import Case, Tag, tag_name
 from webapp.jobs.models import ACTIVE, State
 from webapp.pages import for_members, page_of, user_of
 from webapp.queries import filtered
 from webapp.registry import services as registry
 from webapp.reviews.findings import SHOWN_ANALYSIS
 from webapp.reviews.models import Findings, Outcome
+from webapp.reviews.search import FINDINGS, ORDERS, CaseFilter, tag_key
 from webapp.tus.models import uploads_of
 
 CELLS = 200  # of a row's timeline

@@ -1,5 +1,6 @@
 """The pages of jobs and workers."""
 
+from importlib.metadata import version
 from uuid import UUID
 
 from django.db.models import Case, When
@@ -7,11 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from webapp.care.queues import queues
-from webapp.care.releases import RELEASE
 from webapp.jobs import services
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State, Worker, kinds
+from webapp.jobs.queues import queues
 from webapp.pages import find, for_site_admins, page_of
 from webapp.queries import filtered
 
@@ -59,6 +59,6 @@ def workers(request: HttpRequest) -> HttpResponse:
     context = {
         "workers": [(worker, running[worker.name]) for worker in Worker.objects.all()],
         "queues": queues(Job.objects.all()),
-        "release": RELEASE,
+        "release": version("trocar"),
     }
     return render(request, "jobs/workers.html", context)

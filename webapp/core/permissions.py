@@ -5,7 +5,7 @@ from typing import Any
 from rest_framework.permissions import SAFE_METHODS, IsAuthenticated
 from rest_framework.request import Request
 
-from webapp.accounts.models import User
+from webapp.core.teams import User
 
 
 class AnyRole(IsAuthenticated):

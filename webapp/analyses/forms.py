@@ -1,24 +1,19 @@
 """What the API takes about cases."""
 
-import unicodedata
 from typing import Any
 
 from django.conf import settings
 from rest_framework import serializers
 
 from webapp.api import Form
-from webapp.cases.models import NAME_LENGTH, TAG_LENGTH
-from webapp.registry.fields import ModelField, Several
+from webapp.cases.models import NAME_LENGTH, TAG_LENGTH, tag_name
+from webapp.core.fields import Several
+from webapp.registry.fields import ModelField
+from webapp.reviews.search import MAX_SEARCH_LENGTH
 from webapp.tus.fields import UploadField
 
 MOST_CHANGED = 500  # cases, in one request
 MOST_EXPORTED = 10_000
-MOST_SEARCHED = 200  # characters
-
-
-def tag_name(text: str) -> str:
-    """So that "Chole " and "chole" are one tag."""
-    return " ".join(unicodedata.normalize("NFC", text).lower().split())
 
 
 class TagField(serializers.RegexField):
@@ -101,7 +96,7 @@ class ExportCasesForm(Form):
         ["cases", "episodes", "comments"], default="cases", help_text="What each row is about."
     )
     search = serializers.CharField(
-        max_length=MOST_SEARCHED, required=False, help_text="As the filter, but it keeps the words out of the URL."
+        max_length=MAX_SEARCH_LENGTH, required=False, help_text="As the filter, but it keeps the words out of the URL."
     )
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

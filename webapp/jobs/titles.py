@@ -1,11 +1,9 @@
 """Adds the case's name to a report as it is sent. No stored file has the name, so renaming a case leaves no trace."""
 
 import json
-from typing import cast
 
 from ml.analysis.store import ABOUT, FOLDER
 from webapp import storage
-from webapp.cases.models import Case
 from webapp.jobs.models import Job, Kind
 
 TITLED = ("report.pdf", "report.json", f"{FOLDER}/{ABOUT}")
@@ -13,7 +11,7 @@ TITLED = ("report.pdf", "report.json", f"{FOLDER}/{ABOUT}")
 
 def titled_file(job: Job, name: str) -> bytes | None:
     """Returns one of a job's files with its case's name added, or None if the file is sent as it is stored."""
-    if job.kind != Kind.ANALYSIS or name not in TITLED or not (title := cast(Case, job.case).title):
+    if job.kind != Kind.ANALYSIS or name not in TITLED or not (title := job.case and job.case.title):
         return None
     stored = storage.read(job.files[name])
     if name.endswith(".json"):

@@ -9,13 +9,13 @@ from django.utils.crypto import salted_hmac
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from webapp.cases.forms import MOST_SEARCHED, tag_name
-from webapp.cases.models import Case, Part, Tag, folded
+from webapp.cases.models import Case, Part, Tag, folded, tag_name
 from webapp.jobs.models import State
 from webapp.paging import MomentFilter
 from webapp.reviews.findings import shown
 from webapp.reviews.models import EARLIER_FORMAT, Outcome
 
+MAX_SEARCH_LENGTH = 200  # characters
 MAX_TAG_FILTERS = 20  # no case has more tags
 
 COUNTS = {
@@ -68,7 +68,9 @@ class _RepeatedFilter(filters.Filter):
 
 class CaseFilter(filters.FilterSet):
     search = filters.CharFilter(
-        method="with_words", max_length=MOST_SEARCHED, help_text="Words that its name, tags or files' names all hold."
+        method="with_words",
+        max_length=MAX_SEARCH_LENGTH,
+        help_text="Words that its name, tags or files' names all hold.",
     )
     tag = _RepeatedFilter(method="with_tags", help_text="Repeat it for cases that have all of several tags.")
     tag_key = _RepeatedFilter(method="with_tag_keys", help_text="A tag as the URLs of the pages give it.")

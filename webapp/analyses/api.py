@@ -17,17 +17,18 @@ from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
 from ml.video import source
-from webapp.accounts.models import Row
-from webapp.accounts.permissions import AnyRole
+from webapp.analyses import forms, services, table
 from webapp.api import TeamViewSet
-from webapp.audit import trail
-from webapp.audit.models import Action
-from webapp.cases import forms, services, table
 from webapp.cases.models import Case, Part, Tag, Thumbnail
-from webapp.cases.search import COUNTS, CaseFilter
+from webapp.cases.services import Arrived, change, delete
+from webapp.core import trail
+from webapp.core.permissions import AnyRole
+from webapp.core.teams import Row
+from webapp.core.trail import Action
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.reviews.models import EARLIER_FORMAT, Outcome
+from webapp.reviews.search import COUNTS, CaseFilter
 from webapp.uploads import path_of
 
 
@@ -99,18 +100,18 @@ class CaseViewSet(TeamViewSet):
         if isinstance(request.data, dict) and "uploads" in request.data:
             return self.answer(services.create_from_uploads(self.user, **self.read(forms.UploadedCaseForm)), 201)
         given = self.read(forms.CaseForm)
-        files = [services.Arrived.of(source.Part(path_of(upload), upload.name)) for upload in given.pop("video")]
+        files = [Arrived.of(source.Part(path_of(upload), upload.name)) for upload in given.pop("video")]
         return self.answer(services.create_case(self.user, files, **given), 201)
 
     @extend_schema(request=forms.ChangeCaseForm)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Renames the case, or sets its tags."""
-        services.change(self.get_object(), **self.read(forms.ChangeCaseForm))
+        change(self.get_object(), **self.read(forms.ChangeCaseForm))
         return self.answer(self.get_object())
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Deletes the case, with every file and frame made from it."""
-        services.delete([self.get_object()])
+        delete([self.get_object()])
         return Response(status=204)
 
     @extend_schema(request=forms.AnalysisForm, responses={200: JobSerializer, 201: JobSerializer})
@@ -142,7 +143,7 @@ class CaseViewSet(TeamViewSet):
         given = self.read(forms.TagCasesForm)
         with transaction.atomic():
             for case in self._cases(given.pop("cases")):
-                services.change(case, **given)
+                change(case, **given)
         return Response(status=204)
 
     @extend_schema(request=forms.AnalyseCasesForm, responses=AnalysesSerializer, operation_id="cases_analyse_several")
@@ -163,7 +164,7 @@ class CaseViewSet(TeamViewSet):
         """Deletes several cases, with every file and frame made from them."""
         cases = self._cases(self.read(forms.CasesForm)["cases"])
         trail.note(request, action=Action.DELETED)
-        services.delete(cases)
+        delete(cases)
         return Response(status=204)
 
     @extend_schema(request=forms.ExportCasesForm, responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)

@@ -15,20 +15,20 @@ from ml.sim2real.kinds import KINDS
 from ml.sim2real.settings import RenderSettings
 from ml.training.recipe import RECIPES
 from webapp import storage
-from webapp.accounts.models import User
 from webapp.cases.models import Case
 from webapp.datasets.models import Dataset
 from webapp.datasets.pages import CaseNames
+from webapp.datasets.services import ready_datasets
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State
 from webapp.pages import find, for_admins, page_of, user_of
 from webapp.queries import filtered
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
-from webapp.registry.pages.charts import charts_of
 from webapp.registry.runs import is_synthetic
 from webapp.synthetic.models import Generator
 from webapp.synthetic.services import stored_meshes
+from webapp.training.charts import charts_of
 
 CASES_OFFERED = 200
 SYNTHETIC_RECIPE = "new-instrument"  # needs no real frames to validate on
@@ -104,7 +104,7 @@ def new_run(request: HttpRequest) -> HttpResponse:
         "real_datasets": [each for each in sets if each.origin in (Dataset.Origin.UPLOADED, Dataset.Origin.CORRECTED)],
         "renders": [each for each in sets if _holds_renders(each)],
         "cases": list(dict.fromkeys([*cases[:CASES_OFFERED], *cases.filter(pk__in=params.get("cases", ()))])),
-        "models": usable_models(user),
+        "models": services.usable_models(user),
         "promoted": services.promoted(user.team),
         "generators": Generator.objects.usable(user),
         "instruments": {each: each.replace("-", " ").capitalize() for each in KINDS},
@@ -138,17 +138,6 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         "recipes": {title: params[key] for key, title in RECIPE_TITLES.items() if key in params},
     }
     return render(request, "runs/run.html", context)
-
-
-def ready_datasets(user: User) -> list[Dataset]:
-    return [each for each in Dataset.objects.usable(user).select_related("job", "team") if each.is_ready]
-
-
-def usable_models(user: User) -> list[ModelVersion]:
-    """A shared model that the team has copied stands in the list as that copy."""
-    own = services.versions(user)
-    rows = ModelVersion.objects.usable(user).exclude(copies__in=own).order_by("-created_at")
-    return list(rows.select_related("team").prefetch_related("shared_with"))
 
 
 def _holds_renders(dataset: Dataset) -> bool:

@@ -1,0 +1,1 @@
+"""The pages of training, rendering and CycleGAN runs."""

@@ -1,0 +1,9 @@
+from django.urls import path
+
+from webapp.training import views
+
+urlpatterns = [
+    path("training/", views.runs, name="runs"),
+    path("training/new/", views.new_run, name="new-run"),
+    path("training/<uuid:pk>/", views.run, name="run"),
+]
