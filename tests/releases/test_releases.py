@@ -16,7 +16,6 @@ from tests.releases.survey import TOKEN, session, survey
 from tests.trocar.served import Served
 
 RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))
-FIRST = Path(__file__).with_name("before-0.1.0.tar.xz")
 # These are made on request, or have the case's name stamped on them then.
 NOT_STORED = ("schema/", "recipes/", "workers/", "metrics/", "export", "key-frame/", "labels.png", "report.pdf")
 RETITLED = ("report.pdf", "report.json", "about.json")  # see tests/webapp/test_old_report_names.py
@@ -106,7 +105,7 @@ def test_its_case_is_checked_for_text_and_keeps_its_figures(tmp_path):
 
 
 def test_an_old_backup_is_restored_and_then_backed_up_while_a_job_runs(tmp_path):
-    site, shown = unpacked(FIRST, tmp_path)
+    site, shown = unpacked(RELEASES[0], tmp_path)
     subprocess.run([sys.executable, "-c", AS_THAT_RELEASE_BACKS_UP, site.data, tmp_path / "old"], check=True)
     shutil.rmtree(site.data)
     site.run("restore", tmp_path / "old", check=True)
@@ -127,7 +126,7 @@ def test_an_old_backup_is_restored_and_then_backed_up_while_a_job_runs(tmp_path)
 
 
 def test_nothing_starts_on_the_data_of_a_newer_release(tmp_path):
-    site, _ = unpacked(FIRST, tmp_path)
+    site, _ = unpacked(RELEASES[0], tmp_path)
     with closing(sqlite3.connect(site.data / "state" / "trocar.sqlite3")) as database:
         with database:
             database.execute(

@@ -11,7 +11,7 @@ from tests.webapp.correcting import corrected_cases, offered, save
 from tests.webapp.fixtures import work
 from tests.webapp.test_synthetic import SMALL, succeeded
 from webapp import storage
-from webapp.datasets.models import Dataset, Source
+from webapp.datasets.models import Dataset
 from webapp.jobs.models import Job
 from workers import synthetic
 
@@ -74,20 +74,6 @@ def test_a_running_job_publishes_nothing_once_its_case_is_gone(admin, clip, owne
     admin.call("renders", cases=[case["id"]], settings=SMALL)
     work()
     assert not owners() and not Dataset.objects.exists()
-
-
-def test_sets_that_an_earlier_release_made_are_traced_to_their_cases(admin, clip, owners):
-    case = admin.case(clip, quick="true")
-    renders = succeeded(admin, admin.call("renders", cases=[case["id"]], settings=SMALL))["result"]["dataset"]
-    succeeded(admin, admin.call(f"datasets/{renders}/exports", format="coco"))
-    Source.objects.all().delete()
-    Dataset.cases.through.objects.all().delete()
-    Dataset.objects.update(origin="uploaded")
-
-    import_module("webapp.synthetic.migrations.0003_trace_lineage").trace(apps, None)
-    assert admin.read(f"datasets/{renders}")["origin"] == "rendered"
-    admin.delete(f"/api/v1/cases/{case['id']}/")
-    assert not owners() and not Job.objects.exists()
 
 
 def pictures_of(client, job):

@@ -1,4 +1,4 @@
-"""The migration that removes cases' names from the reports of earlier releases, on a folder or on S3."""
+"""The migration that removes cases' names from the reports of release 0.1.0, on a folder or on S3."""
 
 import io
 import json
@@ -6,7 +6,6 @@ import tarfile
 from importlib import import_module
 from pathlib import Path
 
-import pytest
 from django.apps import apps
 from pypdf import PdfReader
 
@@ -17,16 +16,16 @@ from webapp.jobs.models import Job, Kind, State
 from webapp.jobs.titles import TITLED
 
 migration = import_module("webapp.cases.migrations.0005_remove_names_from_reports")
-RELEASES = [Path(__file__).parents[1] / "releases" / f"{name}.tar.xz" for name in ("0.1.0", "before-0.1.0")]
+RELEASE = Path(__file__).parents[1] / "releases" / "0.1.0.tar.xz"
 NAME = "Übung <1>"
 
 
-def old_analysis(user, release):
+def old_analysis(user):
     case = Case.objects.create(team=user.team, title=NAME)
     job = Job.objects.create(
         team=user.team, case=case, kind=Kind.ANALYSIS, state=State.SUCCEEDED, attempt=1, outputs=list(TITLED)
     )
-    with tarfile.open(release) as archive:
+    with tarfile.open(RELEASE) as archive:
         for name, path in job.files.items():
             member = next(each for each in archive.getnames() if each.endswith(f"attempt-1/{name}"))
             storage.write(path, archive.extractfile(member).read())
@@ -37,9 +36,8 @@ def contents(job):
     return {name: storage.read(path) for name, path in job.files.items()}
 
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_only_the_name_is_removed_and_downloads_have_it_again(member, release):
-    job = old_analysis(member.user, release)
+def test_only_the_name_is_removed_and_downloads_have_it_again(member):
+    job = old_analysis(member.user)
     before = contents(job)
     migration.remove_names(apps, None)
     after = contents(job)
@@ -63,7 +61,7 @@ def test_only_the_name_is_removed_and_downloads_have_it_again(member, release):
 
 
 def test_a_damaged_or_missing_report_does_not_stop_the_upgrade(member, caplog):
-    job = old_analysis(member.user, RELEASES[0])
+    job = old_analysis(member.user)
     storage.write(job.files["report.pdf"], b"%PDF-1.4 rot")
     storage.remove(job.files["report.json"])
     migration.remove_names(apps, None)

@@ -2,13 +2,11 @@
 
 import csv
 import json
-from importlib import import_module
 from io import BytesIO
 
 import av
 import jsonschema
 import pytest
-from django.apps import apps
 from pypdf import PdfReader
 
 from ml.analysis import plan
@@ -17,7 +15,6 @@ from ml.analysis.report.tables import EPISODE_COLUMNS
 from tests.webapp.material import recording
 from webapp import storage
 from webapp.jobs.models import Job
-from webapp.reviews import findings
 from webapp.reviews.models import Findings
 from workers import presence
 
@@ -191,22 +188,9 @@ def test_key_frames_and_figures_come_from_the_right_stretch(member, bleed, monke
     assert len(desk.frames_of(desk.make("plain-copy").json(), "plain.mp4")) == 50
 
 
-def test_results_of_the_first_release_can_be_reviewed(desk):
-    timeline, entries, outline = desk.get("timeline/").json(), desk.episodes(), Findings.objects.get().outline
+def test_a_lost_report_is_explained(desk):
     job = Job.objects.get()
-    job.outputs.remove("timeline.json")
-    job.save()
-    job.findings.delete()
-    assert b"The results are missing" in desk.page().content
-    import_module("webapp.reviews.migrations.0002_earlier_findings").record_findings(apps, None)
-    findings.follow_reviews(desk.case)
-    assert (desk.get("timeline/").json(), desk.episodes(), Findings.objects.get().outline) == (
-        timeline,
-        entries,
-        outline,
-    )
-    assert len(timeline["time_s"]) == 50
-
+    assert len(desk.get("timeline/").json()["time_s"]) == 50
     storage.remove(job.files["report.json"])
     assert b"The results are missing" in desk.page().content and desk.get("exports/summary.pdf").status_code == 404
 

@@ -64,7 +64,7 @@ class Part(models.Model):
     name = models.CharField(max_length=255)  # the user's, which may name the patient: never part of a path or a log
     size = models.PositiveBigIntegerField()
     duration_s = models.FloatField(null=True)
-    sha256 = models.CharField(max_length=64, null=True, db_index=True)  # where it is null, a chore adds it
+    sha256 = models.CharField(max_length=64, null=True, db_index=True)
 
     class Meta:
         ordering = ["position"]

@@ -56,7 +56,7 @@ def snapshots_of(job: Job) -> list[dict[str, Any]]:
 def made_from(job: Job) -> list[dict[str, Any]]:
     """Returns the id and revision of the datasets whose frames a job's synthetic sets show, directly or not."""
     snapshots = [*job.params.get("datasets", ()), *job.params.get("renders", ())]
-    read = [{"id": snapshot["id"], "revision": snapshot.get("revision", 0)} for snapshot in snapshots]
+    read = [{"id": snapshot["id"], "revision": snapshot["revision"]} for snapshot in snapshots]
     datasets = Dataset.objects.filter(pk__in=[snapshot["id"] for snapshot in read])
     return read + [snapshot for dataset in datasets for snapshot in dataset.made_from]
 
@@ -86,7 +86,7 @@ def remove_copies(dataset: UUID, revisions: range, sets: QuerySet[Dataset]) -> N
     """Removes the pictures of jobs that read these revisions of a dataset, and those `sets` made from them."""
 
     def includes(snapshots: list[dict[str, Any]]) -> bool:
-        return any(each["id"] == str(dataset) and each.get("revision", 0) in revisions for each in snapshots)
+        return any(each["id"] == str(dataset) and each["revision"] in revisions for each in snapshots)
 
     for job in Job.objects.filter(case=None, params__icontains=str(dataset)).select_for_update():
         if job.kind != Kind.DATASET_CHECK and includes(snapshots_of(job)):

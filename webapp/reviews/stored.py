@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ml.analysis.report import still
-from ml.analysis.report.timeline import Timeline, read_timeline
+from ml.analysis.report.timeline import Timeline
 from ml.analysis.report.types import Descriptors, Report
 from ml.analysis.store import DRY_PICTURE_S, FOLDER, Store, stretches_between
 from ml.errors import BadInput
@@ -37,9 +37,7 @@ def frame_lines(analysis: Job) -> Iterator[str]:
 
 
 def timeline(analysis: Job) -> Timeline:
-    if path := analysis.files.get(TIMELINE):
-        return Timeline.model_validate_json(storage.read(path))
-    return read_timeline(frame_lines(analysis))  # none is stored
+    return Timeline.model_validate_json(storage.read(analysis.files[TIMELINE]))
 
 
 def masks(analysis: Job, start_s: float, end_s: float) -> Store:
