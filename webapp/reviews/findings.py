@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -103,7 +102,7 @@ def record(analysis: Job, report: Report) -> None:
     )
     _follow(findings, REVIEWS.filter(case=analysis.case_id), _of_case(analysis.case_id))
     # Someone may be reviewing just now. To wait for them here could deadlock with the case's deletion.
-    transaction.on_commit(partial(follow_reviews, analysis.case_id), robust=True)
+    transaction.on_commit(lambda: follow_reviews(analysis.case_id), robust=True)  # Django cannot log a partial
 
 
 @transaction.atomic
