@@ -15,11 +15,11 @@ x-trocar: &trocar
     TROCAR_DATA: /data
     TROCAR_SECRET_KEY: ${TROCAR_SECRET_KEY:?put a long random text in .env}
     DATABASE_URL: postgresql://trocar@postgres:5432/trocar
-    PGPASSWORD: ${POSTGRES_PASSWORD:?put a long random text in .env} # apart from the URL, so that any text will do
+    PGPASSWORD: ${POSTGRES_PASSWORD:?put a long random text in .env} # not in the URL, so it needs no escaping
     REDIS_URL: redis://redis:6379/0
     TROCAR_URL: ${TROCAR_URL:-http://localhost:${TROCAR_PORT:-8000}}
     TROCAR_HOSTS: ${TROCAR_HOSTS:-}
-    TROCAR_PROXIES: # one with no value is passed on only if it is set
+    TROCAR_PROXIES: # a variable with no value is passed on only if it is set
     TROCAR_RATE_LIMIT:
     TROCAR_CLIENT_TIMEOUT_S:
     TROCAR_SILENCE_S:
@@ -33,7 +33,7 @@ x-trocar: &trocar
 
 x-worker: &worker
   <<: *trocar
-  shm_size: 2gb # training hands its batches from process to process there, and Docker's own is 64 MB
+  shm_size: 2gb # training passes batches between processes there, and Docker's default is 64 MB
   healthcheck:
     test: [CMD-SHELL, "find /tmp/pulse -mmin -1 | grep -q ."]
     interval: 30s
@@ -83,13 +83,13 @@ services:
     volumes:
       - database:/var/lib/postgresql/data
     healthcheck:
-      test: [CMD, pg_isready, --host, 127.0.0.1, --username, trocar] # by TCP, which is shut while it is first set up
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, trocar] # by TCP, which is closed during the first setup
       interval: 5s
       start_period: 1m
 
   redis:
     image: redis:7.0
-    command: [redis-server, --save, ""] # a message only wakes a worker, so none is worth keeping
+    command: [redis-server, --save, ""] # the database holds every job, so no message needs saving
     restart: unless-stopped
     healthcheck:
       test: [CMD, redis-cli, ping]

@@ -19,12 +19,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
-VARIABLE = "TROCAR_TEST_SERVICES"  # holds the site's variables, as JSON
+VARIABLE = "TROCAR_TEST_SERVICES"  # holds the site's environment variables, as JSON
 SEARCHED = os.pathsep.join([os.environ["PATH"], *map(str, Path("/usr/lib/postgresql").glob("*/bin"))])
-PATIENCE_S = 120
+START_TIMEOUT_S = 120
 
 
 def given():
+    """Return the environment variables of the services that the tests run under, or {} if there are none."""
     return json.loads(os.environ.get(VARIABLE, "{}"))
 
 
@@ -33,14 +34,17 @@ def free_ports(count):
 
 
 def _reserved_port():
-    """It is left in TIME_WAIT: for a minute the system gives it to nobody else, but a server may still listen on it."""
-    with socket.create_server(("127.0.0.1", 0)) as door, socket.create_connection(door.getsockname()):
-        door.accept()[0].close()
-        return door.getsockname()[1]
+    """Return a port left in TIME_WAIT: the system will not assign it for a minute, but a server can listen on it."""
+    with socket.create_server(("127.0.0.1", 0)) as server, socket.create_connection(server.getsockname()):
+        server.accept()[0].close()
+        return server.getsockname()[1]
 
 
 def program(name):
-    return shutil.which(name, path=SEARCHED) or sys.exit(f"{name} is not installed: .ci/run shows how to get it.")
+    """Return the path of an installed program, or exit."""
+    return shutil.which(name, path=SEARCHED) or sys.exit(
+        f"{name} is not installed: .ci/run shows signal_number to get it."
+    )
 
 
 class Service:
@@ -70,28 +74,28 @@ class Service:
     def start(self):
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(self.command(), cwd=self.folder, stdout=log, stderr=log, user=self.user)
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + START_TIMEOUT_S
         while True:
             with suppress(Exception):
-                return self.ask()
+                return self.check_ready()
             assert self.process.poll() is None and time.monotonic() < deadline, (self.folder / "log").read_text()
             time.sleep(0.2)
 
-    def stop(self, how=None):
+    def stop(self, signal_number=None):
         if self.process:
-            self.process.send_signal(how or self.stop_signal)
+            self.process.send_signal(signal_number or self.stop_signal)
             self.process.wait()
 
 
 class Postgres(Service):
-    stop_signal = signal.SIGQUIT  # as a crash: it recovers at its next start
+    stop_signal = signal.SIGQUIT  # like a crash: it recovers at its next start
 
     def __init__(self, *options, login=("trocar", None)):
         super().__init__(*options)
         self.name, self.password = login[0], login[1] or secrets.token_hex()
 
     def prepare(self):
-        if os.geteuid() == 0:  # as whom it will not run
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
             self.user = "nobody"
             shutil.chown(self.folder, self.user)
         (self.folder / "password").write_text(self.password)
@@ -105,7 +109,7 @@ class Postgres(Service):
         where = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
         return [program("postgres"), *where, "-c", "fsync=off", *self.options]
 
-    def ask(self):
+    def check_ready(self):
         import psycopg
 
         with psycopg.connect(f"{self.url}postgres", autocommit=True) as server:
@@ -123,7 +127,7 @@ class Redis(Service):
     def command(self):
         return [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), *self.options]
 
-    def ask(self):
+    def check_ready(self):
         self.client.ping()
 
 
@@ -159,7 +163,7 @@ class S3(Service):
         }
         return [program("weed"), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
 
-    def ask(self):
+    def check_ready(self):
         import boto3
 
         socket.create_connection(("127.0.0.1", self.port)).close()
@@ -167,17 +171,17 @@ class S3(Service):
         client = session.client("s3", endpoint_url=self.environment["TROCAR_S3_ENDPOINT"])
         if not client.list_buckets()["Buckets"]:
             client.create_bucket(Bucket="trocar")
-        client.put_object(Bucket="trocar", Key="probe", Body=bytes(2**16))  # its volumes come last
+        client.put_object(Bucket="trocar", Key="probe", Body=bytes(2**16))  # its volumes are the last part to be ready
         client.delete_object(Bucket="trocar", Key="probe")
 
 
 @contextmanager
-def running():
+def run_all():
     with Postgres() as postgres, Redis() as redis, S3() as s3:
         yield postgres.environment | redis.environment | s3.environment
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with running() as environment:
+    with run_all() as environment:
         sys.exit(subprocess.call(sys.argv[1:], env=os.environ | {VARIABLE: json.dumps(environment)}))

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from ipaddress import ip_address
 from itertools import chain
@@ -17,7 +17,9 @@ from typing import Any, cast
 
 import click
 import psutil
+from celery import beat
 from django.conf import settings
+from django.utils.module_loading import autodiscover_modules
 from filelock import FileLock, Timeout
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
@@ -26,21 +28,20 @@ from granian.log import LogLevels
 from ml.errors import BadInput
 from trocar.data_folder import open_site
 from trocar.wsgi_adapter import WsgiAdapter
-from webapp import chores
 from webapp.stores.folder import Folder
-from workers import lifeline
+from workers import processes
 
-LOOK_EVERY_S = 0.2
-RESTART_AFTER_S = 2
-OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # of a server that listens on all
+POLL_INTERVAL_S = 0.2
+RESTART_DELAY_S = 2
+LOOPBACK_ADDRESSES = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # for a server that listens on every address
 
 
 def serve(host: str, port: int, data: Path | None, *, with_worker: bool) -> None:
-    address = _free_address(host, port)
+    address = _check_port(host, port)
     local = ip_address(address).is_loopback
     os.environ["TROCAR_HOSTS"] = ",".join([*own_hosts(host, local), os.environ.get("TROCAR_HOSTS", "")])
     open_site(data)
-    multiprocessing.set_start_method("spawn")  # a fork would take the lock and the worker's lifeline with it
+    multiprocessing.set_start_method("spawn")  # a fork would inherit the lock and the pipe to the worker
     server = Granian(
         "webapp.wsgi",
         address,
@@ -50,14 +51,13 @@ def serve(host: str, port: int, data: Path | None, *, with_worker: bool) -> None
         respawn_failed_workers=True,
         workers_kill_timeout=3,
         log_level=LogLevels.error,
-        log_dictconfig=deepcopy(settings.LOGGING),  # which granian adds to
+        log_dictconfig=deepcopy(settings.LOGGING),  # Granian modifies it
     )
-    _stop_with_terminal(server)
-    threading.Thread(target=_announce, args=(address, port, _greeting(host, port, local)), daemon=True).start()
-    with _only_server():
-        _clear_leftovers()
-        chores.start(threading.Event())
-        with _worker() if with_worker else nullcontext():
+    _stop_on_hangup(server)
+    threading.Thread(target=_greet_when_ready, args=(address, port, _greeting(host, port, local)), daemon=True).start()
+    with _lock_data_folder():
+        _clean_up_last_run()
+        with _run_worker() if with_worker else _run_periodic_tasks():
             server.serve(target_loader=_load_site, wrap_loader=False)
 
 
@@ -69,14 +69,14 @@ def own_hosts(host: str, local: bool) -> list[str]:
     names = {host}
     if not local:
         names |= {socket.gethostname(), f"{socket.gethostname()}.local", socket.getfqdn()}
-    if host in OWN_ADDRESS:
+    if host in LOOPBACK_ADDRESSES:
         addresses = chain.from_iterable(psutil.net_if_addrs().values())
         names |= {one.address.partition("%")[0] for one in addresses if one.family in (socket.AF_INET, socket.AF_INET6)}
     return sorted(f"[{name}]" if ":" in name else name for name in names)
 
 
-def _free_address(host: str, port: int) -> str:
-    """Granian would share a port with another server, and each would get half of the requests."""
+def _check_port(host: str, port: int) -> str:
+    """Return the address of `host` if the port is free. Granian would silently share a port with another server."""
     try:
         with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
             return probe.getsockname()[0]
@@ -86,7 +86,8 @@ def _free_address(host: str, port: int) -> str:
 
 
 @contextmanager
-def _only_server() -> Iterator[None]:
+def _lock_data_folder() -> Iterator[None]:
+    """Hold the lock that allows only one `trocar serve` for each data folder."""
     lock = FileLock(settings.STATE_DIR / "serve.lock", timeout=2)
     try:
         lock.acquire()
@@ -98,38 +99,53 @@ def _only_server() -> Iterator[None]:
         lock.release()
 
 
-def _clear_leftovers() -> None:
-    """Drops half-received uploads and old messages. Jobs that wait are woken from their rows."""
-    from webapp.jobs.broker import reset
+def _clean_up_last_run() -> None:
+    """Delete half-received uploads and old broker messages."""
+    from webapp.jobs.tasks import purge_queues
 
     for path in settings.FILE_UPLOAD_TEMP_DIR.iterdir():
         Folder().remove(path)
-    reset()
+    purge_queues()
 
 
 @contextmanager
-def _worker() -> Iterator[None]:
+def _run_periodic_tasks() -> Iterator[None]:
+    """Run the apps' periodic tasks in a thread, because a site with no worker still has local files to look after."""
+    from webapp.celery import LocalScheduler, app
+
+    # Not on the new thread: cv2 changes sys.path while it is imported, and a process spawned just then would keep that.
+    autodiscover_modules("tasks")
+    (scheduler := beat.EmbeddedService(app, thread=True, scheduler_cls=LocalScheduler)).start()
+    try:
+        yield
+    finally:
+        scheduler.service.stop()
+
+
+@contextmanager
+def _run_worker() -> Iterator[None]:
+    """Run a worker process during the block, and restart it if it dies."""
     stopping = threading.Event()
 
     def keep_alive() -> None:
         while not stopping.is_set():
-            worker = lifeline.start("workers.embedded")
-            while worker.poll() is None and not stopping.wait(LOOK_EVERY_S):
+            worker = processes.start("workers.embedded")
+            while worker.poll() is None and not stopping.wait(POLL_INTERVAL_S):
                 pass
-            lifeline.stop(worker)
-            stopping.wait(RESTART_AFTER_S)
+            processes.stop(worker)
+            stopping.wait(RESTART_DELAY_S)
 
-    keeper = threading.Thread(target=keep_alive)
-    keeper.start()
+    monitor = threading.Thread(target=keep_alive)
+    monitor.start()
     try:
         yield
     finally:
         stopping.set()
-        keeper.join()
+        monitor.join()
 
 
-def _stop_with_terminal(server: Any) -> None:
-    """Granian takes a closed terminal for a request to reload, and would serve on unseen. `nohup` still holds."""
+def _stop_on_hangup(server: Any) -> None:
+    """Stop on SIGHUP, except under `nohup`. Granian would reload instead, and outlive a closed terminal."""
     if sys.platform != "win32":
         ignored = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
         server.on_startup(
@@ -138,9 +154,10 @@ def _stop_with_terminal(server: Any) -> None:
 
 
 def _greeting(host: str, port: int, local: bool) -> str:
+    """Return the text that shows the site's address and, if there is no admin yet, the link that creates one."""
     from webapp.accounts.services import has_admin, setup_key
 
-    name = socket.gethostname() if host in OWN_ADDRESS else f"[{host}]" if ":" in host else host
+    name = socket.gethostname() if host in LOOPBACK_ADDRESSES else f"[{host}]" if ":" in host else host
     url = settings.PUBLIC_URL or f"http://{name}:{port}"
     lines = [f"Trocar is at {url}/  (Ctrl-C stops it)", f"Its data is in {settings.DATA_DIR}"]
     if not local and not url.startswith("https:"):
@@ -150,23 +167,23 @@ def _greeting(host: str, port: int, local: bool) -> str:
     return "\n".join(lines)
 
 
-def _announce(address: str, port: int, greeting: str) -> None:
-    """Waits until the address that it prints answers."""
+def _greet_when_ready(address: str, port: int, greeting: str) -> None:
+    """Print the greeting once the server accepts connections."""
     while True:
-        with suppress(OSError), socket.create_connection((OWN_ADDRESS.get(address, address), port)):
+        with suppress(OSError), socket.create_connection((LOOPBACK_ADDRESSES.get(address, address), port)):
             break
-        time.sleep(LOOK_EVERY_S)
+        time.sleep(POLL_INTERVAL_S)
     click.echo(greeting)
 
 
 def _load_site() -> Any:
-    """Runs in the web server's own process, which must not go on holding the port if this one is killed."""
+    """Return the application, in Granian's process. That process exits with its parent, so that the port is freed."""
 
-    def end_with_parent() -> None:
+    def exit_with_parent() -> None:
         cast(multiprocessing.Process, multiprocessing.parent_process()).join()
         os._exit(1)
 
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
     from webapp.wsgi import application
 
     return WsgiAdapter(application, settings.CLIENT_TIMEOUT_S)

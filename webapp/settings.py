@@ -60,11 +60,6 @@ if CELERY_BROKER_URL.startswith("redis"):  # by default an upload would wait for
         "socket_timeout": 5,
         "visibility_timeout": SILENCE.total_seconds(),
     }
-CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker outwaits any outage
-CELERY_TASK_PUBLISH_RETRY = False  # a request does not: a worker also looks for jobs by itself
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True  # there are none, and otherwise it warns
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("TROCAR_HOSTS", default=[])]
 if PUBLIC_URL := env.str("TROCAR_URL", "").rstrip("/"):

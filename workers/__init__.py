@@ -1,1 +1,1 @@
-"""The Celery app, the one job lifecycle, and one module for each kind of job."""
+"""The Celery worker, the job lifecycle, and one module for each kind of job."""

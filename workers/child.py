@@ -1,4 +1,4 @@
-"""The process of one attempt, so that a crash, a leak or torch never reaches the worker."""
+"""The entry point of an attempt's process, which keeps crashes, memory leaks and torch out of the worker."""
 
 import logging
 import os
@@ -8,48 +8,49 @@ from functools import partial
 
 import django
 
-from workers import lifeline
+from workers import processes
 
-PATIENT_QUEUES = ("datasets", "training")  # the others get the cores first
+LOW_PRIORITY_QUEUES = ("datasets", "training")
 
 log = logging.getLogger("workers.child")
 
 
-class ToJobLog(logging.Handler):
-    """Passes on what the work says of itself, such as the device that it chose. Each kind of line goes once."""
+class JobLogHandler(logging.Handler):
+    """Copies log records, such as the chosen device, to the job's log. Each message template is copied once."""
 
-    def __init__(self, note: Callable[[str], None]) -> None:
+    def __init__(self, write: Callable[[str], None]) -> None:
         super().__init__()
-        self._note = note
-        self._said: set[object] = set()
+        self._write = write
+        self._templates: set[object] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.msg not in self._said:
-            self._said.add(record.msg)
+        if record.msg not in self._templates:
+            self._templates.add(record.msg)
             text = self.format(record)
-            self._note(f"{text[:1].upper()}{text[1:]}.")
+            self._write(f"{text[:1].upper()}{text[1:]}.")
 
 
 def main(job_id: str, number: str) -> int:
-    lifeline.when_cut(lambda: lifeline.kill_group(os.getpid()))
+    """Run attempt `number` of a job, and return the exit status."""
+    processes.on_parent_exit(lambda: processes.kill_group(os.getpid()))
     django.setup()
     from webapp.jobs.models import Job
     from webapp.logs import Private, cause
     from workers import attempt, crashes, lifecycle
-    from workers.outages import OUTAGES, patiently
+    from workers.outages import OUTAGE_ERRORS, retry_database
 
-    if not (job := patiently(Job.objects.filter(pk=job_id, attempt=number).first)):
+    if not (job := retry_database(Job.objects.filter(pk=job_id, attempt=number).first)):
         return 0
-    if job.queue in PATIENT_QUEUES and sys.platform != "win32":
+    if job.queue in LOW_PRIORITY_QUEUES and sys.platform != "win32":
         os.nice(10)
-    (handler := ToJobLog(partial(lifecycle.note, job))).setFormatter(Private())
+    (handler := JobLogHandler(partial(lifecycle.add_log_line, job))).setFormatter(Private())
     logging.getLogger("ml").addHandler(handler)
     try:
         attempt.run(job)
     except Exception as error:  # Python itself would print its message, which may name a file
         log.exception("Job %s (%s) crashed", job.pk, job.kind)
-        lifecycle.note(job, f"Crashed with {cause(error)}.")
-        return crashes.OUTAGE if isinstance(error, OUTAGES) else 1
+        lifecycle.add_log_line(job, f"Crashed with {cause(error)}.")
+        return crashes.EXIT_OUTAGE if isinstance(error, OUTAGE_ERRORS) else 1
     return 0
 
 

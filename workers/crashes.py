@@ -1,16 +1,16 @@
-"""What the user is told of a job whose process keeps dying."""
+"""The error messages for a job whose process keeps crashing."""
 
 from webapp.jobs.models import Kind
 
-MOST_CRASHES = 3
-KILLED = -9  # Linux lends memory that it lacks, so a process that takes too much gets no error but this signal
-OUTAGE = 75  # EX_TEMPFAIL
+MAX_CRASHES = 3
+EXIT_KILLED = -9  # Linux overcommits memory, so a process that uses too much gets this signal instead of an error
+EXIT_OUTAGE = 75  # EX_TEMPFAIL
 
 KEPT_CRASHING = (
-    f"The job stopped unexpectedly {MOST_CRASHES} times. Its log says more. Once the cause is mended, resume the job."
+    f"The job stopped unexpectedly {MAX_CRASHES} times. Its log says more. Once the cause is fixed, resume the job."
 )
 SMALLER_RECIPE = "Start a new one whose recipe has a lower batch, crop, input size or width"
-LESS_MEMORY: dict[str, str] = {
+MEMORY_ADVICE: dict[str, str] = {
     Kind.TRAINING: SMALLER_RECIPE,
     Kind.ADAPTATION: SMALLER_RECIPE,
     Kind.CYCLEGAN: "Start a new one whose recipe has fewer images, or a lower batch, crop or width",
@@ -18,13 +18,13 @@ LESS_MEMORY: dict[str, str] = {
 }
 
 
-def explain(kind: str, status: int | None) -> str:
-    """By the exit status of its last attempt."""
-    if status == OUTAGE:
-        return "The job lost touch with the database or the file store. Once `trocar doctor` is content, resume it."
-    if status != KILLED:
+def error_message(kind: str, status: int | None) -> str:
+    """Return the message for a job that crashed too often, given the exit status of its last attempt."""
+    if status == EXIT_OUTAGE:
+        return "The job lost its connection to the database or file storage. Resume it once `trocar doctor` passes."
+    if status != EXIT_KILLED:
         return KEPT_CRASHING
     cause = "The system killed the job, as it does when memory runs out."
-    if advice := LESS_MEMORY.get(kind):
+    if advice := MEMORY_ADVICE.get(kind):
         return f"{cause} {advice}; or free memory on the server, and resume this job."
     return f"{cause} Free memory on the server, and resume the job."

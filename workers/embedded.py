@@ -1,26 +1,25 @@
-"""The process of the worker that `trocar serve` starts and stops."""
+"""The entry point of the worker process that `trocar serve` starts and stops."""
 
 import os
 import socket
 
 import django
 
-from workers import lifeline
+from workers import processes
 
 
 def main() -> None:
     django.setup()
     from webapp.jobs.models import QUEUES
-    from workers.app import work
-    from workers.runner import Runner
+    from workers import node
 
-    def end() -> None:
-        runner.stop()
-        os._exit(0)  # Celery would poll for seconds more, and its messages hold nothing to lose
+    def stop() -> None:
+        node.stop(name)
+        os._exit(0)  # Celery's own shutdown would poll the broker for several more seconds
 
-    runner = Runner(f"serve@{socket.gethostname()}", list(QUEUES))
-    lifeline.when_cut(end)
-    work(runner)
+    name = f"serve@{socket.gethostname()}"
+    processes.on_parent_exit(stop)
+    node.start(name, QUEUES)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,9 @@ from webapp.jobs.models import Job
 
 
 @contextmanager
-def datasets(job: Job, key: str = "datasets") -> Iterator[list[Sequence[Sample]]]:
+def open_datasets(job: Job, key: str = "datasets") -> Iterator[list[Sequence[Sample]]]:
+    """Open the datasets listed in `job.params[key]`, as they were when the job was submitted."""
     with ExitStack() as stack:
-        yield [stack.enter_context(open_snapshot(kept, job.team_id, job.out_folder)) for kept in job.params[key]]
+        yield [
+            stack.enter_context(open_snapshot(snapshot, job.team_id, job.out_folder)) for snapshot in job.params[key]
+        ]

@@ -1,4 +1,4 @@
-"""Removes what an attempt leaves behind, even if its worker was killed."""
+"""Cleanup of the files that an attempt leaves behind, even if its worker was killed."""
 
 import errno
 import logging
@@ -11,7 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from webapp import storage
-from webapp.chores import every
+from webapp.celery import periodic_task
 from webapp.jobs.models import Job, State
 from webapp.stores.folder import Folder
 from workers import lifecycle
@@ -21,44 +21,44 @@ ATTEMPTS = "attempts"
 log = logging.getLogger(__name__)
 
 
-def scratch(job: Job) -> Path:
-    """The attempt's TMPDIR. It is short, because a socket's whole path may have only about 100 letters."""
+def temp_folder(job: Job) -> Path:
+    """Return the attempt's TMPDIR. The path is short, because a socket's path is limited to about 100 characters."""
     return Path(tempfile.gettempdir(), f"trocar-{job.pk.hex[:10]}-{job.attempt}")
 
 
-def expect(job: Job) -> None:
-    """Before an attempt, leaves a note that outlives its worker."""
+def prepare_attempt(job: Job) -> None:
+    """Create the attempt's TMPDIR, and a marker file by which another worker can clean up if this one dies."""
     try:
-        storage.write(_note(job), b"")
-        scratch(job).mkdir(mode=0o700)
+        storage.write(_marker_path(job), b"")
+        temp_folder(job).mkdir(mode=0o700)
     except OSError as error:
-        if error.errno != errno.ENOSPC:  # of which the attempt itself will tell the user
+        if error.errno != errno.ENOSPC:  # the attempt itself reports a full disk
             raise
 
 
 def tidy(job: Job) -> None:
-    """Once an attempt's process is gone, removes all that was not published and that no later attempt needs."""
+    """Remove the files of an ended attempt, except its published results and the checkpoints that a retry needs."""
     if _remove(job):
-        storage.remove(_note(job))
+        storage.remove(_marker_path(job))
 
 
-@every(seconds=30)
-def tidy_for_the_dead(slowest: timedelta = storage.SLOWEST) -> None:
-    """A note is kept for a while, as its worker may only be frozen, and write again when it wakes."""
-    for note in list(storage.walk(settings.FILES_DIR / storage.NOTES / ATTEMPTS)):
-        pk, attempt, assists = note.path.name.split("_")
+@periodic_task(seconds=30)
+def clean_up_abandoned_attempts(grace: timedelta = storage.SLOWEST) -> None:
+    """Remove the files of attempts whose worker died. Markers stay for `grace`, as a frozen worker may write again."""
+    for marker in list(storage.walk(settings.FILES_DIR / storage.NOTES / ATTEMPTS)):
+        pk, attempt, assists = marker.path.name.split("_")
         job = Job(pk=UUID(pk), attempt=int(attempt), assists_id=assists or None)
-        if not lifecycle.owned(job).exists():
-            (tidy if note.modified < timezone.now() - slowest else _remove)(job)
+        if not lifecycle.current_attempt(job).exists():
+            (tidy if marker.modified < timezone.now() - grace else _remove)(job)
 
 
 def _remove(job: Job) -> bool:
-    """Returns whether all is gone. If not, the attempt's note stays, and `tidy_for_the_dead` tries again."""
+    """Remove the attempt's unneeded files, and return whether that succeeded."""
     try:
         _remove_stored(job)
         if job.assists_id:
-            _remove_stored(Job(pk=job.assists_id))  # whose folder it wrote to, perhaps after that job had ended
-        Folder().remove(scratch(job))
+            _remove_stored(Job(pk=job.assists_id))  # it wrote to that job's folder, perhaps after the job ended
+        Folder().remove(temp_folder(job))
     except OSError as error:
         log.warning("Files of job %s will be removed later: %s", job.pk, error.strerror or error)
         return False
@@ -66,6 +66,7 @@ def _remove(job: Job) -> bool:
 
 
 def _remove_stored(job: Job) -> None:
+    """Remove a deleted job's folder, a succeeded job's checkpoints, and an unpublished attempt's outputs."""
     if not (latest := Job.objects.filter(pk=job.pk).first()):
         storage.remove(job.folder)
         return
@@ -75,5 +76,5 @@ def _remove_stored(job: Job) -> None:
         storage.remove(job.out_folder)
 
 
-def _note(job: Job) -> Path:
+def _marker_path(job: Job) -> Path:
     return settings.FILES_DIR / storage.NOTES / ATTEMPTS / f"{job.pk}_{job.attempt}_{job.assists_id or ''}"

@@ -1,4 +1,4 @@
-"""Waits while the database restarts."""
+"""Waiting out an outage of the database or the file storage."""
 
 import logging
 import time
@@ -12,29 +12,29 @@ from webapp import storage
 from webapp.stores import Unreachable
 
 Result = TypeVar("Result")
-DATABASE_AWAY = (db.OperationalError, db.InterfaceError)
-OUTAGES = (*DATABASE_AWAY, Unreachable)
-AGAIN_AFTER_S = 1
-PATIENCE_S = 600
+DATABASE_ERRORS = (db.OperationalError, db.InterfaceError)
+OUTAGE_ERRORS = (*DATABASE_ERRORS, Unreachable)
+RETRY_INTERVAL_S = 1
+RETRY_TIMEOUT_S = 600
 
 log = logging.getLogger(__name__)
 
 
-def patiently(step: Callable[[], Result]) -> Result:
-    """For a step that may be done twice: its answer may have been lost after it took effect."""
-    deadline = time.monotonic() + PATIENCE_S
+def retry_database(step: Callable[[], Result]) -> Result:
+    """Call `step` until the database answers. It must be idempotent, as a reply can be lost after a commit."""
+    deadline = time.monotonic() + RETRY_TIMEOUT_S
     while True:
         try:
             return step()
-        except DATABASE_AWAY:
+        except DATABASE_ERRORS:
             db.connection.close()
             if time.monotonic() > deadline:
                 raise
-            time.sleep(AGAIN_AFTER_S)
+            time.sleep(RETRY_INTERVAL_S)
 
 
-def store_answers() -> bool:
-    """A worker takes no job while it does not, or each would use up its attempts."""
+def is_storage_reachable() -> bool:
+    """Return whether the file storage answers. A job claimed while it does not would use up its attempts."""
     try:
         next(storage.walk(settings.FILES_DIR / storage.NOTES), None)
     except Unreachable as error:

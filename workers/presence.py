@@ -1,4 +1,4 @@
-"""A worker's row, which tells admins that it lives and what it has."""
+"""A worker's database row, which shows admins that it is alive, and its queues and device."""
 
 import os
 import subprocess
@@ -13,18 +13,19 @@ from webapp.jobs.models import Worker
 
 
 def show(name: str, queues: Sequence[str]) -> None:
+    """Create the worker's row, or update the time when it was last seen."""
     if not Worker.objects.filter(name=name).update(last_seen=Now()):
-        facts = {"queues": list(queues), "device": _device(), "version": version("trocar")}
-        Worker.objects.create(name=name, started_at=Now(), last_seen=Now(), **facts)
+        fields = {"queues": list(queues), "device": _device_name(), "version": version("trocar")}
+        Worker.objects.create(name=name, started_at=Now(), last_seen=Now(), **fields)
 
 
-def forget(name: str) -> None:
+def remove(name: str) -> None:
     Worker.objects.filter(name=name).delete()
 
 
 @cache
-def _device() -> str:
-    """As the driver has it, since this process must not load torch. A job's log says what the job used."""
+def _device_name() -> str:
+    """Return the GPUs' names or the CPU count. Asks the driver, because this process must not load torch."""
     with suppress(OSError, subprocess.SubprocessError):
         command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
         if names := subprocess.run(command, capture_output=True, text=True, timeout=30, check=True).stdout.splitlines():

@@ -1,6 +1,6 @@
-"""The steps from renders to a translated dataset, which jobs run singly or all together.
+"""The steps from renders to a translated dataset, which a job runs singly or in sequence.
 
-Each works in a folder of its own in the job's work folder, and returns a function that adds its rows.
+Each step has its own subfolder of the job's work folder, and returns a function that adds its database rows.
 """
 
 import shutil
@@ -47,19 +47,20 @@ Publish = Callable[[], dict[str, Any]]
 
 
 @contextmanager
-def real_frames(job: Job) -> Iterator[Sources]:
+def open_real_frames(job: Job) -> Iterator[Sources]:
+    """Open the datasets and cases that the job takes its real frames from."""
     wanted = job.params["cases"]
     cases = {str(case.pk): case for case in Case.objects.filter(team=job.team_id, pk__in=wanted)}
     if len(cases) < len(wanted):
         raise BadInput(CASE_DELETED)
     [model] = bundles(job.team, [job.params["model"]])
-    with inputs.datasets(job) as datasets:
+    with inputs.open_datasets(job) as datasets:
         sources = real_sources(list(chain(*datasets)), [cases[pk] for pk in wanted], model, job.params["bench"])
         yield replace(sources, redactions=dict(chain(*map(_redactions_by_part, cases.values()))))
 
 
 def _redactions_by_part(case: Case) -> list[tuple[Path, list[Redaction]]]:
-    """Returns each file's manual redactions, and the boxes that the case's analysis found across frames."""
+    """Return each file's manual redactions, and the boxes that the case's analysis found across frames."""
     analysis = findings.analyses(case).first()
     found = [each for each in (analysis and stored.report(analysis).redactions) or () if each.box]
     if not (redactions := Edit.objects.filter(case=case).apply_to(found)):
@@ -70,16 +71,22 @@ def _redactions_by_part(case: Case) -> list[tuple[Path, list[Redaction]]]:
 
 
 def render(job: Job, sources: Sources, name: str, progress: Progress) -> Publish:
-    own = [read_instrument(storage.fetch(mesh_path(job, n)), mesh) for n, mesh in enumerate(job.params["meshes"])]
-    for number in range(len(own)):
+    """Render the job's synthetic frames, and return the function that adds them as a dataset."""
+    instruments = [
+        read_instrument(storage.fetch(mesh_path(job, n)), mesh) for n, mesh in enumerate(job.params["meshes"])
+    ]
+    for number in range(len(instruments)):
         shutil.copy(mesh_path(job, number), published_mesh_path(job, number))
-    note = render_set(RenderSettings(**job.params["settings"]), sources, job.work_folder / RENDERS, own, progress)
+    note = render_set(
+        RenderSettings(**job.params["settings"]), sources, job.work_folder / RENDERS, instruments, progress
+    )
     return partial(_add_dataset, job, _zipped(job, RENDERS), name, note)
 
 
 def train_cyclegan(
     job: Job, renders: Sequence[Sample], sources: Sources, progress: Progress
 ) -> tuple[GeneratorBundle, Publish]:
+    """Train a CycleGAN. Return its generator, and the function that adds it to the team's generators."""
     from ml.sim2real.gan.train import train_generator  # rendering needs no torch
 
     recipe = GAN_RECIPES.parse(job.params["gan_recipe"], "gan_recipe").model_copy(update={"name": job.params["name"]})
@@ -88,6 +95,7 @@ def train_cyclegan(
 
 
 def translate(job: Job, bundle: GeneratorBundle, renders: Sequence[Sample], name: str, progress: Progress) -> Publish:
+    """Translate renders with a generator, and return the function that adds them as a dataset."""
     from ml.sim2real.gan.translate import translate_set
 
     note = translate_set(bundle, renders, job.work_folder / TRANSLATED, progress)
@@ -95,15 +103,16 @@ def translate(job: Job, bundle: GeneratorBundle, renders: Sequence[Sample], name
 
 
 def _zipped(job: Job, name: str) -> Path:
+    """Zip a subfolder of the job's work folder, and return the archive's path."""
     folder, file_name = job.work_folder / name, f"{name}-{job.attempt}.zip"
     with staged(job.work_folder) as scratch, zipfile.ZipFile(scratch / file_name, "w") as archive:
-        for path in sorted([*folder.glob("[!.]*.*"), *folder.glob("[!.]*/[!.]*")]):  # not a killed run's scratch
+        for path in sorted([*folder.glob("[!.]*.*"), *folder.glob("[!.]*/[!.]*")]):  # skips temporary files
             archive.write(path, path.relative_to(folder))
     return job.work_folder / file_name
 
 
 def _add_dataset(job: Job, archive: Path, name: str, note: Note) -> dict[str, Any]:
-    team = User.objects.filter(team=job.team_id)  # whoever started the job may have left it
+    team = User.objects.filter(team=job.team_id)  # the job's creator may have left the team
     owner = team.filter(pk=job.created_by_id or 0).first() or team.earliest("pk")
     lineage: dict[str, Any] = {"cases": cases_used(job, note.background_cases), "made_from": made_from(job)}
     dataset = create_dataset(owner, archive, f"{note.kind}.zip", name=name, options={}, origin=note.kind, **lineage)

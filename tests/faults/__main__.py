@@ -3,7 +3,7 @@
     python -m tests.faults --faults 100 --seed 1
 
 It must be root, to mount the small file system that it fills. The seed sets the order of faults and jobs and the
-pauses between them; where in a job each fault falls depends on the machine.
+pauses between them; the point in a job at which each fault happens depends on the machine.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import sys
 import time
 from collections import Counter
 
-from tests.faults.cluster import cluster_of
+from tests.faults.cluster import run_cluster
 
 
 def main():
@@ -24,7 +24,7 @@ def main():
     parser.add_argument("--light", action="store_true", help="leave out the kinds of job that load torch")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with cluster_of(workers=2, s3=options.s3) as cluster:
+    with run_cluster(workers=2, s3=options.s3) as cluster:
         problems = ["The run itself failed."]
         try:
             problems = run(cluster, options)
@@ -36,26 +36,30 @@ def main():
 
 
 def run(cluster, options):
-    from tests.faults import checks, faults, workload  # once Django knows the cluster
+    from tests.faults import checks, faults, workload  # these need Django to be set up
 
     checks.record_endings()
-    stream = workload.Stream(cluster, random.Random(options.seed), options.light)
-    stream.run_each_once()
-    undisturbed = checks.figures_so_far()
+    load = workload.Workload(cluster, random.Random(options.seed), options.light)
+    load.run_each_once()
+    undisturbed = checks.collect_results()
 
-    began, chance, done = time.monotonic(), random.Random(options.seed), Counter()
-    with stream.flowing():
-        for number, fault in enumerate(faults.deal(options.faults, chance), 1):
-            stream.allow_one()
-            time.sleep(chance.uniform(0, 4))
+    began, rng, done = time.monotonic(), random.Random(options.seed), Counter()
+    with load.submitting():
+        for number, fault in enumerate(faults.shuffled(options.faults, rng), 1):
+            load.allow_one()
+            time.sleep(rng.uniform(0, 4))
             print(f"{number:3} {time.monotonic() - began:5.0f} s  {fault.__name__}", flush=True)
-            fault(cluster, stream, random.Random(chance.random()))
+            fault(cluster, load, random.Random(rng.random()))
             done[fault.__name__] += 1
-    checks.settle()
-    errors, resumed = checks.resume_the_failed(stream)
-    print(f"Faults: {dict(done)}", f"Errors, each resumed: {dict(errors)}", checks.tally(stream), sep="\n")
-    problems = [*checks.unclear(errors), *checks.endings(stream, resumed), *checks.figures(undisturbed)]
-    return [*problems, *checks.uploads(stream), *checks.stray_processes(cluster), *checks.stray_files(cluster)]
+    checks.wait_for_jobs()
+    errors, resumed = checks.resume_failed_jobs(load)
+    print(f"Faults: {dict(done)}", f"Errors, each resumed: {dict(errors)}", checks.summary(load), sep="\n")
+    problems = [
+        *checks.unclear_errors(errors),
+        *checks.wrong_endings(load, resumed),
+        *checks.wrong_results(undisturbed),
+    ]
+    return [*problems, *checks.damaged_uploads(load), *checks.stray_processes(cluster), *checks.stray_files(cluster)]
 
 
 if __name__ == "__main__":

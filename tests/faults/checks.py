@@ -1,4 +1,4 @@
-"""What must hold once the faults are over. Each check yields what is wrong."""
+"""The checks that run after the last fault. Each yields a message for every problem that it finds."""
 
 import csv
 import hashlib
@@ -23,20 +23,25 @@ from webapp.jobs.models import ACTIVE, Job, LogLine, State
 from webapp.registry.models import ModelVersion
 from webapp.stores.folder import Folder
 from webapp.synthetic.models import Generator
-from webapp.tus.chores import clear_abandoned_uploads
 from webapp.tus.models import Upload
+from webapp.tus.tasks import clear_abandoned_uploads
 from workers import attempt, crashes, leftovers
 
 ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 TIMING = re.compile(r'(?<=ms_per_frame": )[^,}]+')  # of an evaluation
-CLEAR = (attempt.DISK_FULL, crashes.KEPT_CRASHING, crashes.explain("", crashes.OUTAGE), "The system killed the job")
+CLEAR_ERRORS = (
+    attempt.DISK_FULL,
+    crashes.KEPT_CRASHING,
+    crashes.error_message("", crashes.EXIT_OUTAGE),
+    "The system killed the job",
+)
 EXPECTED_REFUSALS = {"no answer", 503, 507}
-SETTLING_S = 1800
-NO_WAIT = timedelta(seconds=-5)
+JOBS_TIMEOUT_S = 1800
+NO_GRACE = timedelta(seconds=-5)
 
 
 def record_endings():
-    """The database itself notes each time that a job ends, or is taken up again after it had."""
+    """Install a trigger that records each time that a job ends, or is resumed after it ended."""
     with connection.cursor() as cursor:
         cursor.execute("""
             CREATE TABLE endings (step serial, job uuid, state text);
@@ -47,85 +52,87 @@ def record_endings():
         """)
 
 
-def settle():
-    deadline = time.monotonic() + SETTLING_S
+def wait_for_jobs():
+    deadline = time.monotonic() + JOBS_TIMEOUT_S
     while Job.objects.filter(state__in=ACTIVE).exists() or Job.objects.exclude(assists=None).exists():
         assert time.monotonic() < deadline, "some jobs never ended"
         time.sleep(1)
 
 
-def resume_the_failed(stream):
-    """As their errors advise. They must then succeed, with the figures of an undisturbed run."""
-    failed = list(Job.objects.filter(state=State.FAILED).exclude(pk__in=stream.crashing))
+def resume_failed_jobs(load):
+    """Resume the failed jobs and wait for them. Return the count of each error message, and the jobs' ids."""
+    failed = list(Job.objects.filter(state=State.FAILED).exclude(pk__in=load.crashing))
     for job in failed:
-        stream.resume(job)
-    settle()
+        load.resume(job)
+    wait_for_jobs()
     return Counter(job.error for job in failed), {job.pk for job in failed}
 
 
-def tally(stream):
+def summary(load):
     again = Counter(line.text for line in LogLine.objects.filter(text__endswith="Queued again."))
     return (
         f"Jobs: {dict(Counter(Job.objects.values_list('kind', flat=True)))}, {Job.objects.count()} in all, "
-        f"{Job.objects.filter(attempt__gt=1).exclude(pk__in=stream.crashing).count()} of them disturbed, "
-        f"beside {len(stream.crashing)} that always crash\nAttempts cut short: {dict(again)}\n"
-        f"Uploads accepted: {len(stream.cases) + len(stream.datasets)}. Requests refused: {dict(stream.refused)}"
+        f"{Job.objects.filter(attempt__gt=1).exclude(pk__in=load.crashing).count()} of them disturbed, "
+        f"beside {len(load.crashing)} that always crash\nInterrupted attempts: {dict(again)}\n"
+        f"Uploads accepted: {len(load.cases) + len(load.datasets)}. Requests refused: {dict(load.refused)}"
     )
 
 
-def unclear(errors):
-    return [f"an error that misleads: {error}" for error in errors if not error.startswith(CLEAR)]
+def unclear_errors(errors):
+    return [f"a misleading error: {error}" for error in errors if not error.startswith(CLEAR_ERRORS)]
 
 
-def endings(stream, resumed):
+def wrong_endings(load, resumed):
     steps = defaultdict(list)
     with connection.cursor() as cursor:
         cursor.execute("SELECT job, state FROM endings ORDER BY step")
         for pk, state in cursor:
             steps[pk].append(state)
     jobs = list(Job.objects.all())
-    for pk in stream.jobs - {str(job.pk) for job in jobs}:
+    for pk in load.jobs - {str(job.pk) for job in jobs}:
         yield f"job {pk} was accepted, and is gone"
     for job in jobs:
-        once = ["failed"] if job.pk in stream.crashing else ["failed", "queued"] * (job.pk in resumed) + ["succeeded"]
-        if steps[job.pk] != once:
+        expected = ["failed"] if job.pk in load.crashing else ["failed", "queued"] * (job.pk in resumed) + ["succeeded"]
+        if steps[job.pk] != expected:
             yield f"{job.kind} job {job.pk} ended as {steps[job.pk]}: {job.error}"
-        if job.pk in stream.crashing and (job.attempt > 2 * crashes.MOST_CRASHES or not job.error.startswith(CLEAR)):
+        if job.pk in load.crashing and (
+            job.attempt > 2 * crashes.MAX_CRASHES or not job.error.startswith(CLEAR_ERRORS)
+        ):
             yield f"job {job.pk}, which always crashes, took {job.attempt} attempts: {job.error}"
     named = {match[0] for job in jobs for match in ID.finditer(json.dumps(job.result))}
     for row in [*Dataset.objects.exclude(file_name="frames.zip"), *Generator.objects.all()]:
         if str(row.pk) not in named:
-            yield f"{row._meta.verbose_name} {row.pk} was made by no job's one ending"
-    if surprises := stream.refused.keys() - EXPECTED_REFUSALS:
-        yield f"requests were answered with {surprises}"
+            yield f"{row._meta.verbose_name} {row.pk} is not in any job's result"
+    if unexpected := load.refused.keys() - EXPECTED_REFUSALS:
+        yield f"requests were answered with {unexpected}"
 
 
-def figures_so_far():
+def collect_results():
     known = defaultdict(list)
     for job in Job.objects.filter(state=State.SUCCEEDED):
-        known[job.kind].append(_figures(job))
+        known[job.kind].append(_fingerprint(job))
     return known
 
 
-def figures(undisturbed):
+def wrong_results(undisturbed):
     for job in Job.objects.filter(state=State.SUCCEEDED):
-        if (found := _figures(job)) not in undisturbed[job.kind]:
+        if (found := _fingerprint(job)) not in undisturbed[job.kind]:
             differences = (
                 [name for name in found | each if found.get(name) != each.get(name)] for each in undisturbed[job.kind]
             )
             yield f"{job.kind} job {job.pk}, of {job.attempt} attempts, differs in {min(differences, key=len)}"
 
 
-def uploads(stream):
-    for pk, content in stream.cases.items():
+def damaged_uploads(load):
+    for pk, content in load.cases.items():
         if [storage.read(part.path) for part in Part.objects.filter(case=pk)] != [content]:
             yield f"case {pk} is not what was uploaded"
-    for pk, content in stream.datasets.items():
+    for pk, content in load.datasets.items():
         if storage.read(Dataset.objects.get(pk=pk).archive) != content:
             yield f"dataset {pk} is not what was uploaded"
-    for case in Case.objects.exclude(pk__in=stream.cases):  # whose answer was lost
-        if not case.job or storage.read(case.parts.get().path) not in stream.sent:
-            yield f"case {case.pk} is half made"
+    for case in Case.objects.exclude(pk__in=load.cases):  # the response to its upload was lost
+        if not case.job or storage.read(case.parts.get().path) not in load.sent:
+            yield f"case {case.pk} is incomplete"
 
 
 def stray_processes(cluster):
@@ -143,10 +150,10 @@ def stray_processes(cluster):
 
 
 def stray_files(cluster):
-    """After the chores, which are told not to wait the day that they give to whatever may still be under way."""
+    """Run the cleanup tasks without their grace period, then report missing and stray files."""
     tempfile.tempdir = str(cluster.scratch)
-    storage.sweep(NO_WAIT)
-    leftovers.tidy_for_the_dead(NO_WAIT)
+    storage.sweep(NO_GRACE)
+    leftovers.clean_up_abandoned_attempts(NO_GRACE)
     clear_abandoned_uploads()
     stored, needed = {file.path for file in storage.walk(settings.FILES_DIR)}, inventory.needs().keys()
     for path in needed - stored:
@@ -160,8 +167,8 @@ def stray_files(cluster):
         yield f"a stray scratch file: {file.path}"
 
 
-def _figures(job):
-    """Its result, and the content of its tables and videos and of all that it added to the site."""
+def _fingerprint(job):
+    """Return a job's result and the contents of its files, datasets and models, without ids and timings."""
     result = {name: value for name, value in (job.result or {}).items() if name != "version"}
     found = {"result": ID.sub("ID", TIMING.sub("", json.dumps(result, sort_keys=True)))}
     for name, path in job.files.items():

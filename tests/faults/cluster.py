@@ -14,7 +14,7 @@ from tests import services
 from tests.trocar.served import TROCAR, until
 from trocar.data_folder import open_site
 
-SILENCE_S = 10  # in place of a minute; also the broker's visibility timeout
+SILENCE_S = 10  # instead of a minute; also the broker's visibility timeout
 DISK_BYTES = 2**29
 MARK = "TROCAR_FAULT_RUN"  # in the environment of every process that the cluster has started
 
@@ -62,7 +62,7 @@ class Cluster:
             return http.get(f"{self.url}/healthz", timeout=30).ok
 
     def processes(self):
-        """All that it has started and that live, whoever their parent now is."""
+        """Return every live process that the cluster started, including orphans."""
         found = psutil.process_iter(["environ"])
         return [process for process in found if (process.info["environ"] or {}).get(MARK) == self._mark]
 
@@ -86,8 +86,8 @@ def small_disk(folder):
 
 
 @contextmanager
-def cluster_of(workers, s3):
-    """This process joins it, to look at its rows and files."""
+def run_cluster(workers, s3):
+    """Run a cluster during the block, and set up Django in this process so that it can read the rows and files."""
     for name in [name for name in os.environ if name.startswith("TROCAR_")]:
         del os.environ[name]
     with ExitStack() as stack:

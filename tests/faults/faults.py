@@ -1,4 +1,4 @@
-"""Each breaks one thing, and returns once that thing is back. Jobs may still be recovering when the next strikes."""
+"""The faults. Each breaks one thing and returns once it works again, while jobs may still be recovering."""
 
 import errno
 import os
@@ -17,69 +17,69 @@ from webapp.jobs.models import Job, State
 from workers import lifecycle
 
 
-def deal(number, chance):
-    """Every fault once, in a random order, and so on."""
-    return islice(chain.from_iterable(chance.sample(FAULTS, len(FAULTS)) for _ in count()), number)
+def shuffled(number, rng):
+    """Return `number` faults, in rounds that each have every fault once, in random order."""
+    return islice(chain.from_iterable(rng.sample(FAULTS, len(FAULTS)) for _ in count()), number)
 
 
-def kill_a_job(cluster, stream, chance):
-    _, process, _ = _catch_a_job(cluster, stream, chance)
+def kill_a_job(cluster, load, rng):
+    _, process, _ = _suspend_a_job(cluster, load, rng)
     process.kill()
 
 
-def kill_a_worker(cluster, stream, chance):
-    worker, process, _ = _catch_a_job(cluster, stream, chance)
+def kill_a_worker(cluster, load, rng):
+    worker, process, _ = _suspend_a_job(cluster, load, rng)
     process.resume()
-    _kill(worker, with_children=chance.random() < 0.5)
+    _kill(worker, with_children=rng.random() < 0.5)
 
 
-def kill_the_site(cluster, stream, chance):
-    stream.start_an_upload()
-    time.sleep(chance.uniform(0, 1.2))
-    _kill(cluster.site, with_children=chance.random() < 0.5)
+def kill_the_site(cluster, load, rng):
+    load.start_an_upload()
+    time.sleep(rng.uniform(0, 1.2))
+    _kill(cluster.site, with_children=rng.random() < 0.5)
     until(cluster.site_answers)
 
 
-def freeze_a_worker(cluster, stream, chance):
-    """If only the worker's own process is frozen, its job works on, and may even end."""
-    worker, process, job = _catch_a_job(cluster, stream, chance)
-    frozen = [worker.process, *(worker.children() if chance.random() < 0.7 else ())]
+def freeze_a_worker(cluster, load, rng):
+    """Suspend a worker until its job is given up. If its children are not suspended, the job may even finish."""
+    worker, process, job = _suspend_a_job(cluster, load, rng)
+    frozen = [worker.process, *(worker.children() if rng.random() < 0.7 else ())]
     process.resume()
     _signal(frozen, signal.SIGSTOP)
-    deadline = time.monotonic() + 3 * SILENCE_S  # one that was frozen as it published holds its row
-    until(lambda: not lifecycle.owned(job).exists() or time.monotonic() > deadline)
-    time.sleep(chance.uniform(0, 6))
+    deadline = time.monotonic() + 3 * SILENCE_S  # a job that was frozen while publishing keeps its row locked
+    until(lambda: not lifecycle.current_attempt(job).exists() or time.monotonic() > deadline)
+    time.sleep(rng.uniform(0, 6))
     _signal(frozen, signal.SIGCONT)
 
 
-def restart_redis(cluster, stream, chance):
+def restart_redis(cluster, load, rng):
     cluster.redis.stop()
-    time.sleep(chance.uniform(0, 3))
+    time.sleep(rng.uniform(0, 3))
     cluster.redis.start()
 
 
-def empty_redis(cluster, stream, chance):
+def empty_redis(cluster, load, rng):
     cluster.redis.client.flushall()
 
 
-def restart_postgres(cluster, stream, chance):
-    _catch_a_job(cluster, stream, chance)[1].resume()
-    stream.start_an_upload()
-    time.sleep(chance.uniform(0, 1.2))
-    cluster.postgres.stop(chance.choice([signal.SIGINT, signal.SIGQUIT]))
-    time.sleep(chance.choice([0, 1, 3, 1.2 * SILENCE_S]))
+def restart_postgres(cluster, load, rng):
+    _suspend_a_job(cluster, load, rng)[1].resume()
+    load.start_an_upload()
+    time.sleep(rng.uniform(0, 1.2))
+    cluster.postgres.stop(rng.choice([signal.SIGINT, signal.SIGQUIT]))
+    time.sleep(rng.choice([0, 1, 3, 1.2 * SILENCE_S]))
     cluster.postgres.start()
     db.connection.close()
 
 
-def fill_the_disk(cluster, stream, chance):
-    assert shutil.disk_usage(cluster.disk).total == DISK_BYTES, "only ever the script's own file system"
-    _catch_a_job(cluster, stream, chance)[1].resume()
-    stream.start_an_upload()
-    time.sleep(chance.uniform(0, 1.2))
-    deadline = time.monotonic() + chance.uniform(2, 8)
+def fill_the_disk(cluster, load, rng):
+    assert shutil.disk_usage(cluster.disk).total == DISK_BYTES, "this is not the script's own file system"
+    _suspend_a_job(cluster, load, rng)[1].resume()
+    load.start_an_upload()
+    time.sleep(rng.uniform(0, 1.2))
+    deadline = time.monotonic() + rng.uniform(2, 8)
     with (cluster.disk / "filling").open("wb") as file:
-        while time.monotonic() < deadline:  # and takes whatever room is freed meanwhile
+        while time.monotonic() < deadline:  # also take any space that is freed meanwhile
             try:
                 if free := shutil.disk_usage(cluster.disk).free:
                     os.posix_fallocate(file.fileno(), os.fstat(file.fileno()).st_size, free)
@@ -89,17 +89,17 @@ def fill_the_disk(cluster, stream, chance):
     (cluster.disk / "filling").unlink()
 
 
-def outlast_the_visibility_timeout(cluster, stream, chance):
-    _, process, job = _catch_a_job(cluster, stream, chance)
+def outlast_the_visibility_timeout(cluster, load, rng):
+    _, process, job = _suspend_a_job(cluster, load, rng)
     time.sleep(1.3 * SILENCE_S)
     if now := Job.objects.filter(pk=job.pk).first():
         assert now.attempt == job.attempt, "a slow job was given out again"
-    until(lambda: not cluster.redis.client.hlen("unacked"))  # all that Redis would ever deliver again
+    until(lambda: not cluster.redis.client.hlen("unacked"))  # the messages that Redis would redeliver
     _signal([process], signal.SIGCONT)
 
 
-def submit_a_job_that_crashes(cluster, stream, chance):
-    stream.submit_one_that_crashes()
+def submit_a_job_that_crashes(cluster, load, rng):
+    load.submit_one_that_crashes()
 
 
 FAULTS = [
@@ -108,34 +108,34 @@ FAULTS = [
 ]
 
 
-def _catch_a_job(cluster, stream, chance):
-    """A worker, a job's process that it has, and that job. The process is stopped, so that it cannot end first."""
+def _suspend_a_job(cluster, load, rng):
+    """Suspend a running job's process, so that it cannot end before the fault. Return its worker, it, and the job."""
 
-    def catch():
-        running = {str(job.pk): job for job in Job.objects.filter(state=State.RUNNING).exclude(pk__in=stream.crashing)}
-        for worker in chance.sample(cluster.workers, len(cluster.workers)):
-            for process in chance.sample(children := worker.process.children(), len(children)):
+    def try_suspend():
+        running = {str(job.pk): job for job in Job.objects.filter(state=State.RUNNING).exclude(pk__in=load.crashing)}
+        for worker in rng.sample(cluster.workers, len(cluster.workers)):
+            for process in rng.sample(children := worker.process.children(), len(children)):
                 with suppress(psutil.NoSuchProcess, ValueError):
                     *_, pk, attempt = process.cmdline()
                     if (job := running.get(pk)) and str(job.attempt) == attempt:
-                        if process.cpu_times().user < earliest:
+                        if process.cpu_times().user < min_cpu_s:
                             return None
                         process.suspend()
                         return worker, process, job
-        stream.allow_one(only_if_idle=True)
+        load.allow_one(only_if_idle=True)
         return None
 
     for _ in range(30):
-        earliest = chance.uniform(0, 3)  # seconds of its work, of which the first go on starting Python
+        min_cpu_s = rng.uniform(0, 3)  # in CPU seconds, including Python's start
         for _ in range(100):
-            if caught := catch():
-                return caught
+            if found := try_suspend():
+                return found
             time.sleep(0.2)
     raise TimeoutError("no job runs")
 
 
 def _kill(member, with_children):
-    """With its children, as a container is. Without, they must end by themselves."""
+    """Kill and restart the site or a worker. Children that are not killed with it must end by themselves."""
     children = member.children()
     _signal([member.process, *(children if with_children else ())], signal.SIGKILL)
     member.process.wait()

@@ -1,4 +1,4 @@
-"""A stream of tiny jobs of every kind, sent over HTTP as a script would send them."""
+"""A workload of tiny jobs of every kind, sent over HTTP as a script would send them."""
 
 import threading
 import time
@@ -11,7 +11,7 @@ import requests
 from django import db
 
 from ml.analysis.plan import STRETCH_S
-from tests.faults.checks import settle
+from tests.faults.checks import wait_for_jobs
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.sim2real.material import TINY
 from tests.trocar.served import until
@@ -21,8 +21,8 @@ from webapp.accounts.tokens import issue
 from webapp.jobs import services
 from webapp.jobs.models import ACTIVE, Job, Kind, State
 
-MOST_ACTIVE = 3
-CHUNKS = 8
+MAX_ACTIVE_JOBS = 3
+UPLOAD_CHUNKS = 8
 TUS = {"Tus-Resumable": "1.0.0", "Content-Type": "application/offset+octet-stream"}
 RENDERS = {"count": 4, "width": 160, "height": 128}
 SEGMENTER = """
@@ -34,9 +34,9 @@ training = { steps = 12, batch = 2, checks = 4, keep = "last" }
 """
 
 
-class Stream:
-    def __init__(self, cluster, chance, light):
-        self._url, self._chance, folder = f"{cluster.url}/api/v1", chance, cluster.folder
+class Workload:
+    def __init__(self, cluster, rng, light):
+        self._url, self._rng, folder = f"{cluster.url}/api/v1", rng, cluster.folder
         self.user = add_user("ada", "theatre", role="admin")
         self._headers = {"Authorization": f"Token {issue(self.user, 'Tests')[1]}"}
         self._short = recording(folder / "short.mp4", seconds=4, bleeds_from=0.5).read_bytes()
@@ -57,17 +57,17 @@ class Stream:
     def run_each_once(self):
         for steps in self._rounds:
             jobs = {step.__name__: step() for step in steps}
-            settle()
+            wait_for_jobs()
             self._first |= {name: Job.objects.get(pk=pk) for name, pk in jobs.items()}
             errors = list(Job.objects.exclude(error=None).values_list("kind", "error"))
             assert not errors, errors
         missing = set(Kind) - {Kind.ASSISTANCE} - {job.kind for job in self._first.values()}
-        assert self._light or not missing, f"the stream has no job of the kinds {missing}"
+        assert self._light or not missing, f"the workload has no job of the kinds {missing}"
 
     @contextmanager
-    def flowing(self):
-        def flow():
-            for step in chain.from_iterable(self._chance.sample(self._steps, len(self._steps)) for _ in count()):
+    def submitting(self):
+        def submit_jobs():
+            for step in chain.from_iterable(self._rng.sample(self._steps, len(self._steps)) for _ in count()):
                 self._allowed.wait()
                 if ended.is_set():
                     return
@@ -75,7 +75,7 @@ class Stream:
                 self._allowed.clear()
 
         ended = threading.Event()
-        (thread := threading.Thread(target=flow, daemon=True)).start()
+        (thread := threading.Thread(target=submit_jobs, daemon=True)).start()
         yield
         ended.set()
         while thread.is_alive():
@@ -85,12 +85,13 @@ class Stream:
             upload.join()
 
     def allow_one(self, only_if_idle=False):
+        """Let the background thread submit one job, unless too many are active."""
         active = Job.objects.filter(state__in=ACTIVE).exclude(pk__in=self.crashing)
-        if active.count() < (1 if only_if_idle else MOST_ACTIVE):
+        if active.count() < (1 if only_if_idle else MAX_ACTIVE_JOBS):
             self._allowed.set()
 
     def start_an_upload(self):
-        step = self.case if len(self._uploads) % 2 else lambda: self._by_tus(self._short)
+        step = self.case if len(self._uploads) % 2 else lambda: self._upload_with_tus(self._short)
         self._uploads.append(threading.Thread(target=self._try, args=[step], daemon=True))
         self._uploads[-1].start()
 
@@ -102,15 +103,15 @@ class Stream:
 
     def case(self):
         form = {"files": {"video": ("short.mp4", self._short)}, "data": {"model": self._model}}
-        return self._accepted(self.cases, self._post("cases", slowly=True, **form), self._short)
+        return self._record_upload(self.cases, self._post("cases", slowly=True, **form), self._short)
 
     def long_case(self):
-        """Of two stretches, so that the other worker assists."""
-        return self._by_tus(self._long)
+        """Upload a case of two chunks, so that the other worker assists."""
+        return self._upload_with_tus(self._long)
 
     def dataset(self):
-        made = self._post("datasets", slowly=True, files={"archive": ("frames.zip", self._zip)})
-        return self._accepted(self.datasets, made, self._zip)
+        created = self._post("datasets", slowly=True, files={"archive": ("frames.zip", self._zip)})
+        return self._record_upload(self.datasets, created, self._zip)
 
     def export(self):
         return self._job(f"datasets/{self._labelled[0]}/exports", format="coco")
@@ -158,32 +159,34 @@ class Stream:
         return {"datasets": self._labelled, "model": self._model}
 
     def _analysed_case(self, use):
-        """A new one each time: to ask again of the same case gives the same job, or other frames."""
+        """Return an analysed case not yet used for `use`. A second request would give the same job or other frames."""
         done = Job.objects.filter(kind=Kind.ANALYSIS, state=State.SUCCEEDED, result__duration_s__lt=STRETCH_S)
         case = done.exclude(case__in=self._used[use]).values_list("case", flat=True).first()
         self._used[use] |= {case} - {None}
         return case and str(case)
 
-    def _by_tus(self, content):
-        about = {"Upload-Length": str(len(content)), "Upload-Metadata": f"filename {b64encode(b'a.mp4').decode()}"}
-        url = self._send("POST", f"{self._url}/uploads/", TUS | about).headers["Location"]
+    def _upload_with_tus(self, content):
+        metadata = {"Upload-Length": str(len(content)), "Upload-Metadata": f"filename {b64encode(b'a.mp4').decode()}"}
+        url = self._send("POST", f"{self._url}/uploads/", TUS | metadata).headers["Location"]
         path = f"{self._url}/uploads/{(pk := url.rstrip('/').rpartition('/')[2])}/"
 
-        def goes_on():
+        def send_next_chunk():
             with suppress(requests.RequestException):
                 if (offset := int(self._send("HEAD", path, TUS).headers["Upload-Offset"])) == len(content):
                     return True
-                chunk = content[offset : offset + len(content) // CHUNKS + 1]
+                chunk = content[offset : offset + len(content) // UPLOAD_CHUNKS + 1]
                 self._send("PATCH", path, TUS | {"Upload-Offset": str(offset)}, data=chunk)
             return False
 
-        until(goes_on)
-        return self._accepted(self.cases, self._post("cases", json={"uploads": [pk], "model": [self._model]}), content)
+        until(send_next_chunk)
+        return self._record_upload(
+            self.cases, self._post("cases", json={"uploads": [pk], "model": [self._model]}), content
+        )
 
-    def _accepted(self, uploads, made, content):
-        uploads[made["id"]] = content
-        self.jobs.add(made["job"]["id"])
-        return made["job"]["id"]
+    def _record_upload(self, uploads, created, content):
+        uploads[created["id"]] = content
+        self.jobs.add(created["job"]["id"])
+        return created["job"]["id"]
 
     def _job(self, path, **body):
         self.jobs.add(pk := self._post(path, json=body)["id"])
@@ -204,7 +207,7 @@ class Stream:
         return answer
 
     def _try(self, step):
-        """A request that fails is not sent again. If it took effect even so, its job is checked like any other."""
+        """Run a step and count its failure, without retrying. If it took effect anyway, its job is checked as usual."""
         try:
             step()
         except requests.HTTPError as error:
@@ -215,7 +218,7 @@ class Stream:
 
 
 def _trickle(body):
-    """Over most of a second, so that a fault can fall within it."""
-    for start in range(0, len(body), step := len(body) // CHUNKS + 1):
+    """Yield a request body over most of a second, so that a fault can interrupt it."""
+    for start in range(0, len(body), step := len(body) // UPLOAD_CHUNKS + 1):
         time.sleep(0.1)
         yield body[start : start + step]

@@ -13,10 +13,11 @@ import requests
 from tests.services import free_ports
 
 TROCAR = [sys.executable, "-m", "trocar"]
-PATIENCE_S = 600  # a training runs at a low priority, and so crawls on a busy machine
+PATIENCE_S = 600  # a training runs at a low priority, so it is very slow on a busy machine
 
 
 def until(check):
+    """Poll until `check` returns a true value, and return that value."""
     deadline = time.monotonic() + PATIENCE_S
     while not (found := check()):
         assert time.monotonic() < deadline, "it never happened"
@@ -25,11 +26,11 @@ def until(check):
 
 
 def gone(processes):
-    def lives(process):
+    def is_alive(process):
         with suppress(psutil.NoSuchProcess):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
-    return not any(map(lives, processes))
+    return not any(map(is_alive, processes))
 
 
 class Served:
@@ -44,38 +45,38 @@ class Served:
         with self.log.open("a") as log:
             command = [*TROCAR, "serve", "--port", str(self.port), "--data", self.data]
             self.process = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        until(self._answers)
+        until(self.answers)
         return self
 
     def __exit__(self, *error):
         self.stop(signal.SIGINT)
 
-    def _answers(self):
+    def answers(self):
         assert self.process.poll() is None, self.log.read_text()
         with suppress(requests.ConnectionError):
             return self.url in self.log.read_text() and self.http.get(f"{self.url}/healthz").ok
 
-    def stop(self, how):
-        """Signals the first process alone, and waits for all that it started."""
+    def stop(self, signal_number):
+        """Send a signal to the main process only, and wait for it and all its descendants."""
         if self.process.poll() is None:
-            family = self.process.children(recursive=True)
-            self.process.send_signal(how)
+            descendants = self.process.children(recursive=True)
+            self.process.send_signal(signal_number)
             self.process.wait(PATIENCE_S)
-            until(lambda: gone(family))
+            until(lambda: gone(descendants))
 
-    def freeze(self, job):
-        """Holds a job's process where it is, so that it cannot end before the test has acted."""
+    def freeze(self, job, worker=None):
+        """Suspend a job's process, so that the job cannot end before the test has acted, and return the process."""
 
-        def its_process():
-            for process in self.process.children(recursive=True):
+        def find_process():
+            for process in (worker or self.process).children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
                     if job["id"] in process.cmdline():
                         return process
             return None
 
-        process = until(its_process)
+        process = until(find_process)
         with closing(sqlite3.connect(self.data / "state" / "trocar.sqlite3", timeout=PATIENCE_S)) as database:
-            database.execute("BEGIN IMMEDIATE")  # frozen within a write of its own, it would hold up the whole site
+            database.execute("BEGIN IMMEDIATE")  # a process suspended during a write would block the whole site
             process.suspend()
             until(lambda: process.status() == psutil.STATUS_STOPPED)
         return process

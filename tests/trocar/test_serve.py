@@ -132,5 +132,5 @@ def test_a_killed_site_leaves_no_process_and_its_job_is_taken_up_again(tmp_path)
 
 
 def test_neither_the_site_nor_the_worker_nor_an_analysis_imports_torch():
-    modules = "webapp.wsgi, webapp.urls, workers.app, workers.runner, workers.attempt, workers.kinds.analysis"
+    modules = "webapp.wsgi, webapp.urls, workers.tasks, workers.attempt, workers.kinds.analysis"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)

@@ -18,8 +18,7 @@ from tests.webapp.material import recording
 from webapp import storage
 from webapp.analyses import forms, table
 from webapp.audit.models import Entry
-from webapp.cases import chores
-from webapp.cases.models import Case, Part, Thumbnail
+from webapp.cases.models import Case
 from webapp.jobs.models import Job
 from webapp.registry.models import ModelVersion
 
@@ -197,20 +196,6 @@ def test_a_thumbnail_is_never_from_outside_the_body(member, clip, tmp_path):
     red, green, _ = picture(member, mixed).mean(axis=(0, 1))
     assert red > 1.3 * green
     assert picture(member, outside) is picture(member, bench) is None
-
-
-def test_cases_of_the_first_release_get_checksums_and_thumbnails(member, clip):
-    case, lost = member.case(clip), member.case(clip, quick="true")
-    work()
-    new = picture(member, case)
-    Part.objects.update(sha256=None)
-    Thumbnail.objects.all().delete()
-    storage.remove(Case.objects.get(pk=lost["id"]).folder)
-    storage.remove(Job.objects.get(case=lost["id"]).folder)
-    chores.hash_parts(), chores.take_thumbnails()
-    assert member.read(f"cases/{case['id']}")["parts"] == case["parts"]
-    assert np.array_equal(picture(member, case), new)
-    assert (picture(member, lost), Thumbnail.objects.count()) == (None, 2)
 
 
 @pytest.mark.parametrize("url", ["/", "/?search=jane&tag=a&ordering=-duration", "/api/v1/cases/", "/api/v1/jobs/"])

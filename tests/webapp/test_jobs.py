@@ -5,7 +5,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from webapp.jobs import chores, services
+from webapp.jobs import services, tasks
 from webapp.jobs.models import QUEUES, Kind, Worker
 from workers import lifecycle, presence
 
@@ -63,7 +63,7 @@ def test_the_admin_of_the_site_sees_each_worker_and_what_it_runs(admin, member):
     for name, hours in (("silent", 1), ("long gone", 25)):
         presence.show(name, ["training"])
         Worker.objects.filter(name=name).update(last_seen=timezone.now() - timedelta(hours=hours))
-    chores.forget_workers()
+    tasks.delete_dead_workers()
     job = services.submit(member.user, Kind.ANALYSIS, {})
     lifecycle.claim("analysis", "busy")
     listed, queries = workers()

@@ -15,7 +15,7 @@ from tests.webapp.test_case_list import exported, names
 from tests.webapp.test_reviews import Desk, bleed, case, desk  # noqa: F401
 from webapp import storage
 from webapp.jobs.models import Job
-from webapp.reviews import chores, findings, stored
+from webapp.reviews import findings, stored, tasks
 from webapp.reviews.models import Findings, Review
 
 # ruff: noqa: F811
@@ -181,7 +181,7 @@ def test_the_earlier_detector_clears_no_case_and_a_new_analysis_really_runs(memb
         return [(one["finding"], one["bleeding_s"], one["earlier_detector"]) for one in member.read("cases")["results"]]
 
     assert listed() == [("earlier_detector", 0, True), ("bleeding", 3, True)] and names(member, "finding=none") == []
-    chores.update_stale_findings()
+    tasks.update_stale_findings()
     assert listed()[1] == ("bleeding", 3, True) and not Findings.objects.filter(stale=True)
     member.force_login(member.user)
     assert "2 cases were analysed by the earlier detector" in member.get("/").text

@@ -19,8 +19,8 @@ from webapp import storage
 from webapp.analyses import services as cases
 from webapp.cases.models import Case
 from webapp.tus import digests, room, services
-from webapp.tus.chores import clear_abandoned_uploads
 from webapp.tus.models import KEPT, Upload, folder
+from webapp.tus.tasks import clear_abandoned_uploads
 
 CONTENT = random.Random(0).randbytes(1000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

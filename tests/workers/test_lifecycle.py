@@ -1,6 +1,7 @@
 import errno
 from datetime import timedelta
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from django.conf import settings
@@ -11,9 +12,10 @@ from webapp import storage
 from webapp.errors import Conflict
 from webapp.jobs import services
 from webapp.jobs.models import Job, Kind
-from workers import attempt, leftovers, lifecycle, outages
+from workers import attempt, leftovers, lifecycle, outages, tasks
 from workers.kinds import analysis
-from workers.runner import Runner
+
+pytestmark = pytest.mark.usefixtures("submitted")
 
 
 def submit(client, kind=Kind.ANALYSIS):
@@ -24,11 +26,10 @@ def row(job):
     return Job.objects.get(pk=job.pk)
 
 
-def fall_silent():
+def expire_heartbeats():
     Job.objects.exclude(heartbeat_at=None).update(heartbeat_at=timezone.now() - 2 * settings.SILENCE)
-    sweeper = Runner("sweeper", ["analysis"])
-    sweeper._can_judge_silence = lambda: True
-    sweeper.sweep()
+    with patch.object(tasks, "_can_trust_heartbeats", lambda: True):
+        tasks.sweep()
 
 
 def finish(job, text):
@@ -37,7 +38,7 @@ def finish(job, text):
     leftovers.tidy(job)
 
 
-def stored(folder):
+def stored_files(folder):
     return [file.path for file in storage.walk(folder)]
 
 
@@ -57,70 +58,68 @@ def test_fifty_videos_do_not_starve_the_one_of_a_team_that_is_busy_in_another_qu
 
 
 def test_two_workers_that_see_one_job_do_not_both_get_it(member, monkeypatch):
-    seen = iter([row(job := submit(member)), row(job), None])
-    monkeypatch.setattr(lifecycle, "next_job", lambda queue: next(seen))
+    candidates = iter([row(job := submit(member)), row(job), None])
+    monkeypatch.setattr(lifecycle, "next_job", lambda queue: next(candidates))
     assert [lifecycle.claim("analysis", name) for name in "ab"] == [job, None]
 
 
 def test_a_worker_that_was_presumed_dead_cannot_touch_its_successor(member):
     job = submit(member)
     dead = lifecycle.claim("analysis", "a")
-    fall_silent()
+    expire_heartbeats()
     successor = lifecycle.claim("analysis", "b")
-    assert not lifecycle.beat(dead) and lifecycle.beat(successor)
+    assert not lifecycle.send_heartbeat(dead) and lifecycle.send_heartbeat(successor)
     lifecycle.fail(dead, "late")
     finish(dead, "dead")
     assert row(job).state == "running"
     finish(successor, "successor")
     finish(dead, "dead")
     assert (row(job).result, storage.read(row(job).files["result.txt"])) == ({"by": "successor"}, b"successor")
-    assert stored(job.folder) == [successor.out_folder / "result.txt"]
+    assert stored_files(job.folder) == [successor.out_folder / "result.txt"]
     with pytest.raises(attempt.Superseded):
-        attempt.Reporter(dead)(0.5)
+        attempt.ProgressReporter(dead)(0.5)
 
 
-def test_a_job_that_beats_is_left_alone(member):
+def test_a_job_with_a_fresh_heartbeat_is_left_alone(member):
     submit(member)
     lifecycle.claim("analysis", "a")
-    assert lifecycle.silent() == []
+    assert lifecycle.expired_jobs() == []
 
 
-def test_after_an_outage_the_workers_get_time_to_beat_again(member, monkeypatch):
+def test_after_an_outage_the_workers_get_time_to_send_heartbeats(member, monkeypatch):
     job = submit(member)
     lifecycle.claim("analysis", "a")
     Job.objects.update(heartbeat_at=timezone.now() - 2 * settings.SILENCE)
-    sweeper, states = Runner("sweeper", ["analysis"]), []
-    monkeypatch.setattr("workers.runner.time", SimpleNamespace(time=iter([100, 105, 400, 410, 420]).__next__))
+    states = []
+    monkeypatch.setattr("workers.tasks.time", SimpleNamespace(time=iter([100, 105, 400, 410, 420]).__next__))
     for _ in range(5):
-        sweeper.sweep()
+        tasks.sweep()
         states.append(row(job).state)
     assert states == ["running"] * 4 + ["queued"]
 
 
-def test_a_job_whose_message_was_lost_is_found(member):
-    submit(member)
-    sweeper = Runner("sweeper", ["analysis", "training"])
-    sweeper.wake = (woken := []).append
-    sweeper.sweep()
-    assert woken == ["analysis"]
+def test_a_job_whose_message_was_lost_is_found(member, submitted):
+    job = submit(member)
+    tasks.sweep()
+    assert submitted == [str(job.pk)]
 
 
-@pytest.mark.parametrize("then", ["succeeded", "deleted", "silent"])
-def test_what_a_killed_worker_left_is_removed(member, settings, then):
+@pytest.mark.parametrize("outcome", ["succeeded", "deleted", "silent"])
+def test_what_a_killed_worker_left_is_removed(member, settings, outcome):
     submit(member)
-    leftovers.expect(job := lifecycle.claim("analysis", "a"))
-    if then == "deleted":
+    leftovers.prepare_attempt(job := lifecycle.claim("analysis", "a"))
+    if outcome == "deleted":
         Job.objects.all().delete()
     for path in (checkpoint := job.work_folder / "checkpoint", result := job.out_folder / "result"):
         storage.write(path, b"x")
-    if then == "succeeded":
-        leftovers.tidy_for_the_dead(slowest=timedelta(seconds=-5))
-        assert len(stored(job.folder)) == 2 and leftovers.scratch(job).exists()
+    if outcome == "succeeded":
+        leftovers.clean_up_abandoned_attempts(grace=timedelta(seconds=-5))
+        assert len(stored_files(job.folder)) == 2 and leftovers.temp_folder(job).exists()
         lifecycle.publish(job, ["result"], lambda: None)
-    fall_silent()
-    leftovers.tidy_for_the_dead(slowest=timedelta(seconds=-5))
-    assert stored(settings.FILES_DIR) == {"succeeded": [result], "deleted": [], "silent": [checkpoint]}[then]
-    assert not leftovers.scratch(job).exists()
+    expire_heartbeats()
+    leftovers.clean_up_abandoned_attempts(grace=timedelta(seconds=-5))
+    assert stored_files(settings.FILES_DIR) == {"succeeded": [result], "deleted": [], "silent": [checkpoint]}[outcome]
+    assert not leftovers.temp_folder(job).exists()
 
 
 def test_hours_of_work_outlast_a_restart_of_the_database(member, monkeypatch):
@@ -130,7 +129,7 @@ def test_hours_of_work_outlast_a_restart_of_the_database(member, monkeypatch):
         return {"done": True}
 
     restarts = iter([True, False])
-    monkeypatch.setattr(outages, "AGAIN_AFTER_S", 0)
+    monkeypatch.setattr(outages, "RETRY_INTERVAL_S", 0)
     monkeypatch.setattr(analysis, "run", lambda job, progress: result)
     job = member.finished({"id": submit(member).pk})
     assert (job["result"], job["attempt"]) == ({"done": True}, 1)
@@ -140,7 +139,7 @@ def test_a_job_is_accepted_while_the_broker_is_down(member, monkeypatch):
     def refuse(*args, **kwargs):
         raise ConnectionError
 
-    monkeypatch.setattr("webapp.jobs.broker.celery.send_task", refuse)
+    monkeypatch.setattr("webapp.celery.app.send_task", refuse)
     assert row(submit(member)).state == "queued"
 
 
@@ -149,7 +148,7 @@ def test_cancelling_wins_over_publishing_and_can_be_undone(member):
     running = lifecycle.claim("analysis", "a")
     services.cancel(job)
     finish(running, "too late")
-    fall_silent()
+    expire_heartbeats()
     assert (row(job).state, row(job).files) == ("cancelled", {})
     services.resume(job)
     finish(lifecycle.claim("analysis", "a"), "resumed")
@@ -180,9 +179,9 @@ def test_a_full_disk_fails_the_job_with_advice(member, monkeypatch):
 
 
 @pytest.mark.parametrize(("earlier", "reports"), [(0, [0, 0.1, 0.2, 0.3]), (0.5, [0, 0.4, 0.5, 0.6, 0.7])])
-def test_the_time_left_follows_the_pace_and_not_the_leap_of_a_resumed_job(member, monkeypatch, earlier, reports):
+def test_the_time_left_ignores_the_jump_in_progress_of_a_resumed_job(member, monkeypatch, earlier, reports):
     Job.objects.filter(pk=submit(member).pk).update(progress=earlier)
-    report = attempt.Reporter(job := lifecycle.claim("analysis", "a"))
+    report = attempt.ProgressReporter(job := lifecycle.claim("analysis", "a"))
     monkeypatch.setattr(attempt, "time", SimpleNamespace(monotonic=iter(range(0, 99, 10)).__next__))
     for done in reports:
         report(done)

@@ -22,13 +22,13 @@ def mirror(work, writer):
     return Mirror(work, writer, lambda name: True)
 
 
-def make(work, **files):
+def write_files(work, **files):
     for name, text in files.items():
         (path := work / name.replace("_", "/").replace("DOT", ".")).parent.mkdir(exist_ok=True)
         path.write_text(text)
 
 
-def on_another_machine(work):
+def pull_on_another_machine(work):
     shutil.rmtree(work)
     work.mkdir()
     mirror(work, "other").pull()
@@ -38,30 +38,30 @@ def on_another_machine(work):
 def test_the_latest_checkpoint_arrives_and_scratch_does_not(work):
     first = mirror(work, "first")
     for step in ("1", "22"):
-        make(work, checkpoint=step, DOTscratch_half="x")
+        write_files(work, checkpoint=step, DOTscratch_half="x")
         first.push()
-    assert on_another_machine(work) == {"checkpoint": "22"}
+    assert pull_on_another_machine(work) == {"checkpoint": "22"}
 
 
-def test_a_stretch_that_was_half_uploaded_is_not_taken(work, monkeypatch):
+def test_a_chunk_that_was_half_uploaded_is_not_taken(work, monkeypatch):
     def put(path):
         if path.name == "overlay":
             raise ConnectionError
         real(path)
 
     first, real = mirror(work, "first"), storage.put
-    make(work, one_masks="1")
+    write_files(work, one_masks="1")
     first.push()
-    make(work, two_masks="2", two_overlay="2")
+    write_files(work, two_masks="2", two_overlay="2")
     monkeypatch.setattr(storage, "put", put)
     with pytest.raises(ConnectionError):
         first.push()
-    assert on_another_machine(work) == {"one/masks": "1"}
+    assert pull_on_another_machine(work) == {"one/masks": "1"}
 
 
 def test_a_later_attempt_replaces_what_an_earlier_one_left_here(work):
-    make(work, checkpoint="newer")
+    write_files(work, checkpoint="newer")
     mirror(work, "second").push()
-    make(work, checkpoint="older")
+    write_files(work, checkpoint="older")
     mirror(work, "third").pull(replace=True)
     assert (work / "checkpoint").read_text() == "newer"

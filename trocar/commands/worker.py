@@ -9,7 +9,7 @@ import click
 
 from trocar.data_folder import data_option, load_site, open_site
 
-AGAIN_AFTER_S = 5
+RETRY_INTERVAL_S = 5
 
 
 @click.command("worker")
@@ -23,7 +23,7 @@ AGAIN_AFTER_S = 5
 @click.option(
     "--pulse",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="A file to touch every few seconds while the worker is well, for a health check.",
+    help="A file to touch every few seconds while the worker is healthy, for a health check.",
 )
 @data_option
 def command(queues: tuple[str, ...], pulse: Path | None, data: Path | None) -> None:
@@ -33,17 +33,16 @@ def command(queues: tuple[str, ...], pulse: Path | None, data: Path | None) -> N
     """
     load_site(data)
     from webapp.jobs.models import QUEUES
-    from workers.app import work
-    from workers.runner import Runner
+    from workers import node
 
     if unknown := set(queues) - set(QUEUES):
         raise click.BadParameter(f"{', '.join(unknown)} is not one of {', '.join(QUEUES)}", param_hint="--queue")
-    _open_once_it_answers(data)
-    raise SystemExit(work(Runner(f"{os.getpid()}@{socket.gethostname()}", sorted(set(queues or QUEUES)), pulse)))
+    _wait_for_database(data)
+    raise SystemExit(node.start(f"{os.getpid()}@{socket.gethostname()}", queues or QUEUES, pulse))
 
 
-def _open_once_it_answers(data: Path | None) -> None:
-    """A worker outwaits a database that is away, at its start as at any other time."""
+def _wait_for_database(data: Path | None) -> None:
+    """Open the site, retrying until the database answers."""
     from django.db import connection
 
     while True:
@@ -52,4 +51,4 @@ def _open_once_it_answers(data: Path | None) -> None:
         except click.ClickException as error:
             click.echo(f"Waiting, as {error.message.splitlines()[0]}", err=True)
             connection.close()
-            time.sleep(AGAIN_AFTER_S)
+            time.sleep(RETRY_INTERVAL_S)

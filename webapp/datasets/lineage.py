@@ -7,7 +7,6 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from ml.albums import album
 from webapp import storage
@@ -15,7 +14,7 @@ from webapp.accounts.models import TeamOwned, User
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.models import Dataset, Source
 from webapp.jobs.models import Job, Kind, State
-from webapp.jobs.services import submit
+from webapp.jobs.services import set_state, submit
 
 CASE_DELETED = "A case of this job has been deleted."
 DATASET_PARAMS = ("datasets", "earlier", "renders")  # the keys of `Job.params` that list snapshots
@@ -111,9 +110,7 @@ def forget_case(case: TeamOwned) -> None:
     """Called before any case is deleted. It reaches into every team that a set was shared with. Weights stay."""
     jobs = Job.objects.filter(sources__case=case.pk)
     # One that has not begun has no files, so it can stay to say what became of it.
-    jobs.filter(attempt=0, state=State.QUEUED).update(
-        state=State.FAILED, error=CASE_DELETED, finished_at=timezone.now()
-    )
+    set_state(jobs.filter(attempt=0, state=State.QUEUED), State.FAILED, error=CASE_DELETED)
     jobs.exclude(attempt=0).delete()
     Dataset.objects.filter(cases=case.pk).delete()
     for dataset in Dataset.objects.filter(team=case.team_id, test_cases__icontains=str(case.pk)):

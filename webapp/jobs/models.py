@@ -1,3 +1,5 @@
+"""Jobs, their logs, and the workers that run them."""
+
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, Self
@@ -24,15 +26,15 @@ ACTIVE = (State.QUEUED, State.RUNNING)
 
 QUEUES = (  # a worker runs one job of each at a time, so no queue waits for another
     "analysis",
-    "short",  # seconds, for which a person waits
-    "copies",  # minutes, for which a person waits
+    "short",  # jobs of seconds that a user waits for
+    "copies",  # jobs of minutes that a user waits for
     "datasets",
     "training",
 )
 
 
 class Kind(StrEnum):
-    """Each names a module of `workers.kinds`, and its queue."""
+    """The kinds of job. Each gives the name of its module in `workers.kinds`, and its queue."""
 
     ANALYSIS = "analysis", "analysis"
     ASSISTANCE = "assistance", "analysis"
@@ -58,11 +60,12 @@ class Kind(StrEnum):
 
     @classmethod
     def of(cls, queue: str) -> list[Self]:
+        """Return the kinds that run in a queue."""
         return [kind for kind in cls if kind.queue == queue]
 
 
 def kinds() -> list[tuple[str, str]]:
-    """A function, so that a new kind needs no migration."""
+    """Return the choices of `Job.kind`. They come from a function so that a new kind needs no migration."""
     return [(kind.value, kind.replace("_", " ").capitalize()) for kind in Kind]
 
 
@@ -83,7 +86,7 @@ class Job(TeamOwned):
     assists = models.ForeignKey("self", models.CASCADE, null=True, related_name="assistants")
 
     state = models.CharField(max_length=16, choices=State, default=State.QUEUED)
-    attempt = models.PositiveIntegerField(default=0)  # raised by every claim; only the latest may publish
+    attempt = models.PositiveIntegerField(default=0)  # incremented by every claim; only the latest attempt may publish
     crashes = models.PositiveIntegerField(default=0)
     worker = models.CharField(max_length=300, blank=True)
     cancel_requested = models.BooleanField(default=False)
@@ -96,7 +99,7 @@ class Job(TeamOwned):
     error = models.TextField(null=True)
     result = models.JSONField(null=True)
     outputs = models.JSONField(default=list)  # the names of the published files
-    pictures_withheld = models.BooleanField(default=False)  # of an analysis, from a redaction until they are redrawn
+    pictures_withheld = models.BooleanField(default=False)  # true while an analysis awaits new redactions
 
     class Meta(TeamOwned.Meta):
         indexes = [*TeamOwned.Meta.indexes, models.Index(fields=["state", "kind"])]
@@ -115,24 +118,24 @@ class Job(TeamOwned):
 
     @property
     def work_folder(self) -> Path:
-        """Holds checkpoints, and outlives an attempt."""
+        """The folder of the checkpoints, which all attempts share."""
         return self.folder / "work"
 
     @property
     def out_folder(self) -> Path:
-        """Holds the results of this attempt alone."""
+        """The folder of this attempt's results."""
         return self.folder / f"attempt-{self.attempt}"
 
     @property
     def files(self) -> dict[str, Path]:
-        """The results or, until then, the previews."""
+        """The result files by name, or the previews if the job has not succeeded."""
         if self.state == State.SUCCEEDED:
             return {name: self.out_folder / name for name in self.outputs}
         return self.previews
 
     @property
     def downloads(self) -> dict[str, Path]:
-        """The files that may be sent. An analysis's masks hold its key frames."""
+        """The files that users may download. Masks await new redactions too, as they hold key frames."""
         withheld = ("masks/",) if self.pictures_withheld else ()
         return {name: path for name, path in self.files.items() if not name.startswith(withheld)}
 
@@ -167,7 +170,7 @@ class LogLine(models.Model):
 
 
 class Worker(models.Model):
-    """One that runs, or that fell silent in the last day. One that is stopped takes its row with it."""
+    """A worker that is running, or that died in the last day. A worker that is stopped deletes its row."""
 
     name = models.CharField(max_length=300, unique=True)  # as in `Job.worker`
     queues = models.JSONField(default=list)
@@ -184,10 +187,10 @@ class Worker(models.Model):
         return timezone.now() - self.last_seen < settings.SILENCE
 
 
-def _lock(instance: Job, **kwargs: Any) -> None:
-    """Or a worker could add a line to its log after the others were deleted, and the deletion would fail."""
+def _lock_row(instance: Job, **kwargs: Any) -> None:
+    """Lock a job before it is deleted. Otherwise a worker could add a log line, and the deletion would fail."""
     list(Job.objects.filter(pk=instance.pk).select_for_update().values("pk"))
 
 
-pre_delete.connect(_lock, Job)
+pre_delete.connect(_lock_row, Job)
 post_delete.connect(storage.remove_with_row, Job)

@@ -1,54 +1,75 @@
-"""What a user can do to a job. What a worker does is in `workers.lifecycle`."""
+"""Submitting, cancelling and resuming jobs. A worker's steps are in `workers.lifecycle`."""
 
+import logging
 from collections import defaultdict
 from functools import partial
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
+from django.db.models import QuerySet
+from django.db.models.functions import Now
 
 from webapp.accounts.models import User
+from webapp.celery import RUN_JOB, app
 from webapp.errors import Conflict
-from webapp.jobs.broker import wake
 from webapp.jobs.models import ACTIVE, Job, Kind, State
 
 PICTURES_WITHHELD = "The case's redactions have changed. Ask again once its pictures have been drawn again."
 
+log = logging.getLogger(__name__)
+
+
+def set_state(jobs: QuerySet[Job], state: State, **fields: Any) -> int:
+    """Move the matching jobs to `state` with one UPDATE, and return their number. Every change of state comes here."""
+    return jobs.update(state=state, finished_at=None if state in ACTIVE else Now(), seconds_left=None, **fields)
+
+
+def enqueue(job: Job) -> None:
+    """Send the Celery task for a queued job. If the broker is down, a worker's sweep starts the job instead."""
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+            app.send_task(RUN_JOB, [str(job.pk)], queue=job.queue, connection=connection, ignore_result=True)
+    except Exception as error:  # each transport has its own error types
+        log.warning("The broker did not answer (%s). A worker will find the job by itself.", type(error).__name__)
+
 
 def submit(user: User, kind: Kind, params: dict[str, Any], **subject: Any) -> Job:
+    """Create a job, and queue it when the transaction commits. `subject` may give its `case` or `dataset`."""
     job = Job.objects.create(team=user.team, created_by=user, kind=kind, params=params, **subject)
-    transaction.on_commit(partial(wake, job.queue))
+    transaction.on_commit(partial(enqueue, job))
     return job
 
 
 def submit_after(job: Job, kind: Kind, params: dict[str, Any]) -> Job:
     """Queue a job on the same case for the same user, who may since have left the team."""
     following = Job.objects.create(team=job.team, created_by=job.created_by, case=job.case, kind=kind, params=params)
-    transaction.on_commit(partial(wake, following.queue))
+    transaction.on_commit(partial(enqueue, following))
     return following
 
 
 def restart(job: Job) -> None:
     """Queue an unfinished job again because its inputs changed. A running attempt stops, and cannot publish."""
-    fresh = {"cancel_requested": False, "crashes": 0, "error": None, "finished_at": None, "seconds_left": None}
-    Job.objects.filter(pk=job.pk).exclude(state=State.SUCCEEDED).update(state=State.QUEUED, progress=0, **fresh)
+    fresh = {"cancel_requested": False, "crashes": 0, "error": None}
+    set_state(Job.objects.filter(pk=job.pk).exclude(state=State.SUCCEEDED), State.QUEUED, progress=0, **fresh)
     job.refresh_from_db()
     job.note("Queued again, because the case's redactions changed.")
-    transaction.on_commit(partial(wake, job.queue))
+    transaction.on_commit(partial(enqueue, job))
 
 
 def require_pictures(analysis: Job) -> None:
+    """Raise Conflict while an analysis's images are waiting to be redrawn with new redactions."""
     if analysis.pictures_withheld:
         raise Conflict(PICTURES_WITHHELD)
 
 
 @transaction.atomic
 def cancel(job: Job) -> None:
-    """A queued job ends at once; a running one when its worker sees the flag."""
+    """Cancel a queued job at once, or ask a running job's worker to stop it."""
     row = Job.objects.filter(pk=job.pk)
     if asked := row.filter(state__in=ACTIVE).update(cancel_requested=True):
         job.note("Asked to stop.")
-    row.filter(state=State.QUEUED).update(state=State.CANCELLED, finished_at=timezone.now())
+    set_state(row.filter(state=State.QUEUED), State.CANCELLED)
     job.refresh_from_db()
     if not asked and job.state != State.CANCELLED:
         raise Conflict(f"This job has already {job.state}.")
@@ -59,15 +80,15 @@ def resume(job: Job) -> None:
     """Queue the job again, to continue from its last checkpoint. Its error message moves to its log."""
     stopped = Job.objects.filter(pk=job.pk, state__in=[State.FAILED, State.CANCELLED])
     error = stopped.select_for_update().values_list("error", flat=True).first()
-    if not stopped.update(state=State.QUEUED, cancel_requested=False, crashes=0, error=None, finished_at=None):
+    if not set_state(stopped, State.QUEUED, cancel_requested=False, crashes=0, error=None):
         raise Conflict("Only a job that has failed or been cancelled can be resumed.")
     job.refresh_from_db()
     job.note("Resumed.", error=error)
-    transaction.on_commit(partial(wake, job.queue))
+    transaction.on_commit(partial(enqueue, job))
 
 
 def running() -> dict[str, list[Job]]:
-    """Every team's, by the name of their worker."""
+    """Return the running jobs of every team, grouped by their worker's name."""
     jobs = defaultdict(list)
     for job in Job.objects.filter(state=State.RUNNING).select_related("team").defer("params"):
         jobs[job.worker].append(job)

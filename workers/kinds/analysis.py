@@ -1,4 +1,4 @@
-"""Analyses a case. It never waits for another worker, but takes the stretches that idle ones have done."""
+"""Analyses a case. The job uses the chunks that idle workers have finished, but never waits for them."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -14,8 +14,8 @@ from ml.video.source import Part
 from webapp.cases import thumbnails
 from webapp.cases.models import Case
 from webapp.cases.services import videos_of
-from webapp.jobs.broker import wake
 from webapp.jobs.models import Job, Kind
+from webapp.jobs.services import enqueue
 from webapp.redactions.models import Edit
 from webapp.registry.services import bundles
 from webapp.reviews import findings
@@ -23,8 +23,8 @@ from webapp.reviews.stored import TIMELINE
 
 
 def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
-    parts, options = inputs(job)
-    _ask_for_assistance(job, count_stretches(parts, options, job.work_folder))
+    parts, options = load_inputs(job)
+    _queue_assistants(job, count_stretches(parts, options, job.work_folder))
     analyze(parts, job.out_folder, options, work=job.work_folder, progress=progress)
     report = Report.model_validate_json((job.out_folder / "report.json").read_bytes())
     with (job.out_folder / "frames.csv").open(encoding="ascii", newline="") as frames:
@@ -44,13 +44,14 @@ def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     return publish
 
 
-def inputs(job: Job) -> tuple[list[Part], Options]:
+def load_inputs(job: Job) -> tuple[list[Part], Options]:
+    """Return an analysis's video files and options."""
     options = options_of(job, bundles(job.team, job.params["models"]))
     return videos_of([cast(Case, job.case)]), options
 
 
 def options_of(analysis: Job, models: tuple[Bundle, ...]) -> Options:
-    """Returns an analysis's options, with what users have hidden and restored in its case by now."""
+    """Return an analysis's options, with the case's current manual redactions and restored areas."""
     edits, params = Edit.objects.filter(case=analysis.case_id), analysis.params
     return Options(
         models=models,
@@ -61,11 +62,11 @@ def options_of(analysis: Job, models: tuple[Bundle, ...]) -> Options:
     )
 
 
-def _ask_for_assistance(job: Job, stretches: int) -> None:
-    """From the last stretch backwards: this job works forwards, so little is done twice where they meet."""
-    if stretches > 1 and not job.assistants.exists():
-        Job.objects.bulk_create(
+def _queue_assistants(job: Job, chunks: int) -> None:
+    """Queue an assistance job for each chunk but the first. They start from the end, so little is done twice."""
+    if chunks > 1 and not job.assistants.exists():
+        assistants = Job.objects.bulk_create(
             Job(team=job.team, kind=Kind.ASSISTANCE, assists=job, params={"stretch": index})
-            for index in range(stretches - 1, 0, -1)
+            for index in range(chunks - 1, 0, -1)
         )
-        wake(job.queue)
+        enqueue(assistants[0])

@@ -1,4 +1,4 @@
-"""Analyses one stretch of a case that another worker has, into that job's work folder."""
+"""Analyses one chunk of another worker's case, and saves it in that analysis's work folder."""
 
 from typing import cast
 
@@ -6,14 +6,14 @@ from ml.analysis.checkpoints import PLAN
 from ml.analysis.pipeline import analyze_stretch
 from ml.progress import Progress
 from webapp.jobs.models import Job
-from workers.kinds.analysis import inputs
+from workers.kinds.analysis import load_inputs
 
 
 def run(job: Job, progress: Progress) -> None:
     analysis = cast(Job, job.assists)
-    analyze_stretch(*inputs(analysis), analysis.work_folder, job.params["stretch"], progress)
+    analyze_stretch(*load_inputs(analysis), analysis.work_folder, job.params["stretch"], progress)
 
 
-def needs(name: str) -> bool:
-    """Of the work folder, on S3: none of the other stretches."""
+def needs_file(name: str) -> bool:
+    """Return whether a file of the work folder must be downloaded from S3. Only the plan is, not the other chunks."""
     return name.endswith(PLAN)

@@ -1,4 +1,4 @@
-"""Cuts a clip from the overlay, from the plain copy or, until there is one, from the recording."""
+"""Cuts a clip from the overlay video or the plain copy, or from the recording if there is no plain copy yet."""
 
 from ml.progress import Progress
 from ml.video.cut import cut
@@ -10,7 +10,7 @@ from workers.kinds import plain_copy
 
 def run(job: Job, progress: Progress) -> None:
     analysis, target = plain_copy.analysis_of(job), job.out_folder / "clip.mp4"
-    span = job.params["start_s"], job.params["end_s"]
+    time_range = job.params["start_s"], job.params["end_s"]
     video = None
     if job.params["overlay"]:
         video = analysis.files["overlay.mp4"]
@@ -18,6 +18,6 @@ def run(job: Job, progress: Progress) -> None:
         video = copy.files.get(plain_copy.FILE)
     if video:
         with storage.reader(video) as file:
-            cut(file, target, *span, progress)
+            cut(file, target, *time_range, progress)
     else:
-        plain_copy.plain_video(analysis).write_clip(target, *span, progress)
+        plain_copy.plain_video(analysis).write_clip(target, *time_range, progress)

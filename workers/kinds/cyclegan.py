@@ -6,5 +6,5 @@ from workers import inputs, synthetic
 
 
 def run(job: Job, progress: Progress) -> synthetic.Publish:
-    with synthetic.real_frames(job) as sources, inputs.datasets(job, "renders") as [renders]:
+    with synthetic.open_real_frames(job) as sources, inputs.open_datasets(job, "renders") as [renders]:
         return synthetic.train_cyclegan(job, renders, sources, progress)[1]

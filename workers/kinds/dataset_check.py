@@ -1,4 +1,4 @@
-"""Says what a dataset holds, or why it cannot be trained on, and makes an album of it."""
+"""Reports what a dataset holds, or why it cannot be trained on, and makes its preview images."""
 
 from typing import Any, cast
 
@@ -11,8 +11,8 @@ from webapp.jobs.models import Job
 
 
 def run(job: Job, progress: Progress) -> dict[str, Any]:
-    [kept] = job.params["datasets"]
-    with open_archive(cast(Dataset, job.dataset), kept["options"], job.out_folder) as samples:
+    [snapshot] = job.params["datasets"]
+    with open_archive(cast(Dataset, job.dataset), snapshot["options"], job.out_folder) as samples:
         report = check_dataset(samples, portion(progress, 0, 0.6))
         dataset_album(samples, job.out_folder, portion(progress, 0.6, 1))
     return report.model_dump(mode="json")

@@ -7,5 +7,5 @@ from workers import inputs
 
 
 def run(job: Job, progress: Progress) -> None:
-    with inputs.datasets(job) as [samples]:
+    with inputs.open_datasets(job) as [samples]:
         export_dataset(samples, job.params["format"], job.out_folder / f"{job.params['format']}.zip", progress)

@@ -1,4 +1,4 @@
-"""Scores models on the same frames, compares each with the first, and makes an album of what they found."""
+"""Scores models on the same frames, compares each with the first, and makes previews of their masks."""
 
 from typing import Any
 
@@ -12,9 +12,11 @@ from workers import inputs
 
 def run(job: Job, progress: Progress) -> dict[str, Any]:
     models = bundles(job.team, job.params["models"])
-    with inputs.datasets(job) as datasets:
+    with inputs.open_datasets(job) as datasets:
         samples = [sample for dataset in datasets for sample in held_out(dataset)]
-        scoring = len(samples) / (len(samples) + min(len(samples), MOST_COMPARED))
-        evaluation = evaluate(models, samples, job.out_folder, portion(progress, 0, scoring), work=job.work_folder)
-        comparison_album(models, samples, job.out_folder, portion(progress, scoring, 1))
+        scoring_share = len(samples) / (len(samples) + min(len(samples), MOST_COMPARED))
+        evaluation = evaluate(
+            models, samples, job.out_folder, portion(progress, 0, scoring_share), work=job.work_folder
+        )
+        comparison_album(models, samples, job.out_folder, portion(progress, scoring_share, 1))
     return evaluation.model_dump(mode="json")

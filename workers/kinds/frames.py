@@ -1,4 +1,4 @@
-"""Takes frames from a case to be corrected. Each is kept as it comes; another attempt would choose the same."""
+"""Picks frames of a case for correction. Each is saved at once, because a retry would pick the same frames."""
 
 from dataclasses import replace
 from importlib.metadata import version
@@ -34,21 +34,21 @@ def run(job: Job, progress: Progress) -> dict[str, Any]:
     earlier = list(case.jobs.filter(kind=Kind.FRAMES, state=State.SUCCEEDED))
     options = replace(options_of(analysis, bundles(job.team, job.params["models"])), quick=False)
     redactions = Edit.objects.filter(case=case).redactions_of(stored.report(analysis))
-    picker = Picker(_plan(job, earlier, options), storage.fetch(analysis.files["frames.csv"]), redactions)
+    picker = Picker(_load_or_make_plan(job, earlier, options), storage.fetch(analysis.files["frames.csv"]), redactions)
     if "time_s" in job.params:
-        frames = [_keep(job, picker.at(job.params["time_s"]))]
+        frames = [_save_frame(job, picker.at(job.params["time_s"]))]
     else:
         taken = {number for each in earlier for number in cast(dict, each.result)["numbers"]}  # discarded ones too
         taken.update(case.frames.exclude(job=job).values_list("number", flat=True))
         frames = [
-            _keep(job, offer) for offer in picker.doubtful(job.params["count"], taken, portion(progress, 0.05, 1))
+            _save_frame(job, offer) for offer in picker.doubtful(job.params["count"], taken, portion(progress, 0.05, 1))
         ]
     frames.sort(key=lambda frame: -frame.doubt)
     return {"frames": [str(frame.pk) for frame in frames], "numbers": [frame.number for frame in frames]}
 
 
-def _plan(job: Job, earlier: list[Job], options: Options) -> Plan:
-    """Making one reads the whole recording, so a case's first job leaves it for the later ones."""
+def _load_or_make_plan(job: Job, earlier: list[Job], options: Options) -> Plan:
+    """Return the recording's plan. Making one reads the whole recording, so a case's first job saves it for reuse."""
     parts = videos_of([cast(Case, job.case)])
     for each in earlier:
         if PLAN in each.outputs:
@@ -58,16 +58,17 @@ def _plan(job: Job, earlier: list[Job], options: Options) -> Plan:
     return plan
 
 
-def _keep(job: Job, offer: Offer) -> Frame:
+def _save_frame(job: Job, offer: Offer) -> Frame:
+    """Save a suggested frame with its masks, or return the saved frame of the same number."""
     if same := Frame.objects.filter(case=job.case, number=offer.number).first():
         return same
     height, width = offer.rgb.shape[:2]
-    facts = {"number": offer.number, "time_s": offer.time_s, "doubt": offer.doubt, "width": width, "height": height}
-    frame = Frame(team=job.team, created_by=job.created_by, case=job.case, job=job, masks=packed(offer.masks), **facts)
+    fields = {"number": offer.number, "time_s": offer.time_s, "doubt": offer.doubt, "width": width, "height": height}
+    frame = Frame(team=job.team, created_by=job.created_by, case=job.case, job=job, masks=packed(offer.masks), **fields)
     with storage.keep_with_row(frame.folder):
         storage.write(frame.path, encode_picture(offer.rgb))
         with transaction.atomic():
-            if not lifecycle.owned(job).select_for_update(no_key=True):  # the case's redactions may have changed
-                raise Superseded
+            if not lifecycle.current_attempt(job).select_for_update(no_key=True):
+                raise Superseded  # the case's redactions may have changed
             frame.save()
     return frame

@@ -9,7 +9,7 @@ from ml.progress import Progress
 from webapp.jobs.models import Job
 from webapp.jobs.services import PICTURES_WITHHELD
 from webapp.reviews import stored
-from workers.kinds.analysis import inputs
+from workers.kinds.analysis import load_inputs
 
 FILE = "plain.mp4"
 
@@ -19,11 +19,12 @@ def run(job: Job, progress: Progress) -> None:
 
 
 def analysis_of(job: Job) -> Job:
+    """Return the analysis that a clip or plain copy is made from. Refuses one that awaits new redactions."""
     if (analysis := Job.objects.get(pk=job.params["analysis"])).pictures_withheld:
         raise BadInput(PICTURES_WITHHELD)
     return analysis
 
 
 def plain_video(analysis: Job) -> PlainVideo:
-    parts, options = inputs(analysis)
+    parts, options = load_inputs(analysis)
     return PlainVideo(make_plan(parts, replace(options, quick=False)), stored.report(analysis))

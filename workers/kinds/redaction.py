@@ -1,4 +1,4 @@
-"""Draws an analysis's pictures again with the case's redactions. One by 0.1.0 is first searched for text."""
+"""Redraws an analysis's images with the case's redactions. An analysis by 0.1.0 is first searched for text."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -26,7 +26,7 @@ from webapp.registry.services import line_up
 from webapp.reviews import stored
 from workers.kinds.analysis import options_of
 
-SEARCHING = 0.5  # of the time, if the text was never checked
+SEARCH_SHARE = 0.5  # of the time, if the text was never checked
 
 
 def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
@@ -34,17 +34,17 @@ def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     models = tuple(model.bundle for model in line_up(job.team, ()))  # the analysis's own may have been deleted
     plan, results = make_plan(videos_of([case]), options_of(analysis, models)), storage.fetch(analysis.out_folder)
     if (found := stored.report(analysis).redactions) is None:
-        found = find_redactions(plan, results, portion(progress, 0, SEARCHING))
-        progress = portion(progress, SEARCHING, 1)
+        found = find_redactions(plan, results, portion(progress, 0, SEARCH_SHARE))
+        progress = portion(progress, SEARCH_SHARE, 1)
     redactions = Edit.objects.filter(case=case).apply_to(found)
     redrawn = job.work_folder / f".redrawn-{job.attempt}"  # the dot keeps it from being stored as a checkpoint
     report = apply_redactions(plan, results, redrawn, redactions, work=job.work_folder, progress=progress)
     thumbnail = thumbnails.take(report, lambda _: Store(redrawn))
-    pictures = _retake(job.params["frames"], plan, results, redactions)
+    images = _redraw_frames(job.params["frames"], plan, results, redactions)
 
     def publish() -> dict[str, Any]:
-        for frame in case.frames.filter(pk__in=pictures):
-            storage.write(frame.path, pictures[frame.pk])
+        for frame in case.frames.filter(pk__in=images):
+            storage.write(frame.path, images[frame.pk])
         if job.params["unchecked"]:
             services.hide_in_copies(analysis, [each for each in redactions if each.box and each.kind != "manual"])
         services.publish(job, redrawn, thumbnail)
@@ -53,14 +53,14 @@ def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     return publish
 
 
-def _retake(ids: Sequence[str], plan: Plan, results: Path, redactions: Sequence[Redaction]) -> dict[UUID, bytes]:
-    """Returns new pictures for the correction frames in which something was restored."""
-    pictures: dict[UUID, bytes] = {}
+def _redraw_frames(ids: Sequence[str], plan: Plan, results: Path, redactions: Sequence[Redaction]) -> dict[UUID, bytes]:
+    """Return new images for the correction frames in which something was restored."""
+    images: dict[UUID, bytes] = {}
     if frames := list(Frame.objects.filter(pk__in=ids)):
         picker = Picker(plan, results / "frames.csv", redactions)
         for frame in frames:
-            with suppress(BadInput):  # it may no longer be offered, and then keeps the picture that it has
+            with suppress(BadInput):  # a frame that can no longer be picked keeps its image
                 offer = picker.at(frame.time_s)
                 if (offer.number, *offer.rgb.shape[:2]) == (frame.number, frame.height, frame.width):
-                    pictures[frame.pk] = encode_picture(offer.rgb)
-    return pictures
+                    images[frame.pk] = encode_picture(offer.rgb)
+    return images

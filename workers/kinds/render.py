@@ -6,5 +6,5 @@ from workers import synthetic
 
 
 def run(job: Job, progress: Progress) -> synthetic.Publish:
-    with synthetic.real_frames(job) as sources:
+    with synthetic.open_real_frames(job) as sources:
         return synthetic.render(job, sources, job.params["name"], progress)

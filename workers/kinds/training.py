@@ -18,21 +18,22 @@ from workers import inputs
 
 
 def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
-    return partial(register, job, fit(job, progress))
+    return partial(register, job, train_model(job, progress))
 
 
-def fit(job: Job, progress: Progress, *more: Sequence[Sample]) -> Bundle:
-    """Trains on the job's datasets, and on any more that it has made itself."""
+def train_model(job: Job, progress: Progress, *extra: Sequence[Sample]) -> Bundle:
+    """Train on the job's datasets and on the `extra` ones that the job made, and return the model's bundle."""
     params = job.params
     recipe = RECIPES.parse(params["recipe"], "recipe").model_copy(update={"name": params["name"]})
     start = registry.bundles(job.team, [params["start"]])[0] if params["start"] else None
-    with inputs.datasets(job) as datasets, inputs.datasets(job, "earlier") as earlier:
-        return train(recipe, [*datasets, *more], job.work_folder, start, list(chain(*earlier)), progress)
+    with inputs.open_datasets(job) as datasets, inputs.open_datasets(job, "earlier") as earlier:
+        return train(recipe, [*datasets, *extra], job.work_folder, start, list(chain(*earlier)), progress)
 
 
-def register(job: Job, bundle: Bundle, *more_datasets: str) -> dict[str, Any]:
+def register(job: Job, bundle: Bundle, *extra_datasets: str) -> dict[str, Any]:
+    """Add a trained model to the team's registry, and return the job's result."""
     cases = cases_used(job, [*bundle.card.trained_cases, *bundle.card.validated_cases])
     model = registry.register(job.team, bundle, registry.Origin.TRAINED, cases, job=job, created_by=job.created_by)
     used = [reference["id"] for reference in job.params["datasets"] + job.params["earlier"]]
-    model.datasets.add(*Dataset.objects.filter(pk__in=[*used, *more_datasets]))
+    model.datasets.add(*Dataset.objects.filter(pk__in=[*used, *extra_datasets]))
     return {"model": str(model.pk), "version": model.version, "scores": bundle.card.scores}

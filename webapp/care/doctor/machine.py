@@ -18,7 +18,7 @@ from ml.segment.choice import GPU_REQUIREMENTS, find_gpu
 from ml.segment.engine import Engine, Segmenter
 from webapp.care.doctor import Finding
 from webapp.care.releases import RELEASE
-from webapp.jobs.broker import celery
+from webapp.celery import app as celery
 from webapp.jobs.models import QUEUES
 from webapp.tus.room import SPARE_BYTES
 

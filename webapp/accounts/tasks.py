@@ -1,9 +1,9 @@
 import time
 
 from webapp.accounts.models import Allowance
-from webapp.chores import every
+from webapp.celery import periodic_task
 
 
-@every(minutes=10)
-def forget_old_allowances() -> None:
+@periodic_task(minutes=10)
+def delete_old_allowances() -> None:
     Allowance.objects.filter(minute__lt=time.time() // 60 - 10).delete()

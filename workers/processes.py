@@ -1,4 +1,4 @@
-"""Child processes that never outlive their parent: each ends when its stdin closes, as it does even on kill -9."""
+"""Child processes that never outlive their parent: each ends when its stdin closes, which even kill -9 causes."""
 
 import os
 import signal
@@ -9,27 +9,28 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-GRACE_S = 20
+STOP_TIMEOUT_S = 20
 NEW_WINDOWS_GROUP = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # Windows ignores `process_group`
 
 
 def start(module: str, *args: str, environment: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
-    """Runs a module in a process group of its own, which Ctrl-C leaves to the parent to stop."""
+    """Run a module in a new process group, so that Ctrl-C reaches only the parent."""
     command = [sys.executable, "-P", "-m", module, *args]
     return subprocess.Popen(
         command, stdin=subprocess.PIPE, env=environment, process_group=0, creationflags=NEW_WINDOWS_GROUP
     )
 
 
-def stop(child: subprocess.Popen[bytes], grace_s: float = GRACE_S) -> None:
-    """Returns once the child, and all that it started, are gone."""
+def stop(child: subprocess.Popen[bytes], timeout_s: float = STOP_TIMEOUT_S) -> None:
+    """Close the child's stdin, wait up to `timeout_s`, then kill the child and all its descendants."""
     with suppress(subprocess.TimeoutExpired):
-        child.communicate(timeout=grace_s)
+        child.communicate(timeout=timeout_s)
     kill_group(child.pid)
     child.wait()
 
 
 def kill_group(leader: int) -> None:
+    """Kill a process that `start` created, with all its descendants."""
     with suppress(OSError):  # it is already gone
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
@@ -37,8 +38,8 @@ def kill_group(leader: int) -> None:
             os.killpg(leader, signal.SIGKILL)
 
 
-def when_cut(react: Callable[[], object]) -> None:
-    """In the child, call `react` when the parent stops it or is gone.
+def on_parent_exit(callback: Callable[[], object]) -> None:
+    """Call `callback` in the child when its parent stops it or dies.
 
     The pipe is moved off stdin first. On Windows a blocked read holds up every other use of its handle, and
     numpy's DLLs and a new Python process query stdin as they load (numpy#24290, cpython#78961).
@@ -49,6 +50,6 @@ def when_cut(react: Callable[[], object]) -> None:
 
     def watch() -> None:
         os.read(pipe, 1)
-        react()
+        callback()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -4,12 +4,12 @@ import sys
 
 CHILD = """
 import os, threading
-from workers import lifeline
+from workers import processes
 
-cut = threading.Event()
-lifeline.when_cut(cut.set)
-print(os.path.samestat(os.fstat(0), os.stat(os.devnull)), cut.is_set(), flush=True)
-cut.wait()
+exited = threading.Event()
+processes.on_parent_exit(exited.set)
+print(os.path.samestat(os.fstat(0), os.stat(os.devnull)), exited.is_set(), flush=True)
+exited.wait()
 """
 
 
