@@ -23,6 +23,7 @@ from webapp.jobs.models import ACTIVE, Job, Kind, State
 
 MAX_ACTIVE_JOBS = 3
 UPLOAD_CHUNKS = 8
+TO_REDACT = "to redact"
 TUS = {"Tus-Resumable": "1.0.0", "Content-Type": "application/offset+octet-stream"}
 RENDERS = {"count": 4, "width": 160, "height": 128}
 SEGMENTER = """
@@ -48,8 +49,8 @@ class Workload:
         self.cases, self.datasets, self.jobs, self.crashing, self.refused = {}, {}, set(), set(), Counter()
         self._used, self._allowed, self._uploads = defaultdict(set), threading.Event(), []
         self._rounds = [  # each needs what the one before has made
-            [self.dataset, self.case, self.long_case],
-            [self.export, self.evaluation, self.render, self.frames, self.clip, self.plain_copy],
+            [self.dataset, self.case, self.long_case, self.case_to_redact],
+            [self.export, self.evaluation, self.render, self.frames, self.clip, self.plain_copy, self.redaction],
             *([] if light else [[self.cyclegan, self.adaptation], [self.translation, self.training]]),
         ]
         self._steps, self._light, self._first = list(chain(*self._rounds)), light, {}
@@ -101,9 +102,13 @@ class Workload:
     def resume(self, job):
         self._post(f"jobs/{job.pk}/resume")
 
-    def case(self):
-        form = {"files": {"video": ("short.mp4", self._short)}, "data": {"model": self._model}}
+    def case(self, name="short"):
+        form = {"files": {"video": ("short.mp4", self._short)}, "data": {"model": self._model, "name": name}}
         return self._record_upload(self.cases, self._post("cases", slowly=True, **form), self._short)
+
+    def case_to_redact(self):
+        """Upload a case that no other job uses, because a redaction deletes the case's clips and plain copy."""
+        return self.case(TO_REDACT)
 
     def long_case(self):
         """Upload a case of two chunks, so that the other worker assists."""
@@ -146,6 +151,14 @@ class Workload:
         case = self._analysed_case("plain copy")
         return self._job(f"cases/{case}/plain-copy") if case else self.case()
 
+    def redaction(self):
+        if not (case := self._analysed_case(TO_REDACT)):
+            return self.case_to_redact()
+        hide = [{"box": {"left": 8, "top": 8, "width": 40, "height": 24}}]
+        [job] = self._post(f"cases/{case}/redactions", json={"hide": hide})["jobs"]
+        self.jobs.add(job["id"])
+        return job["id"]
+
     @property
     def _labelled(self):
         return [str(self._first["dataset"].dataset_id)]
@@ -161,6 +174,7 @@ class Workload:
     def _analysed_case(self, use):
         """Return an analysed case not yet used for `use`. A second request would give the same job or other frames."""
         done = Job.objects.filter(kind=Kind.ANALYSIS, state=State.SUCCEEDED, result__duration_s__lt=STRETCH_S)
+        done = done.filter(case__name=TO_REDACT) if use == TO_REDACT else done.exclude(case__name=TO_REDACT)
         case = done.exclude(case__in=self._used[use]).values_list("case", flat=True).first()
         self._used[use] |= {case} - {None}
         return case and str(case)
