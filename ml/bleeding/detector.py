@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,14 @@ from ml.bleeding.thresholds import DEFAULTS, Thresholds
 from ml.view import Geometry
 
 SMOOTHING_S, MIN_SAMPLES = 1.5, 3
+CHANGING_S = 3
 BASELINE_S, BASELINE_DELAY_S = 120, 3  # the delay keeps an onset out of its own baseline
 RISE = 1.5  # times the baseline
 PERSISTENT, PERSISTENT_S = 2.0, 5  # times the `fresh` threshold, and for how long
 FLOODED = 0.4  # of the field
 SUSTAIN = 0.4  # of the `fresh` threshold, and of the episode's mean level
-LIKELY_DOSE = 0.5  # share of the field × seconds
-APPEARED_WEIGHT = 3
+LIKELY_DOSE = 0.25  # share of the field × seconds
+APPEARED_S = 2  # blood that appears where the case had none is likely once it has changed for so long
 
 
 @dataclass
@@ -34,6 +35,7 @@ class _Track:
     reported: Detection | None = None  # as its last event had it
     dose: float = 0  # fresh blood, integrated over the time in which it was changing
     active_s: float = 0
+    novelty: float = 0  # 1 if its blood appeared where the case had none
     controlled: bool = False  # its blood was seen to spread, and then to lie still
     place: np.ndarray | None = None  # where it spreads, on the coarse grid; None if it is not confined to one place
     spread_s: float = 0  # when it last spread there
@@ -41,10 +43,16 @@ class _Track:
     def set(self, **changes: Any) -> None:
         self.episode = replace(self.episode, **changes)
 
+    def add(self, sample: Sample) -> None:
+        """Count a sample's fresh blood towards the score, if it is changing."""
+        if sample.changing:
+            self.dose += sample.fresh * sample.interval_s
+            self.active_s += sample.interval_s
+
     def extend(self, end_s: float, *evidence: Evidence) -> None:
         """Move the end on, add evidence, and update the score."""
         evidence = tuple(dict.fromkeys([*self.episode.evidence, *evidence]))
-        weight = self.dose / LIKELY_DOSE * (APPEARED_WEIGHT if "appeared" in evidence else 1)
+        weight = self.dose / LIKELY_DOSE + self.novelty * min(self.active_s / APPEARED_S, 1)
         weight += ("spreading" in evidence) + ("flooded" in evidence)
         self.set(end_s=max(self.episode.end_s, end_s), evidence=evidence, score=weight / (weight + 1))
 
@@ -81,48 +89,62 @@ class EpisodeDetector:
         return self._end(self._tracks)
 
     def _add_sample(self, sample: Sample) -> None:
-        interval_s = min(sample.time_s - self._samples[-1].time_s, SMOOTHING_S) if self._samples else 0
         self._samples.append(sample)
         while sample.time_s - self._samples[0].time_s > BASELINE_S:
             self._samples.popleft()
         recent, floor = self._recent(SMOOTHING_S), SUSTAIN * self._thresholds.fresh
-        level, changing = median(one.fresh for one in recent), 2 * sum(one.changing for one in recent) > len(recent)
-        if changing or level < floor:
+        level = median(one.fresh for one in recent)
+        if sample.changing or level < floor:
             self._moved_s = sample.time_s
         elif sample.time_s - self._moved_s >= self._thresholds.pause_s:
             for still in self._tracks:
                 still.controlled |= still.place is not None
-
-        if not (changing and level >= floor):
-            self._onset = next((one for one in recent if one.changing and one.fresh >= floor), None)
+        # One sample is not enough: the first after a cut always counts as changing.
+        if level < floor or sum(one.changing for one in self._recent(CHANGING_S)) < 2:
+            self._onset = next((one for one in recent if one.fresh >= floor), None)
             return
-        onset = self._onset = self._onset or sample
-        evidence = list(self._evidence(level, recent))
+
+        self._onset = self._onset or sample
+        if track := self._weigh_evidence(self._onset, level, recent):
+            floor = max(floor, SUSTAIN * track.dose / (track.active_s or 1))
+            if level >= floor and (sample.changing or track.place is None):
+                track.add(sample)
+                track.extend(sample.time_s if sample.fresh >= floor else track.episode.end_s)
+
+    def _weigh_evidence(self, onset: Sample, level: float, recent: list[Sample]) -> _Track | None:
+        """Add the present evidence to the open episode, or start one with it. Returns that episode's track."""
+        baseline = self._baseline()
+        evidence = list(self._evidence(level, baseline, recent))
         if not (track := self._open_track()):
             if not evidence:
-                return
-            source = None
-            if "appeared" in evidence and onset.source is not None:
-                source = self._grid.geometry.to_display(*onset.source.tolist())
-            track = self._start(onset.time_s, source=source)
-            interval_s = sample.time_s - track.episode.start_s
-        elif "appeared" in evidence and sample.time_s - track.episode.start_s > PERSISTENT_S:
-            evidence.remove("appeared")  # it describes how an episode began
-        floor = max(floor, SUSTAIN * track.dose / (track.active_s or 1))
-        if level >= floor:
-            track.dose += level * interval_s
-            track.active_s += interval_s
-            track.extend(sample.time_s if sample.changing and sample.fresh >= floor else onset.time_s, *evidence)
+                return None
+            track = self._start(onset.time_s)
+            for earlier in list(self._samples)[:-1]:
+                if earlier.time_s >= track.episode.start_s:
+                    track.add(earlier)
+                    track.extend(earlier.time_s)
+        elif self._time_s - track.episode.start_s > PERSISTENT_S:
+            evidence = [name for name in evidence if name != "appeared"]  # which says how an episode began
+        if "appeared" in evidence and "appeared" not in track.episode.evidence:
+            track.novelty = max(0, 1 - baseline / self._thresholds.fresh)
+            if not track.episode.source and onset.source is not None:
+                track.set(source=self._grid.geometry.to_display(*onset.source.tolist()))
+        track.extend(track.episode.end_s, *evidence)
+        return track
 
-    def _evidence(self, level: float, recent: list[Sample]) -> Iterator[Evidence]:
+    def _baseline(self) -> float:
+        """Return how much fresh blood the case has shown lately; infinite until it has shown enough to tell."""
+        earlier = [one.fresh for one in self._samples if self._time_s - one.time_s >= BASELINE_DELAY_S]
+        return float(np.percentile(earlier, 90)) if len(earlier) >= MIN_SAMPLES else np.inf
+
+    def _evidence(self, level: float, baseline: float, recent: list[Sample]) -> Iterator[Evidence]:
         """Yield the reasons to report the fresh blood that is changing now."""
         threshold = self._thresholds.fresh
-        if level < threshold or len(recent) < MIN_SAMPLES:
+        if len(recent) < MIN_SAMPLES:
             return
-        earlier = [one.fresh for one in self._samples if self._time_s - one.time_s >= BASELINE_DELAY_S]
-        if earlier and level >= threshold + RISE * np.percentile(earlier, 90):
+        if level >= threshold + RISE * baseline:
             yield "appeared"
-        lasting = median(one.fresh * one.changing for one in self._recent(PERSISTENT_S))
+        lasting = fmean(one.fresh for one in self._recent(PERSISTENT_S))
         if self._time_s - self._samples[0].time_s >= PERSISTENT_S and lasting >= PERSISTENT * threshold:
             yield "persistent"
         if median(one.occupancy for one in recent) >= FLOODED and level >= SUSTAIN * FLOODED:
@@ -152,6 +174,8 @@ class EpisodeDetector:
             track.set(start_s=start_s, source=self._grid.to_display(spread.first_origin.mean(axis=0)))
         if near or is_onset:
             track.place, track.spread_s = spread.place, max(track.spread_s, spread.end_s)
+        if spread.end_s > track.episode.end_s:
+            track.controlled, self._moved_s = False, max(self._moved_s, spread.end_s)
         track.extend(spread.end_s, "spreading")
 
     def _is_fresh(self, spread: Spread) -> bool:

@@ -17,14 +17,17 @@ REDNESS = (0.2, 0.5)  # red minus green, as a share of the frame's exposure
 ASSUMED_CONFIDENCE = 0.88  # for a mask store that holds no probabilities
 MIN_EXPOSURE = 128  # levels; the noise of a dark frame is not scaled up further
 COMPARE_S = 0.5
+MAX_INTERVAL_S = 1.5  # a sample does not stand for a longer gap in the recording
 NOISE = 2.0  # levels
 MIN_CHANGED = 0.08  # of the fresh cells
+MIN_TISSUE = 0.1  # of the image, to judge the lighting by
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 @dataclass(frozen=True)
 class Sample:
     time_s: float
+    interval_s: float  # since the previous sample, up to MAX_INTERVAL_S
     fresh: float  # share of the field
     occupancy: float
     changing: bool  # also True where the camera was lost, since the blood was not seen to lie still
@@ -42,6 +45,7 @@ class FreshBloodMeter:
     def __init__(self, geometry: Geometry) -> None:
         self._cells = Grid(geometry, CELLS)
         self._snapshots: deque[_Snapshot] = deque()
+        self._time_s = 0.0
 
     def measure(self, observation: Observation) -> Sample | None:
         """Take the next observation. Returns a sample for those that have cell colours, up to five a second."""
@@ -68,20 +72,35 @@ class FreshBloodMeter:
         occupancy = observation.figures.blood_occupancy or 0
         # Scaled by occupancy, so that pixels which were not measured do not lower it.
         fresh = float(occupancy * weights.sum() / max(blood.sum(), 1))
-        return Sample(time_s, fresh, occupancy, changing, source)
+        interval_s, self._time_s = min(time_s - self._time_s, MAX_INTERVAL_S), time_s
+        return Sample(time_s, interval_s, fresh, occupancy, changing, source)
 
     def _compare(self, layers: np.ndarray, fresh: np.ndarray) -> tuple[bool, np.ndarray | None]:
-        """Return whether the fresh cells changed since the oldest snapshot, and the centre of those that are new."""
+        """Return whether the fresh blood changed since the oldest snapshot, and the centre of what is new in it."""
         earlier = self._cells.warp(self._snapshots[0].layers, self._snapshots[0].to_now)
-        shared = fresh & (earlier[..., 2] > 0.99)  # blood that the camera or an instrument uncovers is not a change
-        if not shared.any():
-            return False, None
-        # A colour that a neighbouring cell had is no change: the tissue may have moved a little.
-        excess = np.maximum(layers - cv2.dilate(earlier, NEIGHBOURS), cv2.erode(earlier, NEIGHBOURS) - layers)
-        changed = excess[shared, :2].max(axis=1) > NOISE
-        new = shared & (earlier[..., 3] < 0.5)
+        visible, was_blood = earlier[..., 2] > 0.99, earlier[..., 3] > 0.5
+        new, old = fresh & visible & ~was_blood, fresh & visible & was_blood
         source = move(points_of(largest_part(new)).mean(axis=0), self._cells.to_working) if new.any() else None
-        return bool(changed.mean() >= MIN_CHANGED), source
+        if not old.any():  # a pool that is being uncovered has new cells too, so those say nothing
+            return False, source
+        tissue = visible & ~was_blood & (layers[..., 2] > 0) & (layers[..., 3] < 0.5)
+        now, then = layers[..., :2], earlier[..., :2]
+        changed = _differs(now, then) & _differs(now, match_lighting(then, now, tissue))
+        return bool(changed[old].mean() >= MIN_CHANGED), source
+
+
+def _differs(now: np.ndarray, then: np.ndarray) -> np.ndarray:
+    """Return the cells with a colour that no neighbouring cell had, which allows for tissue that moved a little."""
+    return np.maximum(now - cv2.dilate(then, NEIGHBOURS), cv2.erode(then, NEIGHBOURS) - now).max(axis=2) > NOISE
+
+
+def match_lighting(earlier: np.ndarray, later: np.ndarray, tissue: np.ndarray) -> np.ndarray:
+    """Give an earlier image the later one's mean and contrast on tissue, undoing a change of light or of smoke."""
+    if tissue.mean() <= MIN_TISSUE:
+        return earlier
+    before, after = earlier[tissue], later[tissue]
+    gain = (after.std(axis=0) + 1) / (before.std(axis=0) + 1)
+    return np.maximum((earlier - before.mean(axis=0)) * gain + after.mean(axis=0), 0)
 
 
 def _redness(colour: np.ndarray, field: np.ndarray) -> np.ndarray | float:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 class Thresholds(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    fresh: float = Field(default=0.01, gt=0, le=1, description="Share of the field that fresh blood must cover.")
+    fresh: float = Field(default=0.007, gt=0, le=1, description="Share of the field that fresh blood must cover.")
     gap_s: float = Field(
         default=25.0, gt=0, le=600, description="Blood that is out of sight for longer ends an episode."
     )

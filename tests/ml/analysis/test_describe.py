@@ -45,7 +45,6 @@ def assert_describes(episode, disc, scene, pattern):
         pytest.param(Scene([Disc(300, 180, 75, grows=(2, 2.6))]), "burst", id="burst"),
         pytest.param(Scene([replace(OOZE, drift=3)], seconds=11), "coherent", id="creeps once it has stopped"),
         pytest.param(Scene([Disc(300, 180, 420, grows=(1, 1.8))], fps=25, seconds=3), "burst", id="fills the view"),
-        pytest.param(Scene([Disc(300, 180, 90, grows=(1, 5), shake=0.2)], fps=25, seconds=7), "unstable", id="shaky"),
     ],
 )
 def test_one_bleed_is_one_episode(report_of, scene, pattern):
@@ -105,6 +104,14 @@ def test_an_episode_counts_only_its_own_blood(report_of, discs):
         assert episode.time_to_occupancy_s["0.01"] == pytest.approx(3 * 2304 / disc.area(7), abs=0.2)
         assert episode.time_to_occupancy_s["0.25"] is None
         assert episode.roi.width == pytest.approx(2 * disc.radius + 35, abs=20)
+
+
+def test_a_surging_pool_is_unstable_and_may_outlast_its_growth(report_of):
+    report = report_of(Scene([Disc(300, 180, 90, grows=(1, 5), shake=0.2)], fps=25, seconds=7))
+    (episode,) = report.episodes
+    assert episode.start_s == pytest.approx(1, abs=0.3) and episode.end_s >= 5
+    assert (episode.source.x, episode.source.y) == pytest.approx((300, 180), abs=10)
+    assert episode.pattern == report.summary.pattern == "unstable"
 
 
 def test_a_small_burst_does_not_name_the_pattern_of_a_larger_sighting(report_of):

@@ -53,17 +53,17 @@ def test_a_bleed_has_the_same_times_and_score_at_any_frame_rate(fps):
     assert (episode.start_s, episode.end_s) == pytest.approx((20, 50 - 1 / fps))
     assert 20 < episode.detected_s <= 22
     assert episode.evidence == ("appeared", "persistent")
-    assert episode.score == pytest.approx(0.935, abs=0.02)
+    assert episode.score == pytest.approx(0.915, abs=0.01)
 
 
 def test_events_come_in_order_and_depend_only_on_the_past():
-    observations = list(footage((20, 0), (30, 0.04), (40, 0)))
+    observations = list(footage((20, 0), (30, 0.04), (40, 0), fps=2))
     started, *updated, ended = events = events_of(observations)
     assert (started.type, ended.type) == ("episode.started", "episode.ended")
     assert {event.type for event in updated} == {"episode.updated"}
     assert started.time_s == ended.episode.detected_s
     assert started.episode.score < LIKELY < ended.episode.score
-    assert events_of(observations[:30])[:-1] == [event for event in events if event.time_s < 30]
+    assert events_of(observations[:60])[:-1] == [event for event in events if event.time_s < 30]
 
 
 @pytest.mark.parametrize(("hidden_s", "count"), [(15, 1), (60, 2)])
