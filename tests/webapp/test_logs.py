@@ -35,7 +35,9 @@ def test_a_crash_is_logged_with_its_place_and_causes_but_no_name_or_token(member
     monkeypatch.setattr(services, "probe", crash)
     member.raise_request_exception = False
     with clip.open("rb") as video:
-        assert member.post(f"/api/v1/cases/?search={NAME}", {"video": video}).status_code == 500
+        assert member.post("/api/v1/cases/", {"video": video}).status_code == 500
+    monkeypatch.setattr("webapp.reviews.search.folded", int)
+    assert member.get(f"/api/v1/cases/?search={NAME}").status_code == 500
     for wanted in (
         "POST api:case-list was answered with 500",
         "PermissionError: Permission denied",
@@ -63,12 +65,13 @@ def test_a_real_servers_log_names_no_file_and_no_token(tmp_path, clip):
         video = {"video": (clip.name, clip.read_bytes()[:900])}
         answers = [
             site.http.post(f"{site.url}/api/v1/cases/", files=video),
+            site.http.get(f"{site.url}/api/v1/jobs/{check['id']}/files/{NAME}.mp4"),
             site.http.get(f"{site.url}/api/v1/jobs/{check['id']}/files/{NAME}.mp4?token={site.token}"),
             site.http.get(f"{site.url}/api/v1/cases/{NAME}%00/"),
             site.http.get(f"{site.url}/{NAME}", headers={"Host": f"{NAME}.{site.token}"}),
         ]
         until(lambda: f"Job {check['id']} (dataset_check): failed" in site.log.read_text())
         assert NAME in site.get(f"jobs/{check['id']}")["error"]
-    assert [answer.status_code for answer in answers] == [400, 404, 400, 400]
+    assert [answer.status_code for answer in answers] == [400, 404, 400, 400, 400]
     assert "DisallowedHost" in (text := site.log.read_text())
     assert "jane" not in text.lower() and site.token[:15] not in text
