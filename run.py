@@ -14,24 +14,24 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-LEAST_PYTHON = (3, 11)
+MIN_PYTHON = (3, 11)
 
 
 def install(extra: str) -> None:
-    """Leaves a copy of pyproject.toml as the sign that what it lists is installed."""
+    """Install Trocar into .venv if pyproject.toml has changed. A copy of that file records what is installed."""
     wanted, stamp = (ROOT / "pyproject.toml").read_bytes(), ENVIRONMENT / f"installed{extra}.toml"
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
     print("Installing Trocar into .venv. The first time takes a few minutes and about 6 GB.", flush=True)
     if not any(ENVIRONMENT.glob("installed*.toml")):
-        venv.create(ENVIRONMENT, symlinks=os.name != "nt", with_pip=True)  # not every Python works as a copy
+        venv.create(ENVIRONMENT, symlinks=os.name != "nt", with_pip=True)  # some Python builds do not work when copied
     if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extra}"], cwd=ROOT):
         sys.exit("The installation failed; pip's message is above.")
     stamp.write_bytes(wanted)
 
 
 def write_requirements() -> None:
-    import tomllib  # only now, so that an old Python gets as far as being told so
+    import tomllib  # imported late, so that an old Python reaches the version check
 
     wanted = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     lines = ["# Written from pyproject.toml by `python run.py requirements`.", *wanted]
@@ -39,7 +39,7 @@ def write_requirements() -> None:
 
 
 def main(arguments: "list[str]") -> None:
-    if sys.version_info < LEAST_PYTHON:
+    if sys.version_info < MIN_PYTHON:
         sys.exit("Trocar needs Python 3.11 or newer.")
     if arguments == ["requirements"]:
         write_requirements()
@@ -51,7 +51,7 @@ def main(arguments: "list[str]") -> None:
     else:
         install("")
         command = [str(PYTHON), "-m", "trocar", *arguments]
-    if os.name == "nt":  # where exec does not keep the console
+    if os.name == "nt":  # exec does not keep the console on Windows
         sys.exit(subprocess.call(command))
     os.execv(PYTHON, command)
 

@@ -1,4 +1,4 @@
-"""Measures a site of its own under load. docs/care.md has the figures.
+"""Load-tests a temporary site. docs/care.md has the figures.
 
 python benchmarks/load.py browse VIDEO     10,000 cases, and 50 people browsing while VIDEO is analysed
 python benchmarks/load.py workers VIDEO    one worker against two, on Linux
@@ -28,7 +28,7 @@ from trocar.data_folder import open_site
 
 FEW_CASES = 100
 PLAYED_BYTES = 2**21
-VISITS = {  # how often each is chosen, and what it asks for
+VISITS = {  # weight of each kind of visit, and the paths that it requests
     "Cases": (4, ["/?page={page}"]),
     "Search": (2, ["/?search={number}"]),
     "Filter": (2, ["/?tag=study+{digit}&finding=unreviewed&ordering=-duration"]),
@@ -51,7 +51,7 @@ video_argument = click.argument("video", type=click.Path(exists=True, dir_okay=F
 @click.pass_context
 def main(context: click.Context) -> None:
     for name in [name for name in os.environ if name.startswith(("TROCAR_", "DATABASE_URL", "REDIS_URL"))]:
-        del os.environ[name]  # it must never fill a real site
+        del os.environ[name]  # never fill a real site with benchmark data
     open_site(Path(context.with_resource(tempfile.TemporaryDirectory())))
 
 
@@ -62,19 +62,19 @@ def main(context: click.Context) -> None:
 @click.option("--pause", default=10.0, help="The mean seconds between one person's visits.")
 @click.option("--seconds", default=60.0)
 def browse(video: str, cases: int, people: int, pause: float, seconds: float) -> None:
-    from load_material import add_copies, cost, log_in
+    from load_material import add_copies, log_in, measure_visit
 
-    with served() as (site, url), ThreadPoolExecutor(people) as crowd:
+    with start_site() as (site, url), ThreadPoolExecutor(people) as pool:
         first = site.jobs.wait(site.cases.upload(video))
         ids = add_copies(first["id"], FEW_CASES)
-        few = {name: cost(paths_of(name, ids[:FEW_CASES])) for name in VISITS}
+        few = {name: measure_visit(visit_paths(name, ids[:FEW_CASES])) for name in VISITS}
         ids += add_copies(first["id"], cases - FEW_CASES - 1)
-        many = {name: cost(paths_of(name, ids[:FEW_CASES])) for name in VISITS}
+        many = {name: measure_visit(visit_paths(name, ids[:FEW_CASES])) for name in VISITS}
 
         cookies, end = [log_in(f"person-{n}") for n in range(people)], time.monotonic() + seconds
-        visits = crowd.map(partial(person, url, ids, pause, end), cookies, range(people))
+        visits = pool.map(partial(run_user, url, ids, pause, end), cookies, range(people))
         analyses = [site.cases.analyse(first["case"] or "", force=True)]
-        while time.monotonic() < end:  # one runs and one waits
+        while time.monotonic() < end:  # keep one analysis running and one queued
             analyses.append(site.cases.analyse(first["case"] or "", force=True))
             while time.monotonic() < end and site.jobs.get(analyses[-2])["state"] in ("queued", "running"):
                 time.sleep(1)
@@ -107,49 +107,49 @@ def workers(video: str, jobs: int) -> None:
     halves = cores[: len(cores) // 2], cores[len(cores) // 2 :][: len(cores) // 2]
     setups = {"One, on half the cores": halves[:1], "Two, on half each": halves, "One, on all": [cores]}
     click.echo(f"| Workers | {jobs} analyses (s) | Speed |\n| --- | --- | --- |")
-    with served("--no-worker") as (site, _):
+    with start_site("--no-worker") as (site, _):
         case, seconds = site.jobs.cancel(site.cases.upload(video))["case"] or "", []
         for name, shares in setups.items():
             with ExitStack() as stack:
                 for share in shares:
-                    stack.enter_context(running("worker", before=partial(os.sched_setaffinity, 0, share)))
+                    stack.enter_context(run_trocar("worker", before=partial(os.sched_setaffinity, 0, share)))
                 while len(list(site.pages("workers/"))) < len(shares):
                     time.sleep(0.2)
-                began = time.monotonic()
+                started = time.monotonic()
                 for job in [site.cases.analyse(case, force=True) for _ in range(jobs)]:
                     site.jobs.wait(job)
-                seconds.append(time.monotonic() - began)
+                seconds.append(time.monotonic() - started)
             click.echo(f"| {name} | {seconds[-1]:.0f} | {seconds[0] / seconds[-1]:.2f} |")
 
 
-def paths_of(name: str, ids: list[tuple[str, str]], chance: random.Random | None = None) -> list[str]:
-    chance = chance or random.Random(0)
-    case, job = chance.choice(ids)
-    numbers = {"page": chance.randint(1, len(ids) // 50), "number": chance.randrange(len(ids))}
-    digit = chance.randint(1, min(9, len(ids) // 100))
+def visit_paths(name: str, ids: list[tuple[str, str]], rng: random.Random | None = None) -> list[str]:
+    rng = rng or random.Random(0)
+    case, job = rng.choice(ids)
+    numbers = {"page": rng.randint(1, len(ids) // 50), "number": rng.randrange(len(ids))}
+    digit = rng.randint(1, min(9, len(ids) // 100))
     return [path.format(case=case, job=job, digit=digit, **numbers) for path in VISITS[name][1]]
 
 
-def person(url: str, ids: list[tuple[str, str]], pause: float, end: float, cookie: str, seed: int) -> list[Visit]:
+def run_user(url: str, ids: list[tuple[str, str]], pause: float, end: float, cookie: str, seed: int) -> list[Visit]:
     http = urllib3.PoolManager(retries=False, headers={"Cookie": cookie, "Range": f"bytes=0-{PLAYED_BYTES - 1}"})
-    chance, visits = random.Random(seed), []
-    while time.monotonic() + (wait := pause * chance.expovariate(1)) < end:
+    rng, visits = random.Random(seed), []
+    while time.monotonic() + (wait := pause * rng.expovariate(1)) < end:
         time.sleep(wait)
-        [name] = chance.choices(list(VISITS), [weight for weight, _ in VISITS.values()])
-        began = time.monotonic()
-        statuses = [http.request("GET", url + path).status for path in paths_of(name, ids, chance)]
-        visits.append(Visit(name, time.monotonic() - began, statuses))
+        [name] = rng.choices(list(VISITS), [weight for weight, _ in VISITS.values()])
+        started = time.monotonic()
+        statuses = [http.request("GET", url + path).status for path in visit_paths(name, ids, rng)]
+        visits.append(Visit(name, time.monotonic() - started, statuses))
     return visits
 
 
 @contextmanager
-def served(*options: str) -> Iterator[tuple[Client, str]]:
+def start_site(*options: str) -> Iterator[tuple[Client, str]]:
     from load_material import admin_token
 
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     site = Client(url := f"http://127.0.0.1:{port}", admin_token())
-    with running("serve", "--port", str(port), *options) as server:
+    with run_trocar("serve", "--port", str(port), *options) as server:
         while server.poll() is None:
             with suppress(ClientError):
                 site.call("GET", "/healthz")
@@ -159,7 +159,7 @@ def served(*options: str) -> Iterator[tuple[Client, str]]:
 
 
 @contextmanager
-def running(*arguments: str, before: Callable[[], None] | None = None) -> Iterator[subprocess.Popen[bytes]]:
+def run_trocar(*arguments: str, before: Callable[[], None] | None = None) -> Iterator[subprocess.Popen[bytes]]:
     command = [sys.executable, "-m", "trocar", *arguments]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=before) as process:
         try:

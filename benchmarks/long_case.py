@@ -1,4 +1,4 @@
-"""Measures the second pass and the reports on long cases, from made-up observations. Needs psutil."""
+"""Measures the second pass and the reports on long cases, from synthetic observations. Needs psutil."""
 
 import json
 import sys
@@ -20,8 +20,8 @@ from ml.view import Geometry, View
 TISSUE, BLOOD = np.array([(205, 140, 125), (145, 35, 35)], np.uint8)
 
 
-def one_minute(geometry: Geometry, rate: int) -> list[tuple[Observation, np.ndarray]]:
-    """A bleed spreads for 10 s and lies for 10 more, and an instrument comes and goes six times."""
+def simulate_minute(geometry: Geometry, rate: int) -> list[tuple[Observation, np.ndarray]]:
+    """Return a minute of frames: a bleed spreads for 10 s and stays for 10 s; an instrument enters six times."""
     down, across = np.indices(geometry.field.shape) / geometry.size[1]
     observer, frames = Observer(geometry), []
     for frame in range(60 * rate):
@@ -37,9 +37,9 @@ def store_case(folder: Path, geometry: Geometry, minute: list[tuple[Observation,
     for index, own in groupby(range(minutes), lambda number: 60 * number // STRETCH_S):
         with StoreWriter(stretch_path(folder, index), geometry) as writer:
             for number in own:
-                for seen, rgb in minute:
-                    later = replace(seen, frame=seen.frame + number * len(minute), time_s=seen.time_s + 60 * number)
-                    writer.add(later, rgb)
+                for observation, rgb in minute:
+                    frame, time_s = observation.frame + number * len(minute), observation.time_s + 60 * number
+                    writer.add(replace(observation, frame=frame, time_s=time_s), rgb)
     width, height = geometry.display_size
     video = {"width": width, "height": height, "duration_s": 60 * minutes, "frames": minutes * len(minute)}
     write_about(folder, {"video": video | {"field_px": geometry.field_px}, "model": {"name": "own masks"}})
@@ -47,11 +47,11 @@ def store_case(folder: Path, geometry: Geometry, minute: list[tuple[Observation,
 
 @click.command(help=__doc__)
 @click.argument("lengths", metavar="MINUTES...", nargs=-1, required=True, type=click.IntRange(1, 24 * 60))
-@click.option("--rate", default=25, show_default=True, help="Frames a second.")
-@click.option("--size", default=(384, 224), show_default=True, type=(int, int), help="Of the masks.")
+@click.option("--rate", default=25, show_default=True, help="Frames per second.")
+@click.option("--size", default=(384, 224), show_default=True, type=(int, int), help="Mask width and height.")
 def main(lengths: tuple[int, ...], rate: int, size: tuple[int, int]) -> None:
     geometry = Geometry((1920, 1080), (0, 0, 1920, 1080), np.ones(size[::-1], bool))
-    minute = one_minute(geometry, rate)
+    minute = simulate_minute(geometry, rate)
     click.echo("| Minutes | Frames | Episodes | Tracks | CPU s | Peak MiB |\n| --- | --- | --- | --- | --- | --- |")
     for minutes in lengths:
         with tempfile.TemporaryDirectory() as folder:

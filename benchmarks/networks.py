@@ -1,6 +1,6 @@
-"""Trains U-Net, EUGNet and EUGNet with GridMask alike, and scores them on plain and on partly covered test frames.
+"""Trains U-Net, EUGNet and EUGNet with GridMask, and scores them on plain and on partly covered test frames.
 
-All three follow the EUGNet paper's recipe, shrunk to fit a CPU, and see the same frames in the same order.
+All three follow the EUGNet paper's recipe, scaled down for a CPU, and see the same frames in the same order.
 """
 
 import time
@@ -23,7 +23,7 @@ from ml.training.evaluation.text import describe
 from ml.training.recipe import RECIPES, Recipe
 from ml.training.run import train
 
-ENTRANTS = {
+NETWORKS = {
     "U-Net": ("eugnet", "unet"),
     "EUGNet": ("eugnet", "eugnet"),
     "EUGNet+GridMask": ("eugnet-gridmask", "eugnet"),
@@ -33,8 +33,8 @@ COVERED_SHARE = 0.2
 COVER_COLOURS = ((225, 215, 200), (215, 170, 90), (120, 15, 15))  # of gauze, fat and blood
 
 
-def shrunk(name: str, width: int, size: tuple[int, int], steps: int, seed: int) -> Recipe:
-    shipped, kind = ENTRANTS[name]
+def small_recipe(name: str, width: int, size: tuple[int, int], steps: int, seed: int) -> Recipe:
+    shipped, kind = NETWORKS[name]
     recipe = RECIPES.load(shipped).model_dump(exclude_unset=True)
     recipe |= {"name": name, "seed": seed, "network": {"kind": kind, "width": width}}
     recipe["input"] |= {"width": size[0], "height": size[1]}
@@ -42,13 +42,13 @@ def shrunk(name: str, width: int, size: tuple[int, int], steps: int, seed: int) 
     return Recipe.model_validate(recipe)
 
 
-def covered(samples: Sequence[Sample], folder: Path) -> list[Sample]:
-    """Copies under ovals of plain colour, with their labels whole. A grid would favour GridMask."""
+def occlude(samples: Sequence[Sample], folder: Path) -> list[Sample]:
+    """Return copies of the samples occluded by coloured ovals (a grid would favour GridMask), labels unchanged."""
     folder.mkdir(parents=True)
     rng, copies = np.random.default_rng(0), []
     for number, sample in enumerate(samples):
-        picture = read_image(sample.image)
-        height, width = picture.shape[:2]
+        image = read_image(sample.image)
+        height, width = image.shape[:2]
         hidden = np.zeros((height, width), np.uint8)
         while hidden.mean() < COVERED_SHARE:
             oval = (
@@ -56,9 +56,9 @@ def covered(samples: Sequence[Sample], folder: Path) -> list[Sample]:
                 (rng.uniform(0.1, 0.3, 2) * height).tolist(),
                 rng.uniform(0, 180),
             )
-            cv2.ellipse(picture, oval, COVER_COLOURS[rng.integers(len(COVER_COLOURS))], cv2.FILLED)
+            cv2.ellipse(image, oval, COVER_COLOURS[rng.integers(len(COVER_COLOURS))], cv2.FILLED)
             cv2.ellipse(hidden, oval, 1, cv2.FILLED)
-        Image.fromarray(picture).save(path := folder / f"{number}.jpg", quality=95)
+        Image.fromarray(image).save(path := folder / f"{number}.jpg", quality=95)
         copies.append(replace(sample, image=path))
     return copies
 
@@ -78,12 +78,12 @@ def main(footage: Path, out: Path, width: int, size: tuple[int, int], steps: int
     cv2.setNumThreads(threads)
     with open_dataset(footage / "frames") as samples:
         models: list[Bundle] = []
-        for name in ENTRANTS:
-            began = time.process_time()
-            models.append(train(shrunk(name, width, size, steps, seed), [samples], out / name))
-            click.echo(f"{name}: trained and exported in {time.process_time() - began:.0f} CPU seconds")
+        for name in NETWORKS:
+            started = time.process_time()
+            models.append(train(small_recipe(name, width, size, steps, seed), [samples], out / name))
+            click.echo(f"{name}: trained and exported in {time.process_time() - started:.0f} CPU seconds")
         test = held_out(samples)
-        for title, frames in {"plain": test, "covered": covered(test, out / "covered" / "images")}.items():
+        for title, frames in {"plain": test, "covered": occlude(test, out / "covered" / "images")}.items():
             # EUGNet goes first, as the baseline: each of the others differs from it in one thing.
             evaluation = evaluate([models[1], models[0], models[2]], frames, out / title, threads=threads)
             click.echo(f"\nOn {title} test frames\n\n{describe(evaluation)}")

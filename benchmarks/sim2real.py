@@ -22,7 +22,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 Frames = list[Sample]
 
 BATCH = 16
-WATCHED = 10  # one validation frame in this many; no choice is made on them
+VALIDATION_STRIDE = 10  # validate on one frame in this many; validation selects nothing here
 
 
 def recipe(name: str, steps: int, seed: int) -> Recipe:
@@ -57,7 +57,7 @@ def recipe(name: str, steps: int, seed: int) -> Recipe:
 
 
 def mixtures(real: Frames, synthetic: dict[str, Frames]) -> dict[str, Frames]:
-    """What each run trains on. The first is the baseline."""
+    """Return the training frames of each run by name. The first run is the baseline."""
     return {"real": real} | synthetic | {f"real+{name}": real + frames for name, frames in synthetic.items()}
 
 
@@ -80,7 +80,7 @@ def main(footage: Path, renders: Path, gans: tuple[Path, ...], out: Path, steps:
         models = []
         for name, samples in mixtures(real, synthetic).items():
             click.echo(f"{name}: {len(samples)} frames")
-            models.append(train(recipe(name, steps, seed), [samples, val[::WATCHED]], out / name))
+            models.append(train(recipe(name, steps, seed), [samples, val[::VALIDATION_STRIDE]], out / name))
         click.echo(describe(evaluate(models, held_out(frames), out / "test", threads=threads)))
 
 

@@ -20,12 +20,14 @@ def main(footage: Path, count: int) -> None:
     cv2.setNumThreads(1)
     times: list[float] = []
 
-    def clock(done: float) -> None:
-        if done >= GATHERING:  # the backgrounds are found once, however many frames follow
+    def record_time(done: float) -> None:
+        if done >= GATHERING:  # exclude the one-off search for backgrounds
             times.append(time.process_time())
 
     with open_dataset(footage / "frames" / "train") as samples, tempfile.TemporaryDirectory() as out:
-        render_set(RenderSettings(count=count, width=256, height=256), Sources(samples, most=100), Path(out), (), clock)
+        render_set(
+            RenderSettings(count=count, width=256, height=256), Sources(samples, most=100), Path(out), (), record_time
+        )
     click.echo(f"{count / (times[-1] - times[0]):.1f} frames a CPU second")
 
 

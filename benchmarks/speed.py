@@ -15,17 +15,17 @@ import psutil
 from speed_stages import papers_seconds_a_frame, stage_costs
 
 RATE, CLIP_S, CASE_S = 25, 20, 40
-PICTURE = f"setpts=2.4*PTS,fps={RATE},crop=400:316,scale=1920:1080,setsar=1,noise=alls=4:allf=t"
+VIDEO_FILTER = f"setpts=2.4*PTS,fps={RATE},crop=400:316,scale=1920:1080,setsar=1,noise=alls=4:allf=t"
 
 
 class Run(NamedTuple):
     seconds: float
     cpu_seconds: float
-    mib: list[float]  # resident, about ten times a second
+    mib: list[float]  # resident memory, sampled about ten times a second
 
 
 def run(*command: object) -> Run:
-    began, cpu_before, mib = time.perf_counter(), _children_cpu(), []
+    started, cpu_before, mib = time.perf_counter(), _children_cpu(), []
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     while True:
         with suppress(psutil.NoSuchProcess):
@@ -33,7 +33,7 @@ def run(*command: object) -> Run:
         with suppress(psutil.TimeoutExpired):
             if process.wait(0.1):
                 raise click.ClickException(f"failed: {' '.join(map(str, command))}")
-            return Run(time.perf_counter() - began, _children_cpu() - cpu_before, mib)
+            return Run(time.perf_counter() - started, _children_cpu() - cpu_before, mib)
 
 
 def _children_cpu() -> float:
@@ -54,19 +54,20 @@ def ratio(first: Run, second: Run) -> str:
 
 
 class Bench:
-    """Each of ROWS is a method that yields lines of the table."""
+    """The benchmarks. Each name in ROWS is a method that yields rows of the table."""
 
     def __init__(self, footage: Path, inputs: Path) -> None:
         self._footage, self._inputs = footage, inputs
-        self._usual: Run | None = None
+        self._baseline: Run | None = None
 
     def video(self, seconds: int) -> Path:
-        """One clip of 1080p is encoded; longer inputs repeat it by stream copy."""
+        """Return a 1080p video of the given length. One clip is encoded, and longer videos repeat it."""
         path, partial = self._inputs / f"{seconds}s.mp4", self._inputs / "partial.mp4"
         if not path.exists():
             if seconds == CLIP_S:
                 source = self._footage / "clips/blood-suction.mp4"
-                ffmpeg("-i", source, "-t", CLIP_S, "-an", "-vf", PICTURE, "-preset", "veryfast", "-b:v", "10M", partial)
+                encoding = "-preset", "veryfast", "-b:v", "10M"
+                ffmpeg("-i", source, "-t", CLIP_S, "-an", "-vf", VIDEO_FILTER, *encoding, partial)
             else:
                 ffmpeg("-stream_loop", seconds // CLIP_S - 1, "-i", self.video(CLIP_S), "-c", "copy", partial)
             partial.rename(path)
@@ -77,19 +78,19 @@ class Bench:
         with tempfile.TemporaryDirectory(dir=self._inputs) as out:
             return trocar("analyze", video, "--out", out, *options)
 
-    def usual(self) -> Run:
-        self._usual = self._usual or self.analyse(CASE_S)
-        return self._usual
+    def baseline(self) -> Run:
+        self._baseline = self._baseline or self.analyse(CASE_S)
+        return self._baseline
 
     def transcode(self) -> Iterator[tuple[str, str]]:
         options = "-vf", "scale=1280:720", "-preset", "veryfast", "-crf", 23
         plain = ffmpeg("-i", self.video(CASE_S), *options, self._inputs / "transcoded.mp4")
-        yield "Analysis with overlay, against a transcode", ratio(self.usual(), plain)
-        yield "Speed against real time", f"{CASE_S / self.usual().seconds:.2f} ×"
-        yield "Peak memory", f"{max(self.usual().mib):.0f} MiB"
+        yield "Analysis with overlay, against a transcode", ratio(self.baseline(), plain)
+        yield "Speed against real time", f"{CASE_S / self.baseline().seconds:.2f} ×"
+        yield "Peak memory", f"{max(self.baseline().mib):.0f} MiB"
 
     def papers(self) -> Iterator[tuple[str, str]]:
-        theirs, ours = papers_seconds_a_frame(self.video(CLIP_S)), self.usual().seconds / (CASE_S * RATE)
+        theirs, ours = papers_seconds_a_frame(self.video(CLIP_S)), self.baseline().seconds / (CASE_S * RATE)
         yield (
             "Against the papers' way",
             f"{theirs / ours:.0f} × faster ({1000 * theirs:.0f} and {1000 * ours:.1f} ms a frame)",
@@ -101,8 +102,8 @@ class Bench:
 
     def longer(self) -> Iterator[tuple[str, str]]:
         long = self.analyse(10 * CASE_S)
-        yield "Time at ten times the length", ratio(long, self.usual())
-        yield "Memory at ten times the length", f"{max(long.mib) / max(self.usual().mib):.2f} ×"
+        yield "Time at ten times the length", ratio(long, self.baseline())
+        yield "Memory at ten times the length", f"{max(long.mib) / max(self.baseline().mib):.2f} ×"
 
     def hour(self) -> Iterator[tuple[str, str]]:
         hour = self.analyse(3600)
@@ -126,7 +127,7 @@ ROWS = ("transcode", "papers", "quick", "longer", "hour", "help", "stages")
 @click.command(help=__doc__)
 @click.argument("footage", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("rows", nargs=-1, type=click.Choice(ROWS))
-@click.option("--inputs", type=click.Path(path_type=Path), default="runs/speed", help="Keeps the videos that it makes.")
+@click.option("--inputs", type=click.Path(path_type=Path), default="runs/speed", help="Folder for its test videos.")
 def main(footage: Path, rows: tuple[str, ...], inputs: Path) -> None:
     inputs.mkdir(parents=True, exist_ok=True)
     bench = Bench(footage, inputs)

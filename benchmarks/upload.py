@@ -1,4 +1,4 @@
-"""Sends one very large recording through a real site, and gives the site's memory along the way.
+"""Uploads one very large recording to a real site, and reports the site's memory use.
 
     python -m benchmarks.upload [GIGABYTES]
 
@@ -20,12 +20,12 @@ from tests.trocar.served import Served
 from tests.webapp.material import recording
 
 PIECE, CHUNK = 2**20, 2**25
-FIRST = 2**28  # bytes, by which the site has all the buffers that it will ever need
+WARM_UP_BYTES = 2**28  # bytes after which the site has allocated all its buffers
 
 
 @dataclass
-class Body:
-    """So many bytes of an endless stream. Its length keeps `requests` from sending it in chunks."""
+class RequestBody:
+    """A request body of `size` bytes from a stream. It has a length, so `requests` does not use chunked encoding."""
 
     pieces: Iterator[bytes]
     size: int
@@ -43,12 +43,12 @@ def main(gigabytes: float = 20) -> None:
     with tempfile.TemporaryDirectory() as scratch, Served(Path(scratch)) as site:
         site.add_admin()
         video = recording(Path(scratch, "video.mp4")).read_bytes()
-        made = site.http.post(f"{site.url}/api/v1/uploads/", headers={"Upload-Length": str(size)})
-        assert made.ok, made.text
+        created = site.http.post(f"{site.url}/api/v1/uploads/", headers={"Upload-Length": str(size)})
+        assert created.ok, created.text
         processes = [site.process, *site.process.children(recursive=True)]
 
         def pieces() -> Iterator[bytes]:
-            """A short MP4, and a box of padding that runs to the end of the file."""
+            """Yield a short MP4, followed by a padding box that runs to the end of the file."""
             noise = os.urandom(PIECE)
             for start in range(0, size, PIECE):
                 piece = noise if start else (video + b"\0\0\0\0free" + noise)[:PIECE]
@@ -57,22 +57,22 @@ def main(gigabytes: float = 20) -> None:
                     peaks.append((start, sum(process.memory_info().rss for process in processes)))
                 yield piece
 
-        stream, offset, began, cpu_before = pieces(), 0, time.monotonic(), _cpu_s(processes)
+        stream, offset, started, cpu_before = pieces(), 0, time.monotonic(), _cpu_s(processes)
         for length in [size // 2] + [CHUNK] * (size // 2 // CHUNK):
             headers = {"Content-Type": "application/offset+octet-stream", "Upload-Offset": str(offset)}
             offset = int(
-                site.http.patch(made.headers["Location"], Body(stream, length), headers=headers).headers[
+                site.http.patch(created.headers["Location"], RequestBody(stream, length), headers=headers).headers[
                     "Upload-Offset"
                 ]
             )
         sent = time.monotonic()
-        case = site.post("cases", json={"uploads": [made.json()["id"]]})
+        case = site.post("cases", json={"uploads": [created.json()["id"]]})
         assert case["parts"][0]["sha256"] == digest.hexdigest()
         cpu_s = _cpu_s(processes) - cpu_before
-        print(f"{size / 2**30:.1f} GiB in {sent - began:.0f} s, with {cpu_s:.0f} s of the site's CPU")
+        print(f"{size / 2**30:.1f} GiB in {sent - started:.0f} s, with {cpu_s:.0f} s of the site's CPU")
         print(f"The case was made {time.monotonic() - sent:.1f} s after the last byte, with the right SHA-256")
-    early, most = max(rss for at, rss in peaks if at <= FIRST), max(rss for _, rss in peaks)
-    print(f"Memory of site and worker: {early / 2**20:.0f} MiB in the first 256 MiB, {most / 2**20:.0f} MiB at most")
+    early, peak = max(rss for at, rss in peaks if at <= WARM_UP_BYTES), max(rss for _, rss in peaks)
+    print(f"Memory of site and worker: {early / 2**20:.0f} MiB in the first 256 MiB, {peak / 2**20:.0f} MiB at most")
 
 
 def _cpu_s(processes: list[psutil.Process]) -> float:

@@ -1,4 +1,4 @@
-"""Makes review.png: the review page, on an operation that Trocar renders. Run `python -m docs.review_picture`."""
+"""Makes review.png, a screenshot of the review page with a synthetic video. Run `python -m docs.review_picture`."""
 
 import re
 import shutil
@@ -12,12 +12,12 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.trocar.served import TROCAR, Served
 
-PICTURE = Path(__file__).with_name("review.png")
+SCREENSHOT = Path(__file__).with_name("review.png")
 WINDOW, PASSWORD = {"width": 1360, "height": 820}, "only for this picture"
-MOST_BYTES, PATIENCE_MS = 400_000, 300_000
+MAX_BYTES, TIMEOUT_MS = 400_000, 300_000
 
 
-def photograph(site: Served, video: Path) -> bytes:
+def take_screenshot(site: Served, video: Path) -> bytes:
     site.run("user", "add", "demo", "--team", "theatre", input=f"{PASSWORD}\n" * 2, start_new_session=True, check=True)
     site.http.headers["Authorization"] = f"Token {site.run('user', 'token', 'demo').stdout.splitlines()[-1]}"
     case = site.upload("cases", "video", video, name="Rendered operation")
@@ -29,7 +29,7 @@ def photograph(site: Served, video: Path) -> bytes:
 
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=shutil.which("chromium")) as app:
         page = app.new_page(viewport=WINDOW, locale="en-GB")
-        page.set_default_timeout(PATIENCE_MS)
+        page.set_default_timeout(TIMEOUT_MS)
         page.goto(f"{site.url}/login/")
         page.get_by_label("User name").fill("demo")
         page.get_by_label("Password").fill(PASSWORD)
@@ -37,7 +37,7 @@ def photograph(site: Served, video: Path) -> bytes:
         page.wait_for_url(re.compile(r":\d+/$"))
         page.goto(f"{site.url}/cases/{case['id']}/#t={moment_s}")
         page.locator("details:visible", has_text="Figures").locator("summary").click()
-        expect(page.locator("video")).to_be_visible(timeout=PATIENCE_MS)
+        expect(page.locator("video")).to_be_visible(timeout=TIMEOUT_MS)
         page.wait_for_load_state("networkidle")
         return page.screenshot()
 
@@ -46,10 +46,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         subprocess.run([*TROCAR, "synth", "--video", "--seconds", "10", "--out", f"{scratch}/film"], check=True)
         with Served(Path(scratch)) as site:
-            picture = Image.open(BytesIO(photograph(site, Path(scratch, "film/operation.mp4")))).convert("RGB")
-    for step in range(1, 9):  # coarser levels pack better, and keep the footage's colours where a palette would not
-        picture.point(lambda level, step=step: min(255, round(level / step) * step)).save(PICTURE, optimize=True)
-        if PICTURE.stat().st_size < MOST_BYTES:
+            image = Image.open(BytesIO(take_screenshot(site, Path(scratch, "film/operation.mp4")))).convert("RGB")
+    for step in range(1, 9):  # fewer levels compress better, and keep the colours, which a palette would not
+        image.point(lambda level, step=step: min(255, round(level / step) * step)).save(SCREENSHOT, optimize=True)
+        if SCREENSHOT.stat().st_size < MAX_BYTES:
             break
 
 

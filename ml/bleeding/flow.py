@@ -1,4 +1,4 @@
-"""How the blood's surface moves once the camera's motion is removed."""
+"""Optical flow of the blood's surface, with camera motion removed."""
 
 import cv2
 import numpy as np
@@ -7,21 +7,21 @@ from ml.bleeding.camera import Scene
 from ml.bleeding.grid import Grid, points_of, widen
 from ml.view import Box
 
-WINDOW = 7  # Farnebäck's, in pixels of the fine grid
-NOISE = 1.0  # grey levels; fainter detail is not raised
+WINDOW = 7  # Farnebäck window size, in pixels of the fine grid
+NOISE = 1.0  # grey levels; fainter detail is not amplified
 STEP = 1 / 16  # pixels of the fine grid; finer digits are noise, and would not compress
-MOST_ARROWS = 24
+MAX_ARROWS = 24
 
 
 def blood_flow(before: Scene, after: Scene, camera: np.ndarray, fine: Grid, cells: Grid) -> np.ndarray:
-    """The mean flow of the blood in each cell, in displayed pixels. Only the box around the blood is computed."""
+    """Return the blood's mean flow in each cell, in displayed pixels, computed only in its bounding box."""
     left, top, width, height = cv2.boundingRect(widen(after.blood > 0, WINDOW).view(np.uint8))
     box = np.s_[top : top + height, left : left + width]
-    aligned = before.aligned(camera)
-    # Backwards, so that the vectors stand on this frame's blood.
+    aligned = before.warp(camera)
+    # Compute backward flow, so that the vectors are located on this frame's blood.
     back = cv2.calcOpticalFlowFarneback(
-        _even(after.grey[box]),
-        _even(aligned[box]),
+        _normalise_contrast(after.grey[box]),
+        _normalise_contrast(aligned[box]),
         np.empty((height, width, 2), np.float32),
         0.5,
         2,
@@ -37,14 +37,14 @@ def blood_flow(before: Scene, after: Scene, camera: np.ndarray, fine: Grid, cell
     return ((flow / -STEP).round() * STEP * fine.scale + 0).astype(np.float16)
 
 
-def _even(grey: np.ndarray) -> np.ndarray:
-    """Evens out contrast. Else the pool's outline, its strongest edge, would lend its motion to the surface inside."""
+def _normalise_contrast(grey: np.ndarray) -> np.ndarray:
+    """Normalise local contrast, so that the motion of a pool's strong outline does not dominate its interior."""
     detail = grey - cv2.blur(grey.astype(np.float32), (5, 5))
     return detail / (cv2.blur(np.abs(detail), (3, 3)) + NOISE) * 64
 
 
 def flow_figures(flow: np.ndarray | None, weights: np.ndarray) -> dict[str, float]:
-    """Mean, 95th percentile and direction consistency, where each cell counts by its blood."""
+    """Return the mean, 95th percentile and direction consistency of flow, weighting each cell by its blood."""
     if flow is None or not (counted := weights > 0).any():
         return {}
     vectors, weights = flow[counted].astype(float), weights[counted] / weights.sum()
@@ -58,8 +58,8 @@ def flow_figures(flow: np.ndarray | None, weights: np.ndarray) -> dict[str, floa
     }
 
 
-def within(weights: np.ndarray, roi: Box, cells: Grid) -> np.ndarray:
-    """The weights of the cells that the ROI touches; 0 elsewhere."""
+def restrict_to_roi(weights: np.ndarray, roi: Box, cells: Grid) -> np.ndarray:
+    """Return `weights` with the cells outside the ROI set to 0."""
     corner = np.subtract(roi[:2], cells.geometry.box[:2])
     (left, top), (right, bottom) = (corner // cells.scale).astype(int), np.ceil((corner + roi[2:]) / cells.scale)
     kept = np.zeros_like(weights)
@@ -68,11 +68,11 @@ def within(weights: np.ndarray, roi: Box, cells: Grid) -> np.ndarray:
     return kept
 
 
-def arrows(flow: np.ndarray | None, weights: np.ndarray, cells: Grid) -> np.ndarray:
-    """An even sample of the flow, as rows of x, y, dx, dy."""
+def sample_arrows(flow: np.ndarray | None, weights: np.ndarray, cells: Grid) -> np.ndarray:
+    """Return evenly spaced flow vectors, as rows of x, y, dx, dy."""
     if flow is None:
         return np.empty((0, 4), np.float32)
     bloody = weights > 0.5
-    step = max(2, int(np.ceil((np.count_nonzero(bloody) / MOST_ARROWS) ** 0.5)))
+    step = max(2, int(np.ceil((np.count_nonzero(bloody) / MAX_ARROWS) ** 0.5)))
     rows = [(*cells.to_display(point), *flow[point[1], point[0]]) for point in points_of(bloody[::step, ::step]) * step]
     return np.array(rows, np.float32).reshape(-1, 4)

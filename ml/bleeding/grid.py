@@ -1,4 +1,4 @@
-"""Smaller copies of the working picture, on which motion and growth are cheap to measure."""
+"""Downscaled grids of the working frame, on which motion and growth are cheap to measure."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 
 from ml.view import Box, Geometry, Size
 
-# About so many pixels, whatever the recording's size.
+# Approximate pixel counts, independent of the recording's size.
 FINE, COARSE, CELLS, PATCHES = 224 * 128, 112 * 64, 56 * 32, 14 * 8
 
 
@@ -19,7 +19,7 @@ class Grid:
 
     @cached_property
     def size(self) -> Size:
-        """Its pixels are about square as displayed, and a whole number of working ones, which shrinks fastest."""
+        """Return the grid's size. Its pixels are roughly square, and span whole working pixels for fast resizing."""
         side = (self.geometry.box[2] * self.geometry.box[3] / self.pixels) ** 0.5
         across, down = (
             length // max(1, round(side / scale))
@@ -38,7 +38,7 @@ class Grid:
 
     @cached_property
     def scale(self) -> np.ndarray:
-        """Displayed pixels to one of its own, across and down."""
+        """Return the displayed pixels per grid pixel, as (x, y)."""
         return np.divide(self.geometry.box[2:], self.size)
 
     @cached_property
@@ -51,32 +51,32 @@ class Grid:
 
     @cached_property
     def centres(self) -> np.ndarray:
-        """Of its pixels, row by row, in working pixels."""
+        """Return the centres of the grid's pixels, row by row, in working pixels."""
         return move(points_of(np.ones(self.size[::-1], bool)), self.to_working)
 
     def shrink(self, image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)
 
     def share(self, mask: np.ndarray) -> np.ndarray:
-        """How much of each pixel a working mask covers, from 0 to 1."""
+        """Return the fraction of each grid pixel that a working-size mask covers."""
         return self.shrink(mask * np.uint8(255)) * np.float32(1 / 255)
 
     def enlarge(self, mask: np.ndarray) -> np.ndarray:
         return cv2.resize(mask.view(np.uint8), self.geometry.size, interpolation=cv2.INTER_NEAREST).view(bool)
 
     def motion(self, camera: np.ndarray) -> np.ndarray:
-        """A 2×3 motion in working pixels as a 3×3 one in its own."""
+        """Convert a 2×3 motion matrix in working pixels to a 3×3 matrix in grid pixels."""
         return self.from_working @ np.vstack([camera, (0, 0, 1)]) @ self.to_working
 
     def warp(self, image: np.ndarray, motion: np.ndarray) -> np.ndarray:
-        """What comes in from beyond the edge is 0."""
+        """Warp an image by a motion matrix, filling with 0 beyond the edge."""
         return cv2.warpAffine(image, motion[:2], self.size)
 
     def carry(self, mask: np.ndarray, motion: np.ndarray) -> np.ndarray:
         return self.warp(mask * np.uint8(255), motion) > 127
 
     def in_sight(self, instrument: np.ndarray | None, margin: int) -> np.ndarray:
-        """The field, less the instruments and a margin for their blurred edges."""
+        """Return the mask of the field without the instruments, which are dilated by `margin` for blurred edges."""
         if instrument is None or not instrument.any():
             return self.field
         return self.field & ~widen(self.share(instrument) > 0, margin)
@@ -89,7 +89,7 @@ class Grid:
         return (np.subtract(point, self.geometry.box[:2]) + 0.5) / self.scale - 0.5
 
     def roi(self, region: np.ndarray) -> Box:
-        """The box of a region with a margin, in displayed pixels."""
+        """Return a region's bounding box with a margin, in displayed pixels."""
         corner, size = np.reshape(cv2.boundingRect(region.view(np.uint8)), (2, 2))
         margin = 0.04 * min(self.size)
         low = np.maximum(corner - margin, 0) * self.scale
@@ -106,18 +106,18 @@ def distance_to(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 3)
 
 
-def parts(mask: np.ndarray) -> tuple[int, np.ndarray]:
-    """The number of labels, and the connected parts labelled from 1."""
+def label_components(mask: np.ndarray) -> tuple[int, np.ndarray]:
+    """Return the number of labels, and an image of the connected components labelled from 1."""
     return cv2.connectedComponents(mask.view(np.uint8))
 
 
 def largest_part(mask: np.ndarray) -> np.ndarray:
-    count, labels = parts(mask)
+    count, labels = label_components(mask)
     return labels == np.bincount(labels[mask]).argmax() if count > 2 else mask
 
 
 def points_of(mask: np.ndarray) -> np.ndarray:
-    """Rows of x, y."""
+    """Return the coordinates of the mask's pixels, as rows of x, y."""
     return np.argwhere(mask)[:, ::-1]
 
 

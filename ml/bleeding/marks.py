@@ -1,8 +1,8 @@
-"""What the overlay shows of a bleed while it spreads."""
+"""Computes the overlay's marks for spreading blood: source, ROI and flow arrows."""
 
 import numpy as np
 
-from ml.bleeding.flow import arrows, within
+from ml.bleeding.flow import restrict_to_roi, sample_arrows
 from ml.bleeding.grid import CELLS, COARSE, Grid, move
 from ml.bleeding.observation import Mark, Observation
 from ml.bleeding.spread import SpreadFinder
@@ -10,7 +10,7 @@ from ml.bleeding.thresholds import DEFAULTS
 from ml.view import Geometry
 
 MEMORY_S = 5.05  # within the observer's warm-up, and enough at one frame a second
-LINGERS_S = 2.0
+MARK_DURATION_S = 2.0
 
 
 class Marker:
@@ -19,27 +19,28 @@ class Marker:
         self._finder = SpreadFinder(self._coarse, DEFAULTS, MEMORY_S)
         self._spreading: list[tuple[np.ndarray, np.ndarray]] = []  # source and place, on the coarse grid
 
-    def marks(self, seen: Observation) -> tuple[Mark, ...]:
-        self._update(seen)
+    def marks(self, observation: Observation) -> tuple[Mark, ...]:
+        self._update(observation)
         marks = []
         for source, place in self._spreading:
-            if seen.blood is not None and place.any():
+            if observation.blood is not None and place.any():
                 roi = self._coarse.roi(place)
-                weights = within(self._cells.share(seen.blood), roi, self._cells)
-                marks.append(Mark(self._coarse.to_display(source), roi, arrows(seen.flow, weights, self._cells)))
+                weights = restrict_to_roi(self._cells.share(observation.blood), roi, self._cells)
+                arrows = sample_arrows(observation.flow, weights, self._cells)
+                marks.append(Mark(self._coarse.to_display(source), roi, arrows))
         return tuple(marks)
 
-    def _update(self, seen: Observation) -> None:
-        if (spreads := self._finder.add(seen)) is not None:
+    def _update(self, observation: Observation) -> None:
+        if (spreads := self._finder.add(observation)) is not None:
             self._spreading = []
-            for spread in reversed(spreads):  # the longest lag knows the source best
-                recent = seen.time_s - spread.end_s <= LINGERS_S
+            for spread in reversed(spreads):  # the longest lag locates the source best
+                recent = observation.time_s - spread.end_s <= MARK_DURATION_S
                 if recent and not any((spread.place & place).any() for _, place in self._spreading):
                     self._spreading.append((spread.origin.mean(axis=0), spread.place))
-        elif seen.camera is None:
+        elif observation.camera is None:
             self._spreading = []
         elif self._spreading:
-            motion = self._coarse.motion(seen.camera)
+            motion = self._coarse.motion(observation.camera)
             self._spreading = [
                 (move(source, motion), self._coarse.carry(place, motion)) for source, place in self._spreading
             ]

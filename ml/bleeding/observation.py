@@ -1,4 +1,4 @@
-"""What is known of one analysed frame once it has been compared with those before it."""
+"""The result of analysing one frame and comparing it with earlier frames."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from ml.view import Box, Status
 
 
 class FrameFigures(NamedTuple):
-    """Named as the columns of frames.csv, in displayed pixels. None could not be measured."""
+    """Measurements named as in frames.csv, in displayed pixels. None means not measured."""
 
     instrument_px: float | None = None
     instrument_occupancy: float | None = None
@@ -39,13 +39,14 @@ class Observation:
     frame: int
     time_s: float
     status: Status
-    blood: np.ndarray | None = None  # as the view's
+    blood: np.ndarray | None = None  # mask at the working size
     instrument: np.ndarray | None = None
     camera: np.ndarray | None = None  # 2×3, from the previous frame's working pixels to this one's; None at a cut
     flow: np.ndarray | None = None  # dx, dy of the blood in each cell, in displayed pixels; 0 in cells with none
     colour: np.ndarray | None = None  # mean red and green of each cell, a few times a second
-    drift: np.ndarray | None = None  # with colour: dx, dy of each patch of tissue since the last, in working pixels
+    # set with colour: dx, dy of each tissue patch since the last snapshot, in working pixels
+    drift: np.ndarray | None = None
     confidence: np.ndarray | None = None  # with colour: each cell's mean blood probability within the mask, 0 to 255
-    excluded: np.ndarray | None = None  # as the view's: pixels of the field that were not measured
+    excluded: np.ndarray | None = None  # mask of the pixels in the field that were not measured
     figures: FrameFigures = field(default_factory=FrameFigures)
     marks: tuple[Mark, ...] = ()  # for the overlay; not stored

@@ -1,21 +1,21 @@
-"""The first pass: compares each view with those just before it."""
+"""The first pass: compares each frame with the preceding frames to produce an observation."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ml.bleeding.area import area_figures
-from ml.bleeding.camera import Scene, euclidean, follow
-from ml.bleeding.flow import blood_flow, flow_figures, within
+from ml.bleeding.camera import Scene, estimate_motion, refine_with_ecc
+from ml.bleeding.flow import blood_flow, flow_figures, restrict_to_roi
 from ml.bleeding.grid import CELLS, FINE, PATCHES, Grid, move, points_of
 from ml.bleeding.history import SNAPSHOT_S
 from ml.bleeding.marks import Marker
 from ml.bleeding.observation import FrameFigures, Observation
-from ml.bleeding.source import NewBlood
+from ml.bleeding.source import SourceLocator
 from ml.view import Geometry, View
 
-WARM_UP_S = 6.0  # nothing older bears on an observation, so a stretch begun this early equals an unbroken run
-LONGEST_INTERVAL_S = 1.1  # across a longer one, the camera is not followed
+WARM_UP_S = 6.0  # older frames do not affect an observation, so a chunk with this warm-up matches a full run
+MAX_INTERVAL_S = 1.1  # camera motion is not estimated across a longer interval
 MAX_UNCOVERED = 0.0005  # of the field
 
 
@@ -25,17 +25,17 @@ class Observer:
         self._fine, self._cells, patches = (Grid(geometry, pixels) for pixels in (FINE, CELLS, PATCHES))
         self._patch_centres = move(patches.centres, self._fine.from_working)
         self._drift = np.zeros((*patches.size[::-1], 2))  # since the last snapshot
-        self._new_blood = NewBlood(self._fine)
+        self._new_blood = SourceLocator(self._fine)
         self._marker = Marker(geometry)
         self._snapshot_slot = -1
         self._last: tuple[View, Scene] | None = None
 
     def observe(self, view: View) -> Observation:
-        """Takes every analysed view, in order."""
+        """Return the observation for the next analysed view. Views must be in time order."""
         last, self._last = self._last, None
         if view.status != "ok":
             return Observation(view.frame, view.time_s, view.status)
-        scene = Scene.of(_obstructed(view), self._fine)
+        scene = Scene.from_view(_mask_excluded(view), self._fine)
         self._last = view, scene
         previous, before = last if last and not self._changes_blood_in_view(last[0], view) else (None, None)
         interval_s = view.time_s - previous.time_s if previous else np.inf
@@ -49,25 +49,27 @@ class Observer:
             earlier = previous.blood if previous else None
             figures |= area_figures(view.blood, earlier, interval_s, self._geometry, excluded)
 
-        seen = Observation(view.frame, view.time_s, "ok", view.blood, view.instrument, excluded=view.excluded)
-        if before and interval_s <= LONGEST_INTERVAL_S and (motion := follow(before, scene, interval_s)):
+        observation = Observation(view.frame, view.time_s, "ok", view.blood, view.instrument, excluded=view.excluded)
+        if before and interval_s <= MAX_INTERVAL_S and (motion := estimate_motion(before, scene, interval_s)):
             camera = self._fine.to_working @ motion.camera @ self._fine.from_working
-            seen = replace(seen, camera=camera[:2].astype(np.float32))
-            if scene.blood.any() and (rigid := euclidean(before, scene, motion.camera)) is not None:
-                seen = replace(seen, flow=blood_flow(before, scene, rigid, self._fine, self._cells))
-            figures |= self._growth_figures(self._new_blood.source_region(before, scene, motion.camera), scene, seen)
+            observation = replace(observation, camera=camera[:2].astype(np.float32))
+            if scene.blood.any() and (rigid := refine_with_ecc(before, scene, motion.camera)) is not None:
+                observation = replace(observation, flow=blood_flow(before, scene, rigid, self._fine, self._cells))
+            region = self._new_blood.source_region(before, scene, motion.camera)
+            figures |= self._growth_figures(region, scene, observation)
             self._drift += motion.drift(self._patch_centres).reshape(self._drift.shape)
         else:
-            self._new_blood.forget()
+            self._new_blood.reset()
             self._drift[:] = 0
         if view.blood is not None and self._snapshot_slot != _slot(view.time_s):
             self._snapshot_slot = _slot(view.time_s)
             colour = np.ascontiguousarray(self._cells.shrink(view.rgb)[..., :2])
-            seen = replace(seen, colour=colour, drift=(self._drift * self._fine.to_working.diagonal()[:2]).astype("f2"))
+            drift = (self._drift * self._fine.to_working.diagonal()[:2]).astype("f2")
             self._drift[:] = 0
             probability = view.blood if view.blood_probability is None else view.blood_probability * view.blood
-            seen = replace(seen, confidence=self._cells.shrink((probability * 255).astype(np.uint8)))
-        return replace(seen, figures=FrameFigures(**figures), marks=self._marker.marks(seen))
+            confidence = self._cells.shrink((probability * 255).astype(np.uint8))
+            observation = replace(observation, colour=colour, drift=drift, confidence=confidence)
+        return replace(observation, figures=FrameFigures(**figures), marks=self._marker.marks(observation))
 
     def _changes_blood_in_view(self, previous: View, view: View) -> bool:
         """Return whether a redaction covers or uncovers blood between two views, which then cannot be compared."""
@@ -78,16 +80,17 @@ class Observer:
         )
         return bool(changed > MAX_UNCOVERED * self._field_pixels)
 
-    def _growth_figures(self, region: np.ndarray | None, scene: Scene, seen: Observation) -> dict[str, float]:
-        """Source and flow of the dominant growth; where nothing grew, the flow of all blood."""
-        flow, weights = seen.flow, self._cells.shrink(scene.blood)
+    def _growth_figures(self, region: np.ndarray | None, scene: Scene, observation: Observation) -> dict[str, float]:
+        """Return the source and flow of the dominant growth, or the flow of all blood if nothing grew."""
+        flow, weights = observation.flow, self._cells.shrink(scene.blood)
         if region is None:
             return flow_figures(flow, weights)
         x, y = self._fine.to_display(points_of(region).mean(axis=0))
-        return {"source_x": x, "source_y": y} | flow_figures(flow, within(weights, self._fine.roi(region), self._cells))
+        weights = restrict_to_roi(weights, self._fine.roi(region), self._cells)
+        return {"source_x": x, "source_y": y} | flow_figures(flow, weights)
 
 
-def _obstructed(view: View) -> View:
+def _mask_excluded(view: View) -> View:
     """Count excluded pixels as an instrument: they hide the tissue too, and do not move with it."""
     if view.excluded is None:
         return view
@@ -95,5 +98,5 @@ def _obstructed(view: View) -> View:
 
 
 def _slot(time_s: float) -> int:
-    """Snapshots fall at the same frames wherever a stretch begins."""
+    """Return the snapshot slot of a time. Slots are absolute, so they do not depend on where a chunk starts."""
     return int(time_s / SNAPSHOT_S + 1e-6)

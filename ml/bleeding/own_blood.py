@@ -1,4 +1,4 @@
-"""Separates an episode's own blood from pools that lay there before it, and from other episodes."""
+"""Separates an episode's own blood from older pools and from other episodes."""
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -9,19 +9,19 @@ import numpy as np
 
 from ml.bleeding.area import area_figures
 from ml.bleeding.flow import flow_figures
-from ml.bleeding.grid import CELLS, COARSE, Grid, distance_to, move, parts
+from ml.bleeding.grid import CELLS, COARSE, Grid, distance_to, label_components, move
 from ml.bleeding.observation import FrameFigures, Observation
 from ml.view import Geometry
 
-LEAD_S = 1.0  # read before an episode, to learn which blood is old
-FADE_S = 2.0  # a region outlasts a gap in the mask, and lapses where the tissue stays clear for about this long
+LEAD_S = 1.0  # time read before an episode, to find the old blood
+FADE_S = 2.0  # a region survives a gap in the mask, and expires where the tissue stays clear for about this long
 SEED = np.argwhere(np.ones((3, 3))) - 1  # offsets around the source, on the coarse grid
 
 Reader = Callable[[float, float], Iterator[Observation]]
 
 
 class Extent(NamedTuple):
-    """When an episode lasted, and where it began."""
+    """An episode's time range and source."""
 
     start_s: float
     end_s: float
@@ -32,7 +32,7 @@ class Extent(NamedTuple):
 class _Region:
     index: int
     end_s: float
-    seed: np.ndarray | None  # points of the coarse grid; None takes all blood that is neither old nor another's
+    seed: np.ndarray | None  # coarse grid points; if None, the region takes all unclaimed new blood
     weight: np.ndarray  # from 0 to 1; a pixel belongs to the region above a half
     previous: np.ndarray | None = None  # its blood in the previous frame
     empty_s: float = 0
@@ -47,22 +47,22 @@ def own_blood(extents: Sequence[Extent], read: Reader, geometry: Geometry) -> It
     waiting = deque(enumerate(extents))
     while waiting:
         regions, last_s = _Regions(coarse), waiting[0][1].start_s - LEAD_S
-        for seen in read(last_s, np.inf):
-            interval_s, last_s = seen.time_s - last_s, seen.time_s
-            regions.follow_camera(seen.camera)
-            while waiting and waiting[0][1].start_s <= seen.time_s:
+        for observation in read(last_s, np.inf):
+            interval_s, last_s = observation.time_s - last_s, observation.time_s
+            regions.follow_camera(observation.camera)
+            while waiting and waiting[0][1].start_s <= observation.time_s:
                 regions.open(*waiting.popleft())
-            owned = regions.assign(seen, interval_s)
+            owned = regions.assign(observation, interval_s)
             for region in list(regions.active):
                 if (own := owned.get(region)) is not None:
-                    excluded = 0 if seen.excluded is None else int(np.count_nonzero(seen.excluded))
+                    excluded = 0 if observation.excluded is None else int(np.count_nonzero(observation.excluded))
                     figures = area_figures(own, region.previous, interval_s, geometry, excluded)
-                    figures |= flow_figures(seen.flow, cells.share(own))
-                    yield region.index, replace(seen, blood=own, figures=FrameFigures(**figures))
+                    figures |= flow_figures(observation.flow, cells.share(own))
+                    yield region.index, replace(observation, blood=own, figures=FrameFigures(**figures))
                 region.previous = own
-                if seen.time_s >= region.end_s:
+                if observation.time_s >= region.end_s:
                     regions.close(region)
-            if not regions.active and (not waiting or waiting[0][1].start_s - LEAD_S > seen.time_s):
+            if not regions.active and (not waiting or waiting[0][1].start_s - LEAD_S > observation.time_s):
                 break
         else:
             return
@@ -85,7 +85,7 @@ class _Regions:
         self._old = np.maximum(self._old, region.weight)
 
     def follow_camera(self, camera: np.ndarray | None) -> None:
-        """Move everything with the camera. Where it was lost, so are the places of old blood and of sources."""
+        """Move the regions and old blood with the camera. If its motion is unknown, drop old blood and seeds."""
         motion = None if camera is None else self._grid.motion(camera)
         self._old = np.zeros_like(self._old) if motion is None else self._grid.warp(self._old, motion)
         for region in self.active:
@@ -94,15 +94,15 @@ class _Regions:
             elif region.seed is not None:
                 region.seed, region.weight = move(region.seed, motion), self._grid.warp(region.weight, motion)
 
-    def assign(self, seen: Observation, interval_s: float) -> dict[_Region, np.ndarray]:
+    def assign(self, observation: Observation, interval_s: float) -> dict[_Region, np.ndarray]:
         """Return each region's blood in this frame, at the working size."""
-        if seen.blood is None:
+        if observation.blood is None:
             return {}
-        blood = self._grid.share(seen.blood) > 0
-        clear = self._grid.in_sight(seen.instrument, 2) & ~blood
+        blood = self._grid.share(observation.blood) > 0
+        clear = self._grid.in_sight(observation.instrument, 2) & ~blood
         for weight in (self._old, *(region.weight for region in self.active)):
             weight[clear] *= 0.5 ** (interval_s / FADE_S)
-        connected = self._connected(blood)
+        connected = self._connected_blood(blood)
         rest = blood & ~np.any(list(connected.values()), axis=0)
         if len(connected) == len(self.active):
             self._old[rest] = 1
@@ -111,22 +111,24 @@ class _Regions:
             own = connected.get(region, rest) & (self._old <= 0.5)
             region.weight[own] = 1
             region.empty_s = 0 if own.any() else region.empty_s + interval_s
-            owned[region] = seen.blood & self._grid.enlarge(own)
+            owned[region] = observation.blood & self._grid.enlarge(own)
         return owned
 
-    def _connected(self, blood: np.ndarray) -> dict[_Region, np.ndarray]:
-        """Return the blood that touches each region with a seed. Where two meet, a pixel goes to the nearer."""
-        held = {region: self._held(region.weight, region.seed) for region in self.active if region.seed is not None}
-        if not held:
+    def _connected_blood(self, blood: np.ndarray) -> dict[_Region, np.ndarray]:
+        """Return the blood connected to each seeded region. Where regions meet, a pixel goes to the nearer one."""
+        seeded = {
+            region: self._region_mask(region.weight, region.seed) for region in self.active if region.seed is not None
+        }
+        if not seeded:
             return {}
-        count, labels = parts(blood)
-        masks = [blood & (np.bincount(labels[mask], minlength=count) > 0)[labels] for mask in held.values()]
+        count, labels = label_components(blood)
+        masks = [blood & (np.bincount(labels[mask], minlength=count) > 0)[labels] for mask in seeded.values()]
         if (np.sum(masks, axis=0) > 1).any():
-            nearest = np.where(masks, [distance_to(mask) for mask in held.values()], np.inf).argmin(axis=0)
+            nearest = np.where(masks, [distance_to(mask) for mask in seeded.values()], np.inf).argmin(axis=0)
             masks = [mask & (nearest == number) for number, mask in enumerate(masks)]
-        return dict(zip(held, masks, strict=True))
+        return dict(zip(seeded, masks, strict=True))
 
-    def _held(self, weight: np.ndarray, seed: np.ndarray) -> np.ndarray:
+    def _region_mask(self, weight: np.ndarray, seed: np.ndarray) -> np.ndarray:
         mask, points = weight > 0.5, seed.round().astype(int)
         x, y = points[((points >= 0) & (points < self._grid.size)).all(axis=1)].T
         mask[y, x] = True

@@ -1,11 +1,11 @@
-"""The rule that names how blood behaved."""
+"""Classifies a bleeding pattern as static, burst, coherent or unstable."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 Pattern = Literal["static", "burst", "coherent", "unstable"]
 
-LONGEST_INTERVAL_S = 0.105  # with fewer than ten frames a second, any growth looks unsteady
+MAX_INTERVAL_S = 0.105  # with fewer than ten frames a second, any growth looks unsteady
 BURST_SHARE = 2 / 3
 # Between the paper's coherent examples (IoU from 0.856, ratio to 0.055) and its unstable ones (to 0.789, from 0.179).
 UNSTABLE_IOU, UNSTABLE_RATIO = 0.85, 0.11
@@ -19,11 +19,11 @@ class Behaviour:
     temporal_iou: float | None
     change_ratio: float | None
     fastest_second: float = 0  # the share of all growth that came within one second
-    setback: float = 1  # the area's falls ÷ its rises: 0 is steady growth, however fast
+    setback: float = 1  # total decrease ÷ total increase of the area; 0 is steady growth at any speed
 
     @property
     def pattern(self) -> Pattern | None:
-        if self.interval_s is None or self.interval_s > LONGEST_INTERVAL_S:
+        if self.interval_s is None or self.interval_s > MAX_INTERVAL_S:
             return None
         if not self.spreads:
             return "static"

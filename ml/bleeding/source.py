@@ -1,4 +1,4 @@
-"""The paper's source: the largest connected part of the blood that is new in the last five frames."""
+"""Locates the source as in the paper: the largest component of the blood that is new in five frames."""
 
 from functools import reduce
 
@@ -9,27 +9,27 @@ from ml.bleeding.camera import Scene
 from ml.bleeding.grid import Grid, largest_part
 
 FRAMES = 5
-LEAST_GAIN = 100  # of 255 for a whole pixel
-LEAST_REGION = 0.0003  # of the field; a smaller one is the rounding of an edge
+MIN_GAIN = 100  # where 255 is a whole pixel
+MIN_REGION_AREA = 0.0003  # of the field; a smaller region is rounding noise at an edge
 
 
-class NewBlood:
+class SourceLocator:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
-        self.forget()
+        self.reset()
 
-    def forget(self) -> None:
-        # Those of the four frames before, as the channels of one picture, which is moved in one step.
+    def reset(self) -> None:
+        # The previous four frames' gains, as the channels of one image, so that one warp moves them all.
         self._gains: np.ndarray = np.zeros((*self._grid.field.shape, FRAMES - 1), np.uint8)
 
     def source_region(self, before: Scene, after: Scene, motion: np.ndarray) -> np.ndarray | None:
-        """Adds a frame. Blood is new only where the frame before showed the same tissue without it."""
+        """Add a frame and return the source mask, or None. Blood is new only where clear tissue was visible."""
         if not after.blood.any():
-            self.forget()
+            self.reset()
             return None
         clear = self._grid.warp((1 - before.blood) * before.in_sight, motion)
         gain = (np.maximum(after.blood + clear - 1, 0) * 255).astype(np.uint8)
         gains = [*cv2.split(self._grid.warp(self._gains, motion)), gain]
         self._gains = cv2.merge(gains[1:])
-        region = largest_part((reduce(cv2.add, gains) > LEAST_GAIN) & (after.blood > 0))
-        return region if np.count_nonzero(region) >= LEAST_REGION * self._grid.field_area else None
+        region = largest_part((reduce(cv2.add, gains) > MIN_GAIN) & (after.blood > 0))
+        return region if np.count_nonzero(region) >= MIN_REGION_AREA * self._grid.field_area else None

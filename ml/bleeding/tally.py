@@ -1,4 +1,4 @@
-"""Sums frames up into descriptors, in memory that does not grow with their number."""
+"""Accumulates observations into descriptors, in constant memory."""
 
 from collections import deque
 from copy import deepcopy
@@ -20,14 +20,14 @@ class Tally:
         self._intervals = 0
         self._growth = _Growth()
 
-    def add(self, seen: Observation) -> None:
-        time_s, figures = seen.time_s, seen.figures
+    def add(self, observation: Observation) -> None:
+        time_s, figures = observation.time_s, observation.figures
         if figures.blood_px is None or figures.blood_occupancy is None:
             return
         if not self.frames:
             self.start_s, self._first_px = time_s, figures.blood_px
         for measure in self._measures.values():
-            measure.add(seen)
+            measure.add(observation)
         if (rate := figures.blood_rate_px_s) is not None:
             self._rises, self._falls = self._rises + max(rate, 0), self._falls + max(-rate, 0)
             if self.frames:
@@ -42,15 +42,15 @@ class Tally:
 
     @property
     def growth_px(self) -> float:
-        """From the first frame to the peak."""
+        """Return the growth in blood area from the first frame to the peak."""
         return self._measures["max_area_px"].value() - self._first_px
 
-    def grew(self, least_px: float) -> bool:
-        """Whether the smoothed area rose by so much, and by a quarter, whatever the cause."""
-        return self._growth.total >= max(least_px, self._first_px / 4)
+    def grew(self, min_px: float) -> bool:
+        """Return whether the smoothed area grew by at least `min_px`, and by a quarter of its first value."""
+        return self._growth.total >= max(min_px, self._first_px / 4)
 
     def descriptors(self, spreads: bool) -> dict[str, Any]:
-        """Keyed as the fields of `Descriptors`; what could not be measured is None."""
+        """Return the values of the `Descriptors` fields by name, with None for those not measured."""
         found = {name: measure.value() for name, measure in self._measures.items()}
         behaviour = Behaviour(
             spreads,
@@ -64,7 +64,7 @@ class Tally:
 
 
 class _Growth:
-    """Follows the highest smoothed area so far: blood that is hidden and shown again does not grow twice."""
+    """Tracks the running maximum of the smoothed area, so that blood hidden and shown again counts once."""
 
     def __init__(self) -> None:
         self._areas: deque[tuple[float, float]] = deque()

@@ -1,4 +1,4 @@
-"""What a report says of instruments."""
+"""Result types for the instrument section of a report."""
 
 from pydantic import Field
 
@@ -13,28 +13,28 @@ class Motion(Result):
 
 
 class Track(Motion):
-    """One instrument, from coming into view until it left."""
+    """One instrument, from entering the view until leaving it."""
 
-    id: int = Field(description="From 1.")
+    id: int = Field(description="The track's number, starting at 1.")
     start_s: float = Field(description="When it was first seen.")
     end_s: float = Field(description="When it was last seen.")
-    in_view_s: float = Field(description="Time in which it was seen, so without occlusions.")
+    in_view_s: float = Field(description="Time in view, excluding occlusions.")
     entry: str = Field(description="The side that it came from, such as `left` or `lower right`.")
 
 
 class InstrumentFigures(Motion):
-    """Motion figures are summed over all tracks, so two instruments at rest for 1 s are idle for 2 s."""
+    """Instrument statistics for a case. Motion is summed over tracks: two idle for 1 s count as 2 s."""
 
     in_view_s: float | None = Field(default=None, description="Time with one instrument or more in view.")
     mean_count: float | None = Field(default=None, description="Mean number in view, over the measured time.")
-    max_count: int | None = Field(default=None, description="The most in view at once, flickers aside.")
+    max_count: int | None = Field(default=None, description="Maximum number in view at once, ignoring flicker.")
     time_by_count_s: list[float] = Field(default=[], description="Time with 0, 1, 2, … instruments in view.")
     tracks: list[Track] = Field(default=[], description="In order of appearance.")
 
 
 class NearestInstrument(Result):
-    """The instrument whose tip was nearest the source when the episode began. Being near is not being the cause."""
+    """The instrument whose tip was nearest the source when the episode began. It need not be the cause."""
 
     track: int = Field(description="The id of its track.")
     entry: str = Field(description="The side that it came from.")
-    distance_px: float = Field(description="From its tip to the source, in pixels.")
+    distance_px: float = Field(description="Distance from the tip to the source, in pixels.")

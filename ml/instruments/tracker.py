@@ -1,4 +1,4 @@
-"""Follows each instrument from frame to frame, and sums up what they did."""
+"""Tracks instruments from frame to frame, and summarises their motion."""
 
 from cmath import phase
 from dataclasses import dataclass
@@ -8,26 +8,25 @@ import numpy as np
 
 from ml.instruments.figures import InstrumentFigures, NearestInstrument, Track
 from ml.instruments.instances import Instance, InstanceFinder
-from ml.instruments.pace import Pace
-from ml.instruments.path import TipPath
-from ml.instruments.tips import TipRecord
+from ml.instruments.pace import FrameTimer
+from ml.instruments.path import TipHistory, TipPath
 from ml.view import Geometry
 
-LEAST_SEEN_S = 0.4  # what is seen for less is a flicker of the mask
-LONGEST_HIDDEN_S, LONGEST_BLINK_S = 2.0, 0.1
-MATCH, MATCH_A_SECOND = 0.15, 0.15  # how far an instrument may move between sightings, in diagonals of the field
+MIN_VISIBLE_S = 0.4  # a shorter track is mask flicker
+MAX_HIDDEN_S, MAX_UNCONFIRMED_HIDDEN_S = 2.0, 0.1
+MATCH_DISTANCE, MATCH_SPEED = 0.15, 0.15  # how far an instrument may move between detections, in field diagonals
 SIDES = ("right", "lower right", "bottom", "lower left", "left", "upper left", "top", "upper right")
 
 
 @dataclass(eq=False)
-class _Followed:
+class _OpenTrack:
     serial: int
     instance: Instance
     start_s: float
     end_s: float
     path: TipPath
     in_view_s: float = 0
-    bearing: complex = 0  # the sum of the directions from the field's middle to its base
+    bearing: complex = 0  # sum of the directions from the field's centre to the base
 
 
 class Tracker:
@@ -37,42 +36,42 @@ class Tracker:
         self._to_display = np.diag([*geometry.scale, 1.0])
         self._to_display[:2, 2] = geometry.to_display(0, 0)
         self._to_working = np.linalg.inv(self._to_display)
-        self._pace = Pace()
+        self._timer = FrameTimer()
         self._serials = 0
-        self._open: list[_Followed] = []
-        self._seen: list[_Followed] | None = None  # in the newest frame; None if that was not measured
-        self._ids: dict[int, tuple[int, str]] = {}  # serial → id and side, once it has proved to be no flicker
+        self._open: list[_OpenTrack] = []
+        self._visible: list[_OpenTrack] | None = None  # in the newest frame; None if that frame was not measured
+        self._ids: dict[int, tuple[int, str]] = {}  # serial → id and entry side, for confirmed tracks
         self._tracks: list[Track] = []
         self._time_by_count: list[float] = []
-        self._held_s: list[float] = []  # for how long now 1, 2, … instruments or more have been in view
+        self._count_run_s: list[float] = []  # how long at least 1, 2, … instruments have been in view without a break
         self._max_count = 0
-        self._tips = TipRecord()
+        self._tips = TipHistory()
 
     def update(self, time_s: float, mask: np.ndarray | None, camera: np.ndarray | None) -> int | None:
-        """Takes every analysed frame in order, and returns the number of instruments in it.
+        """Add the next analysed frame, and return the number of instruments in it.
 
-        `mask` is None where instruments were not looked for. `camera` is the 2×3 matrix that takes the working pixels
-        of the frame before to this one's, or None where that is unknown.
+        `mask` is None if instruments were not segmented. `camera` is the 2×3 matrix from the previous frame's working
+        pixels to this frame's, or None if unknown.
         """
-        self._credit(self._pace.advance(time_s))
-        for followed in self._open[:]:
-            # One that has not yet proved to be an instrument must stay in view, or flickers would add up to a track.
-            patience_s = LONGEST_HIDDEN_S if followed.serial in self._ids else LONGEST_BLINK_S
-            if time_s - followed.end_s > patience_s + self._pace.last_s:
-                self._close(followed)
+        self._add_duration(self._timer.advance(time_s))
+        for track in self._open[:]:
+            # An unconfirmed track must stay in view, or repeated flicker would add up to a track.
+            timeout_s = MAX_HIDDEN_S if track.serial in self._ids else MAX_UNCONFIRMED_HIDDEN_S
+            if time_s - track.end_s > timeout_s + self._timer.last_s:
+                self._close(track)
         if self._open:
             shift = None if camera is None else self._to_display[:2] @ np.vstack([camera, (0, 0, 1)]) @ self._to_working
-            for followed in self._open:
-                followed.path.carry(shift)
-        self._seen = None if mask is None else self._follow(time_s, self._find(mask))
-        self._tips.add(time_s, ((one.serial, self._displayed(one.instance.tip)) for one in self._seen or []))
-        return None if self._seen is None else len(self._seen)
+            for track in self._open:
+                track.path.apply_camera_motion(shift)
+        self._visible = None if mask is None else self._match_tracks(time_s, self._find(mask))
+        self._tips.add(time_s, ((one.serial, self._to_display_point(one.instance.tip)) for one in self._visible or []))
+        return None if self._visible is None else len(self._visible)
 
     def nearest(self, time_s: float, x: float, y: float) -> NearestInstrument | None:
-        """The instrument whose tip was nearest a displayed point, at a time that has been fed."""
+        """Return the instrument whose tip was nearest a displayed point at an earlier time, if there was one."""
         tips = [
             (abs(tip - complex(x, y)), *self._ids[serial])
-            for serial, tip in self._tips.at(time_s)
+            for serial, tip in self._tips.tips_at(time_s)
             if serial in self._ids
         ]
         if not tips:
@@ -81,11 +80,11 @@ class Tracker:
         return NearestInstrument(track=track, entry=entry, distance_px=distance)
 
     def figures(self) -> InstrumentFigures:
-        """Ends the case."""
-        self._credit(self._pace.last_s)
-        self._seen = None
-        for followed in self._open[:]:
-            self._close(followed)
+        """Close all open tracks, and return the statistics for the whole case."""
+        self._add_duration(self._timer.last_s)
+        self._visible = None
+        for track in self._open[:]:
+            self._close(track)
         times, tracks = self._time_by_count, sorted(self._tracks, key=lambda track: track.id)
         if not sum(times):
             return InstrumentFigures()
@@ -95,88 +94,88 @@ class Tracker:
             max_count=self._max_count,
             time_by_count_s=times,
             tracks=tracks,
-            **_motion(
+            **_motion_fields(
                 sum(track.path_px or 0 for track in tracks),
                 sum(track.idle_s or 0 for track in tracks),
                 sum(track.followed_s or 0 for track in tracks),
             ),
         )
 
-    def _follow(self, time_s: float, instances: list[Instance]) -> list[_Followed]:
-        """Pairs instances with tracks, the closest pairs first."""
+    def _match_tracks(self, time_s: float, instances: list[Instance]) -> list[_OpenTrack]:
+        """Match instances to open tracks, closest pairs first, and return the tracks that are visible."""
         diagonal = float(np.hypot(*self._geometry.size))
         pairs = sorted(
-            (distance + (0 if followed.serial in self._ids else MATCH / 2), number, index)
+            (distance + (0 if track.serial in self._ids else MATCH_DISTANCE / 2), number, index)
             for number, instance in enumerate(instances)
-            for index, followed in enumerate(self._open)
-            if (distance := _distance(instance, followed.instance) / diagonal)
-            <= MATCH + MATCH_A_SECOND * min(1.0, time_s - followed.end_s)
+            for index, track in enumerate(self._open)
+            if (distance := _match_distance(instance, track.instance) / diagonal)
+            <= MATCH_DISTANCE + MATCH_SPEED * min(1.0, time_s - track.end_s)
         )
         matches: dict[int, int] = {}
         for _, number, index in pairs:
             if number not in matches and index not in matches.values():
                 matches[number] = index
 
-        seen = []
+        visible = []
         for number, instance in enumerate(instances):
-            followed = self._open[matches[number]] if number in matches else self._begin(time_s, instance)
-            followed.instance, followed.end_s = instance, time_s
+            track = self._open[matches[number]] if number in matches else self._start_track(time_s, instance)
+            track.instance, track.end_s = instance, time_s
             width, height = self._geometry.size
-            followed.bearing += complex(instance.base.real / width - 0.5, instance.base.imag / height - 0.5)
+            track.bearing += complex(instance.base.real / width - 0.5, instance.base.imag / height - 0.5)
             if instance.tip_in_view:
-                followed.path.add(time_s, self._displayed(instance.tip))
+                track.path.add(time_s, self._to_display_point(instance.tip))
             else:
-                followed.path.lift()
-            seen.append(followed)
-        return seen
+                track.path.end_segment()
+            visible.append(track)
+        return visible
 
-    def _begin(self, time_s: float, instance: Instance) -> _Followed:
+    def _start_track(self, time_s: float, instance: Instance) -> _OpenTrack:
         self._serials += 1
         path = TipPath(float(np.hypot(*self._geometry.box[2:])))
-        self._open.append(_Followed(self._serials, instance, time_s, time_s, path))
+        self._open.append(_OpenTrack(self._serials, instance, time_s, time_s, path))
         return self._open[-1]
 
-    def _credit(self, seconds: float) -> None:
-        """Gives the newest frame's time to what was in it."""
-        count = len(self._seen or [])
-        self._held_s = [held + seconds for held in (self._held_s + [0.0] * count)[:count]]
-        if self._seen is None:
+    def _add_duration(self, seconds: float) -> None:
+        """Add the newest frame's duration to its tracks and to the time for its instrument count."""
+        count = len(self._visible or [])
+        self._count_run_s = [run_s + seconds for run_s in (self._count_run_s + [0.0] * count)[:count]]
+        if self._visible is None:
             return
         self._time_by_count += [0.0] * (count + 1 - len(self._time_by_count))
         self._time_by_count[count] += seconds
-        self._max_count = max(self._max_count, sum(held >= LEAST_SEEN_S for held in self._held_s))
-        for followed in self._seen:
-            followed.in_view_s += seconds
-            if followed.in_view_s >= LEAST_SEEN_S and followed.serial not in self._ids:
-                self._ids[followed.serial] = len(self._ids) + 1, SIDES[round(phase(followed.bearing) / (pi / 4))]
+        self._max_count = max(self._max_count, sum(run_s >= MIN_VISIBLE_S for run_s in self._count_run_s))
+        for track in self._visible:
+            track.in_view_s += seconds
+            if track.in_view_s >= MIN_VISIBLE_S and track.serial not in self._ids:
+                self._ids[track.serial] = len(self._ids) + 1, SIDES[round(phase(track.bearing) / (pi / 4))]
 
-    def _close(self, followed: _Followed) -> None:
-        self._open.remove(followed)
-        if followed.serial in self._ids:
-            path = followed.path
-            path.lift()
-            number, entry = self._ids[followed.serial]
+    def _close(self, track: _OpenTrack) -> None:
+        self._open.remove(track)
+        if track.serial in self._ids:
+            path = track.path
+            path.end_segment()
+            number, entry = self._ids[track.serial]
             self._tracks.append(
                 Track(
                     id=number,
-                    start_s=followed.start_s,
-                    end_s=followed.end_s,
-                    in_view_s=followed.in_view_s,
+                    start_s=track.start_s,
+                    end_s=track.end_s,
+                    in_view_s=track.in_view_s,
                     entry=entry,
-                    **_motion(path.path_px, path.idle_s, path.followed_s),
+                    **_motion_fields(path.path_px, path.idle_s, path.followed_s),
                 )
             )
 
-    def _displayed(self, point: complex) -> complex:
+    def _to_display_point(self, point: complex) -> complex:
         return complex(*self._geometry.to_display(point.real, point.imag))
 
 
-def _distance(one: Instance, other: Instance) -> float:
-    """The base counts most: it is held by its port, while the tip darts about and is often hidden."""
+def _match_distance(one: Instance, other: Instance) -> float:
+    """Return the matching distance. The base weighs most: its port fixes it, while the tip moves fast."""
     return 0.7 * abs(one.base - other.base) + 0.3 * abs(one.tip - other.tip)
 
 
-def _motion(path_px: float, idle_s: float, followed_s: float) -> dict[str, float]:
+def _motion_fields(path_px: float, idle_s: float, followed_s: float) -> dict[str, float]:
     if not followed_s:
         return {"followed_s": 0}
     return {"path_px": path_px, "mean_speed_px_s": path_px / followed_s, "idle_s": idle_s, "followed_s": followed_s}

@@ -1,13 +1,13 @@
-"""The edge of a small mask as curves that stay smooth when they are enlarged."""
+"""Traces a small mask's contours as curves that stay smooth when enlarged."""
 
 import cv2
 import numpy as np
 
-SMOOTHING = {-3: 1, -2: 3, -1: 5, 0: 6, 1: 5, 2: 3, 3: 1}  # a neighbour's place along the edge → its weight
+SMOOTHING = {-3: 1, -2: 3, -1: 5, 0: 6, 1: 5, 2: 3, 3: 1}  # offset along the contour → weight
 
 
-def outline(mask: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """Returns the points (x, y) of all closed edges, those of holes too, and the index at which each edge ends."""
+def trace_contours(mask: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """Return the points (x, y) of all contours, including holes, and the end index of each contour."""
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     if not contours:
         return np.empty((0, 2), np.float32), []
@@ -21,7 +21,7 @@ def outline(mask: np.ndarray) -> tuple[np.ndarray, list[int]]:
     around = {offset: steps[first + (place + offset) % length] for offset in SMOOTHING}
     points = np.sum([around[offset] * weight for offset, weight in SMOOTHING.items()], 0) / sum(SMOOTHING.values())
 
-    # OpenCV walks the centres of the outermost pixels, half a pixel within the true edge.
+    # OpenCV traces the centres of the outermost pixels, half a pixel inside the true edge.
     heading = around[2] - around[-2]
     points += 0.5j * heading / np.maximum(abs(heading), 1e-6)
     return np.column_stack([points.real, points.imag]), kept.cumsum().tolist()

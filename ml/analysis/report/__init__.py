@@ -1,1 +1,1 @@
-"""The files that an analysis leaves: two tables, report.json and report.pdf."""
+"""Writes the results of an analysis: two CSV files, report.json and report.pdf."""

@@ -1,4 +1,4 @@
-"""Takes a case frame by frame: writes frames.csv, and keeps the little that the report needs of it."""
+"""Writes frames.csv row by row, and accumulates the totals that the report needs."""
 
 import csv
 from collections import Counter
@@ -11,7 +11,7 @@ import numpy as np
 from ml.analysis.report.curves import Curves
 from ml.analysis.report.tables import cells
 from ml.analysis.report.types import FRAME_COLUMNS, Coverage, FrameRow, Gap
-from ml.instruments.pace import LEAST_HOLE_S, Pace
+from ml.instruments.pace import MIN_GAP_S, FrameTimer
 from ml.view import Geometry, Status
 
 TIMELINE_POINTS = 1024
@@ -25,7 +25,7 @@ class CaseLog:
         self._table = csv.writer(self._file)
         self._table.writerow(FRAME_COLUMNS)
         self._frames = 0
-        self._pace = Pace()
+        self._timer = FrameTimer()
         self._intervals: Counter[float] = Counter()
         self._changes: list[tuple[float, Status]] = []  # when each run of one status began
         self._blood_frames = np.zeros(geometry.field.shape, np.float32)
@@ -40,21 +40,21 @@ class CaseLog:
         self._file.close()
 
     def add(self, row: FrameRow, blood: np.ndarray | None) -> None:
-        """Takes every analysed frame in order, with its blood mask at the working size."""
+        """Add the next analysed frame, with its blood mask at the working size."""
         self._table.writerow(cells(row.flat()))
         self._frames += 1
-        before = self._pace.time_s
-        held_s = self._pace.advance(row.time_s)
+        before = self._timer.time_s
+        lasted_s = self._timer.advance(row.time_s)
         if before is not None:
             self._intervals[round(row.time_s - before, 4)] += 1
-            if held_s < row.time_s - before:
-                self._mark(before + held_s, "no_picture")
+            if lasted_s < row.time_s - before:
+                self._record_status(before + lasted_s, "no_picture")
         elif row.time_s > 0:  # the first frames were lost
-            self._mark(0, "no_picture")
-        self._mark(row.time_s, row.status)
+            self._record_status(0, "no_picture")
+        self._record_status(row.time_s, row.status)
         if self._occupancy is not None:
-            self._burden += self._occupancy * held_s
-            self._blood_measured_s += held_s
+            self._burden += self._occupancy * lasted_s
+            self._blood_measured_s += lasted_s
         self._occupancy = row.figures.blood_occupancy
         self.timeline.add(row)
         if blood is not None:
@@ -64,31 +64,31 @@ class CaseLog:
 
     @property
     def interval_s(self) -> float | None:
-        """The median time between analysed frames."""
+        """Return the median time between analysed frames."""
         intervals = sorted(self._intervals)
         counts = np.cumsum([self._intervals[interval] for interval in intervals])
         return intervals[np.searchsorted(counts, counts[-1] / 2)] if intervals else None
 
     @property
     def blood_burden(self) -> float:
-        """The integral of occupancy over measured time, in seconds. Each frame counts until the next."""
-        return self._burden + (self._occupancy or 0) * self._pace.last_s
+        """Return the integral of occupancy over measured time, in seconds. Each frame lasts until the next."""
+        return self._burden + (self._occupancy or 0) * self._timer.last_s
 
     @property
     def mean_occupancy(self) -> float | None:
-        """The mean occupancy over the time in which blood was measured."""
-        seconds = self._blood_measured_s + (0 if self._occupancy is None else self._pace.last_s)
+        """Return the mean occupancy over the time in which blood was measured."""
+        seconds = self._blood_measured_s + (0 if self._occupancy is None else self._timer.last_s)
         return self.blood_burden / seconds if seconds else self._occupancy
 
     @property
     def blood_map(self) -> np.ndarray:
-        """For each working pixel, the share of the measured frames in which it was blood."""
+        """Return, for each working pixel, the fraction of measured frames in which it was blood."""
         return self._blood_frames / max(1, self._measured_frames)
 
     def coverage(self, duration_s: float) -> Coverage:
         changes = self._changes or [(0.0, "no_picture")]
-        frames_end = (self._pace.time_s or 0) + self._pace.last_s
-        if duration_s - frames_end > LEAST_HOLE_S and changes[-1][1] != "no_picture":
+        frames_end = (self._timer.time_s or 0) + self._timer.last_s
+        if duration_s - frames_end > MIN_GAP_S and changes[-1][1] != "no_picture":
             changes = [*changes, (frames_end, "no_picture")]
         seconds: dict[Status, float] = {"ok": 0, "no_picture": 0, "outside": 0}
         gaps = []
@@ -105,6 +105,6 @@ class CaseLog:
             gaps=gaps,
         )
 
-    def _mark(self, time_s: float, status: Status) -> None:
+    def _record_status(self, time_s: float, status: Status) -> None:
         if not self._changes or self._changes[-1][1] != status:
             self._changes.append((time_s, status))

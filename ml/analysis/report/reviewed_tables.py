@@ -1,4 +1,4 @@
-"""The CSV files with a review beside them. The model's columns hold only what the model found."""
+"""Adds review columns to the CSV files. The model's columns are left unchanged."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ COLUMNS = (
     *(f"reviewed_{name}" for name in DESCRIPTORS),
 )
 COMMENT_COLUMNS = ("time_s", "label", "author", "created_at", "comment")
-LINES_AT_ONCE = 2000
+LINES_PER_CHUNK = 2000
 
 
 def reviewed_row(entry: ReviewedEpisode) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def descriptor_row(figures: Descriptors) -> dict[str, Any]:
 
 
 def comment_rows(entries: Sequence[ReviewedEpisode], comments: Iterable[Remark]) -> Iterator[dict[str, Any]]:
-    """Yield a row for each comment. One on an episode has its label, and its start unless it names a moment."""
+    """Yield a row for each comment. A comment on an episode has its label and, by default, its start time."""
     by_review = {entry.review.id: entry for entry in entries if entry.review}
     for comment in comments:
         entry = by_review.get(comment.review) if comment.review else None
@@ -61,18 +61,18 @@ def comment_rows(entries: Sequence[ReviewedEpisode], comments: Iterable[Remark])
 
 
 def reviewed_frames(frames_csv: Iterator[str], entries: Sequence[ReviewedEpisode]) -> Iterator[str]:
-    """frames.csv with one more column: the labels of the episodes that count, in which each frame lies."""
+    """Yield frames.csv in chunks, with an extra column: the labels of the counted episodes at each frame."""
     header = next(frames_csv).rstrip()
     lines, time_column = [f"{header},reviewed_episode\r\n"], header.split(",").index("time_s")
-    coming = [entry for entry in reversed(entries) if entry.counts]
+    upcoming = [entry for entry in reversed(entries) if entry.counts]
     current: list[ReviewedEpisode] = []
     for line in frames_csv:
         time_s = float(line.split(",", time_column + 1)[time_column])
-        while coming and coming[-1].start_s <= time_s:
-            current.append(coming.pop())
+        while upcoming and upcoming[-1].start_s <= time_s:
+            current.append(upcoming.pop())
         current = [entry for entry in current if time_s <= entry.end_s]
         lines.append(f"{line.rstrip()},{_labels(current)}\r\n")
-        if len(lines) == LINES_AT_ONCE:
+        if len(lines) == LINES_PER_CHUNK:
             yield "".join(lines)
             lines = []
     yield "".join(lines)

@@ -1,4 +1,4 @@
-"""The JSON Schema of report.json. Run this module to write the published copy anew."""
+"""The JSON Schema of report.json. Run this module to regenerate the published copy."""
 
 import json
 from pathlib import Path

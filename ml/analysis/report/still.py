@@ -1,4 +1,4 @@
-"""A kept frame as a JPEG."""
+"""Encodes a key frame as a JPEG with its blood outlined."""
 
 import cv2
 import numpy as np
@@ -7,12 +7,12 @@ from ml.analysis.report.style import BLOOD_MARK
 from ml.bleeding.observation import Observation
 from ml.datasets.images import to_jpeg
 
-SAME_MOMENT_S = 5.0  # a kept frame that is further from a moment does not stand for it
+SAME_MOMENT_S = 5.0  # a key frame further than this from a requested time is not shown for it
 
 
-def outlined(seen: Observation, rgb: np.ndarray) -> bytes:
-    picture = rgb.copy()
-    if seen.blood is not None:
-        edges, _ = cv2.findContours(seen.blood.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
-        cv2.drawContours(picture, edges, -1, BLOOD_MARK, 1, cv2.LINE_AA)
-    return to_jpeg(picture)
+def outlined(observation: Observation, rgb: np.ndarray) -> bytes:
+    image = rgb.copy()
+    if observation.blood is not None:
+        edges, _ = cv2.findContours(observation.blood.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
+        cv2.drawContours(image, edges, -1, BLOOD_MARK, 1, cv2.LINE_AA)
+    return to_jpeg(image)

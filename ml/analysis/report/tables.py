@@ -1,4 +1,4 @@
-"""How figures are written to the two CSV files."""
+"""Formats values for the CSV files, and writes episodes.csv."""
 
 import csv
 from collections.abc import Iterable, Sequence
@@ -19,23 +19,23 @@ EPISODE_COLUMNS = (
 )
 
 
-def rounded(figure: float) -> float:
-    """Drops digits that mean nothing, and the sign of a zero."""
+def round_value(figure: float) -> float:
+    """Round to 3 decimals (6 for values below 1), and turn -0.0 into 0.0."""
     return round(float(figure), 6 if abs(figure) < 1 else 3) + 0.0
 
 
 def cells(values: Iterable[Any]) -> list[Any]:
-    """Numbers never take an exponent, and what is missing stays empty."""
-    return [value if value is None or isinstance(value, str | int) else _decimal(value) for value in values]
+    """Format a row's values for CSV. Numbers have no exponent, and missing values stay empty."""
+    return [value if value is None or isinstance(value, str | int) else _format_decimal(value) for value in values]
 
 
-def as_text(words: str) -> str:
-    """A user's words, such that no spreadsheet runs them as a formula."""
-    return f"'{words}" if words.lstrip().startswith(("=", "+", "-", "@")) else words
+def as_text(text: str) -> str:
+    """Escape a user's text so that a spreadsheet does not run it as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-def _decimal(figure: float) -> str:
-    return f"{rounded(figure):f}".rstrip("0").removesuffix(".")
+def _format_decimal(figure: float) -> str:
+    return f"{round_value(figure):f}".rstrip("0").removesuffix(".")
 
 
 def write_episodes(path: Path, episodes: Sequence[Episode]) -> None:

@@ -1,4 +1,4 @@
-"""The shape of report.json and of a row of frames.csv. The descriptions are published in the JSON Schema."""
+"""Types for report.json and the rows of frames.csv. The descriptions are published in the JSON Schema."""
 
 from typing import Literal, NamedTuple
 
@@ -24,7 +24,7 @@ class FrameRow(NamedTuple):
     instrument_count: int | None = None
 
     def flat(self) -> tuple:
-        """The values of FRAME_COLUMNS."""
+        """Return the values in the order of FRAME_COLUMNS."""
         return self.frame, self.time_s, self.status, *self.figures, self.instrument_count
 
 
@@ -39,8 +39,8 @@ class Video(Result):
 class Model(Result):
     name: str = Field(description="The name on its card, or `own masks` where the user's masks replaced it.")
     sha256: str = Field(default="", description="The bundle's checksum; empty for the user's own masks.")
-    licence: str = Field(default="", description="From its card.")
-    limits: list[str] = Field(default=[], description="Where it is known to fail, from its card.")
+    licence: str = Field(default="", description="The licence on the model card.")
+    limits: list[str] = Field(default=[], description="Known limitations, from the model card.")
 
 
 class Settings(Result):
@@ -48,16 +48,16 @@ class Settings(Result):
     quick_look: bool = Field(default=False, description="Whether only a few frames a second were analysed.")
     bench: bool = Field(default=False, description="Whether views outside a body were measured too.")
     thresholds: dict[str, float] = Field(
-        default={}, description="The values by which episodes and sightings were found."
+        default={}, description="The thresholds used to detect episodes and sightings."
     )
 
 
 class Gap(Result):
-    """A stretch that has no figures."""
+    """A time range that was not measured."""
 
-    start_s: float = Field(description="Its first frame.")
+    start_s: float = Field(description="The time of its first frame.")
     end_s: float = Field(description="The first frame after it, or the end of the case.")
-    status: Literal["no_picture", "outside"] = Field(description="Why it has none.")
+    status: Literal["no_picture", "outside"] = Field(description="Why it was not measured.")
 
 
 class Coverage(Result):
@@ -67,7 +67,7 @@ class Coverage(Result):
     measured_s: float = Field(description="Time with status `ok`.")
     no_picture_s: float = Field(description="Time that was black, blown out, a test card or missing from the file.")
     outside_s: float = Field(description="Time in which the scope was not in a body.")
-    gaps: list[Gap] = Field(default=[], description="The stretches that were not measured.")
+    gaps: list[Gap] = Field(default=[], description="The time ranges that were not measured.")
 
 
 class Point(Result):
@@ -83,11 +83,11 @@ class Box(Result):
 
 
 class Summary(Descriptors):
-    """All blood in the field, over the whole case. The figures below are null in format 1."""
+    """Descriptors of all blood in the field, over the whole case. The totals are null in format 1."""
 
     bleeding_s: float | None = Field(default=None, description="Time within likely episodes, by the model alone.")
     blood_in_view_s: float | None = Field(default=None, description="Time within sightings.")
-    mean_occupancy: float | None = Field(default=None, description="Mean share of the field under blood.")
+    mean_occupancy: float | None = Field(default=None, description="Mean share of the field covered by blood.")
     blood_burden: float | None = Field(
         default=None, description="The integral of occupancy over measured time, in seconds."
     )
@@ -99,11 +99,11 @@ class Span(Result):
 
 
 class Sighting(Descriptors, Span):
-    """A stretch in which much blood was in view, whatever the cause. Its figures count all blood in the field."""
+    """A time range with much blood in view, from any cause. Its figures count all blood in the field."""
 
 
 class Episode(Descriptors, Span):
-    """A period of bleeding. Its figures count only its own blood, not a pool that lay elsewhere before it."""
+    """A period of bleeding. Its figures count only its own blood, not older pools elsewhere."""
 
     score: float | None = Field(
         default=None,
@@ -113,19 +113,19 @@ class Episode(Descriptors, Span):
     )
     detected_s: float | None = Field(default=None, description="When the detector first reported it.")
     evidence: list[Evidence] = Field(default=[], description="Why it was reported.")
-    source: Point | None = Field(description="Where it began, in its first frame; null if that cannot be told.")
-    roi: Box | None = Field(default=None, description="The box round its blood, with a margin.")
+    source: Point | None = Field(description="Where it began, in its first frame; null if unknown.")
+    roi: Box | None = Field(default=None, description="The box around its blood, with a margin.")
     growth_px: float | None = Field(default=None, description="The area that became blood.")
     nearest_instrument: NearestInstrument | None = Field(default=None, description="Null if none was in view.")
 
     @property
     def likely(self) -> bool:
-        """Whether it counts as a bleed before review. Format 1 has no scores, and counts every episode."""
+        """Return whether the episode counts as a bleed before review. Format 1 has no scores, so all count."""
         return self.score is None or self.score >= LIKELY
 
 
 class Redaction(Result):
-    """An area that is hidden in every picture of a time range."""
+    """An area that is hidden in every frame of a time range."""
 
     kind: Literal["text", "outside", "manual"] = Field(
         description="Why it is hidden. `outside` includes frames with no picture, and a room camera's inset."
@@ -139,21 +139,22 @@ class Report(Result):
     """The result of one Trocar analysis. Times are seconds from the first frame; later releases may add keys."""
 
     format: Literal[1, 2] = Field(
-        default=2, description="Raised only if a key changes its meaning or goes. In 1, only spreading made an episode."
+        default=2,
+        description="Increases only if a key is removed or redefined. Format 1 detected only spreading blood.",
     )
     title: str = Field(default="", description="The name that the user gave the case.")
     video: Video = Field(description="The recording, as displayed.")
-    model: Model = Field(description="What made the masks.")
+    model: Model = Field(description="The model that made the masks.")
     settings: Settings = Field(default=Settings(), description="How the case was analysed.")
     coverage: Coverage = Field(description="How much of it was measured.")
     summary: Summary = Field(default=Summary(), description="All blood in the field.")
     episodes: list[Episode] = Field(default=[], description="In order of start.")
     sightings: list[Sighting] = Field(default=[], description="In order of start.")
-    stretches: list[Episode] = Field(default=[], description="Stretches that the user chose, described like episodes.")
+    stretches: list[Episode] = Field(default=[], description="Time ranges chosen by the user, described like episodes.")
     instruments: InstrumentFigures = Field(
-        default=InstrumentFigures(), description="Null figures if none were looked for."
+        default=InstrumentFigures(), description="Values are null if instruments were not segmented."
     )
     redactions: list[Redaction] | None = Field(
-        default=None, description="What was hidden in the pictures; null if they were not checked for text."
+        default=None, description="The areas hidden in the frames; null if they were not checked for text."
     )
-    notices: list[str] = Field(default=[], description="What the reader should know, such as damage to a file.")
+    notices: list[str] = Field(default=[], description="Notes for the reader, such as damage to a file.")

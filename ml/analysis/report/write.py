@@ -1,4 +1,4 @@
-"""Writes the results that follow frames.csv."""
+"""Writes episodes.csv, report.json and report.pdf."""
 
 import json
 from collections.abc import Sequence
@@ -9,12 +9,12 @@ from ml.analysis.report.curves import Curves
 from ml.analysis.report.log import CaseLog
 from ml.analysis.report.pdf.document import write_pdf
 from ml.analysis.report.pdf.pictures import KeyFrames
-from ml.analysis.report.tables import rounded, write_episodes
+from ml.analysis.report.tables import round_value, write_episodes
 from ml.analysis.report.types import Report
 
 
 def write_results(folder: Path, report: Report, log: CaseLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
-    """`curves` holds those of each episode's own blood, and then those of each chosen stretch."""
+    """Write the three result files. `curves` has one entry for each episode, then for each chosen time range."""
     write_episodes(folder / "episodes.csv", report.episodes)
     write_report(folder / "report.json", report)
     write_pdf(folder / "report.pdf", report, log, curves, key_frame)
@@ -22,12 +22,12 @@ def write_results(folder: Path, report: Report, log: CaseLog, curves: Sequence[C
 
 def write_report(path: Path, report: Report) -> None:
     # Escaping all but ASCII lets a script read the file without naming an encoding.
-    path.write_text(json.dumps(_tidy(report.model_dump()), indent=2) + "\n", "ascii")
+    path.write_text(json.dumps(_round_floats(report.model_dump()), indent=2) + "\n", "ascii")
 
 
-def _tidy(value: Any) -> Any:
+def _round_floats(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _tidy(item) for key, item in value.items()}
+        return {key: _round_floats(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_tidy(item) for item in value]
-    return rounded(value) if isinstance(value, float) else value
+        return [_round_floats(item) for item in value]
+    return round_value(value) if isinstance(value, float) else value

@@ -1,4 +1,4 @@
-"""The descriptors of a run of frames. Each line below is a key of report.json and a column of episodes.csv."""
+"""Descriptors of a range of frames. Each field is a key of report.json and a column of episodes.csv."""
 
 from typing import Annotated, Any
 
@@ -15,13 +15,14 @@ Figure = float | None
 Pixels = Annotated[int, BeforeValidator(round)]
 
 
-def described(description: str, missing: Any = None) -> Any:
-    return Field(default=missing, description=description)
+def described(description: str, default: Any = None) -> Any:
+    return Field(default=default, description=description)
 
 
 class Descriptors(Result):
     peak_s: Annotated[Figure, PeakTime()] = described("When the area was largest.")
-    pattern: Pattern | None = described("Null where too few frames a second were analysed.")  # a rule over the others
+    # derived from the other descriptors
+    pattern: Pattern | None = described("Null where too few frames a second were analysed.")
     max_area_px: Annotated[Pixels | None, Highest("blood_px")] = described("The largest blood area.")
     max_occupancy: Annotated[Figure, Highest("blood_occupancy")] = described("The largest share of the field, 0 to 1.")
     peak_rate_px_s: Annotated[Figure, Highest("blood_rate_px_s")] = described(
@@ -36,10 +37,10 @@ class Descriptors(Result):
     )
     flow_p95_px: Annotated[Figure, Mean("flow_p95_px")] = described("Mean of the frames' 95th percentiles of flow.")
     direction_consistency: Annotated[Figure, Mean("direction_consistency")] = described(
-        "From 0, every way, to 1, all one way."
+        "From 0 (flow in all directions) to 1 (flow in one direction)."
     )
     time_to_occupancy_s: Annotated[dict[str, Figure], TimeToOccupancy()] = described(
-        "From the start to each share of the field; null if never reached.", dict.fromkeys(OCCUPANCY_LEVELS)
+        "Time from the start to cover each share of the field; null if never reached.", dict.fromkeys(OCCUPANCY_LEVELS)
     )
 
 

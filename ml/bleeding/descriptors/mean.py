@@ -1,4 +1,4 @@
-"""The mean of a frame's figure."""
+"""The mean of a per-frame measurement."""
 
 from dataclasses import dataclass
 
@@ -8,14 +8,14 @@ from ml.bleeding.observation import Observation
 
 @dataclass
 class Mean(Measure):
-    """Over the frames that have the figure."""
+    """Averages one measurement over the frames that have it."""
 
     figure: str
     total: float = 0
     count: int = 0
 
-    def add(self, seen: Observation) -> None:
-        if (value := getattr(seen.figures, self.figure)) is not None:
+    def add(self, observation: Observation) -> None:
+        if (value := getattr(observation.figures, self.figure)) is not None:
             self.total += value
             self.count += 1
 

@@ -1,4 +1,4 @@
-"""What works out one descriptor."""
+"""The base class for computing a descriptor."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -7,12 +7,12 @@ from ml.bleeding.observation import Observation
 
 
 class Measure(ABC):
-    """Each episode, sighting and summary gets a deep copy. A case has a million frames, so it keeps none of them."""
+    """Computes one descriptor without keeping frames. Each episode, sighting and summary gets a deep copy."""
 
     @abstractmethod
-    def add(self, seen: Observation) -> None:
-        """Takes, in order, each frame in which blood was measured. In an episode, `seen` shows only its own blood."""
+    def add(self, observation: Observation) -> None:
+        """Add the next frame in which blood was measured. For an episode, the mask has only the episode's blood."""
 
     @abstractmethod
     def value(self) -> Any:
-        """None if it could not be measured."""
+        """Return the descriptor's value, or None if it could not be measured."""

@@ -1,4 +1,4 @@
-"""The highest value of a frame's figure, and when the area reached its own."""
+"""The maximum of a per-frame measurement, and the time of the largest blood area."""
 
 from dataclasses import dataclass
 
@@ -12,10 +12,10 @@ class Highest(Measure):
     highest: float | None = None
     time_s: float | None = None  # of the first frame that reached it
 
-    def add(self, seen: Observation) -> None:
-        value = getattr(seen.figures, self.figure)
+    def add(self, observation: Observation) -> None:
+        value = getattr(observation.figures, self.figure)
         if value is not None and (self.highest is None or value > self.highest):
-            self.highest, self.time_s = value, seen.time_s
+            self.highest, self.time_s = value, observation.time_s
 
     def value(self) -> float | None:
         return self.highest

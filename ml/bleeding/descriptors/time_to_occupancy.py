@@ -13,12 +13,12 @@ class TimeToOccupancy(Measure):
     start_s: float | None = None
     reached: dict[str, float] = field(default_factory=dict)
 
-    def add(self, seen: Observation) -> None:
+    def add(self, observation: Observation) -> None:
         if self.start_s is None:
-            self.start_s = seen.time_s
+            self.start_s = observation.time_s
         for key, share in OCCUPANCY_LEVELS.items():
-            if (seen.figures.blood_occupancy or 0) >= share:
-                self.reached.setdefault(key, seen.time_s - self.start_s)
+            if (observation.figures.blood_occupancy or 0) >= share:
+                self.reached.setdefault(key, observation.time_s - self.start_s)
 
     def value(self) -> dict[str, float | None]:
         return {key: self.reached.get(key) for key in OCCUPANCY_LEVELS}

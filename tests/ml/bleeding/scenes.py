@@ -1,4 +1,4 @@
-"""Drawn scenes with known answers, as the views that the pipeline would hand over."""
+"""Synthetic scenes with known answers, as the views that the pipeline produces."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Disc:
     grows: tuple[float, float] | None = None
     shake: float = 0  # of the radius, from frame to frame
     drift: float = 0  # pixels a second to the right, on its own
-    visible: bool = True  # if not, it is in the mask but not in the picture
+    visible: bool = True  # if False, the disc is in the mask but not in the image
 
     def area(self, time_s):
         return np.pi * self.radius**2 * (np.interp(time_s, self.grows, (0, 1)) if self.grows else 1)
@@ -40,10 +40,10 @@ class Scene:
     roll: float = 0  # degrees a second
     zoom: float = 0  # share a second
     current: float = 0  # the blood's surface moves right by this many pixels a frame
-    cut_s: float | None = None  # the discs lie in the scene after it
+    cut_s: float | None = None  # the discs appear in the scene after the cut
     dark: tuple[float, float] | None = None  # no picture; the discs show only after it
     smoke: Callable[[float], float] | None = None  # from 0 to 1; over 0.3, it hides blood from the mask
-    flap: Callable[[float], float] | None = None  # the edge of tissue that lies over all to its right
+    flap: Callable[[float], float] | None = None  # x of the edge of tissue that covers everything to its right
     tip: Callable[[float], float] | None = None  # of a shaft from the right
     lens: float | None = None  # the radius of a round field
     size: tuple[int, int] = (224, 128)
@@ -101,7 +101,7 @@ class Scene:
 
 
 def store_views(results, geometry, views, seconds):
-    """Leaves in `results` what the first pass of an analysis would."""
+    """Write the output of an analysis's first pass to `results`."""
     observer = Observer(geometry)
     with StoreWriter(stretch_path(results, 0), geometry) as writer:
         for view in views:

@@ -12,7 +12,9 @@ FULL_SIZE = (448, 256)
 
 
 def median_of(name, observations):
-    return np.median([value for seen in observations if (value := getattr(seen.figures, name)) is not None])
+    return np.median(
+        [value for observation in observations if (value := getattr(observation.figures, name)) is not None]
+    )
 
 
 def test_area_figures_follow_their_definitions():
@@ -38,15 +40,15 @@ def test_camera_motion_has_shift_roll_and_zoom():
     scene = Scene([Disc(300, 180, 60)], seconds=1, pan=(50, -20), roll=4, zoom=0.1, lens=178, tip=lambda s: 420)
     point = np.array([60.0, 40.0])
     expected = scene.camera(11 / 12) @ (*scene.geometry.to_display(*point), 1)
-    for seen in list(scene.observations())[1:]:
-        point = seen.camera @ (*point, 1)
+    for observation in list(scene.observations())[1:]:
+        point = observation.camera @ (*point, 1)
     assert scene.geometry.to_display(*point) == pytest.approx(expected, abs=1.5)
 
 
 def test_a_cut_has_no_camera_motion_and_no_flow():
-    seen = list(Scene([Disc(300, 180, 60)], seconds=1, cut_s=0.5).observations())
-    assert [one.frame for one in seen if one.camera is None] == [0, 6]
-    assert [one.frame for one in seen if one.figures.flow_mean_px is not None] == [7, 8, 9, 10, 11]
+    observations = list(Scene([Disc(300, 180, 60)], seconds=1, cut_s=0.5).observations())
+    assert [one.frame for one in observations if one.camera is None] == [0, 6]
+    assert [one.frame for one in observations if one.figures.flow_mean_px is not None] == [7, 8, 9, 10, 11]
 
 
 def test_flow_is_that_of_the_blood_and_not_of_the_camera():
@@ -71,33 +73,37 @@ def test_a_frames_source_is_its_dominant_growth():
 
 
 def test_marks_show_a_bleed_only_while_it_spreads():
-    seen = list(Scene([Disc(300, 180, 80, grows=(1, 3)), Disc(530, 90, 60, shake=0.06)], seconds=7).observations())
-    assert all(len(one.marks) == 1 for one in seen if 2.2 <= one.time_s <= 3)
-    assert not any(one.marks for one in seen if not 1 <= one.time_s <= 5.5)
-    (mark,) = seen[36].marks
+    observations = list(
+        Scene([Disc(300, 180, 80, grows=(1, 3)), Disc(530, 90, 60, shake=0.06)], seconds=7).observations()
+    )
+    assert all(len(one.marks) == 1 for one in observations if 2.2 <= one.time_s <= 3)
+    assert not any(one.marks for one in observations if not 1 <= one.time_s <= 5.5)
+    (mark,) = observations[36].marks
     assert mark.source == pytest.approx((300, 180), abs=8)
     assert mark.roi == pytest.approx((210, 90, 180, 180), abs=20)
     assert len(mark.arrows) > 5
 
 
 @pytest.mark.parametrize("fps", [1, 12])
-def test_a_stretch_begun_a_warm_up_early_equals_an_unbroken_run(fps):
+def test_a_chunk_with_a_warm_up_matches_a_full_run(fps):
     scene = Scene([Disc(250, 180, 90, grows=(5.5, 10))], seconds=11, fps=fps, pan=(8, 0))
     views, seam_s = list(scene.views()), 8.1
-    unbroken = [seen for seen in map(Observer(scene.geometry).observe, views) if seen.time_s >= seam_s]
+    unbroken = [
+        observation for observation in map(Observer(scene.geometry).observe, views) if observation.time_s >= seam_s
+    ]
     late = map(Observer(scene.geometry).observe, [view for view in views if view.time_s >= seam_s - WARM_UP_S])
-    assert any(seen.marks for seen in unbroken)
-    for one, other in zip(unbroken, [seen for seen in late if seen.time_s >= seam_s], strict=True):
+    assert any(observation.marks for observation in unbroken)
+    for one, other in zip(unbroken, [observation for observation in late if observation.time_s >= seam_s], strict=True):
         assert one.figures == other.figures
         assert [(mark.source, mark.roi) for mark in one.marks] == [(mark.source, mark.roi) for mark in other.marks]
         assert all(np.array_equal(getattr(one, name), getattr(other, name)) for name in ("camera", "flow", "colour"))
 
 
 def test_only_ok_frames_have_figures_and_none_is_compared_across_a_gap():
-    seen = list(Scene([Disc(300, 180, 60)], seconds=1, dark=(0.25, 0.5)).observations())
-    assert all(figure is None for one in seen[3:6] for figure in one.figures)
-    assert seen[6].figures.blood_px > 0
-    assert (seen[6].figures.blood_rate_px_s, seen[6].figures.temporal_iou) == (None, None)
+    observations = list(Scene([Disc(300, 180, 60)], seconds=1, dark=(0.25, 0.5)).observations())
+    assert all(figure is None for one in observations[3:6] for figure in one.figures)
+    assert observations[6].figures.blood_px > 0
+    assert (observations[6].figures.blood_rate_px_s, observations[6].figures.temporal_iou) == (None, None)
 
 
 @pytest.mark.parametrize("size", [(32, 32), (64, 352), (512, 512), (225, 127)])
@@ -105,5 +111,5 @@ def test_only_ok_frames_have_figures_and_none_is_compared_across_a_gap():
 def test_any_size_and_a_field_filled_by_one_class(size, everywhere):
     scene = Scene([], seconds=0.3, size=size)
     observer = Observer(scene.geometry)
-    seen = [observer.observe(replace(view, **{everywhere: scene.geometry.field})) for view in scene.views()]
-    assert getattr(seen[-1].figures, f"{everywhere}_occupancy") == 1
+    observations = [observer.observe(replace(view, **{everywhere: scene.geometry.field})) for view in scene.views()]
+    assert getattr(observations[-1].figures, f"{everywhere}_occupancy") == 1

@@ -21,22 +21,22 @@ def test_too_few_frames_a_second_give_no_pattern():
     assert Behaviour(True, 1 / 3, 0.9, 0.05).pattern is None
 
 
-def tally_of(areas):
-    tally = Tally()
+def descriptors_of(areas):
+    stats = Tally()
     for n, area in enumerate(areas):
         rate = (area - areas[n - 1]) * 20 if n else None
         figures = FrameFigures(blood_px=area, blood_occupancy=area / 1000, blood_rate_px_s=rate)
-        tally.add(Observation(n, 10 + n / 20, "ok", figures=figures))
-    return tally.descriptors(spreads=True)
+        stats.add(Observation(n, 10 + n / 20, "ok", figures=figures))
+    return stats.descriptors(spreads=True)
 
 
 def test_descriptors_are_missing_where_nothing_was_measured():
-    descriptors = tally_of([0, 5, 20, 60, 55])
+    descriptors = descriptors_of([0, 5, 20, 60, 55])
     assert descriptors["time_to_occupancy_s"] == pytest.approx({"0.01": 0.1, "0.05": 0.15, "0.1": None, "0.25": None})
     assert (descriptors["max_area_px"], descriptors["peak_rate_px_s"], descriptors["peak_s"]) == (60, 800, 10.15)
     assert descriptors["flow_mean_px"] is None
 
 
 def test_blood_that_is_hidden_and_shown_again_is_no_burst():
-    assert tally_of([*range(80), *[0] * 20, *[80] * 20])["pattern"] == "coherent"
-    assert tally_of([*range(0, 80, 8), *[80] * 20])["pattern"] == "burst"
+    assert descriptors_of([*range(80), *[0] * 20, *[80] * 20])["pattern"] == "coherent"
+    assert descriptors_of([*range(0, 80, 8), *[80] * 20])["pattern"] == "burst"

@@ -12,7 +12,7 @@ LEFT_PORT, RIGHT_PORT, TOP_PORT = -150 + 230j, 530 + 250j, 220 - 200j
 
 
 def shafts(*lines, width=22):
-    """Each line runs from a port to a tip."""
+    """Return a mask of shafts, each drawn from a port to a tip."""
     mask = np.zeros(FIELD.shape, np.uint8)
     for port, tip in lines:
         side = (tip - port) / abs(tip - port) * 0.5j * width

@@ -79,7 +79,7 @@ def test_any_mask_gives_finite_tips(cell):
 
 
 def test_no_large_labelled_instrument_is_lost(footage):
-    """On real outlines, with their jaws, clips and crossings."""
+    """Uses real masks, with their jaws, clips and crossings."""
     for path in sorted(footage.glob("frames/val/*/instrument/*.png")):
         mask = cv2.resize(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), (WIDTH, HEIGHT)) > 127
         largest = cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:, cv2.CC_STAT_AREA].max(initial=0)

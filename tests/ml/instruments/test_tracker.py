@@ -9,7 +9,7 @@ STILL = np.eye(2, 3)
 
 
 def track(scene, seconds, fps=25, camera=STILL):
-    """`scene` gives the lines of the shafts at a time, or None where nothing was measured."""
+    """Run a tracker on `scene`, which returns the shafts' lines at a time, or None if nothing was measured."""
     tracker = Tracker(GEOMETRY)
     for frame in range(round(seconds * fps)):
         lines = scene(frame / fps)

@@ -1,1 +1,1 @@
-"""report.pdf: one page for a busy surgeon, and then the details."""
+"""Builds report.pdf: a one-page overview, followed by the details."""

@@ -1,4 +1,4 @@
-"""Key frames, and the map of where blood lay."""
+"""Draws the PDF's key frames and blood heat map."""
 
 from collections.abc import Callable
 from io import BytesIO
@@ -9,26 +9,26 @@ from reportlab.lib.colors import Color, black, white
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from ml.analysis.overlay.outline import outline
+from ml.analysis.overlay.outline import trace_contours
 from ml.analysis.report.pdf import theme
-from ml.analysis.report.pdf.plot import label
-from ml.analysis.report.pdf.theme import Sketch
+from ml.analysis.report.pdf.charts import draw_label
+from ml.analysis.report.pdf.theme import Drawing
 from ml.analysis.report.still import SAME_MOMENT_S
-from ml.analysis.report.style import BLOOD_MARK, ceiling, clock
+from ml.analysis.report.style import BLOOD_MARK, clock, occupancy_axis_max
 from ml.analysis.report.types import Point
 from ml.bleeding.observation import Observation
 from ml.datasets.images import to_jpeg
 from ml.view import Geometry
 
 KeyFrames = Callable[[float], tuple[Observation, np.ndarray] | None]
-"""Gives the kept frame nearest a time, with its picture as RGB at the working size."""
+"""Returns the stored key frame nearest a time: its observation, and its RGB image at the working size."""
 
 SAME_VIEW_S = 1.0  # a source is drawn only on a frame this near its episode's start, since the camera moves
 LEADS_S = (2, 6, 11)  # with no blood in view, key frames are ten seconds apart
 MAP_COLOURS = ((243, 245, 247), (246, 200, 150), (214, 84, 60), (110, 12, 30))  # from never to most often
 
 
-class _Still(NamedTuple):
+class _KeyFrame(NamedTuple):
     time_s: float
     jpeg: bytes
     edges: tuple[np.ndarray, list[int]] | None
@@ -37,67 +37,68 @@ class _Still(NamedTuple):
 class Pictures:
     def __init__(self, geometry: Geometry, key_frame: KeyFrames) -> None:
         self.geometry, self._key_frame = geometry, key_frame
-        self._stills: dict[float, _Still | None] = {}
+        self._cache: dict[float, _KeyFrame | None] = {}
 
-    def fit(self, width: float, height: float) -> tuple[float, float]:
-        """The largest size within these that has the field's shape."""
+    def fit_size(self, width: float, height: float) -> tuple[float, float]:
+        """Return the largest size within `width` × `height` that has the field's aspect ratio."""
         _, _, across, down = self.geometry.box
         zoom = min(width / across, height / down)
         return across * zoom, down * zoom
 
     def key_frame(
         self, time_s: float, size: tuple[float, float], caption: str = "", source: Point | None = None
-    ) -> Sketch:
-        """The picture with its blood outlined, and a ring round `source`, a point in the frame at `time_s`."""
+    ) -> Drawing:
+        """Draw a key frame with its blood outlined, and a ring around `source`, a point in the frame at `time_s`."""
 
         def paint(canvas: Canvas) -> None:
-            if (still := self._still(time_s)) is None:
+            if (frame := self._load(time_s)) is None:
                 canvas.setFillColor(theme.PAPER)
                 canvas.rect(0, 0, *size, stroke=0, fill=1)
-                label(canvas, size[0] / 2, size[1] / 2, "no picture kept", "centre")
+                draw_label(canvas, size[0] / 2, size[1] / 2, "no picture kept", "centre")
                 return
-            canvas.drawImage(ImageReader(BytesIO(still.jpeg)), 0, 0, *size)
-            if still.edges:
-                self._draw_edges(canvas, size, *still.edges)
-            if source and abs(still.time_s - time_s) <= SAME_VIEW_S:
-                _ring(canvas, *self._on_page(source, size), radius=5)
-            _tag(canvas, f"{caption} {clock(still.time_s, tenths=True)}".strip())
+            canvas.drawImage(ImageReader(BytesIO(frame.jpeg)), 0, 0, *size)
+            if frame.edges:
+                self._draw_edges(canvas, size, *frame.edges)
+            if source and abs(frame.time_s - time_s) <= SAME_VIEW_S:
+                _draw_ring(canvas, *self._to_page(source, size), radius=5)
+            _draw_caption(canvas, f"{caption} {clock(frame.time_s, tenths=True)}".strip())
 
-        return Sketch(*size, paint)
+        return Drawing(*size, paint)
 
-    def before(self, time_s: float) -> float | None:
+    def time_before(self, time_s: float) -> float | None:
         """Return the time of a key frame shortly before `time_s`, or None if there is none."""
-        stills = (self._still(max(0, time_s - lead_s)) for lead_s in LEADS_S)
-        return next((still.time_s for still in stills if still and still.time_s < time_s), None)
+        frames = (self._load(max(0, time_s - lead_s)) for lead_s in LEADS_S)
+        return next((frame.time_s for frame in frames if frame and frame.time_s < time_s), None)
 
-    def blood_map(self, shares: np.ndarray, size: tuple[float, float], sources: dict[int, Point]) -> Sketch:
-        """`shares` is how often each working pixel was blood. The scale stands to the right."""
-        most = ceiling(float(shares.max()))
-        picture = _coloured(shares / most)
-        picture[~self.geometry.field] = 255
+    def blood_map(self, shares: np.ndarray, size: tuple[float, float], sources: dict[int, Point]) -> Drawing:
+        """Draw a heat map of `shares` (how often each working pixel was blood), with a colour bar on its right."""
+        scale_max = occupancy_axis_max(float(shares.max()))
+        heat_map = _apply_colour_map(shares / scale_max)
+        heat_map[~self.geometry.field] = 255
 
         def paint(canvas: Canvas) -> None:
-            canvas.drawImage(ImageReader(BytesIO(to_jpeg(picture))), 0, 0, *size)
-            scale = _coloured(np.linspace(1, 0, 64)[:, None].repeat(8, 1))
+            canvas.drawImage(ImageReader(BytesIO(to_jpeg(heat_map))), 0, 0, *size)
+            scale = _apply_colour_map(np.linspace(1, 0, 64)[:, None].repeat(8, 1))
             canvas.drawImage(ImageReader(BytesIO(to_jpeg(scale))), size[0] + 12, 3, 7, size[1] - 6)
             for part in (0, 0.5, 1):
-                label(canvas, size[0] + 23, part * (size[1] - 6) + 0.5, f"{part * most * 100:g} %")
+                draw_label(canvas, size[0] + 23, part * (size[1] - 6) + 0.5, f"{part * scale_max * 100:g} %")
             for number, source in sources.items():
-                x, y = self._on_page(source, size)
+                x, y = self._to_page(source, size)
                 canvas.setFillColor(theme.INK)
                 canvas.circle(x, y, 6, stroke=0, fill=1)
-                label(canvas, x, y - 2.4, str(number), "centre", white, theme.BOLD)
+                draw_label(canvas, x, y - 2.4, str(number), "centre", white, theme.BOLD)
 
-        return Sketch(size[0] + 50, size[1], paint)
+        return Drawing(size[0] + 50, size[1], paint)
 
-    def _still(self, time_s: float) -> _Still | None:
-        if time_s not in self._stills:
-            self._stills[time_s] = None
+    def _load(self, time_s: float) -> _KeyFrame | None:
+        if time_s not in self._cache:
+            self._cache[time_s] = None
             if (found := self._key_frame(time_s)) and abs(found[0].time_s - time_s) <= SAME_MOMENT_S:
-                seen, rgb = found
-                edges = outline(seen.blood) if seen.blood is not None and seen.blood.any() else None
-                self._stills[time_s] = _Still(seen.time_s, to_jpeg(rgb), edges)
-        return self._stills[time_s]
+                observation, rgb = found
+                blood = observation.blood
+                edges = trace_contours(blood) if blood is not None and blood.any() else None
+                self._cache[time_s] = _KeyFrame(observation.time_s, to_jpeg(rgb), edges)
+        return self._cache[time_s]
 
     def _draw_edges(self, canvas: Canvas, size: tuple[float, float], points: np.ndarray, ends: list[int]) -> None:
         shares = np.clip((points + 0.5) / self.geometry.size, 0, 1)
@@ -108,25 +109,25 @@ class Pictures:
         for start, end in zip([0, *ends], ends, strict=False):
             canvas.addLiteral(f"{steps[start]} m {' l '.join(steps[start:end])} l s")
 
-    def _on_page(self, point: Point, size: tuple[float, float]) -> tuple[float, float]:
+    def _to_page(self, point: Point, size: tuple[float, float]) -> tuple[float, float]:
         left, top, width, height = self.geometry.box
         across, down = np.clip(((point.x - left) / width, (point.y - top) / height), 0, 1)
         return across * size[0], (1 - down) * size[1]
 
 
-def _ring(canvas: Canvas, x: float, y: float, radius: float) -> None:
+def _draw_ring(canvas: Canvas, x: float, y: float, radius: float) -> None:
     for colour, weight in ((black, 2.2), (white, 1.1)):
         canvas.setStrokeColor(colour)
         canvas.setLineWidth(weight)
         canvas.circle(x, y, radius)
 
 
-def _tag(canvas: Canvas, words: str) -> None:
+def _draw_caption(canvas: Canvas, caption: str) -> None:
     canvas.setFillColor(theme.INK)
-    canvas.rect(0, 0, canvas.stringWidth(words, theme.REGULAR, 7) + 8, 11, stroke=0, fill=1)
-    label(canvas, 4, 3, words, colour=white)
+    canvas.rect(0, 0, canvas.stringWidth(caption, theme.REGULAR, 7) + 8, 11, stroke=0, fill=1)
+    draw_label(canvas, 4, 3, caption, colour=white)
 
 
-def _coloured(levels: np.ndarray) -> np.ndarray:
+def _apply_colour_map(levels: np.ndarray) -> np.ndarray:
     stops = np.linspace(0, 1, len(MAP_COLOURS))
     return np.dstack([np.interp(levels, stops, channel) for channel in np.transpose(MAP_COLOURS)]).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""Type, colours and the blocks that pages are made of. All text goes through `text`, which escapes it."""
+"""Fonts, colours and layout blocks of the PDF. All text goes through `paragraph`, which escapes it."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ from reportlab.platypus import Flowable, Paragraph, Table
 
 from ml.analysis.report.style import BOLD_FONT, REGULAR_FONT
 
-rl_config.useA85 = 0  # its ASCII encoding of pictures is slow, and makes them a quarter larger
+rl_config.useA85 = 0  # ASCII85 encoding of images is slow, and makes them a quarter larger
 REGULAR, BOLD = "Trocar", "Trocar-Bold"
 pdfmetrics.registerFont(TTFont(REGULAR, str(REGULAR_FONT)))
 pdfmetrics.registerFont(TTFont(BOLD, str(BOLD_FONT)))
@@ -32,11 +32,11 @@ CJK_RUN = re.compile(
     "|(?P<han>[\u3000-\u312f\u3190-\u9fff\uf900-\ufaff\uff00-\uffef]+)"
 )
 
-MOST_LETTERS = 600
+MAX_TEXT_LENGTH = 600
 MARGIN, FOOT = 42, 54
 WIDTH, HEIGHT = A4[0] - 2 * MARGIN, A4[1] - MARGIN - FOOT
 
-# They differ in lightness as well as in hue, so they survive colour blindness and a grey printer.
+# The colours differ in lightness as well as hue, for colour-blind readers and greyscale printers.
 INK, MUTED, RULE, PAPER = HexColor("#1b2430"), HexColor("#5b6572"), HexColor("#d9dde3"), HexColor("#f3f5f7")
 BLOOD, BLOOD_PALE, BLOOD_FAINT = HexColor("#b3202c"), HexColor("#eab4b6"), HexColor("#fbecec")
 SIGHTING, STEEL, STEEL_PALE = HexColor("#e09f3e"), HexColor("#3d6b99"), HexColor("#c3d4e6")
@@ -57,32 +57,35 @@ COLUMN = ParagraphStyle("column", NOTE, fontSize=7.5, leading=9.5)
 NUMBER_COLUMN = ParagraphStyle("number column", COLUMN, alignment=TA_RIGHT)
 
 
-def plain(words: str, most: int = MOST_LETTERS) -> str:
-    """One line of at most `most` letters. Accents are joined to their letters, since macOS types them apart."""
+def single_line(content: str, max_length: int = MAX_TEXT_LENGTH) -> str:
+    """Return `content` as one line of at most `max_length` characters, in NFC (macOS uses decomposed accents)."""
     line = " ".join(
-        filter(None, unicodedata.normalize("NFC", words).translate(dict.fromkeys(range(32), " ")).split(" "))
+        filter(None, unicodedata.normalize("NFC", content).translate(dict.fromkeys(range(32), " ")).split(" "))
     )
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return line if len(line) <= max_length else line[: max_length - 1] + "…"
 
 
-def text(words: str, style: ParagraphStyle = BODY, lead_in: str = "", most: int = MOST_LETTERS) -> Paragraph:
-    runs = [*font_runs(f"{plain(lead_in)} " if lead_in else "", BOLD), *font_runs(plain(words, most), style.fontName)]
+def paragraph(
+    content: str, style: ParagraphStyle = BODY, lead_in: str = "", max_length: int = MAX_TEXT_LENGTH
+) -> Paragraph:
+    lead_in = f"{single_line(lead_in)} " if lead_in else ""
+    runs = [*font_runs(lead_in, BOLD), *font_runs(single_line(content, max_length), style.fontName)]
     return Paragraph("".join(f'<font name="{font}">{escape(run)}</font>' for run, font in runs), style)
 
 
-def font_runs(words: str, font: str) -> Iterator[tuple[str, str]]:
-    """Split text into runs, each with a font that has its letters: `font`, or one for Chinese, Japanese or Korean."""
+def font_runs(content: str, font: str) -> Iterator[tuple[str, str]]:
+    """Split text into runs, each with a font that has its glyphs: `font`, or a CJK font."""
     done = 0
-    for match in CJK_RUN.finditer(words):
-        yield words[done : match.start()], font
+    for match in CJK_RUN.finditer(content):
+        yield content[done : match.start()], font
         is_japanese = re.search("[\u3040-\u30ff\uff66-\uff9f]", match[0])
         yield match[0], KOREAN if match["hangul"] else JAPANESE if is_japanese else CHINESE
         done = match.end()
-    yield words[done:], font
+    yield content[done:], font
 
 
-def grid(rows: Sequence[Sequence[Any]], widths: Sequence[float], *style: tuple, repeat: int = 0) -> Table:
-    """Lays out cells with no padding and no lines but those that `style` asks for."""
+def layout_table(rows: Sequence[Sequence[Any]], widths: Sequence[float], *style: tuple, repeat: int = 0) -> Table:
+    """Return a layout table with no padding or lines, except as set by `style`."""
     everywhere = [("VALIGN", "TOP"), ("FONT", REGULAR, SMALL.fontSize, SMALL.leading), ("TEXTCOLOR", INK)]
     everywhere += [(f"{side}PADDING", 0) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
     base = [(name, (0, 0), (-1, -1), *values) for name, *values in everywhere]
@@ -93,13 +96,15 @@ def padding(**sides: float) -> list[tuple]:
     return [(f"{side.upper()}PADDING", (0, 0), (-1, -1), points) for side, points in sides.items()]
 
 
-def listing(heads: Sequence[str], rows: Sequence[Sequence[str]], shares: Sequence[float], words: int) -> Table:
-    """A ruled table whose first `words` columns are set to the left, and the rest, numbers, to the right."""
-    head = [text(name, COLUMN if column < words else NUMBER_COLUMN) for column, name in enumerate(heads)]
-    return grid(
+def data_table(
+    headers: Sequence[str], rows: Sequence[Sequence[str]], shares: Sequence[float], text_columns: int
+) -> Table:
+    """Return a ruled table with the first `text_columns` columns left-aligned and the rest right-aligned."""
+    head = [paragraph(name, COLUMN if column < text_columns else NUMBER_COLUMN) for column, name in enumerate(headers)]
+    return layout_table(
         [head, *rows],
         [WIDTH * share / sum(shares) for share in shares],
-        ("ALIGN", (words, 0), (-1, -1), "RIGHT"),
+        ("ALIGN", (text_columns, 0), (-1, -1), "RIGHT"),
         ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
         ("LINEBELOW", (0, 0), (-1, 0), 0.6, MUTED),
         ("LINEBELOW", (0, 1), (-1, -1), 0.3, RULE),
@@ -108,16 +113,16 @@ def listing(heads: Sequence[str], rows: Sequence[Sequence[str]], shares: Sequenc
     )
 
 
-def facts(pairs: Sequence[tuple[str, str]], label_width: float = 120) -> Table:
-    rows = [[text(label, NOTE), text(value, SMALL)] for label, value in pairs]
+def key_value_table(pairs: Sequence[tuple[str, str]], label_width: float = 120) -> Table:
+    rows = [[paragraph(label, NOTE), paragraph(value, SMALL)] for label, value in pairs]
     rule = ("LINEBELOW", (0, 0), (-1, -1), 0.3, RULE)
-    return grid(rows, [label_width, WIDTH - label_width], rule, *padding(top=2.5, bottom=2.5))
+    return layout_table(rows, [label_width, WIDTH - label_width], rule, *padding(top=2.5, bottom=2.5))
 
 
-def tiles(figures: Sequence[tuple[str, str]]) -> Table:
-    """A row of large figures, each with its meaning under it."""
-    return grid(
-        [[[text(figure, FIGURE), text(meaning, NOTE)] for figure, meaning in figures]],
+def stat_tiles(figures: Sequence[tuple[str, str]]) -> Table:
+    """Return a row of large numbers, each with a caption below."""
+    return layout_table(
+        [[[paragraph(figure, FIGURE), paragraph(caption, NOTE)] for figure, caption in figures]],
         [WIDTH / len(figures)] * len(figures),
         ("BACKGROUND", (0, 0), (-1, -1), PAPER),
         ("LINEAFTER", (0, 0), (-2, -1), 3, HexColor("#ffffff")),
@@ -125,8 +130,8 @@ def tiles(figures: Sequence[tuple[str, str]]) -> Table:
     )
 
 
-class Sketch(Flowable):
-    """A block that `paint` draws, with the origin at its lower left corner."""
+class Drawing(Flowable):
+    """A flowable drawn by the `paint` callback, with the origin at its lower left corner."""
 
     def __init__(self, width: float, height: float, paint: Callable[[Canvas], None]) -> None:
         super().__init__()

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from ml.analysis.overlay.canvas import yuv
-from ml.analysis.overlay.outline import outline
+from ml.analysis.overlay.canvas import to_yuv
+from ml.analysis.overlay.outline import trace_contours
 from ml.analysis.overlay.painter import Painter
 from ml.analysis.overlay.panel import CURVE_S
 from ml.bleeding.observation import Mark
@@ -25,7 +25,7 @@ def view(time_s=0.0, blood=None, instrument=None, status="ok"):
 
 
 def tissue(size=SIZE):
-    """Planes with padded rows, as a decoder's are."""
+    """Return YUV planes with padded rows, like a decoder's."""
     width, height = size
     luma = np.random.default_rng(0).integers(60, 140, (height, width + 32), np.uint8)
     return luma[:, :width], *(np.full((height // 2, width), level, np.uint8)[:, : width // 2] for level in (118, 160))
@@ -38,7 +38,7 @@ def painted(*args):
 
 
 def changed(planes):
-    """Which luma pixels were drawn on, outside the panel."""
+    """Return the mask of the luma pixels that were drawn on, outside the panel."""
     difference = planes[0] != tissue()[0]
     difference[PANEL] = False
     return difference
@@ -46,11 +46,11 @@ def changed(planes):
 
 @pytest.mark.parametrize(("colour", "levels"), [((255, 255, 255), (235, 128, 128)), ((255, 0, 0), (63, 102, 240))])
 def test_colours_are_bt709(colour, levels):
-    assert yuv(colour) == pytest.approx(levels, abs=0.5)
+    assert to_yuv(colour) == pytest.approx(levels, abs=0.5)
 
 
 def test_an_outline_is_smooth_and_true_to_size_also_round_a_hole():
-    points, (end, _) = outline(disc(150, 100, 50) & ~disc(150, 100, 25))
+    points, (end, _) = trace_contours(disc(150, 100, 50) & ~disc(150, 100, 25))
     hole, rim = sorted((np.hypot(*(edge - (150, 100)).T) for edge in (points[:end], points[end:])), key=np.mean)
     assert abs(hole - 25).max() < 0.5
     assert abs(rim - 50).max() < 0.5
@@ -87,7 +87,7 @@ def test_source_roi_and_flow_are_drawn_where_they_are(arrows, flow_shown):
     assert drawn[466, 612] == flow_shown
 
 
-def test_a_warmed_up_painter_paints_as_an_unbroken_one():
+def test_a_warmed_up_painter_matches_a_full_run():
     assert CURVE_S <= WARM_UP_S
     views = [view(n / 5, None if n % 17 == 0 else disc(150, 100, 100 - n)) for n in range(100)]
     frames = []

@@ -1,4 +1,4 @@
-"""Writes the results of a case whose figures are made up, so that the writers are tested with no analysis."""
+"""Writes the results of a fake case, to test the writers without running an analysis."""
 
 import cv2
 import numpy as np
@@ -35,10 +35,7 @@ def row(frame, time_s, share):
 
 
 def write_case(folder, episodes=0, seconds=600, outside=(0, 0), key_frame=key_frame, **changes):
-    """Episodes are evenly spaced, and the third is the clearest and the first of several is only possible.
-
-    Returns the report.
-    """
+    """Write a case and return its report. The third episode scores highest; the first of several is only possible."""
     period = seconds / (episodes + 1)
     spans = [(period * (n + 0.7), period * (n + 1.1), 0.3 if n == 2 else 0.03 + n % 7 / 100) for n in range(episodes)]
     curves = [Curves() for _ in spans]
@@ -48,27 +45,27 @@ def write_case(folder, episodes=0, seconds=600, outside=(0, 0), key_frame=key_fr
                 log.add(FrameRow(frame, time_s, "outside", FrameFigures()), None)
                 continue
             share = 0.002
-            for (start, end, most), own in zip(spans, curves, strict=True):
+            for (start, end, peak), own in zip(spans, curves, strict=True):
                 if start <= time_s <= end:
-                    share = most * (time_s - start) / (end - start)
+                    share = peak * (time_s - start) / (end - start)
                     own.add(row(frame, time_s, share))
             log.add(row(frame, time_s, share), pool(share))
 
-    marks = [
-        {"start_s": start, "end_s": end, "peak_s": end, "max_occupancy": most, "max_area_px": most * FIELD_PX}
-        for start, end, most in spans
+    periods = [
+        {"start_s": start, "end_s": end, "peak_s": end, "max_occupancy": peak, "max_area_px": peak * FIELD_PX}
+        for start, end, peak in spans
     ]
     motion = {"path_px": 52000.5, "mean_speed_px_s": 104, "idle_s": 125, "followed_s": 500}
     fields = {
         "video": Video(width=1920, height=1080, duration_s=seconds, frames=1200, field_px=FIELD_PX),
         "model": Model(name="test model", sha256="ab" * 32, limits=["It misses thin films."]),
         "coverage": log.coverage(seconds),
-        "summary": Summary(max_occupancy=max((most for *_, most in spans), default=0.002), peak_s=1),
+        "summary": Summary(max_occupancy=max((peak for *_, peak in spans), default=0.002), peak_s=1),
         "episodes": [
             Episode(
-                **mark,
+                **period_fields,
                 score=0.9 if n == 2 else 0.3 if n == 0 and episodes > 1 else 0.6,
-                detected_s=mark["start_s"] + 2,
+                detected_s=period_fields["start_s"] + 2,
                 evidence=["appeared", "persistent"],
                 source=Point(x=600 + n * 311 % 900, y=500 - n * 97 % 400),
                 pattern=("coherent", "burst", "unstable", None)[n % 4],
@@ -77,9 +74,9 @@ def write_case(folder, episodes=0, seconds=600, outside=(0, 0), key_frame=key_fr
                 time_to_occupancy_s={"0.01": 0.4, "0.05": None, "0.1": None, "0.25": None},
                 nearest_instrument=None if n % 2 else NearestInstrument(track=1, entry="left", distance_px=80),
             )
-            for n, mark in enumerate(marks)
+            for n, period_fields in enumerate(periods)
         ],
-        "sightings": [Sighting(**mark) for mark in marks],
+        "sightings": [Sighting(**period_fields) for period_fields in periods],
         "instruments": InstrumentFigures(
             in_view_s=500,
             max_count=2,

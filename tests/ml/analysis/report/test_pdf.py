@@ -5,7 +5,7 @@ import pytest
 from pypdf import PdfReader
 
 from ml.analysis.report.pdf import words
-from ml.analysis.report.style import clock, percent
+from ml.analysis.report.style import clock, format_percent
 from ml.analysis.report.types import Episode, Model, Settings, Sighting, Summary
 from ml.instruments.figures import InstrumentFigures
 from tests.ml.analysis.report.made_up import key_frame, write_case
@@ -13,7 +13,7 @@ from tests.ml.analysis.report.made_up import key_frame, write_case
 
 @pytest.fixture
 def pages(tmp_path):
-    """Writes a case, and returns the words on each page of its PDF."""
+    """Return a function that writes a case and returns the text of each PDF page."""
 
     def read(**case):
         write_case(tmp_path, **case)
@@ -27,7 +27,7 @@ def test_with_no_episode(pages):
     for phrase in ("No bleeding episode found", "100 % of the case measured", "test model", "not clinically validated"):
         assert phrase in first
     assert len(rest) == 1
-    assert "Quick look" not in first and "--bench" not in first
+    assert "quick look" not in first.lower() and "--bench" not in first
 
 
 @pytest.mark.parametrize(("share", "shown"), [(0.001, False), (0.01, True)])
@@ -43,7 +43,7 @@ def test_the_first_page_ranks_the_episodes_and_says_why(pages):
     assert first.count("Fresh blood appeared") == 3
     assert "Before 6:43.0 Peak 7:45.0 End 7:45.0" in first
     assert not re.search(r"px|p95", first) and "sighting" not in " ".join([first, *rest]).lower()
-    for phrase in ("Where blood lay", "52 000", "ab" * 32, "It misses thin films."):
+    for phrase in ("Where blood was seen", "52 000", "ab" * 32, "It misses thin films."):
         assert phrase in " ".join(rest)
     assert not re.search(r"\bm[lL]\b|millilit", " ".join([first, *rest]))
 
@@ -80,8 +80,10 @@ def test_long_text_does_not_push_anything_off_the_first_page(pages):
 
 
 def test_it_says_what_was_not_measured(pages):
-    first = pages(outside=(0, 240), settings=Settings(quick_look=True))[0]
-    for phrase in ("Quick look", "60 % of the case measured", "outside the body for 4 min", "--bench", "box"):
+    notices = ["The file is cut short.", "The recording is in stereo.", "This is a quick look."]
+    first = pages(outside=(0, 240), settings=Settings(quick_look=True), notices=notices)[0]
+    assert first.lower().count("quick look") == 1
+    for phrase in ("60 % of the case measured", "outside the body for 4 min", "--bench", "box"):
         assert phrase in first
     assert "99 % of the case measured" in pages(outside=(0, 0.5))[0]
 
@@ -106,27 +108,27 @@ def test_the_earlier_detector_does_not_rule_bleeding_out(pages):
     assert "Bleeding is not ruled out" in first and "earlier detector" in first
 
 
-def test_a_chosen_stretch_with_no_figures_and_no_picture_is_shown(pages):
+def test_a_chosen_time_range_with_no_figures_and_no_key_frame_is_shown(pages):
     second = pages(stretches=[Episode(start_s=5, end_s=5, source=None)], key_frame=lambda time_s: None)[1]
-    assert "Stretch 1" in second and "no picture kept" in second and "not measured" in second
+    assert "Time range 1" in second and "no picture kept" in second and "not measured" in second
 
 
-def test_a_picture_of_another_moment_is_not_passed_off_as_the_episodes(pages):
+def test_a_key_frame_from_another_time_is_not_shown_for_an_episode(pages):
     assert "no picture kept" in pages(episodes=1, key_frame=lambda time_s: key_frame(time_s + 60))[0]
 
 
 @pytest.mark.parametrize(
-    ("say", "number", "said"),
+    ("formatter", "number", "expected"),
     [
         (clock, 59.99, "0:59"),
         (clock, 3725, "1:02:05"),
-        (percent, 0.00001, "< 0.1 %"),
-        (percent, 0.0999, "10 %"),
-        (words.length, 0.44, "0.4 s"),
-        (words.length, 59.7, "1 min"),
-        (words.length, 165, "2 min 45 s"),
-        (words.length, 7190, "2 h"),
+        (format_percent, 0.00001, "< 0.1 %"),
+        (format_percent, 0.0999, "10 %"),
+        (words.format_duration, 0.44, "0.4 s"),
+        (words.format_duration, 59.7, "1 min"),
+        (words.format_duration, 165, "2 min 45 s"),
+        (words.format_duration, 7190, "2 h"),
     ],
 )
-def test_numbers_in_words(say, number, said):
-    assert say(number).replace("\u00a0", " ") == said
+def test_numbers_in_words(formatter, number, expected):
+    assert formatter(number).replace("\u00a0", " ") == expected

@@ -1,4 +1,4 @@
-"""The timeline, tables and PDF that follow a review."""
+"""Tests of the timeline, tables and PDF of a reviewed case."""
 
 from io import BytesIO
 
@@ -8,14 +8,14 @@ from pypdf import PdfReader
 from ml.analysis.report.pdf.pictures import Pictures
 from ml.analysis.report.pdf.summary import write_summary
 from ml.analysis.report.reviewed_tables import reviewed_frames, reviewed_row
-from ml.analysis.report.timeline import MOST_POINTS, read_timeline
+from ml.analysis.report.timeline import MAX_POINTS, read_timeline
 from tests.ml.analysis.report.made_up import GEOMETRY, key_frame, write_case
 from tests.ml.analysis.reviews import NEW, episode, laid, remark, review
 
 
 @pytest.fixture
 def pages(tmp_path):
-    """The words on each page of a summary. `reviews` makes the reviews from the model's episodes."""
+    """Return a function that gives the text of each summary page. `reviews` builds reviews from the episodes."""
 
     def read(episodes, reviews=lambda found: [], comments=()):
         report, pdf = write_case(tmp_path, episodes), BytesIO()
@@ -41,7 +41,13 @@ def test_a_review_fits_one_page_and_is_told_apart_from_the_model(pages):
     assert "1 1:50–2:10 – Confirmed and trimmed by ada Possible, 1:45–2:45. Fresh blood appeared" in page
     assert "A1 0:20–0:30 – Added by ada Not found by this analysis" in page
     assert "Episode 3, max: <b>Irrigation</b> & bile" in page
-    assert "Episode 3 ·" not in page  # it is the largest, yet gets no picture
+    assert "Episode 3 ·" not in page  # the largest episode is rejected, so it gets no key frames
+
+
+def test_possible_episodes_are_not_in_the_headline(pages):
+    (page,) = pages(3, lambda found: [review("confirmed", found[2], 3, on=NEW)])
+    assert "2 bleeding episodes, 1 not yet reviewed The model" in page
+    assert "1 possible episode is not counted until confirmed." in page
 
 
 def test_with_no_review_it_says_so(pages):
@@ -50,7 +56,7 @@ def test_with_no_review_it_says_so(pages):
     assert "Blood in view, but no episode after" in pages(1, lambda found: [review("rejected", found[0], on=NEW)])[0]
 
 
-def test_what_does_not_fit_follows_whole(pages):
+def test_overflow_continues_in_full_on_later_pages(pages):
     first, *rest = pages(40, comments=["word " * 399 + "last"])
     assert "The next page has every episode" in first and "last" not in first.split()
     assert " ".join(rest).count("Not reviewed") == 40 + 27 and "word last" in " ".join(rest)
@@ -63,7 +69,7 @@ def test_four_hours_are_thinned_without_losing_a_peak_or_inventing_a_zero():
         return f"{frame / 30}{figures}"
 
     timeline = read_timeline(["time_s,blood_occupancy,instrument_count", *map(line, range(432_000))])
-    assert len(timeline.time_s) <= MOST_POINTS and len(timeline.model_dump_json()) < 600_000
+    assert len(timeline.time_s) <= MAX_POINTS and len(timeline.model_dump_json()) < 600_000
     assert set(timeline.blood_high) == {0.01, 0.4, None} and set(timeline.blood_low) == {0.01, None}
     assert set(timeline.instruments) == {2, None}
     assert timeline.peak_s(0, 14400) == pytest.approx(333_333 / 30, abs=1)
