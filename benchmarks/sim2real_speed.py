@@ -8,7 +8,7 @@ import click
 import cv2
 
 from ml.datasets.reading import open_dataset
-from ml.sim2real.render_set import GATHERING, render_set
+from ml.sim2real.render_set import GATHER_SHARE, render_set
 from ml.sim2real.settings import RenderSettings
 from ml.sim2real.sources import Sources
 
@@ -21,13 +21,12 @@ def main(footage: Path, count: int) -> None:
     times: list[float] = []
 
     def record_time(done: float) -> None:
-        if done >= GATHERING:  # exclude the one-off search for backgrounds
+        if done >= GATHER_SHARE:  # exclude the one-off search for backgrounds
             times.append(time.process_time())
 
     with open_dataset(footage / "frames" / "train") as samples, tempfile.TemporaryDirectory() as out:
-        render_set(
-            RenderSettings(count=count, width=256, height=256), Sources(samples, most=100), Path(out), (), record_time
-        )
+        settings = RenderSettings(count=count, width=256, height=256)
+        render_set(settings, Sources(samples, max_frames=100), Path(out), (), record_time)
     click.echo(f"{count / (times[-1] - times[0]):.1f} frames a CPU second")
 
 

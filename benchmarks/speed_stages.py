@@ -1,4 +1,4 @@
-"""The parts of speed.py that run in its own process: each stage of an analysis, and the papers' way."""
+"""The in-process parts of speed.py: the cost of each analysis stage, and of the papers' method."""
 
 import tempfile
 import time
@@ -33,14 +33,14 @@ PAPERS_FRAMES, PAPERS_SIZE = 5, (512, 512)
 
 
 def stage_costs(video: Path) -> dict[str, float]:
-    """CPU seconds a frame, with the stages run one after another on one thread."""
+    """Return each stage's CPU seconds per frame, running the stages in sequence on one thread."""
     costs: dict[str, float] = defaultdict(float)
 
     @contextmanager
     def timed(stage: str) -> Iterator[None]:
-        began = time.thread_time()
+        started = time.thread_time()
         yield
-        costs[stage] += (time.thread_time() - began) / len(plan.analysed)
+        costs[stage] += (time.thread_time() - started) / len(plan.analysed)
 
     def each(stage: str, items: Iterator) -> Iterator:
         while True:
@@ -72,23 +72,26 @@ def stage_costs(video: Path) -> dict[str, float]:
                     masks = {name: (probability > 0.5) & geometry.field for name, probability in maps.items()}
                 view = View(picture.number, time_s, "ok", rgb, **masks)
                 with timed("Camera motion, flow and growth"):
-                    seen = observer.observe(view)
+                    observation = observer.observe(view)
                 with timed("Store"):
-                    store.add(seen, rgb)
+                    store.add(observation, rgb)
                 with timed("Paint"):
                     plan.redactor.redact(planes := planes_of(picture.canvas), ())
-                    painter.paint(planes, view, seen.marks)
+                    painter.paint(planes, view, observation.marks)
                 with timed("Encode"):
                     encode(picture.canvas, time_s)
         write_about(out, about(plan, damaged=np.array([], int)))
         with timed("Episodes, tracks and reports"):
             describe(out, out)
-    costs["Scale"] -= costs["Decode"]  # which ran inside it
+    costs["Scale"] -= costs["Decode"]  # decoding ran inside the scaling stage
     return costs
 
 
 def papers_seconds_a_frame(video: Path) -> float:
-    """Their U-Net in eager torch on every core, then ECC and Farnebäck, all at 512×512. Its weights cost the same."""
+    """Return the seconds per frame of the papers' method: eager U-Net on all cores, ECC and Farnebäck at 512×512.
+
+    The weights are random, which does not change the cost.
+    """
     import torch
 
     from ml.segment.networks import build
@@ -96,19 +99,19 @@ def papers_seconds_a_frame(video: Path) -> float:
     network = build(NetworkSpec(kind="unet", width=64), classes=1).eval()
     criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
 
-    def segmented(frame: av.VideoFrame) -> np.ndarray:
+    def segment(frame: av.VideoFrame) -> np.ndarray:
         rgb = cv2.resize(frame.to_ndarray(format="rgb24"), PAPERS_SIZE)
         with torch.inference_mode():
             network(torch.from_numpy(rgb).permute(2, 0, 1).contiguous()[None] / 255).masks.sigmoid()
         return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
 
     with av.open(str(video)) as file:
-        greys = map(segmented, file.decode(video=0))
+        greys = map(segment, file.decode(video=0))
         first = next(greys)  # warms torch up, untimed
-        began = time.perf_counter()
+        started = time.perf_counter()
         for before, now in pairwise(chain([first], islice(greys, PAPERS_FRAMES))):
             still = np.eye(2, 3, dtype=np.float32)
             _, motion = cv2.findTransformECC(before, now, still, cv2.MOTION_EUCLIDEAN, criteria)
             aligned = cv2.warpAffine(now, motion, PAPERS_SIZE, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
             cv2.calcOpticalFlowFarneback(before, aligned, None, 0.5, 3, 15, 3, 5, 1.2, 0)
-        return (time.perf_counter() - began) / PAPERS_FRAMES
+        return (time.perf_counter() - started) / PAPERS_FRAMES

@@ -1,1 +1,1 @@
-"""Finds the frames of a case that are most worth correcting, and reads the masks that a person drew."""
+"""Suggests the frames of a case that are most worth correcting, and reads masks drawn by users."""

@@ -1,4 +1,4 @@
-"""Masks as they travel between the editor, the API and the database: 1-bit PNG."""
+"""Encodes and decodes masks as 1-bit PNG, the format of the editor, the API and the database."""
 
 import io
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from ml.datasets.sample import Labels
 from ml.errors import BadInput
 from ml.view import Size
 
-FAINT = 1  # a browser that guards against fingerprinting changes a canvas by this much
+CANVAS_NOISE = 1  # a browser's anti-fingerprinting noise changes a canvas by this much
 
 
 def encode(mask: np.ndarray) -> bytes:
@@ -31,19 +31,19 @@ def decode_labels(pngs: Mapping[ClassName, bytes]) -> Labels:
 
 
 def read_drawn(path: Path, name: str, size: Size) -> np.ndarray:
-    """Takes 0 and 1, 0 and 255, or any colour painted on black or on a clear layer."""
-    with opened(path, name) as picture:
-        orientation = pending_orientation(picture)
-        width, height = turned_size(picture.size, orientation)
+    """Read a user's mask file: 0 and 1, 0 and 255, or any colour on a black or transparent background."""
+    with opened(path, name) as image:
+        orientation = pending_orientation(image)
+        width, height = turned_size(image.size, orientation)
         if (width, height) != size:
             raise BadInput(f"{name}: it is {width}×{height}, and its frame is {size[0]}×{size[1]}")
-        deep = read_deep_pixels(picture)
-        shallow = picture if deep is None else Image.fromarray(to_8_bits(deep))
+        deep = read_deep_pixels(image)
+        shallow = image if deep is None else Image.fromarray(to_8_bits(deep))
         if shallow.mode == "L" and (values := np.asarray(shallow)).max() <= 1:
             return apply_orientation(values > 0, orientation)
         *colour, alpha = apply_orientation(np.asarray(shallow.convert("RGBA")), orientation).transpose(2, 0, 1)
     brightness = np.maximum.reduce(colour)
     mask = alpha >= 128 if alpha.min() < 128 else brightness >= 128
-    if not mask.any() and (brightness[alpha >= 128] > FAINT).any():
+    if not mask.any() and (brightness[alpha >= 128] > CANVAS_NOISE).any():
         raise BadInput(f"{name}: its marks are too dark to tell from the background. Draw them white on black")
     return mask

@@ -1,4 +1,4 @@
-"""Takes frames out of an analysed case, each with the model's masks to start from."""
+"""Suggests frames of an analysed case for correction, each with the model's masks as a starting point."""
 
 import csv
 from collections.abc import Collection, Iterator, Sequence
@@ -13,7 +13,7 @@ from ml.analysis.report.style import clock
 from ml.analysis.report.types import Redaction
 from ml.analysis.status import REACH_S, SURELY_OUTSIDE
 from ml.classes import ClassName
-from ml.correct.choice import APART_S, Candidate, choose, doubt_of
+from ml.correct.choice import MIN_SEPARATION_S, Candidate, mean_uncertainty, select_diverse
 from ml.errors import BadInput
 from ml.progress import Progress
 from ml.redaction.edits import Timeline, apply_edits
@@ -23,8 +23,8 @@ from ml.segment.choice import find_gpu, models_to_run, open_engine
 from ml.video.blank import has_picture
 from ml.video.pictures import Framing, Picture, to_pictures
 
-LOOKS_AN_OFFER, FEWEST_LOOKS, MOST_LOOKS = 8, 400, 2000  # frames, however long the case is
-LOOKING = 0.85  # of the time
+CANDIDATES_PER_SUGGESTION, MIN_CANDIDATES, MAX_CANDIDATES = 8, 400, 2000  # frames, independent of the case's length
+SCORING_SHARE = 0.85  # share of the progress
 THREADS = 2
 
 
@@ -38,16 +38,16 @@ class Offer:
 
 
 @dataclass(frozen=True)
-class _Look:
+class _Prediction:
     probabilities: dict[ClassName, np.ndarray]
     inside: float
 
 
 class Picker:
-    """A frame must be inside the body by two witnesses: the analysis in `frames_csv`, and the model, now."""
+    """Selects frames to correct. Both `frames_csv` and a new prediction must place a frame inside the body."""
 
     def __init__(self, plan: Plan, frames_csv: Path, redactions: Sequence[Redaction] | None) -> None:
-        """`redactions` are those of the report. If they are None, each offered frame is searched for text."""
+        """`redactions` come from the report. If they are None, each suggested frame is searched for text."""
         self._searches = redactions is None
         self._redactions = Timeline(plan.options.redactions if redactions is None else redactions)
         self._plan, self._field = plan, plan.geometry.field
@@ -58,81 +58,85 @@ class Picker:
         self._engines = [(open_engine(bundle, device), classes) for bundle, classes in shares]
 
     def doubtful(self, count: int, taken: Collection[int], progress: Progress) -> Iterator[Offer]:
-        """Up to `count` frames, in the order of time, that are unlike each other and those `taken` before."""
-        numbers = np.union1d(self._to_look_at(count), np.array(list(taken), int))
+        """Yield up to `count` uncertain frames in time order, unlike each other and the frames already `taken`."""
+        numbers = np.union1d(self._candidate_frames(count), np.array(list(taken), int))
         candidates, earlier = [], []
-        for done, picture in enumerate(to_pictures(self._plan.recording.frames(numbers, THREADS), self._plan.framing)):
-            progress(LOOKING * done / len(numbers))
-            seen = Candidate.of(picture.number, self._time_of(picture.number), picture.rgb)
-            if picture.number in taken:
-                earlier.append(seen)
-            elif not (picture.damaged or self._is_blurred(picture.number)) and has_picture(picture.rgb, self._field):
-                look = self._look(picture.rgb)
-                if look.inside >= 0.5:
-                    candidates.append(replace(seen, doubt=doubt_of(look.probabilities.values(), self._field)))
-        chosen = sorted(candidate.number for candidate in choose(candidates, earlier, count))
-        for done, offer in enumerate(self._offers(chosen)):
-            progress(LOOKING + (1 - LOOKING) * done / len(chosen))
-            yield offer
+        for done, frame in enumerate(to_pictures(self._plan.recording.frames(numbers, THREADS), self._plan.framing)):
+            progress(SCORING_SHARE * done / len(numbers))
+            candidate = Candidate.from_frame(frame.number, self._time_of(frame.number), frame.rgb)
+            if frame.number in taken:
+                earlier.append(candidate)
+            elif not (frame.damaged or self._is_blurred(frame.number)) and has_picture(frame.rgb, self._field):
+                prediction = self._predict(frame.rgb)
+                if prediction.inside >= 0.5:
+                    uncertainty = mean_uncertainty(prediction.probabilities.values(), self._field)
+                    candidates.append(replace(candidate, uncertainty=uncertainty))
+        chosen = sorted(candidate.number for candidate in select_diverse(candidates, earlier, count))
+        for done, suggestion in enumerate(self._read_suggestions(chosen)):
+            progress(SCORING_SHARE + (1 - SCORING_SHARE) * done / len(chosen))
+            yield suggestion
 
     def at(self, time_s: float) -> Offer:
-        """The frame that a player shows at that moment."""
+        """Return the frame that a player shows at `time_s`, or raise BadInput if it cannot be corrected."""
         recording = self._plan.recording
         if time_s > recording.duration_s + REACH_S:
             raise BadInput(f"The case ends at {clock(recording.duration_s)}. Choose an earlier moment.")
-        offers = self._offers([int(_latest(recording.times, time_s))]) if self._ok[_latest(self._times, time_s)] else ()
-        for offer in offers:
-            return offer
+        if self._ok[_index_at(self._times, time_s)]:
+            for suggestion in self._read_suggestions([int(_index_at(recording.times, time_s))]):
+                return suggestion
         raise BadInput(f"At {clock(time_s)} the frame is outside the body, blank or blurred. Choose another moment.")
 
-    def _to_look_at(self, count: int) -> np.ndarray:
-        """Key frames where there are enough, since each costs one frame's decoding."""
-        recording, most = self._plan.recording, np.clip(LOOKS_AN_OFFER * count, FEWEST_LOOKS, MOST_LOOKS)
-        _, twice_a_gap = np.unique(recording.times // (APART_S / 2), return_index=True)
-        keys, others = self._well_inside(recording.key_frames), self._well_inside(twice_a_gap)
-        numbers = keys if 2 * len(keys) >= min(most, len(others)) else others
-        return numbers[np.linspace(0, len(numbers) - 1, min(most, len(numbers))).astype(int)]
+    def _candidate_frames(self, count: int) -> np.ndarray:
+        """Return the frame numbers to score. Prefers key frames, since each decodes without other frames."""
+        recording = self._plan.recording
+        limit = np.clip(CANDIDATES_PER_SUGGESTION * count, MIN_CANDIDATES, MAX_CANDIDATES)
+        _, evenly_spaced = np.unique(recording.times // (MIN_SEPARATION_S / 2), return_index=True)
+        keys, others = self._filter_inside_body(recording.key_frames), self._filter_inside_body(evenly_spaced)
+        numbers = keys if 2 * len(keys) >= min(limit, len(others)) else others
+        return numbers[np.linspace(0, len(numbers) - 1, min(limit, len(numbers))).astype(int)]
 
-    def _well_inside(self, numbers: np.ndarray) -> np.ndarray:
+    def _filter_inside_body(self, numbers: np.ndarray) -> np.ndarray:
         times, unfit = self._plan.recording.times[numbers], self._times[~self._ok]
         clear = np.searchsorted(unfit, times - REACH_S) == np.searchsorted(unfit, times + REACH_S, side="right")
-        return numbers[clear & self._ok[_latest(self._times, times)]]
+        return numbers[clear & self._ok[_index_at(self._times, times)]]
 
-    def _offers(self, numbers: Sequence[int]) -> Iterator[Offer]:
+    def _read_suggestions(self, numbers: Sequence[int]) -> Iterator[Offer]:
         framing = self._plan.framing
         left, top, width, height = framing.crop
         whole = cv2.resize(self._plan.field.astype(np.float32), framing.canvas_size) > 0.5
         field = whole[top : top + height, left : left + width]
         full = Framing(framing.layout, framing.canvas_size, framing.crop, (width, height))
-        for picture in to_pictures(self._plan.recording.frames(np.array(numbers, int), THREADS), full):
-            small = cv2.resize(picture.rgb, framing.rgb_size, interpolation=cv2.INTER_AREA)
-            look = self._look(small)
+        for frame in to_pictures(self._plan.recording.frames(np.array(numbers, int), THREADS), full):
+            small = cv2.resize(frame.rgb, framing.rgb_size, interpolation=cv2.INTER_AREA)
+            prediction = self._predict(small)
             if (
-                look.inside >= SURELY_OUTSIDE
+                prediction.inside >= SURELY_OUTSIDE
                 and has_picture(small, self._field)
-                and not self._is_blurred(picture.number)
+                and not self._is_blurred(frame.number)
             ):
-                chances, shown = look.probabilities, field & ~self._redact(picture)
-                masks = {name: (cv2.resize(each, (width, height)) > 0.5) & shown for name, each in chances.items()}
-                doubt = doubt_of(chances.values(), self._field)
-                yield Offer(picture.number, self._time_of(picture.number), doubt, picture.rgb * field[..., None], masks)
+                probabilities, shown = prediction.probabilities, field & ~self._redact(frame)
+                masks = {
+                    name: (cv2.resize(each, (width, height)) > 0.5) & shown for name, each in probabilities.items()
+                }
+                doubt = mean_uncertainty(probabilities.values(), self._field)
+                yield Offer(frame.number, self._time_of(frame.number), doubt, frame.rgb * field[..., None], masks)
 
     def _is_blurred(self, number: int) -> bool:
-        """A frame that was not analysed is also blurred if the next analysed one is."""
+        """Return whether a frame is wholly blurred. A frame that was not analysed follows the next analysed one."""
         start_s, end_s = self._plan.shown(number)
         return hides_frame(self._redactions.during(start_s, end_s + (0 if number in self._plan.analysed else FRAME_S)))
 
-    def _redact(self, picture: Picture) -> np.ndarray:
+    def _redact(self, frame: Picture) -> np.ndarray:
         """Hide the boxes in a frame's RGB, and return their mask."""
-        shown, area = self._plan.shown(picture.number), self._plan.geometry.box
+        shown, area = self._plan.shown(frame.number), self._plan.geometry.box
         redactions = self._redactions.during(*shown)
         if self._searches:
-            found = to_redactions(find_in_still(picture.rgb, area, insets=not self._plan.options.bench), *shown)
+            found = to_redactions(find_in_still(frame.rgb, area, insets=not self._plan.options.bench), *shown)
             redactions += apply_edits(found, (), self._plan.options.restored)
-        redact_rgb(picture.rgb, redactions, area)
-        return box_mask(redactions, area, (picture.rgb.shape[1], picture.rgb.shape[0]))
+        redact_rgb(frame.rgb, redactions, area)
+        return box_mask(redactions, area, (frame.rgb.shape[1], frame.rgb.shape[0]))
 
-    def _look(self, rgb: np.ndarray) -> _Look:
+    def _predict(self, rgb: np.ndarray) -> _Prediction:
         probabilities: dict[ClassName, np.ndarray] = {}
         inside = 1.0
         for engine, classes in self._engines:
@@ -140,12 +144,12 @@ class Picker:
             probabilities |= {name: found.probabilities[name][0] for name in classes}
             if found.inside is not None and not self._plan.options.bench:
                 inside = min(inside, float(found.inside[0]))
-        return _Look(probabilities, inside)
+        return _Prediction(probabilities, inside)
 
     def _time_of(self, number: int) -> float:
         return float(self._plan.recording.times[number])
 
 
-def _latest(times: np.ndarray, moments: np.ndarray | float) -> np.ndarray:
-    """The place of the last time at or before each moment. A player's clock rounds to the millisecond."""
+def _index_at(times: np.ndarray, moments: np.ndarray | float) -> np.ndarray:
+    """Return the index of the last time at or before each moment, allowing for a player's rounding to 1 ms."""
     return np.maximum(np.searchsorted(times, moments + 1e-3, side="right") - 1, 0)

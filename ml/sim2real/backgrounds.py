@@ -12,14 +12,14 @@ import numpy as np
 from numpy.random import Generator
 
 from ml.errors import BadInput
-from ml.sim2real.real import RealFrame, well_lit
+from ml.sim2real.real import RealFrame, well_lit_mask
 
 CELL = 4  # pixels; free space is searched on this grid
 MARGIN = 3  # cells kept clear around an instrument, for its blur, its shadow and the mask's error
-SUSPECT = 0.15  # a model is unsure of an instrument that is new to it
-MOST_ENLARGED = 2.0
-DARKEST = 45  # mean of the red channel
-GLARE, MOST_GLARE = 235, 0.08  # a level of green that only the lamp reaches, and its share of a background
+INSTRUMENT_THRESHOLD = 0.15  # low, because a model gives an unfamiliar instrument a low probability
+MAX_UPSCALE = 2.0
+MIN_BRIGHTNESS = 45  # mean of the red channel
+GLARE, MAX_GLARE = 235, 0.08  # green level of specular glare, and its maximum share of a background
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Window:
     top: int
     width: int
     height: int
-    upright: bool  # cut on end, to be turned
+    transposed: bool  # cut with width and height swapped, and transposed on use
 
 
 class Backgrounds:
@@ -40,22 +40,22 @@ class Backgrounds:
             if window := _largest_window(frame, width, height):
                 by_case[frame.case].append(window)
         if not by_case:
-            least = "×".join(str(round(side / MOST_ENLARGED)) for side in self.size)
+            min_size = "×".join(str(round(side / MAX_UPSCALE)) for side in self.size)
             raise BadInput(
-                f"none of the {len(frames)} real frames has a lit part of {least} pixels that is free of instruments. "
+                f"none of the {len(frames)} real frames has a lit area of {min_size} pixels free of instruments. "
                 "Add larger frames or frames without instruments, or render smaller"
             )
         self.cases = sorted(by_case)
         self._windows = [window for case in self.cases for window in by_case[case]]
-        # A case's frames are alike, so one with many counts for less than their number; large windows are sharper.
-        odds = np.array([w.width * w.height / len(by_case[w.frame.case]) ** 0.5 for w in self._windows])
-        self._odds = odds / odds.sum()
+        # A case's frames are similar, so its weight grows more slowly than its frame count. Large windows are sharper.
+        weights = np.array([w.width * w.height / len(by_case[w.frame.case]) ** 0.5 for w in self._windows])
+        self._weights = weights / weights.sum()
 
     def pick(self, rng: Generator) -> tuple[np.ndarray, float]:
-        """A background, and how many times it was enlarged."""
-        window = self._windows[rng.choice(len(self._windows), p=self._odds)]
+        """Return a random background, and its upscaling factor."""
+        window = self._windows[rng.choice(len(self._windows), p=self._weights)]
         rgb = window.frame.rgb()[window.top :, window.left :][: window.height, : window.width]
-        if window.upright:
+        if window.transposed:
             rgb = rgb.swapaxes(0, 1)
         rows, columns, _ = rgb.shape
         share = rng.uniform(min(1.0, max(0.6, self.size[0] / columns)), 1)
@@ -67,16 +67,16 @@ class Backgrounds:
 
 
 def _largest_window(frame: RealFrame, width: int, height: int) -> Window | None:
-    rgb, instrument = frame.rgb()[::CELL, ::CELL], frame.instrument(above=SUSPECT)
+    rgb, instrument = frame.rgb()[::CELL, ::CELL], frame.instrument(above=INSTRUMENT_THRESHOLD)
     near = cv2.dilate(instrument, np.ones((2 * MARGIN * CELL + 1,) * 2, np.uint8))[::CELL, ::CELL]
-    inside = cv2.erode(well_lit(rgb), np.ones((3, 3), np.uint8), borderValue=0)
+    inside = cv2.erode(well_lit_mask(rgb), np.ones((3, 3), np.uint8), borderValue=0)
     taken = cv2.integral(((near > 0) | (inside == 0)).astype(np.uint8))
     largest = max(near.shape) * CELL / min(width, height)
     for scale in largest * 0.94 ** np.arange(100):
-        if scale < 1 / MOST_ENLARGED:
+        if scale < 1 / MAX_UPSCALE:
             break
-        for upright in (False, True):
-            rows, columns = (max(1, round(side * scale / CELL)) for side in (height, width)[:: -1 if upright else 1])
+        for transposed in (False, True):
+            rows, columns = (max(1, round(side * scale / CELL)) for side in (height, width)[:: -1 if transposed else 1])
             if rows > near.shape[0] or columns > near.shape[1]:
                 continue
             counts = (
@@ -85,7 +85,7 @@ def _largest_window(frame: RealFrame, width: int, height: int) -> Window | None:
             if len(free := np.argwhere(counts == 0)):
                 top, left = map(int, free[len(free) // 2])
                 red, green, _ = cv2.split(rgb[top : top + rows, left : left + columns])
-                if red.mean() < DARKEST or (green > GLARE).mean() > MOST_GLARE:
+                if red.mean() < MIN_BRIGHTNESS or (green > GLARE).mean() > MAX_GLARE:
                     return None
-                return Window(frame, left * CELL, top * CELL, columns * CELL, rows * CELL, upright)
+                return Window(frame, left * CELL, top * CELL, columns * CELL, rows * CELL, transposed)
     return None

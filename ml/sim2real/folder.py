@@ -1,7 +1,8 @@
-"""A synthetic dataset on disk: `images/`, `instrument/` and a note of how it was made."""
+"""A synthetic dataset on disk: `images/`, `instrument/`, a metadata file and a contact sheet."""
 
 import hashlib
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,16 +15,18 @@ from ml.datasets.tissue import NOTE, Tissue
 from ml.errors import BadInput, explain
 from ml.files import staged
 
+TILE_WIDTH = 336
+OUTLINE = (0, 255, 200)
 SHEET = "sheet.jpg"
 
 
 class Note(Tissue):
     format: Literal[1] = 1
     kind: Literal["rendered", "translated"]
-    made_from: dict[str, Any]  # settings and inputs: all that decides the frames
+    made_from: dict[str, Any]  # all settings and inputs that determine the frames
     complete: bool = False
     frames: int = 0
-    dropped: dict[str, int] = {}  # translated only: why → how many
+    dropped: dict[str, int] = {}  # translated sets only: reason → count
 
     @property
     def fingerprint(self) -> str:
@@ -40,7 +43,7 @@ def read_note(folder: Path) -> Note | None:
 
 
 class SyntheticFolder:
-    """Each frame appears whole, so a stopped run leaves a smaller set that the same run goes on with."""
+    """Writes a synthetic dataset. Each frame is written atomically, so an interrupted run can be resumed."""
 
     def __init__(self, path: Path, note: Note) -> None:
         self.path, self.note = path, note
@@ -52,11 +55,11 @@ class SyntheticFolder:
             raise BadInput(f"{path.name}: it already holds a dataset. Choose a new folder")
 
     def begin(self) -> None:
-        """Claims the folder for this run."""
+        """Write the metadata file, which marks the folder as belonging to this run."""
         self.write(NOTE, self.note.model_dump_json(indent=2).encode())
 
     def stem(self, index: int) -> str:
-        """The prefix marks a frame as synthetic in every format that the set is exported to."""
+        """Return a frame's file stem. Its prefix marks the frame as synthetic in every export format."""
         return f"synthetic-{self.note.fingerprint[:8]}__{index:06d}"
 
     def image(self, index: int) -> Path:
@@ -83,3 +86,26 @@ def replace_file(path: Path, content: bytes) -> None:
 
 def as_jpeg(rgb: np.ndarray) -> bytes:
     return to_jpeg(rgb, quality=92)
+
+
+def outline_mask(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    return cv2.drawContours(rgb.copy(), contours, -1, OUTLINE, max(1, round(rgb.shape[1] / TILE_WIDTH)))
+
+
+def add_title(rgb: np.ndarray, title: str) -> np.ndarray:
+    tile = _tile(rgb)
+    tile[:22, : 12 + 9 * len(title)] //= 3
+    return cv2.putText(tile, title, (6, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
+
+
+def contact_sheet(images: Sequence[np.ndarray], columns: int) -> np.ndarray:
+    """Return a contact sheet of equally shaped images, laid out row by row."""
+    tiles = [_tile(image) for image in images]
+    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
+    return np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
+
+
+def _tile(rgb: np.ndarray) -> np.ndarray:
+    height, width, _ = rgb.shape
+    return cv2.resize(rgb, (TILE_WIDTH, round(height * TILE_WIDTH / width)), interpolation=cv2.INTER_AREA)

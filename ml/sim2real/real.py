@@ -11,15 +11,15 @@ BORDER_LEVEL = 32  # a scope's black border is darker than this in every channel
 
 @dataclass(frozen=True)
 class RealFrame:
-    """Kept compressed, so that thousands fit in memory."""
+    """A real frame and its instrument probabilities, stored compressed so that thousands fit in memory."""
 
     case: str
     jpeg: np.ndarray
     png: np.ndarray
 
     @classmethod
-    def of(cls, case: str, rgb: np.ndarray, instrument: np.ndarray, lines: int = LINES) -> "RealFrame":
-        """`instrument` is each pixel's probability, at any size. It keeps as many pixels as a video of `lines` has."""
+    def from_arrays(cls, case: str, rgb: np.ndarray, instrument: np.ndarray, lines: int = LINES) -> "RealFrame":
+        """Compress a frame, scaled down to the pixels of a `lines`-line video. `instrument` may be of any size."""
         height, width, _ = rgb.shape
         scale = min(1.0, lines * (ASPECT / (height * width)) ** 0.5)
         size = (round(width * scale), round(height * scale))
@@ -34,12 +34,12 @@ class RealFrame:
         return np.asarray(cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR_RGB))
 
     def instrument(self, above: float) -> np.ndarray:
-        """uint8: 1 where the probability is above this, else 0."""
+        """Return a uint8 mask that is 1 where the instrument probability exceeds `above`."""
         return (np.asarray(cv2.imdecode(self.png, cv2.IMREAD_GRAYSCALE)) > above * 255).astype(np.uint8)
 
 
-def well_lit(rgb: np.ndarray) -> np.ndarray:
-    """uint8, 0 or 1. Stricter than the scope's field, which keeps dark edges that are of no use as tissue."""
+def well_lit_mask(rgb: np.ndarray) -> np.ndarray:
+    """Return a uint8 mask of the well-lit area. Unlike the field of view, it excludes dark edges."""
     dark = cv2.inRange(rgb, np.zeros(3), np.full(3, BORDER_LEVEL, float))
     lit = cv2.morphologyEx(1 - dark // 255, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     field = np.zeros_like(lit)

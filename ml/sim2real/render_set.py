@@ -8,57 +8,56 @@ import numpy as np
 
 from ml.errors import BadInput
 from ml.progress import Progress, no_progress, portion
-from ml.sim2real.backgrounds import MOST_ENLARGED, Backgrounds
-from ml.sim2real.folder import SHEET, Note, SyntheticFolder, as_jpeg
+from ml.sim2real.backgrounds import MAX_UPSCALE, Backgrounds
+from ml.sim2real.folder import SHEET, Note, SyntheticFolder, as_jpeg, contact_sheet, outline_mask
 from ml.sim2real.render.instruments import Instrument
-from ml.sim2real.render.tissue import MadeUpBackgrounds
+from ml.sim2real.render.tissue import ProceduralBackgrounds
 from ml.sim2real.settings import RenderSettings
-from ml.sim2real.sheet import outlined, sheet
 from ml.sim2real.sources import Sources
 from ml.sim2real.stills import random_still
 
-SHOWN, COLUMNS = 20, 4
-GATHERING = 0.1  # its share of the time
+SHEET_FRAMES, COLUMNS = 20, 4
+GATHER_SHARE = 0.1  # share of the progress spent on reading real frames
 
 
-def check_render(settings: RenderSettings, sources: Sources, own: Sequence[Instrument]) -> None:
-    """Refuses, in a moment, what could not be rendered."""
-    if not settings.instruments and not own:
+def check_render(settings: RenderSettings, sources: Sources, custom: Sequence[Instrument]) -> None:
+    """Raise BadInput if the set cannot be rendered. This check is fast."""
+    if not settings.instruments and not custom:
         raise BadInput("there is nothing to render: choose a built-in instrument, or bring a mesh")
     if sources:
-        sources.check(round(settings.width / MOST_ENLARGED), round(settings.height / MOST_ENLARGED))
+        sources.check(round(settings.width / MAX_UPSCALE), round(settings.height / MAX_UPSCALE))
 
 
 def render_set(
     settings: RenderSettings,
     sources: Sources,
     out: Path,
-    own: Sequence[Instrument] = (),
+    custom: Sequence[Instrument] = (),
     progress: Progress = no_progress,
 ) -> Note:
-    """Writes frames into `out`, skipping those that an earlier run left. With no sources, the tissue is made up."""
-    check_render(settings, sources, own)
-    meshes = [hashlib.sha256(instrument.mesh.corners.tobytes()).hexdigest() for instrument in own]
+    """Render a dataset into `out`, skipping existing frames. With no sources, the tissue is procedural."""
+    check_render(settings, sources, custom)
+    meshes = [hashlib.sha256(instrument.mesh.corners.tobytes()).hexdigest() for instrument in custom]
     made_from = settings.model_dump(mode="json", exclude={"count"}) | {"real": sources.fingerprint, "meshes": meshes}
     size = settings.width, settings.height
     folder = SyntheticFolder(out, Note(kind="rendered", made_from=made_from))
     if folder.earlier and folder.earlier.complete and folder.earlier.frames >= settings.count:
         return folder.earlier
-    gathering = portion(progress, 0, GATHERING)
+    gathering = portion(progress, 0, GATHER_SHARE)
     real = Backgrounds(sources.gather(gathering, use_labels=True, size=size), *size) if sources else None
-    scenery = real or MadeUpBackgrounds(*size, settings.seed)
+    backgrounds = real or ProceduralBackgrounds(*size, settings.seed)
     folder.begin()
     shown = []
     for index in range(settings.count):
-        progress(GATHERING + (1 - GATHERING) * index / settings.count)
-        if index >= SHOWN and folder.image(index).exists():
+        progress(GATHER_SHARE + (1 - GATHER_SHARE) * index / settings.count)
+        if index >= SHEET_FRAMES and folder.image(index).exists():
             continue
         rng = np.random.default_rng([settings.seed, index])
-        rgb, mask = random_still(rng, scenery, settings.instruments, own)
+        rgb, mask = random_still(rng, backgrounds, settings.instruments, custom)
         folder.add(index, rgb, mask)
-        if index < SHOWN:
-            shown.append(outlined(rgb, mask) if index >= SHOWN - COLUMNS else rgb)
-        if index + 1 == min(SHOWN, settings.count):
-            folder.write(SHEET, as_jpeg(sheet(shown, COLUMNS)))
+        if index < SHEET_FRAMES:
+            shown.append(outline_mask(rgb, mask) if index >= SHEET_FRAMES - COLUMNS else rgb)
+        if index + 1 == min(SHEET_FRAMES, settings.count):
+            folder.write(SHEET, as_jpeg(contact_sheet(shown, COLUMNS)))
     progress(1)
     return folder.finish(background_cases=real.cases if real else [])

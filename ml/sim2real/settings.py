@@ -1,4 +1,4 @@
-"""What to render. Shared by the command line and the API."""
+"""Render settings and instrument kinds, shared by the command line and the API."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""Where real frames come from: datasets, folders of stills, and recordings."""
+"""Reads real frames from datasets, folders of images and recordings."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,8 +31,8 @@ from ml.video.recording import read_recording
 from ml.video.source import Part
 from ml.video.survey import survey
 
-MOST_FRAMES_OF_A_VIDEO = 300
-FRAMES_A_SECOND = 2
+MAX_FRAMES_PER_VIDEO = 300
+FRAMES_PER_SECOND = 2
 SIZES_CHECKED = 20
 UNSURE = 0.3  # the probability given to pixels whose label is to be ignored
 
@@ -43,10 +43,10 @@ class Sources:
     pictures: Sequence[Sample] = ()  # with no labels
     videos: Sequence[Part] = ()
     model: Bundle | None = None  # makes the rough masks; the default one if None
-    bench: bool = False  # keeps frames that the model takes to be outside a body
-    most: int = 2000  # frames that are read, spread evenly
-    video_cases: Mapping[Path, str] = field(default_factory=dict)  # what datasets call their cases, where that is known
-    redactions: Mapping[Path, Sequence[Redaction]] = field(default_factory=dict)  # of videos, in each one's own time
+    bench: bool = False  # keep frames that the model classifies as outside a body
+    max_frames: int = 2000  # evenly spaced
+    video_cases: Mapping[Path, str] = field(default_factory=dict)  # each video's case name in datasets, if known
+    redactions: Mapping[Path, Sequence[Redaction]] = field(default_factory=dict)  # per video, in that video's own time
 
     def __bool__(self) -> bool:
         return bool(self.samples or self.pictures or self.videos)
@@ -59,26 +59,26 @@ class Sources:
 
     @cached_property
     def stills(self) -> list[Sample]:
-        """Never validation or test frames: a model would meet their tissue in training."""
+        """Return the usable images. Validation and test frames are excluded, to keep their tissue out of training."""
         usable = [s for s in [*self._split, *self.pictures] if s.split in ("train", None) and not s.synthetic]
         usable = [sample for sample in usable if sample.source != "outside"]
-        return spread(usable, self.most // 2 if self.recordings else self.most)
+        return spread(usable, self.max_frames // 2 if self.recordings else self.max_frames)
 
     @cached_property
     def recordings(self) -> list[tuple[str, Part]]:
-        """Each with its case, unless that is held out. None is called after its file, which may name a patient."""
+        """Return (case, video) pairs, except held-out cases. File names are not used, as they may name a patient."""
         held_out = {sample.case for sample in self._split if sample.split in ("val", "test")}
         named = [(self.video_cases.get(part.path, f"recording {n}"), part) for n, part in enumerate(self.videos, 1)]
         return [(case, part) for case, part in named if case not in held_out]
 
     @property
     def fingerprint(self) -> str:
-        files = fingerprint_of(self.stills), [video.path.stat().st_size for _, video in self.recordings]
+        files = fingerprint_samples(self.stills), [video.path.stat().st_size for _, video in self.recordings]
         hidden = [list(self.redactions.get(video.path, ())) for _, video in self.recordings]
         return hashlib.sha256(repr((files, hidden, self.model and self.model.sha256, self.bench)).encode()).hexdigest()
 
     def check(self, width: int, height: int) -> None:
-        """Refuses, in a moment, sources that have no frames or none of this size, upright or on end."""
+        """Raise BadInput unless some source has frames of at least this size, in either orientation."""
         if not self.stills and not self.recordings:
             cause = "only validation, test or synthetic frames were given" if self else "none were given"
             raise BadInput(f"there are no real frames: {cause}")
@@ -91,33 +91,32 @@ class Sources:
             raise BadInput(f"the real frames are too small: {name} is {across}×{down}, and {width}×{height} is needed")
 
     def gather(self, progress: Progress, *, use_labels: bool, size: tuple[int, int] = (0, 0)) -> list[RealFrame]:
-        """Reads frames for renders of this size. Their masks are the labels, where wanted and known, or the model's."""
+        """Read frames for renders of `size`. Masks are the labels if `use_labels` and known, or else predicted."""
         frames, lines = [], max(LINES, round(size[0] / ASPECT), size[1])
         for case, rgb, labels, hidden in self._read(progress, lines):
             if use_labels and labels is not None:
-                if self.bench or (labels == 1).any() or self._rough_mask(rgb) is not None:  # an empty mask suits a face
-                    frames.append(self._redacted(case, rgb, np.where(labels == IGNORE, UNSURE, labels), hidden, lines))
-            elif has_picture(rgb) and (mask := self._rough_mask(rgb)) is not None:
-                frames.append(self._redacted(case, rgb, mask, hidden, lines))
+                # a face would have an empty mask too
+                if self.bench or (labels == 1).any() or self._predict_mask(rgb) is not None:
+                    frames.append(self._redact(case, rgb, np.where(labels == IGNORE, UNSURE, labels), hidden, lines))
+            elif has_picture(rgb) and (mask := self._predict_mask(rgb)) is not None:
+                frames.append(self._redact(case, rgb, mask, hidden, lines))
         if not frames:
             raise BadInput("no real frame shows the inside of a body. If they are from a bench, say so (--bench)")
         return frames
 
-    def _redacted(
-        self, case: str, rgb: np.ndarray, mask: np.ndarray, hidden: np.ndarray | bool, lines: int
-    ) -> RealFrame:
-        """Hide a frame's text and insets. Hidden pixels are unsure, so no background or cut-out instrument has any."""
+    def _redact(self, case: str, rgb: np.ndarray, mask: np.ndarray, hidden: np.ndarray | bool, lines: int) -> RealFrame:
+        """Redact a frame's text and insets. Hidden pixels are marked unsure, to keep them out of all cut-outs."""
         rgb, area = rgb.copy(), (0, 0, rgb.shape[1], rgb.shape[0])
         found = to_redactions(find_in_still(rgb, area, insets=not self.bench), 0, FRAME_S)
         redact_rgb(rgb, found, area)
-        return RealFrame.of(case, rgb, np.where(hidden | box_mask(found, area, area[2:]), UNSURE, mask), lines)
+        return RealFrame.from_arrays(case, rgb, np.where(hidden | box_mask(found, area, area[2:]), UNSURE, mask), lines)
 
     @cached_property
     def _segmenters(self) -> list[Segmenter]:
         return [Segmenter(bundle) for bundle, _ in models_to_run([self.model or open_bundle()], self.bench)]
 
-    def _rough_mask(self, rgb: np.ndarray) -> np.ndarray | None:
-        """None outside a body, where a frame may show a face."""
+    def _predict_mask(self, rgb: np.ndarray) -> np.ndarray | None:
+        """Return the predicted instrument probabilities, or None outside a body, where a face may be visible."""
         found = [predict_still(segmenter, rgb) for segmenter in self._segmenters]
         if not self.bench and any(each.inside is not None and each.inside[0] < 0.5 for each in found):
             return None
@@ -127,44 +126,44 @@ class Sources:
         self, progress: Progress, lines: int
     ) -> Iterator[tuple[str, np.ndarray, np.ndarray | None, np.ndarray | bool]]:
         """Yield each frame's case, RGB, instrument labels, and the mask of what the case's redactions hide."""
-        each = min(MOST_FRAMES_OF_A_VIDEO, -(-(self.most - len(self.stills)) // max(1, len(self.recordings))))
+        each = min(MAX_FRAMES_PER_VIDEO, -(-(self.max_frames - len(self.stills)) // max(1, len(self.recordings))))
         total = len(self.stills) + each * len(self.recordings)
         for done, sample in enumerate(self.stills):
             progress(done / total)
             yield sample.case, read_image(sample.image), sample.read_labels().get("instrument"), False
         for number, (case, video) in enumerate(self.recordings):
-            frames = _frames_of(video, each, lines, self.redactions.get(video.path, ()))
+            frames = _read_video_frames(video, each, lines, self.redactions.get(video.path, ()))
             for done, (rgb, hidden) in enumerate(frames, len(self.stills) + number * each):
                 progress(done / total)
                 yield case, rgb, None, hidden
 
 
 def unlabelled(folder: Path) -> list[Sample]:
-    """The pictures in a folder and below. Each subfolder counts as a case."""
+    """Return the images in a folder and its subfolders as unlabelled samples. Each subfolder is one case."""
     names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
     shown = [name for name in names if not any(map(is_clutter, name.parts))]
     if not shown:
-        raise BadInput(f"{folder.name}: it holds no pictures. A video is named by its own path, not by its folder's")
+        raise BadInput(f"{folder.name}: it holds no pictures. To use a video, give the video's own path")
     cases = {parent: f"stills {n}" for n, parent in enumerate(dict.fromkeys(name.parent for name in shown), 1)}
     return [Sample(name.as_posix(), folder / name, dict, cases[name.parent]) for name in shown]
 
 
-def _frames_of(
-    video: Part, most: int, lines: int, redactions: Sequence[Redaction]
+def _read_video_frames(
+    video: Part, max_frames: int, lines: int, redactions: Sequence[Redaction]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield redacted frames with the masks of what is hidden. Frames that are blurred as a whole are left out."""
     recording = read_recording([video])
     layout, _ = survey(recording, threads=1)
-    count = min(most, 1 + int(recording.duration_s * FRAMES_A_SECOND))
+    count = min(max_frames, 1 + int(recording.duration_s * FRAMES_PER_SECOND))
     numbers = recording.key_frames if len(recording.key_frames) >= count else np.arange(len(recording.times))
     size = layout.scaled_to(lines)
     frames = recording.frames(np.array(spread(list(numbers), count)))
-    for picture in to_pictures(frames, Framing(layout, size, (0, 0, *size), size)):
-        hidden = redact_crop(picture.rgb, redactions, recording.times[picture.number], (0, 0, *layout.display_size))
+    for frame in to_pictures(frames, Framing(layout, size, (0, 0, *size), size)):
+        hidden = redact_crop(frame.rgb, redactions, recording.times[frame.number], (0, 0, *layout.display_size))
         if not hidden.all():
-            yield picture.rgb, hidden
+            yield frame.rgb, hidden
 
 
-def fingerprint_of(samples: Sequence[Sample]) -> str:
-    """Tells one set of frames from another without reading them."""
+def fingerprint_samples(samples: Sequence[Sample]) -> str:
+    """Return a hash of the samples' names and file sizes, without reading the images."""
     return hashlib.sha256(repr([(s.name, s.image.stat().st_size) for s in samples]).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Draws one random labelled frame."""
+"""Renders one random labelled frame."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from ml.sim2real.kinds import Kind
-from ml.sim2real.render.instruments import VARIANTS, Instrument, built_in
+from ml.sim2real.render.instruments import VARIANTS, Instrument, built_in_instrument
 from ml.sim2real.render.look import random_look
 from ml.sim2real.render.pose import Camera, random_pose
-from ml.sim2real.render.scene import Actor, Optics, draw
+from ml.sim2real.render.scene import Actor, Optics, render_scene
 
-# How often each kind is in view. Robotic ones add up to half.
-ODDS: dict[Kind, float] = {
+# Sampling weight of each kind. The robotic kinds add up to half.
+KIND_WEIGHTS: dict[Kind, float] = {
     "grasper": 5,
     "scissors": 1,
     "hook": 1.5,
@@ -26,40 +26,41 @@ ODDS: dict[Kind, float] = {
     "robotic-forceps": 8,
     "robotic-scissors": 4,
 }
-OWN_ODDS = 10.0  # of each instrument that a team brings
-LEAST_COVER, MOST_COVER = 0.004, 0.45
+CUSTOM_WEIGHT = 10.0  # for each custom instrument
+MIN_COVER, MAX_COVER = 0.004, 0.45
 ROUND_SHARE = 0.2  # of the frames have a round field
 
 
-class Scenery(Protocol):
+class BackgroundSource(Protocol):
     def pick(self, rng: Generator) -> tuple[np.ndarray, float]:
-        """A background, and how many times it was enlarged."""
+        """Return a random background, and its upscaling factor."""
 
 
 def random_still(
-    rng: Generator, scenery: Scenery, kinds: Sequence[Kind], own: Sequence[Instrument] = ()
+    rng: Generator, backgrounds: BackgroundSource, kinds: Sequence[Kind], custom: Sequence[Instrument] = ()
 ) -> tuple[np.ndarray, np.ndarray]:
-    """uint8 RGB and its instrument mask."""
-    tissue, enlarged = scenery.pick(rng)
-    tissue = _regrade(rng, tissue)
+    """Render a random frame, and return its uint8 RGB and its instrument mask."""
+    tissue, enlarged = backgrounds.pick(rng)
+    tissue = _jitter_colour(rng, tissue)
     height, width, _ = tissue.shape
-    for _ in range(10):  # a team's mesh may be too thin or too bulky ever to fit
+    for _ in range(10):  # a custom mesh may be too thin or too bulky to ever fit
         camera = Camera(width, height, (width * height) ** 0.5 * rng.uniform(0.85, 1.35))
-        rgb, mask = draw(tissue, _cast(rng, kinds, own, camera), camera, _optics(rng, enlarged, height))
-        if LEAST_COVER < mask.mean() < MOST_COVER:
+        actors = _random_actors(rng, kinds, custom, camera)
+        rgb, mask = render_scene(tissue, actors, camera, _random_optics(rng, enlarged, height))
+        if MIN_COVER < mask.mean() < MAX_COVER:
             break
-    return _record(rng, rgb, mask)
+    return _add_camera_effects(rng, rgb, mask)
 
 
-def _cast(rng: Generator, kinds: Sequence[Kind], own: Sequence[Instrument], camera: Camera) -> list[Actor]:
-    odds = np.array([ODDS[kind] for kind in kinds] + [OWN_ODDS] * len(own))
+def _random_actors(rng: Generator, kinds: Sequence[Kind], custom: Sequence[Instrument], camera: Camera) -> list[Actor]:
+    weights = np.array([KIND_WEIGHTS[kind] for kind in kinds] + [CUSTOM_WEIGHT] * len(custom))
     # The working ports are to the left and right of the scope; an assistant's may be anywhere.
     bearings = [*rng.permutation([rng.normal(0.25, 0.55), rng.normal(np.pi - 0.25, 0.55)]), rng.uniform(0, 2 * np.pi)]
     actors = []
     for bearing in bearings[: rng.choice([1, 2, 3], p=[0.3, 0.47, 0.23])]:
-        choice = rng.choice(len(odds), p=odds / odds.sum())
+        choice = rng.choice(len(weights), p=weights / weights.sum())
         variant = int(rng.integers(VARIANTS))
-        instrument = built_in(kinds[choice], variant) if choice < len(kinds) else own[choice - len(kinds)]
+        instrument = built_in_instrument(kinds[choice], variant) if choice < len(kinds) else custom[choice - len(kinds)]
         pose = random_pose(rng, instrument, camera, bearing if rng.random() < 0.8 else rng.uniform(0, 2 * np.pi))
         across, down = rng.normal(0, 0.018 * camera.height, 2) * (rng.random() < 0.25)
         buried = rng.uniform(2, 14) * (rng.random() < 0.25)
@@ -67,7 +68,7 @@ def _cast(rng: Generator, kinds: Sequence[Kind], own: Sequence[Instrument], came
     return actors
 
 
-def _optics(rng: Generator, enlarged: float, height: int) -> Optics:
+def _random_optics(rng: Generator, enlarged: float, height: int) -> Optics:
     red, green, blue = np.exp(rng.normal(0, 0.28) + rng.normal(0, [0.06, 0.03, 0.08]))
     return Optics(
         lamp=(red, green, blue),
@@ -81,31 +82,29 @@ def _optics(rng: Generator, enlarged: float, height: int) -> Optics:
     )
 
 
-def _regrade(rng: Generator, tissue: np.ndarray) -> np.ndarray:
-    """Another camera's exposure, contrast and colours."""
+def _jitter_colour(rng: Generator, tissue: np.ndarray) -> np.ndarray:
+    """Apply a random exposure, contrast and colour balance."""
     gains = np.exp(rng.normal(0.05, 0.1) + rng.normal([0, 0.02, -0.05], [0.02, 0.05, 0.1]))
     levels = (np.arange(256)[:, None] / 255) ** np.exp(rng.normal(0, 0.13)) * gains * 255
     return cv2.LUT(tissue, np.clip(levels, 0, 255).astype(np.uint8)[:, None])
 
 
 def round_field(rng: Generator, width: int, height: int) -> np.ndarray:
-    """1 in the scope's picture, and 0 in its black border."""
+    """Return a random circular field of view: 1 inside, and 0 in the black border."""
     rows, columns = np.ogrid[:height, :width]
     distance = np.hypot(rows - height * rng.normal(0.5, 0.03), columns - width * rng.normal(0.5, 0.03))
     return np.clip((max(width, height) * rng.uniform(0.42, 0.55) - distance) / 3 + 0.5, 0, 1).astype(np.float32)
 
 
-def _record(rng: Generator, rgb: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """What the camera adds to instruments and tissue alike: a round field, edge enhancement and noise."""
+def _add_camera_effects(rng: Generator, rgb: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Apply camera effects to the whole frame: a round field of view, sharpening and noise."""
     height, width = mask.shape
-    picture: np.ndarray = rgb.astype(np.float32)
+    image: np.ndarray = rgb.astype(np.float32)
     if rng.random() < ROUND_SHARE:
         field = round_field(rng, width, height)
-        if (mask & (field >= 0.5)).mean() > LEAST_COVER:
-            picture, mask = picture * field[..., None], mask & (field >= 0.5)
+        if (mask & (field >= 0.5)).mean() > MIN_COVER:
+            image, mask = image * field[..., None], mask & (field >= 0.5)
     amount = rng.uniform(0, 0.9)
-    picture = cv2.addWeighted(picture, 1 + amount, cv2.GaussianBlur(picture, (0, 0), 1.2), -amount, 0)
-    picture = cv2.add(
-        picture, cv2.merge([rng.standard_normal((height, width), np.float32) * rng.uniform(0.3, 2.2)] * 3)
-    )
-    return np.clip(picture + 0.5, 0, 255).astype(np.uint8), mask
+    image = cv2.addWeighted(image, 1 + amount, cv2.GaussianBlur(image, (0, 0), 1.2), -amount, 0)
+    image = cv2.add(image, cv2.merge([rng.standard_normal((height, width), np.float32) * rng.uniform(0.3, 2.2)] * 3))
+    return np.clip(image + 0.5, 0, 255).astype(np.uint8), mask

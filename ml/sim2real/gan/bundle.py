@@ -20,7 +20,7 @@ class GeneratorCard(Strict):
     kind: Literal["generator"]
     name: str = Field(min_length=1, max_length=200)
     network: GeneratorSpec
-    frame_size: tuple[int, int]  # width and height of the renders that it learned from
+    frame_size: tuple[int, int]  # width and height of the training renders
     recipe: dict[str, Any]
     renders: int
     real_frames: int
@@ -50,7 +50,7 @@ def open_generator(path: Path, label: str | None = None) -> GeneratorBundle:
     try:
         card = GeneratorCard.model_validate_json(files.read(CARD).decode("utf-8-sig", "replace"))
     except ValidationError as error:
-        if any(fault["loc"] == ("kind",) for fault in error.errors()):
+        if any(detail["loc"] == ("kind",) for detail in error.errors()):
             raise BadInput(f"{files.label}: this is not a generator, such as `trocar cyclegan` writes") from None
         raise explain(f"{files.label}: {CARD}", error) from None
     return GeneratorBundle(files.label, card, files.read(WEIGHTS))

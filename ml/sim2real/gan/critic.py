@@ -1,4 +1,4 @@
-"""What tells real instruments from translated ones. Pictures are RGB from -1 to 1."""
+"""The discriminator between real and translated instruments. Images are RGB from -1 to 1."""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ from ml.segment.export import standardise
 from ml.sim2real.gan.networks import PatchGan
 from ml.sim2real.gan.recipe import GanRecipe
 
-STAGES = 4  # of the encoder: down to a sixteenth of the picture's size
+STAGES = 4  # of the encoder, down to stride 16
 HEAD_WIDTH = 32
 TISSUE_WEIGHT = 0.05  # of a patch with no instrument in it
 
@@ -18,7 +18,7 @@ TISSUE_WEIGHT = 0.05  # of a patch with no instrument in it
 class Features(nn.Module):
     """The first stages of the default model's encoder, frozen.
 
-    A PatchGAN needs hours of a CPU to learn what steel looks like. Small heads on these features need minutes.
+    A PatchGAN needs hours on a CPU to learn what steel looks like. Small heads on these features need minutes.
     """
 
     def __init__(self) -> None:
@@ -32,29 +32,30 @@ class Features(nn.Module):
         self.eval().requires_grad_(False)
         self.channels = [found.shape[1] for found in self(torch.zeros(1, 3, 64, 64))]
 
-    def forward(self, picture: Tensor) -> list[Tensor]:
-        found = [picture * self.gain + self.middle]
+    def forward(self, image: Tensor) -> list[Tensor]:
+        found = [image * self.gain + self.middle]
         for stage in self.stages:
             found.append(stage(found[-1]))
         return [each * torch.rsqrt(each.float().square().mean(1, keepdim=True) + 1e-3) for each in found[1:]]
 
 
 class Critic(nn.Module):
-    """A PatchGAN and, with as much say, a head on each stage of `features`."""
+    """A PatchGAN, plus a head on each stage of `features`. The PatchGAN and the heads have equal weight."""
 
     def __init__(self, recipe: GanRecipe, features: Features | None) -> None:
         super().__init__()
         self.patches = PatchGan(recipe.discriminator_width, recipe.discriminator_levels, recipe.generator.instance_norm)
         self.heads = nn.ModuleList(_head(channels) for channels in (features.channels if features else ()))
-        self.describe = features.forward if features else None  # not a submodule: it is neither trained nor saved
+        # not a submodule, so that it is neither trained nor saved
+        self.extract_features = features.forward if features else None
 
-    def forward(self, picture: Tensor, mask: Tensor, real: bool) -> Tensor:
-        """The least-squares loss of calling it real, or not."""
-        loss = _loss(self.patches(picture), mask, real)
-        if self.describe is None:
+    def forward(self, image: Tensor, mask: Tensor, real: bool) -> Tensor:
+        """Return the least-squares GAN loss of the image against the label `real`."""
+        loss = _loss(self.patches(image), mask, real)
+        if self.extract_features is None:
             return loss
-        more = [_loss(head(found), mask, real) for head, found in zip(self.heads, self.describe(picture), strict=True)]
-        return (loss + torch.stack(more).mean()) / 2
+        pairs = zip(self.heads, self.extract_features(image), strict=True)
+        return (loss + torch.stack([_loss(head(found), mask, real) for head, found in pairs]).mean()) / 2
 
 
 def _head(channels: int) -> nn.Module:
@@ -62,6 +63,6 @@ def _head(channels: int) -> nn.Module:
 
 
 def _loss(scores: Tensor, mask: Tensor, real: bool) -> Tensor:
-    """Patches count by how much instrument they show."""
+    """Return the least-squares loss, weighting each patch by how much instrument it shows."""
     weights = F.adaptive_avg_pool2d(mask, (scores.shape[2], scores.shape[3])) + TISSUE_WEIGHT
     return (weights * (scores.float() - float(real)).square()).sum() / weights.sum()

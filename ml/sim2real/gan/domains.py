@@ -1,7 +1,7 @@
-"""The two kinds of picture that the CycleGAN learns from.
+"""The CycleGAN's training data: rendered and real instruments.
 
-Both are instruments cut out by their masks and laid on random tissue in the same way, so that the instruments are the
-only thing by which a discriminator can tell the domains apart.
+Both are cut out by their masks and pasted on random tissue in the same way, so that a discriminator can distinguish the
+domains only by the instruments.
 """
 
 from bisect import bisect
@@ -17,30 +17,30 @@ from ml.errors import BadInput
 from ml.sim2real.backgrounds import Backgrounds
 from ml.sim2real.gan.plan import read_render
 from ml.sim2real.gan.recipe import GanRecipe
-from ml.sim2real.real import RealFrame, well_lit
+from ml.sim2real.real import RealFrame, well_lit_mask
 from ml.sim2real.stills import ROUND_SHARE, round_field
 
-SURE = 0.6  # errs towards a cut-out that is too small: a rim of tissue would be learned as part of the instrument
-LEAST_COVER = 0.005
-GLARE = 210  # mean grey level of a cut-out that shows only the lamp, as on a port just before the scope
-ALIKE = 0.3  # of the real frames, ranked by cover, on either side of a render
-ADAPTATION = 0.4  # how far a cut-out's light follows its new background's
+INSTRUMENT_THRESHOLD = 0.6  # prefers a cut-out that is too small, since a rim of tissue would be learned as instrument
+MIN_COVER = 0.005
+GLARE = 210  # mean grey level of a cut-out that shows only glare, such as a port just in front of the scope
+MATCH_RANGE = 0.3  # share of the real frames, ranked by instrument area, on either side of a render
+ADAPTATION = 0.4  # how strongly a cut-out's lighting is matched to its new background
 
 
 def as_channels(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """What the networks take: RGB from -1 to 1, then the mask, each height by width."""
+    """Return the network input, channels first: RGB scaled to -1..1, then the mask."""
     return np.dstack([rgb / np.float32(127.5) - 1, mask]).astype(np.float32).transpose(2, 0, 1)
 
 
 class Domains(Dataset[tuple[np.ndarray, np.ndarray]]):
-    """Each pair depends only on the seed and its number, so a resumed run sees what it would have."""
+    """Pairs of rendered and real crops. A pair depends only on the seed and its index, so runs resume exactly."""
 
     def __init__(
         self, renders: Sequence[Sample], frames: Sequence[RealFrame], size: tuple[int, int], recipe: GanRecipe
     ) -> None:
         self.recipe, self.size = recipe, size
         self.renders = spread(renders, recipe.images)
-        shown = sorted((cover, n) for n, frame in enumerate(frames) if (cover := _cover(frame)) > LEAST_COVER)
+        shown = sorted((cover, n) for n, frame in enumerate(frames) if (cover := _instrument_cover(frame)) > MIN_COVER)
         self.covers, self.reals = [cover for cover, _ in shown], [frames[n] for _, n in shown]
         if not self.reals:
             raise BadInput(
@@ -51,22 +51,23 @@ class Domains(Dataset[tuple[np.ndarray, np.ndarray]]):
     def __getitem__(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         rng = np.random.default_rng([self.recipe.seed, number])
         render = read_render(self.renders[rng.integers(len(self.renders))])
-        frame = self._like(render[1], rng)
-        return self._pasted(*render, rng), self._pasted(frame.rgb(), frame.instrument(SURE), rng)
+        frame = self._match_real_frame(render[1], rng)
+        real = frame.rgb(), frame.instrument(INSTRUMENT_THRESHOLD)
+        return self._paste_on_tissue(*render, rng), self._paste_on_tissue(*real, rng)
 
-    def _like(self, mask: np.ndarray, rng: Generator) -> RealFrame:
-        """A frame with about as much instrument in it, lest their size tell the domains apart."""
-        rank, reach = bisect(self.covers, mask.mean()), ALIKE * len(self.reals)
+    def _match_real_frame(self, mask: np.ndarray, rng: Generator) -> RealFrame:
+        """Return a real frame with a similar instrument area, so that size does not distinguish the domains."""
+        rank, reach = bisect(self.covers, mask.mean()), MATCH_RANGE * len(self.reals)
         return self.reals[int(rng.uniform(max(0, rank - reach), min(len(self.reals), rank + reach)))]
 
-    def _pasted(self, rgb: np.ndarray, mask: np.ndarray, rng: Generator) -> np.ndarray:
+    def _paste_on_tissue(self, rgb: np.ndarray, mask: np.ndarray, rng: Generator) -> np.ndarray:
         crop = self.recipe.crop
         scale = max((self.size[0] * self.size[1] / mask.size) ** 0.5, crop / min(mask.shape))
         size = round(mask.shape[1] * scale), round(mask.shape[0] * scale)
         rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
         mask = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
         tissue = self.backgrounds.pick(rng)[0]
-        own = cv2.mean(rgb[::4, ::4], well_lit(rgb[::4, ::4]) & (1 - mask[::4, ::4]))
+        own = cv2.mean(rgb[::4, ::4], well_lit_mask(rgb[::4, ::4]) & (1 - mask[::4, ::4]))
         gains = ((np.array(cv2.mean(tissue)) + 10) / (np.array(own) + 10))[:3].astype(np.float32) ** ADAPTATION
 
         inside = np.flatnonzero(mask)
@@ -82,6 +83,6 @@ class Domains(Dataset[tuple[np.ndarray, np.ndarray]]):
         return np.ascontiguousarray(as_channels(pasted, (mask > 0) & (field >= 0.5))[..., :: rng.choice([1, -1])])
 
 
-def _cover(frame: RealFrame) -> float:
-    mask = frame.instrument(SURE)
+def _instrument_cover(frame: RealFrame) -> float:
+    mask = frame.instrument(INSTRUMENT_THRESHOLD)
     return float(mask.mean()) if np.mean(cv2.mean(frame.rgb(), mask)[:3]) < GLARE else 0

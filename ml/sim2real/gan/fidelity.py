@@ -1,6 +1,6 @@
-"""Measures whether a translation still fits the render's mask.
+"""Measures whether a translation still matches the render's mask.
 
-No segmenter takes part: it would fail just those frames that it has most to learn from.
+No segmenter is used, because it would reject exactly the frames that it could learn most from.
 """
 
 from dataclasses import dataclass
@@ -9,46 +9,46 @@ import cv2
 import numpy as np
 
 # Colour distances are in grey levels, summed over red, green and blue.
-CHANGED = 75  # a patch of tissue that moves this far has become something else
-DISTINCT = 60  # a part of an instrument this far from the tissue around it can be seen
-FADED = 0.35  # of that distance, below which it no longer can
-MOST_ERASED = 0.2  # of any one instrument's distinct pixels
-MOST_INVENTED = 0.004  # of the frame
-LEAST_INSTRUMENT = 0.002  # of the frame; smaller scraps are judged together
-SIDE = 256  # frames are measured at about this many pixels squared
+CHANGED = 75  # tissue whose colour changes this much counts as invented content
+DISTINCT = 60  # an instrument pixel that differs this much from the nearby tissue is visible
+FADED = 0.35  # share of that difference below which the pixel counts as erased
+MAX_ERASED = 0.2  # of any one instrument's distinct pixels
+MAX_INVENTED = 0.004  # of the frame
+MIN_INSTRUMENT_AREA = 0.002  # of the frame; smaller pieces are measured together
+SIDE = 256  # frames are resized to about SIDE × SIDE pixels
 
 
 @dataclass(frozen=True)
 class Fidelity:
     erased: float  # the share of the worst instrument that has faded into the tissue
-    invented: float  # the share of the frame, outside the mask, that has become something else
+    invented: float  # the share of the frame, outside the mask, that has changed
 
     @property
-    def fault(self) -> str | None:
-        """Moving an instrument, or swapping it with the tissue, erases it in one place and invents it in another."""
-        erased, invented = self.erased > MOST_ERASED, self.invented > MOST_INVENTED
+    def drop_reason(self) -> str | None:
+        """Return why the translation must be dropped, or None. Both erased and invented means "moved"."""
+        erased, invented = self.erased > MAX_ERASED, self.invented > MAX_INVENTED
         return "moved" if erased and invented else "erased" if erased else "invented" if invented else None
 
 
-def measure(render: np.ndarray, translation: np.ndarray, mask: np.ndarray) -> Fidelity:
+def measure_fidelity(render: np.ndarray, translation: np.ndarray, mask: np.ndarray) -> Fidelity:
     scale = SIDE / mask.size**0.5
     before, after, inside = (
         cv2.resize(array.astype(np.float32), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         for array in (render, translation, mask)
     )
-    before, after = (cv2.blur(picture, (3, 3)) for picture in (before, after))
+    before, after = (cv2.blur(image, (3, 3)) for image in (before, after))
     instrument = (inside > 0.5).astype(np.uint8)
     outside = cv2.dilate(instrument, np.ones((7, 7), np.uint8)) == 0
     invented = outside & (_distance(before, after) > CHANGED)
 
-    tissue = _behind(before, outside)
+    tissue = _inpaint_tissue(before, outside)
     was = _distance(before, tissue)
     distinct = (instrument > 0) & (was > DISTINCT)
     faded = distinct & (_distance(after, tissue) < FADED * was)
     count, parts = cv2.connectedComponents(instrument)
-    seen, lost = (np.bincount(parts[pixels], minlength=count) for pixels in (distinct, faded))
-    large = seen > LEAST_INSTRUMENT * instrument.size
-    erased = max([lost.sum() / max(1, seen.sum()), *(lost[large] / seen[large])])
+    visible, lost = (np.bincount(parts[pixels], minlength=count) for pixels in (distinct, faded))
+    large = visible > MIN_INSTRUMENT_AREA * instrument.size
+    erased = max([lost.sum() / max(1, visible.sum()), *(lost[large] / visible[large])])
     return Fidelity(float(erased), float(invented.mean()))
 
 
@@ -56,9 +56,9 @@ def _distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return cv2.transform(cv2.absdiff(one, other), np.ones((1, 3)))
 
 
-def _behind(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The tissue's colour carried in under the instruments, from as near as there is any."""
+def _inpaint_tissue(image: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Return the tissue's colour, filled in under the instruments from the nearest known pixels."""
     weight = known.astype(np.float32)
-    values = np.dstack([picture * weight[..., None], weight])
+    values = np.dstack([image * weight[..., None], weight])
     total = cv2.blur(values, (15, 15)) + 0.05 * cv2.blur(values, (45, 45)) + 0.002 * cv2.blur(values, (SIDE, SIDE))
     return total[..., :3] / (total[..., 3:] + 1e-9)

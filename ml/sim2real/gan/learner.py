@@ -1,4 +1,4 @@
-"""The four networks, and the one step that changes them."""
+"""The CycleGAN's four networks and its training step."""
 
 import copy
 from collections.abc import Callable
@@ -10,24 +10,24 @@ from torch.nn import functional as F
 
 from ml.sim2real.gan.critic import Critic, Features
 from ml.sim2real.gan.networks import generator_pair
-from ml.sim2real.gan.pool import Pool, pool_places
+from ml.sim2real.gan.pool import Pool, choose_pool_slots
 from ml.sim2real.gan.recipe import GanRecipe
-from ml.sim2real.gan.replay import Replay
 from ml.training.checkpoint import Parts
 from ml.training.device import Device
 
+WARM_UP_STEPS = 3  # eager steps, in which cuDNN chooses its kernels and the optimisers create their state
 DIRECTIONS = (("to_real", "to_render"), ("to_render", "to_real"))
 LOSSES = ("adversarial", "cycle", "identity", "hold", "real_discriminator", "render_discriminator")
-KEPT_CONTRAST = 0.6  # of an instrument against the tissue; losing more is penalised
+MIN_CONTRAST = 0.6  # of an instrument against the tissue; losing more is penalised
 
 
 def hold_loss(before: Tensor, after: Tensor, mask: Tensor) -> Tensor:
-    """Outside the mask nothing may change, and inside it the instrument must not fade into the tissue."""
+    """Return a loss for any change outside the mask, and for an instrument that fades into the tissue."""
     outside = 1 - F.max_pool2d(mask, 3, 1, 1)
     changed = (outside * (after - before).abs()).mean()
     tissue = (outside * before).sum((2, 3), keepdim=True) / (outside.sum((2, 3), keepdim=True) + 1)
-    was, now = (F.avg_pool2d(mask * (picture - tissue), 4).abs().mean(1) for picture in (before, after))
-    return changed + F.relu(KEPT_CONTRAST * was - now).mean()
+    was, now = (F.avg_pool2d(mask * (image - tissue), 4).abs().mean(1) for image in (before, after))
+    return changed + F.relu(MIN_CONTRAST * was - now).mean()
 
 
 class GanLearner:
@@ -39,76 +39,109 @@ class GanLearner:
         self.pools = nn.ModuleDict({name: Pool(recipe.pool, recipe.crop) for name in self.generators})
         for module in filter(None, (features, self.generators, self.critics, self.pools)):
             module.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.kept = copy.deepcopy(self.generators).requires_grad_(False)  # their moving average
+        self.kept = copy.deepcopy(self.generators).requires_grad_(False)  # moving average of the generators
         self.scaler = device.scaler()
         replayed = device.kind == "cuda" and not self.scaler.is_enabled()
         self.generating, self.judging = (
             torch.optim.Adam(
                 networks.parameters(),
-                lr=torch.zeros((), device=device.kind),  # a number would be frozen into the graph
+                lr=torch.zeros((), device=device.kind),  # a Python float would be frozen into the CUDA graph
                 betas=(recipe.beta, 0.999),
                 fused=True,
                 capturable=replayed,
             )
             for networks in (self.generators, self.critics)
         )
-        self._run: Callable[..., Tensor] = Replay(self._step) if replayed else self._step
+        self._run: Callable[..., Tensor] = CudaGraphStep(self._step) if replayed else self._step
 
     @property
     def parts(self) -> Parts:
         names = ("generators", "critics", "pools", "kept", "generating", "judging")
         return {name: getattr(self, name) for name in names}
 
-    def learn(self, renders: Tensor, reals: Tensor, step: int) -> Tensor:
-        """Takes a batch of each domain, as picture and mask in four channels. Returns the `LOSSES`, on the device."""
+    def train_step(self, renders: Tensor, reals: Tensor, step: int) -> Tensor:
+        """Run one training step on a batch of each domain (RGB and mask), and return the `LOSSES` on the device."""
         recipe, rng = self.recipe, np.random.default_rng([self.recipe.seed, step, 1])
         share = min(1.0, (1 - step / recipe.steps) / recipe.decay_share) if recipe.decay_share else 1.0
         self.generating.param_groups[0]["lr"].fill_(share * recipe.generator_rate)
         self.judging.param_groups[0]["lr"].fill_(share * recipe.discriminator_rate)
-        places = pool_places(rng, range(step * len(renders), (step + 1) * len(renders)), recipe.pool)
-        return self._run(*(tensor.to(self.device.kind, non_blocking=True) for tensor in (renders, reals, places)))
+        slots = choose_pool_slots(rng, range(step * len(renders), (step + 1) * len(renders)), recipe.pool)
+        return self._run(*(tensor.to(self.device.kind, non_blocking=True) for tensor in (renders, reals, slots)))
 
-    def _step(self, renders: Tensor, reals: Tensor, places: Tensor) -> Tensor:
+    def _step(self, renders: Tensor, reals: Tensor, slots: Tensor) -> Tensor:
         sources = {
             name: [part.contiguous(memory_format=torch.channels_last) for part in batch.split(3, dim=1)]
             for name, batch in zip(self.generators, (renders, reals), strict=True)
         }
-        generated, fakes = self._teach_generators(sources)
-        judged = self._teach_critics(sources, fakes, places)
+        generator_losses, fakes = self._update_generators(sources)
+        critic_losses = self._update_critics(sources, fakes, slots)
         self.scaler.update()
         kept, latest = ([p.detach() for p in networks.parameters()] for networks in (self.kept, self.generators))
         torch._foreach_lerp_(kept, latest, 1 - self.recipe.average)
-        return torch.cat([generated, judged]).detach()
+        return torch.cat([generator_losses, critic_losses]).detach()
 
-    def _teach_generators(self, sources: dict[str, list[Tensor]]) -> tuple[Tensor, dict[str, Tensor]]:
+    def _update_generators(self, sources: dict[str, list[Tensor]]) -> tuple[Tensor, dict[str, Tensor]]:
         recipe, terms, fakes = self.recipe, [], {}
         self.critics.requires_grad_(False)
         with self.device.autocast():
-            for there, back in DIRECTIONS:
-                (source, mask), (target, target_mask) = sources[there], sources[back]
-                fake = self.generators[there](source, mask).float()
-                fooled = self.critics[there](fake, mask, real=True)
-                cycle = F.l1_loss(self.generators[back](fake, mask).float(), source)
-                identity = F.l1_loss(self.generators[there](target, target_mask).float(), target)
-                terms.append(torch.stack([fooled, cycle, identity, hold_loss(source, fake, mask)]))
-                fakes[there] = torch.cat([fake.detach(), mask], dim=1)
+            for forward, backward in DIRECTIONS:
+                (source, mask), (target, target_mask) = sources[forward], sources[backward]
+                fake = self.generators[forward](source, mask).float()
+                gan_loss = self.critics[forward](fake, mask, real=True)
+                cycle = F.l1_loss(self.generators[backward](fake, mask).float(), source)
+                identity = F.l1_loss(self.generators[forward](target, target_mask).float(), target)
+                terms.append(torch.stack([gan_loss, cycle, identity, hold_loss(source, fake, mask)]))
+                fakes[forward] = torch.cat([fake.detach(), mask], dim=1)
         adversarial, cycle, identity, hold = losses = terms[0] + terms[1]
         loss = adversarial + recipe.cycle_weight * cycle + recipe.identity_weight * identity + recipe.hold_weight * hold
-        self._descend(self.generating, loss)
+        self._optimise(self.generating, loss)
         return losses, fakes
 
-    def _teach_critics(self, sources: dict[str, list[Tensor]], fakes: dict[str, Tensor], places: Tensor) -> Tensor:
+    def _update_critics(self, sources: dict[str, list[Tensor]], fakes: dict[str, Tensor], slots: Tensor) -> Tensor:
         terms = []
         self.critics.requires_grad_(True)
         with self.device.autocast():
-            for there, back in DIRECTIONS:
-                critic, earlier = self.critics[there], self.pools[there](fakes[there], places).split(3, dim=1)
-                terms.append((critic(*sources[back], real=True) + critic(*earlier, real=False)) / 2)
+            for forward, backward in DIRECTIONS:
+                critic, earlier = self.critics[forward], self.pools[forward](fakes[forward], slots).split(3, dim=1)
+                terms.append((critic(*sources[backward], real=True) + critic(*earlier, real=False)) / 2)
         losses = torch.stack(terms)
-        self._descend(self.judging, losses.sum())
+        self._optimise(self.judging, losses.sum())
         return losses
 
-    def _descend(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+    def _optimise(self, optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
         optimiser.zero_grad()
         self.scaler.scale(loss).backward()
         self.scaler.step(optimiser)
+
+
+class CudaGraphStep:
+    """Captures `step` as a CUDA graph and replays it. `step` needs fixed shapes, and must not synchronise.
+
+    At batch size 1, launching a step's thousands of kernels takes longer than running them.
+    """
+
+    def __init__(self, step: Callable[..., Tensor]) -> None:
+        self.step, self.calls = step, 0
+        self.stream, self.graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        torch.backends.cudnn.benchmark = True
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        self.calls += 1
+        if self.calls <= WARM_UP_STEPS:
+            return self._warm_up(inputs)
+        if self.calls == WARM_UP_STEPS + 1:
+            self.inputs = [tensor.clone() for tensor in inputs]
+            # thread_local, because the data loader's thread pins memory during the capture.
+            with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
+                self.output = self.step(*self.inputs)
+        for static, tensor in zip(self.inputs, inputs, strict=True):
+            static.copy_(tensor)
+        self.graph.replay()
+        return self.output.clone()
+
+    def _warm_up(self, inputs: tuple[Tensor, ...]) -> Tensor:
+        torch.cuda.synchronize()
+        with torch.cuda.stream(self.stream):
+            output = self.step(*inputs)
+        torch.cuda.synchronize()
+        return output

@@ -1,4 +1,4 @@
-"""The ResNet generator and the PatchGAN. Pictures are RGB from -1 to 1."""
+"""The ResNet generator and the PatchGAN. Images are RGB from -1 to 1."""
 
 import torch
 from torch import Tensor, nn
@@ -10,16 +10,16 @@ DETAIL_GAIN = 20
 
 
 class InstanceNorm(nn.Module):
-    """A batch norm of each picture alone. Torch's own instance norm would leave the channels-last layout."""
+    """Instance norm, computed as a batch norm per image, because torch's own loses the channels-last layout."""
 
     def forward(self, features: Tensor) -> Tensor:
         if len(features) == 1:
             return F.batch_norm(features, None, None, training=True)
-        return torch.cat([self.forward(picture) for picture in features.split(1)])
+        return torch.cat([self.forward(image) for image in features.split(1)])
 
 
-def _norm(wanted: bool) -> nn.Module:
-    return InstanceNorm() if wanted else nn.Identity()
+def _norm(enabled: bool) -> nn.Module:
+    return InstanceNorm() if enabled else nn.Identity()
 
 
 class Block(nn.Module):
@@ -33,7 +33,7 @@ class Block(nn.Module):
 
 
 class Generator(nn.Module):
-    """It is shown the instrument mask beside the picture, so that it need not learn to find the instruments."""
+    """A ResNet generator. It takes the instrument mask too, so it need not learn to find the instruments."""
 
     def __init__(self, spec: GeneratorSpec) -> None:
         super().__init__()
@@ -53,19 +53,20 @@ class Generator(nn.Module):
         if spec.from_identity:
             for layer in self.modules():
                 if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
-                    nn.init.xavier_normal_(layer.weight, gain=1.2)  # with no norm, torch's default fades the signal
+                    # without a norm, torch's default initialisation shrinks the signal
+                    nn.init.xavier_normal_(layer.weight, gain=1.2)
             for parameter in self.head.parameters():
                 nn.init.zeros_(parameter)
 
-    def forward(self, picture: Tensor, mask: Tensor) -> Tensor:
-        height, width = picture.shape[2:]
-        features = self.stem(torch.cat([picture, 2 * mask - 1], dim=1))
+    def forward(self, image: Tensor, mask: Tensor) -> Tensor:
+        height, width = image.shape[2:]
+        features = self.stem(torch.cat([image, 2 * mask - 1], dim=1))
         deep = self.body(features)[..., :height, :width]
-        return picture + self.head(deep + features).tanh() if self.from_identity else self.head(deep).tanh()
+        return image + self.head(deep + features).tanh() if self.from_identity else self.head(deep).tanh()
 
 
 class PatchGan(nn.Module):
-    """With no norm to amplify faint texture it would take long to notice any, so it is also shown the fine detail."""
+    """A patch discriminator. Without a norm it learns faint texture slowly, so it also gets a high-pass image."""
 
     def __init__(self, width: int, levels: int, norm: bool) -> None:
         super().__init__()
@@ -81,12 +82,12 @@ class PatchGan(nn.Module):
                 if isinstance(layer, nn.Conv2d):
                     nn.init.kaiming_normal_(layer.weight, a=0.2)
 
-    def forward(self, picture: Tensor) -> Tensor:
-        """How real each patch looks."""
+    def forward(self, image: Tensor) -> Tensor:
+        """Return a score of how real each patch looks."""
         if self.detail:
-            detail = picture - F.avg_pool2d(picture, 3, 1, 1, count_include_pad=False)
-            picture = torch.cat([picture, (DETAIL_GAIN * detail).tanh()], dim=1)
-        return self.layers(picture)
+            detail = image - F.avg_pool2d(image, 3, 1, 1, count_include_pad=False)
+            image = torch.cat([image, (DETAIL_GAIN * detail).tanh()], dim=1)
+        return self.layers(image)
 
 
 def generator_pair(spec: GeneratorSpec) -> nn.ModuleDict:

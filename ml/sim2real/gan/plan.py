@@ -1,4 +1,4 @@
-"""Refuses, before any work, what a CycleGAN could not learn from or translate."""
+"""Validates the CycleGAN's inputs before any work starts."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from ml.datasets.images import image_size, read_image
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
-from ml.sim2real.backgrounds import MOST_ENLARGED
+from ml.sim2real.backgrounds import MAX_UPSCALE
 from ml.sim2real.gan.recipe import GanRecipe
 from ml.sim2real.sources import Sources
 
@@ -32,10 +32,10 @@ def render_size(renders: Sequence[Sample]) -> tuple[int, int]:
 
 
 def check_domains(recipe: GanRecipe, size: tuple[int, int], sources: Sources) -> None:
-    """`size` is that of the renders, which need not exist yet."""
+    """Raise BadInput if the renders (of `size`; they need not exist yet) or the real frames are unusable."""
     if min(size) < recipe.crop:
         raise BadInput(
             f"the renders are too small: they are {size[0]}×{size[1]}, and the recipe {recipe.name} learns on crops of "
             f"{recipe.crop}×{recipe.crop}"
         )
-    sources.check(*(max(recipe.crop, round(side / MOST_ENLARGED)) for side in size))
+    sources.check(*(max(recipe.crop, round(side / MAX_UPSCALE)) for side in size))

@@ -24,16 +24,16 @@ from ml.sim2real.gan.learner import LOSSES, GanLearner
 from ml.sim2real.gan.plan import check_domains, render_size
 from ml.sim2real.gan.recipe import GanRecipe
 from ml.sim2real.gan.translate import cycle_sheet
-from ml.sim2real.sources import Sources, fingerprint_of
+from ml.sim2real.sources import Sources, fingerprint_samples
 from ml.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
 from ml.training.curves import Row, write_curves
 from ml.training.device import choose_device, memory_advice
 
 CHECKPOINT, GENERATOR = "checkpoint.safetensors", "generator.zip"
-CHECKPOINT_FORMAT = 3  # a run that stopped in another format starts again
+CHECKPOINT_FORMAT = 3  # a run with a checkpoint in another format restarts
 SAVE_EVERY_S = 60
-MOST_LOADERS = 4
-GATHERING = 0.05  # its share of the time
+MAX_LOADERS = 4
+GATHER_SHARE = 0.05  # share of the progress spent on reading real frames
 
 
 @dataclass
@@ -48,10 +48,10 @@ class History:
 def train_generator(
     recipe: GanRecipe, renders: Sequence[Sample], sources: Sources, out: Path, progress: Progress = no_progress
 ) -> GeneratorBundle:
-    """Trains into `out`, going on from the checkpoint there if there is one, and writes `out/generator.zip`."""
+    """Train a CycleGAN, resuming from a checkpoint in `out` if there is one, and write `out/generator.zip`."""
     size = render_size(renders)
     check_domains(recipe, size, sources)
-    inputs = recipe.model_dump_json() + fingerprint_of(renders) + sources.fingerprint
+    inputs = recipe.model_dump_json() + fingerprint_samples(renders) + sources.fingerprint
     fingerprint, checkpoint = hashlib.sha256(inputs.encode()).hexdigest(), out / CHECKPOINT
     history = read_notes(checkpoint, History) if checkpoint.exists() else None
     if history is None or (history.format != CHECKPOINT_FORMAT and not (out / GENERATOR).exists()):
@@ -61,14 +61,15 @@ def train_generator(
     if history.step == recipe.steps and (out / GENERATOR).exists():
         return open_generator(out / GENERATOR)
 
-    frames = replace(sources, most=recipe.images).gather(portion(progress, 0, GATHERING), use_labels=False, size=size)
+    limited = replace(sources, max_frames=recipe.images)
+    frames = limited.gather(portion(progress, 0, GATHER_SHARE), use_labels=False, size=size)
     domains = Domains(renders, frames, size, recipe)
     with memory_advice():
         torch.manual_seed(recipe.seed)
         learner = GanLearner(recipe, choose_device())
         if history.step:
             load_checkpoint(checkpoint, learner.parts)
-        _loop(learner, domains, history, out, portion(progress, GATHERING, 1))
+        _train_loop(learner, domains, history, out, portion(progress, GATHER_SHARE, 1))
     model = sources.model or open_bundle()
     card = GeneratorCard(
         kind="generator",
@@ -88,22 +89,23 @@ def train_generator(
     return bundle
 
 
-def _loop(learner: GanLearner, domains: Domains, history: History, out: Path, progress: Progress) -> None:
+def _train_loop(learner: GanLearner, domains: Domains, history: History, out: Path, progress: Progress) -> None:
     recipe, saved = learner.recipe, time.monotonic()
     checks = {-(-recipe.steps * n // recipe.checks) for n in range(1, recipe.checks + 1)}
-    loaders = min(cv2.getNumberOfCPUs(), MOST_LOADERS) if learner.device.kind == "cuda" else 0
+    loaders = min(cv2.getNumberOfCPUs(), MAX_LOADERS) if learner.device.kind == "cuda" else 0
     numbers = range(history.step * recipe.batch, recipe.steps * recipe.batch)
     unread = []  # reading a loss would make the loop wait for the GPU
-    for drawn, real in DataLoader(domains, recipe.batch, sampler=numbers, num_workers=loaders, pin_memory=loaders > 0):
+    loader = DataLoader(domains, recipe.batch, sampler=numbers, num_workers=loaders, pin_memory=loaders > 0)
+    for rendered, real in loader:
         progress(history.step / recipe.steps)
-        unread.append(learner.learn(drawn, real, history.step))
+        unread.append(learner.train_step(rendered, real, history.step))
         history.step += 1
         if history.step not in checks and time.monotonic() - saved < SAVE_EVERY_S:
             continue
         history.losses += torch.stack(unread).tolist()
         unread.clear()
         if not np.isfinite(history.losses).all():
-            raise BadInput(f"the loss stopped being a number by step {history.step}: try a tenth of the recipe's rates")
+            raise BadInput(f"the loss became NaN or infinite by step {history.step}: try a tenth of the learning rates")
         if history.step in checks:
             means = np.mean(history.losses, axis=0).tolist()
             history.rows.append({"step": history.step, **dict(zip(LOSSES, means, strict=True))})

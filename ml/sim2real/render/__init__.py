@@ -1,1 +1,1 @@
-"""Draws instruments on a CPU, with NumPy and OpenCV alone. Lengths are millimetres."""
+"""Renders instruments on the CPU, with only NumPy and OpenCV. Lengths are in millimetres."""

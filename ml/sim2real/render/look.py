@@ -1,4 +1,4 @@
-"""What one instrument is made of, what is printed on it, and how soiled it is."""
+"""An instrument's appearance: materials, printed markings and soiling."""
 
 import string
 from dataclasses import dataclass
@@ -23,12 +23,12 @@ class Look:
     finishes: np.ndarray  # red, green, blue, how metallic, shininess, gloss; by Surface
     markings: np.ndarray  # PRINT_SHAPE: the ink's cover, 0 to 1
     ink: float
-    blood: float  # how much of it is smeared, 0 to 1
+    blood: float  # amount of blood smear, 0 to 1
     char: float  # how burnt its tip is
     wetness: float
     wear: float  # how scuffed it is, 0 to 1
-    streakiness: float  # how far its stains are drawn out along the shaft
-    blush: float  # how much of the tissue's colour it takes on
+    streakiness: float  # how much stains are stretched along the shaft
+    blush: float  # how much of the tissue's colour it reflects
     grain_offset: tuple[int, int]
 
 
@@ -68,7 +68,7 @@ def random_look(rng: Generator, instrument: Instrument) -> Look:
 
 
 def _markings(rng: Generator, instrument: Instrument) -> np.ndarray:
-    """Made-up lettering along the shaft, and depth rings."""
+    """Return a texture with random lettering along the shaft, and depth rings."""
     around, along = PRINT_SHAPE
     sheet = np.zeros(PRINT_SHAPE, np.uint8)
     if rng.random() < (0.75 if instrument.wristed else 0.45):

@@ -16,7 +16,7 @@ CREASE_COSINE = 0.6  # a face further than this from the mean normal at a corner
 
 
 class Surface(IntEnum):
-    """Which of an instrument's finishes a triangle has."""
+    """The material of a triangle."""
 
     SHAFT = 0
     STEEL = 1
@@ -31,7 +31,7 @@ class Mesh:
     corners: np.ndarray  # triangle, corner, xyz; anticlockwise seen from outside
     normals: np.ndarray  # the same shape
     surfaces: np.ndarray  # triangle
-    follows: np.ndarray  # triangle, corner, and the share of the pitch, yaw and opening that it moves by
+    follows: np.ndarray  # triangle, corner, and the weights of pitch, yaw and opening on that corner
 
     def moved_by(self, pitch: ArrayLike = 0, yaw: ArrayLike = 0, opening: ArrayLike = 0) -> "Mesh":
         shares = [np.broadcast_to(share, self.corners.shape[:2]) for share in (pitch, yaw, opening)]
@@ -43,17 +43,17 @@ def join(meshes: Iterable[Mesh]) -> Mesh:
     return Mesh(*map(np.concatenate, fields))
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
+def normalise(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def from_faces(vertices: np.ndarray, faces: np.ndarray, surface: Surface) -> Mesh:
-    """Shades smoothly across gentle edges, and keeps sharp ones."""
+    """Build a mesh with smooth normals across shallow edges and flat normals at sharp ones."""
     corners = vertices[faces]
     areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     summed = np.zeros_like(vertices)
-    np.add.at(summed, faces, unit(areas)[:, None] * np.linalg.norm(areas, axis=1)[:, None, None] ** 0.5)
-    smooth, flat = unit(summed)[faces], unit(areas)[:, None]
+    np.add.at(summed, faces, normalise(areas)[:, None] * np.linalg.norm(areas, axis=1)[:, None, None] ** 0.5)
+    smooth, flat = normalise(summed)[faces], normalise(areas)[:, None]
     normals = np.where((smooth * flat).sum(-1, keepdims=True) > CREASE_COSINE, smooth, flat)
     solid = areas.any(axis=1)
     corners, normals = corners[solid].astype(np.float32), normals[solid].astype(np.float32)
@@ -70,13 +70,13 @@ def tube(
     sides: int = 10,
     roundness: float = 1.0,
 ) -> Mesh:
-    """Sweeps an oval along a path, and closes both ends.
+    """Build a closed tube by sweeping an oval along a path.
 
-    `radius` is measured along `across`, which the path must never follow. A `roundness` under 1 squares the oval.
+    `radius` is measured along `across`, which must never be parallel to the path. `roundness` < 1 squares the oval.
     """
     centres = np.asarray(path, float)
-    tangents = unit(np.gradient(centres, axis=0))
-    first = unit(across - (tangents @ across)[:, None] * tangents)
+    tangents = normalise(np.gradient(centres, axis=0))
+    first = normalise(across - (tangents @ across)[:, None] * tangents)
     radii = (radius, radius if other_radius is None else other_radius)
     angles = (np.arange(sides) + 0.5) * 2 * np.pi / sides
     rings = np.repeat(centres[:, None], sides, axis=1)
@@ -92,22 +92,24 @@ def tube(
     return from_faces(vertices.reshape(-1, 3), faces.reshape(-1, 3), surface)
 
 
-def turned(profile: ArrayLike, surface: Surface) -> Mesh:
-    """A part from a lathe: pairs of z, ascending, and radius."""
+def revolve(profile: ArrayLike, surface: Surface) -> Mesh:
+    """Build a solid of revolution from (z, radius) pairs, with z ascending."""
     z, radius = np.transpose(profile)
     return tube(np.outer(z, Z), radius, surface, sides=20)
 
 
 def disc(centre: ArrayLike, axis: np.ndarray, radius: float, thickness: float, surface: Surface) -> Mesh:
-    """A pulley, hub or pin, with bevelled rims."""
+    """Build a pulley, hub or pin with bevelled rims."""
     path = np.asarray(centre) + np.outer([-0.5, -0.3, 0.3, 0.5], axis * thickness)
     return tube(path, radius * np.array([0.85, 1, 1, 0.85]), surface, across=Z, sides=12 if radius > 1.2 else 8)
 
 
-def ear(offset: np.ndarray, start: float, pin: float, half_width: float, thickness: float, surface: Surface) -> Mesh:
-    """One cheek of a clevis: a plate beside the axis that ends in a half circle around its pin."""
+def clevis_plate(
+    offset: np.ndarray, start: float, pin: float, half_width: float, thickness: float, surface: Surface
+) -> Mesh:
+    """Build one side plate of a clevis, which ends in a half circle around its pin."""
     arc = np.linspace(0, 1.4, 4)
     z = np.r_[start, pin + half_width * np.sin(arc)]
     widths = half_width * np.r_[1.1, np.cos(arc)]
     path = offset + np.outer(z, Z)
-    return tube(path, thickness / 2, surface, other_radius=widths, across=unit(offset), sides=8, roundness=0.7)
+    return tube(path, thickness / 2, surface, other_radius=widths, across=normalise(offset), sides=8, roundness=0.7)

@@ -1,4 +1,4 @@
-"""Lights an instrument from the scope, and by what the tissue throws back. Colours are linear, as channel, fragment."""
+"""Shades an instrument with the scope's lamp and the tissue's bounce light. Colours are linear (channel, fragment)."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -18,14 +18,14 @@ BLOOD_ABSORPTION = np.array([[0.9], [3.2], [3.6]], np.float32)
 
 @dataclass(frozen=True)
 class Light:
-    colour: np.ndarray  # the lamp's, as it reaches something at the depth of the tip
-    falloff: float  # the power of the distance; under 2, since scopes even out their pictures
+    colour: np.ndarray  # of the lamp, at the depth of the tip
+    falloff: float  # distance exponent; under 2, since scopes even out their brightness
     surroundings: np.ndarray  # a small blurred copy of the tissue: height, width, RGB
 
 
 @cache
 def _grain() -> np.ndarray:
-    """Stains, two slopes of the surface, droplets, and scratches along the shaft."""
+    """Return noise textures: stains, two surface slopes, droplets, and scratches along the shaft."""
     rng, shape = np.random.default_rng(0), (GRAIN_SIZE, GRAIN_SIZE)
     fields = [noise(rng, shape, 48, 4), noise(rng, shape, 14, 2), noise(rng, shape, 14, 2), noise(rng, shape, 5, 2)]
     scratches = cv2.resize(noise(rng, (GRAIN_SIZE, GRAIN_SIZE // 16), 5, 2), shape)
@@ -35,7 +35,7 @@ def _grain() -> np.ndarray:
 def shade(
     fragments: Fragments, surfaces: np.ndarray, look: Look, light: Light, *, tip: float, axis: np.ndarray, reach: float
 ) -> np.ndarray:
-    """The fragments' values are the normal, then the position at rest. `reach` is the tip's distance from the scope."""
+    """Return each fragment's colour, from its normal and rest position. `reach` is the tip's distance."""
     normal, (x, y, z) = fragments.values[:3], fragments.values[3:]
     from_tip, around = tip - z, np.arctan2(y, x) / np.float32(2 * np.pi) + 0.5
     row = (around * (25 * GRAIN_PER_MM)).astype(np.int32) + look.grain_offset[0]
@@ -43,7 +43,7 @@ def shade(
     stain, *slopes, droplets, scratches = _grain().take(row % GRAIN_SIZE * GRAIN_SIZE + column % GRAIN_SIZE, axis=1)
     finish = look.finishes.take(surfaces, axis=1)
     metal, shininess, gloss = finish[3:]
-    colour = _printed(finish[:3], surfaces, from_tip, around, look) * np.exp(
+    colour = _add_markings(finish[:3], surfaces, from_tip, around, look) * np.exp(
         look.wear * (0.13 * stain + 0.12 * scratches + 0.07 * droplets)
     )
     gloss = gloss * np.exp(look.wear * (0.25 * scratches + 0.2 * droplets))
@@ -56,7 +56,7 @@ def shade(
     view = fragments.rays / length
     facing = np.clip(-_dot(normal, view), 1e-3, 1)
     lamp = np.minimum((reach / (fragments.depth * length)) ** light.falloff, 2.6) / length
-    mirrored = _tissue_towards(view + 2 * facing * normal, light)
+    mirrored = _sample_environment(view + 2 * facing * normal, light)
     bounce = light.surroundings.mean(axis=(0, 1))[:, None]
 
     # Drawn tubes and brushed steel stretch a highlight along the shaft.
@@ -77,14 +77,14 @@ def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _wrinkles(z: np.ndarray) -> np.ndarray:
-    """The slope of a silicone cover's folds, which ring the wrist."""
+    """Return the slope of the folds that ring the wrist of a silicone cover."""
     return 0.4 * np.sin(1.3 * z) ** 3 / (1 + np.square(z / 6))
 
 
-def _printed(
+def _add_markings(
     colour: np.ndarray, surfaces: np.ndarray, from_tip: np.ndarray, around: np.ndarray, look: Look
 ) -> np.ndarray:
-    """Adds the shaft's print and the jaws' teeth."""
+    """Return the colour with the shaft's markings and the jaws' teeth added."""
     rows, columns = PRINT_SHAPE
     row = (around * (rows - 1)).astype(np.int32)
     column = ((1 - from_tip / PRINT_LENGTH) * (columns - 1)).astype(np.int32)
@@ -98,17 +98,17 @@ def _printed(
 
 
 def _soiling(stain: np.ndarray, droplets: np.ndarray, from_tip: np.ndarray, look: Look) -> np.ndarray:
-    """The share of light that passes blood and char, which gather near the tip."""
+    """Return the transmittance of blood and char, which collect near the tip."""
     near_tip = 1 / (1 + np.square(from_tip / 22))
     blood = np.clip(0.45 * stain + 0.12 * droplets + look.blood * (0.55 + 0.8 * near_tip) - 0.95, 0, 1.2)
     char = look.char * np.clip(1.2 - from_tip / 10 + 0.3 * stain, 0, 1)
     return np.exp(-BLOOD_ABSORPTION * (blood + 0.25 * char) - 1.3 * char)
 
 
-def _tissue_towards(direction: np.ndarray, light: Light) -> np.ndarray:
-    """What a mirror shows: lit tissue ahead, and the dark abdominal wall behind the scope."""
+def _sample_environment(direction: np.ndarray, light: Light) -> np.ndarray:
+    """Return the colour reflected from each direction: lit tissue ahead, and dark abdominal wall behind."""
     height, width, _ = light.surroundings.shape
     row = ((0.5 + 0.49 * direction[1]) * height).astype(np.int32)
     column = ((0.5 + 0.49 * direction[0]) * width).astype(np.int32)
-    seen = light.surroundings.reshape(-1, 3).T.take(row * width + column, axis=1, mode="clip")
-    return seen * np.clip(0.7 + 0.65 * direction[2], 0.15, 1)
+    colour = light.surroundings.reshape(-1, 3).T.take(row * width + column, axis=1, mode="clip")
+    return colour * np.clip(0.7 + 0.65 * direction[2], 0.15, 1)

@@ -26,14 +26,14 @@ SCATTERED = np.array([0.8, 1.2, 1.25], np.float32)  # red light travels furthest
 class Tissue:
     colour: np.ndarray  # height, width, linear RGB, already shaded
     sheen: np.ndarray  # height, width: the highlights of its wet surface
-    relief: np.ndarray  # height, width: how far it stands towards the scope, in pixels
+    relief: np.ndarray  # height, width: elevation towards the scope, in pixels
 
 
 class Organ(NamedTuple):
     reflectance: np.ndarray
     extent: np.ndarray  # positive inside it, and larger further from its edge
-    surface: np.ndarray  # how far it rises, in sides of the picture
-    blood: np.ndarray  # how much of it the light passes
+    surface: np.ndarray  # elevation, relative to the image's size
+    blood: np.ndarray  # amount of blood that the light passes through
     fibres: float
 
 
@@ -48,7 +48,7 @@ def random_tissue(rng: Generator, width: int, height: int) -> Tissue:
         flush += (blood - flush) * cover
         fibrous += (fibres - fibrous) * cover
         dome = np.sqrt(1 - np.square(1 - np.clip(extent * 3.5, 0, 1)))
-        relief += (0.65 * _blurred(relief, unit / 5) + unit * surface - relief) * dome
+        relief += (0.65 * _blur(relief, unit / 5) + unit * surface - relief) * dome
     strands = np.clip(_strands(rng, shape, unit) + 0.7 * noise(rng, shape, unit / 4) - 0.3, 0, 3) * fibrous
     colour += (FIBRE - colour) * (0.2 * strands)[..., None]
     flush += fibrous * (0.13 * np.abs(noise(rng, shape, unit / 9, 4)) + 0.06 * np.abs(_strands(rng, shape, unit)))
@@ -57,11 +57,11 @@ def random_tissue(rng: Generator, width: int, height: int) -> Tissue:
 
     rows, columns = (axis + unit * 0.027 * noise(rng, shape, unit / 3, 2) for axis in np.indices(shape, np.float32))
     colour, relief = (cv2.remap(a, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT) for a in (colour, relief))
-    return _lit(rng, colour, relief, unit)
+    return _light_tissue(rng, colour, relief, unit)
 
 
 def _organs(rng: Generator, vessels: np.ndarray, unit: float) -> Iterator[Organ]:
-    """From the back to the front."""
+    """Yield random organs, from back to front."""
     shape = vessels.shape
     down, across = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in shape), indexing="ij")
     for x, y in rng.normal([(-0.7, 0.1), (0.7, 0), (0, 0.15), (0.5, 0.6)], 0.13).tolist():
@@ -82,25 +82,25 @@ def _organs(rng: Generator, vessels: np.ndarray, unit: float) -> Iterator[Organ]
     yield Organ(FAT, extent, surface, blood, 0.6)
 
 
-def _lit(rng: Generator, colour: np.ndarray, relief: np.ndarray, unit: float) -> Tissue:
+def _light_tissue(rng: Generator, colour: np.ndarray, relief: np.ndarray, unit: float) -> Tissue:
     shape = relief.shape
-    sunk = sum(np.maximum(_blurred(relief, unit / n) - relief, 0) * n**0.6 for n in (8, 40)) / unit
-    light = (0.25 + 0.75 * _facing(_blurred(relief, unit / 150)) ** 1.5) * np.exp(3 * (relief / unit - 0.17) - 3 * sunk)
+    sunk = sum(np.maximum(_blur(relief, unit / n) - relief, 0) * n**0.6 for n in (8, 40)) / unit
+    light = (0.25 + 0.75 * _facing(_blur(relief, unit / 150)) ** 1.5) * np.exp(3 * (relief / unit - 0.17) - 3 * sunk)
     wet = _facing(cv2.GaussianBlur(relief, (0, 0), unit / 400) + unit * 0.00045 * noise(rng, shape, unit / 90, 2))
     sheen = 1.5 * wet**1100 * np.clip(noise(rng, shape, unit / 7), 0, 1) + 0.012 * wet**40
     return Tissue(colour * light[..., None] ** SCATTERED, sheen * light, relief)
 
 
-def under_scope(colour: np.ndarray, sheen: np.ndarray) -> np.ndarray:
-    """uint8 RGB, darker away from the middle of the lamp's beam, with a camera's contrast."""
+def to_scope_image(colour: np.ndarray, sheen: np.ndarray) -> np.ndarray:
+    """Return the tissue as uint8 RGB, with the lamp's vignetting and a camera's contrast."""
     height, width = sheen.shape
     down, across = np.linspace(-1, 1, height, dtype=np.float32)[:, None], np.linspace(-1, 1, width, dtype=np.float32)
     beam = 1.35 / (1 + 0.9 * across**2 + 0.45 * down**2)
     return cv2.convertScaleAbs(cv2.pow((colour + sheen[..., None]) * beam[..., None], 1 / 1.9), alpha=255)
 
 
-class MadeUpBackgrounds:
-    """For when there are no real frames. Making tissue takes longer than a frame may, so a few scenes are reused."""
+class ProceduralBackgrounds:
+    """Procedural backgrounds, for when there are no real frames. A few scenes are reused, as each is slow."""
 
     def __init__(self, width: int, height: int, seed: int) -> None:
         self.size, self.seed = (width, height), seed
@@ -110,14 +110,14 @@ class MadeUpBackgrounds:
         number = int(rng.integers(SCENES))
         if number not in self._scenes:
             tissue = random_tissue(np.random.default_rng([self.seed, number, 1]), *self.size)
-            self._scenes[number] = under_scope(tissue.colour, tissue.sheen)
+            self._scenes[number] = to_scope_image(tissue.colour, tissue.sheen)
         zoom, size = rng.uniform(1, 1.6), np.array(self.size)
         view = cv2.getRotationMatrix2D(size * rng.random(2), rng.normal(0, 12), zoom)
         scene = self._scenes[number][:, :: rng.choice([1, -1])]
         return cv2.warpAffine(scene, view, self.size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT), zoom
 
 
-def _blurred(field: np.ndarray, width: float) -> np.ndarray:
+def _blur(field: np.ndarray, width: float) -> np.ndarray:
     window = (int(width / 2) * 2 + 1,) * 2
     return cv2.blur(cv2.blur(field, window), window)
 
@@ -128,21 +128,21 @@ def _facing(relief: np.ndarray) -> np.ndarray:
 
 
 def _strands(rng: Generator, shape: Shape, unit: float) -> np.ndarray:
-    """Noise that is drawn out along wandering lines."""
+    """Return noise stretched along curved lines."""
     rows, columns = np.indices(shape, np.float32)
     columns += unit * 0.16 * noise(rng, shape, unit / 1.6) + rng.normal(0, 0.6) * rows
     return cv2.remap(noise(rng, shape, unit / 45, 3), columns, rows / 7, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
 
 
 def _lobules(rng: Generator, shape: Shape, size: float) -> np.ndarray:
-    """Packed domes: 1 on top, towards 0 in the creases."""
+    """Return a height map of packed domes: 1 on top, and near 0 in the creases."""
     elsewhere = (rng.random(shape, np.float32) > 1 / size**2).astype(np.uint8)
     distance = cv2.distanceTransform(elsewhere, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    return _blurred(np.exp(-1.6 * np.square(np.minimum(distance / size, 3))), size / 10)
+    return _blur(np.exp(-1.6 * np.square(np.minimum(distance / size, 3))), size / 10)
 
 
 def _vessels(rng: Generator, shape: Shape, unit: float) -> np.ndarray:
-    """Trees of ever thinner, wandering branches."""
+    """Return a texture of vessels that branch and become thinner."""
     sheet = np.zeros(shape, np.uint8)
     starts, headings = rng.random((70, 1, 2)) * shape[::-1], rng.uniform(0, 2 * np.pi, (70, 1))
     for calibre in (0.8, 0.5, 0.3, 0.18):

@@ -37,15 +37,15 @@ def small(count=4, **changes):
 
 
 def frame(seed=0, width=240, height=160, tissue=TISSUE):
-    """Grainy tissue, with an instrument along its top."""
+    """Return an image of grainy tissue with an instrument along its top, and the instrument's mask."""
     grain = cv2.GaussianBlur(np.random.default_rng(seed).normal(0, 30, (height, width)), (0, 0), 2)
     mask = cv2.line(np.zeros((height, width), np.uint8), (width, 12), (width // 3, 22), 1, height // 8)
     return np.where(mask[..., None], STEEL, np.clip(np.add(tissue, grain[..., None]), 0, 255)).astype(np.uint8), mask
 
 
-def save(path, picture):
+def save(path, image):
     path.parent.mkdir(parents=True, exist_ok=True)
-    cv2.imwrite(path, picture[..., ::-1] if picture.ndim == 3 else picture)
+    cv2.imwrite(path, image[..., ::-1] if image.ndim == 3 else image)
 
 
 def stills(folder, count=4, **options):

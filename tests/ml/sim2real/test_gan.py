@@ -10,10 +10,10 @@ from ml.errors import BadInput
 from ml.sim2real.gan import translate
 from ml.sim2real.gan.bundle import GeneratorBundle, open_generator
 from ml.sim2real.gan.domains import Domains, as_channels
-from ml.sim2real.gan.fidelity import measure
+from ml.sim2real.gan.fidelity import measure_fidelity
 from ml.sim2real.gan.learner import GanLearner, hold_loss
 from ml.sim2real.gan.networks import Generator, InstanceNorm
-from ml.sim2real.gan.pool import Pool, pool_places
+from ml.sim2real.gan.pool import Pool, choose_pool_slots
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.gan.train import train_generator
 from ml.sim2real.real import RealFrame
@@ -62,17 +62,22 @@ SPOILED = {
 }
 
 
-@pytest.mark.parametrize(("how", "fault"), [("erased",) * 2, ("invented",) * 2, ("moved",) * 2, ("swapped", "moved")])
-def test_a_spoiled_translation_is_caught_and_costs_in_training(how, fault):
+@pytest.mark.parametrize(
+    ("how", "drop_reason"), [("erased",) * 2, ("invented",) * 2, ("moved",) * 2, ("swapped", "moved")]
+)
+def test_a_spoiled_translation_is_caught_and_costs_in_training(how, drop_reason):
     render, mask = scene(30, 90)
-    assert measure(render, SPOILED[how], mask).fault == fault
+    assert measure_fidelity(render, SPOILED[how], mask).drop_reason == drop_reason
     (before, held), (after, _) = (torch.tensor(as_channels(p, mask))[None].split(3, 1) for p in (render, SPOILED[how]))
     assert hold_loss(before, after, held) > 0.01 > hold_loss(before, before, held)
 
 
-def test_a_new_finish_and_a_slight_cast_are_no_fault():
+def test_a_new_material_and_a_slight_colour_cast_are_accepted():
     render, mask = scene(30, 90)
-    assert measure(render, scene(30, 90, colour=(30, 30, 35), tissue=np.add(TISSUE, 10))[0], mask).fault is None
+    assert (
+        measure_fidelity(render, scene(30, 90, colour=(30, 30, 35), tissue=np.add(TISSUE, 10))[0], mask).drop_reason
+        is None
+    )
 
 
 def test_the_papers_recipe_has_its_settings_and_networks_that_learn():
@@ -84,23 +89,23 @@ def test_the_papers_recipe_has_its_settings_and_networks_that_learn():
     narrow = recipe.generator.model_copy(update={"width": 4, "blocks": 1})
     learner = GanLearner(recipe.model_copy(update={"generator": narrow, "discriminator_width": 4, "crop": 64}), CPU)
     before = [parameter.clone() for parameter in (*learner.generators.parameters(), *learner.critics.parameters())]
-    learner.learn(torch.rand(1, 4, 64, 64), torch.rand(1, 4, 64, 64), 0)
+    learner.train_step(torch.rand(1, 4, 64, 64), torch.rand(1, 4, 64, 64), 0)
     after = (*learner.generators.parameters(), *learner.critics.parameters())
     assert all((old != new).any() for old, new in zip(before, after, strict=True) if old.ndim > 1)
 
 
 def test_the_small_generator_starts_by_changing_nothing_at_any_size():
     rgb, mask = material.frame(width=131, height=67)
-    assert (translate.apply(Generator(GAN_RECIPES.load("small").generator), rgb, mask) == rgb).all()
+    assert (translate.translate_image(Generator(GAN_RECIPES.load("small").generator), rgb, mask) == rgb).all()
 
 
 def test_the_small_discriminators_learn_heads_on_an_encoder_that_stays_as_it_is():
-    learner, picture = GanLearner(tiny(), CPU), torch.rand(1, 3, 64, 64)
+    learner, image = GanLearner(tiny(), CPU), torch.rand(1, 3, 64, 64)
     critic = learner.critics["to_real"]
-    seen, heads = critic.describe(picture), [head[0].weight.clone() for head in critic.heads]
-    learner.learn(torch.rand(1, 4, 64, 64), torch.rand(1, 4, 64, 64), 0)
+    features, heads = critic.extract_features(image), [head[0].weight.clone() for head in critic.heads]
+    learner.train_step(torch.rand(1, 4, 64, 64), torch.rand(1, 4, 64, 64), 0)
     assert [(old != head[0].weight).any() for old, head in zip(heads, critic.heads, strict=True)] == [True] * 3
-    torch.testing.assert_close(critic.describe(picture), seen, rtol=0, atol=0)
+    torch.testing.assert_close(critic.extract_features(image), features, rtol=0, atol=0)
 
 
 def test_it_learns_the_real_instruments_colour_and_leaves_the_tissue():
@@ -114,10 +119,10 @@ def test_it_learns_the_real_instruments_colour_and_leaves_the_tissue():
     (dark, mask), (light, _) = ([a[:32, 96:128] for a in scene(16, colour=(level,) * 3)] for level in (40, 220))
     learner.pools = torch.nn.ModuleDict({name: Pool(3, 32) for name in learner.generators})
     for critic in learner.critics.values():
-        critic.describe = None  # or the outcome would hang on the default model's weights
+        critic.extract_features = None  # or the result would depend on the default model's weights
     for step in range(70):
-        learner.learn(*(torch.tensor(as_channels(picture, mask))[None] for picture in (dark, light)), step)
-    change = translate.apply(learner.kept["to_real"], dark, mask).astype(int) - dark
+        learner.train_step(*(torch.tensor(as_channels(image, mask))[None] for image in (dark, light)), step)
+    change = translate.translate_image(learner.kept["to_real"], dark, mask).astype(int) - dark
     assert change[mask > 0].mean() > 40
     assert np.abs(change[:5]).mean() < 12
 
@@ -127,7 +132,7 @@ def test_a_full_pool_gives_back_earlier_pictures_half_of_the_time():
 
     def swap(numbers):
         batch = torch.tensor(numbers).float().reshape(-1, 1, 1, 1).repeat(1, 4, 1, 1)
-        return pool(batch, pool_places(rng, numbers, 5))[:, 0]
+        return pool(batch, choose_pool_slots(rng, numbers, 5))[:, 0]
 
     given = [int(old) for numbers in np.arange(205).reshape(-1, 5) for old in swap(numbers)]
     assert given[:5] == [0, 1, 2, 3, 4]
@@ -141,7 +146,7 @@ def test_the_norm_is_an_instance_norm():
 
 
 def test_a_run_that_diverges_says_so_and_saves_nothing(renders, real, tmp_path):
-    with pytest.raises(BadInput, match="stopped being a number"):
+    with pytest.raises(BadInput, match="became NaN or infinite"):
         train_generator(tiny(cycle_weight=float("nan")), renders, real, tmp_path)
     assert not contents(tmp_path)
 
@@ -162,10 +167,10 @@ def test_a_run_that_stopped_in_an_earlier_format_starts_again(renders, real, run
 
 
 def test_frames_that_fail_are_dropped_and_counted_also_across_a_stop(renders, run, tmp_path, monkeypatch):
-    spoiled, honest = translate.read_render(renders[1])[0], translate.apply
+    spoiled, original = translate.read_render(renders[1])[0], translate.translate_image
     monkeypatch.setattr(translate, "SAVE_EVERY", 2)
     monkeypatch.setattr(
-        translate, "apply", lambda g, rgb, mask: honest(g, rgb, mask) if (rgb != spoiled).any() else ~rgb
+        translate, "translate_image", lambda g, rgb, mask: original(g, rgb, mask) if (rgb != spoiled).any() else ~rgb
     )
     bundle = open_generator(run / "generator.zip")
     with pytest.raises(Stop):
@@ -181,14 +186,14 @@ def test_frames_that_fail_are_dropped_and_counted_also_across_a_stop(renders, ru
 
 def test_an_empty_or_unfit_domain_is_refused_before_any_work(renders, real, tmp_path):
     postage = Sources(pictures=unlabelled(stills(tmp_path / "small", width=60, height=40)))
-    faults = {
+    bad_inputs = {
         "no renders": (tiny(), [], real),
         "no real frames": (tiny(), renders, Sources()),
         "not a rendered frame": (tiny(), samples_of(material.labelled(tmp_path / "set")), real),
         "renders are too small": (tiny(crop=256), renders, real),
         "real frames are too small": (tiny(), renders, postage),
     }
-    for cause, arguments in faults.items():
+    for cause, arguments in bad_inputs.items():
         with pytest.raises(BadInput, match=cause):
             train_generator(*arguments, tmp_path / "out")
     assert not contents(tmp_path / "out")
@@ -202,9 +207,11 @@ def test_a_render_that_lost_its_mask_is_named(renders, run, tmp_path):
 
 def test_a_render_is_paired_with_a_real_instrument_of_its_size(renders):
     rgb, _ = material.frame(width=160, height=256)
-    frames = [RealFrame.of("a", rgb, np.indices((256, 160))[0] < rows) for rows in range(4, 100, 5)]
+    frames = [RealFrame.from_arrays("a", rgb, np.indices((256, 160))[0] < rows) for rows in range(4, 100, 5)]
     domains, rng = Domains(renders, frames, (160, 128), tiny()), np.random.default_rng(0)
-    thin, thick = ([domains._like(np.array(c), rng).instrument(0.5).mean() for _ in range(20)] for c in (0.0, 1.0))
+    thin, thick = (
+        [domains._match_real_frame(np.array(c), rng).instrument(0.5).mean() for _ in range(20)] for c in (0.0, 1.0)
+    )
     assert max(thin) < min(thick)
 
 

@@ -5,12 +5,12 @@ import trimesh
 from ml.errors import BadInput
 from ml.sim2real.kinds import KINDS
 from ml.sim2real.render import own
-from ml.sim2real.render.instruments import built_in
+from ml.sim2real.render.instruments import built_in_instrument
 from ml.sim2real.render.look import random_look
-from ml.sim2real.render.mesh import Surface, join, turned
-from ml.sim2real.render.pose import Camera, Pose, posed, random_pose
+from ml.sim2real.render.mesh import Surface, join, revolve
+from ml.sim2real.render.pose import Camera, Pose, apply_pose, random_pose
 from ml.sim2real.render.raster import rasterise
-from ml.sim2real.render.scene import Actor, Optics, draw
+from ml.sim2real.render.scene import Actor, Optics, render_scene
 
 CAMERA = Camera(128, 96, 110)
 GROUND = np.full((96, 128, 3), (190, 90, 80), np.uint8)
@@ -19,36 +19,36 @@ SIDE_ON = {"pivot": np.array([150.0, 0, 70]), "target": np.array([-25.0, 0, 70])
 
 def drawn(instrument, pose, **optics):
     actor = Actor(instrument, random_look(np.random.default_rng(0), instrument), pose)
-    return draw(GROUND, [actor], CAMERA, Optics(**optics))
+    return render_scene(GROUND, [actor], CAMERA, Optics(**optics))
 
 
 def test_a_tube_that_passes_behind_the_scope_covers_what_geometry_says_at_the_right_depth():
-    mesh = turned([(-300, 5), (100, 5)], Surface.SHAFT)
+    mesh = revolve([(-300, 5), (100, 5)], Surface.SHAFT)
     corners = mesh.corners.astype(float) + np.array([20, 0, 0])
-    seen = rasterise(corners, corners, CAMERA)
+    fragments = rasterise(corners, corners, CAMERA)
     x, y = (np.mgrid[:96, :128][::-1] - np.array([63.5, 47.5])[:, None, None]) / CAMERA.focal
     a, b = x**2 + y**2, 20 * x
     with np.errstate(invalid="ignore"):
         depth = ((b - np.sqrt(b**2 - a * (20**2 - 5**2))) / a).ravel()
     expected = set(np.flatnonzero((depth > 0) & (depth < 100)))
-    covered = set(seen.pixels[seen.cover >= 0.5])
+    covered = set(fragments.pixels[fragments.cover >= 0.5])
     assert len(covered & expected) / len(covered | expected) > 0.93
-    assert np.nanmedian(np.abs(seen.depth / depth[seen.pixels] - 1)) < 0.02
-    np.testing.assert_allclose(seen.values, seen.rays * seen.depth, atol=0.01)
+    assert np.nanmedian(np.abs(fragments.depth / depth[fragments.pixels] - 1)) < 0.02
+    np.testing.assert_allclose(fragments.values, fragments.rays * fragments.depth, atol=0.01)
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_nearer_surface_hides_the_further(order):
-    near, far = turned([(40, 5), (45, 5)], Surface.STEEL), turned([(60, 30), (65, 30)], Surface.SHAFT)
+    near, far = revolve([(40, 5), (45, 5)], Surface.STEEL), revolve([(60, 30), (65, 30)], Surface.SHAFT)
     mesh = join([near, far][::order])
-    seen = rasterise(mesh.corners.astype(float), mesh.corners, CAMERA)
-    surfaces = dict(zip(seen.pixels, mesh.surfaces[seen.triangles], strict=True))
+    fragments = rasterise(mesh.corners.astype(float), mesh.corners, CAMERA)
+    surfaces = dict(zip(fragments.pixels, mesh.surfaces[fragments.triangles], strict=True))
     assert (surfaces[48 * 128 + 64], surfaces[48 * 128 + 94]) == (Surface.STEEL, Surface.SHAFT)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_mask_is_where_the_picture_changed(kind):
-    rgb, mask = drawn(built_in(kind, 0), Pose(**SIDE_ON, opening=0.3), shadow=0, softness=0.2, defocus=0)
+    rgb, mask = drawn(built_in_instrument(kind, 0), Pose(**SIDE_ON, opening=0.3), shadow=0, softness=0.2, defocus=0)
     changed = np.abs(rgb.astype(int) - GROUND).sum(axis=2) > 6
     near = np.any([np.roll(mask, (dy, dx), (0, 1)) for dy in (-1, 0, 1) for dx in (-1, 0, 1)], axis=0)
     assert mask[:, -1].any()
@@ -59,8 +59,8 @@ def test_the_mask_is_where_the_picture_changed(kind):
 @pytest.mark.parametrize("kind", ["robotic-needle-driver", "robotic-forceps", "robotic-scissors"])
 @pytest.mark.parametrize("joint", ["pitch", "yaw", "opening"])
 def test_a_joint_moves_the_tip_and_leaves_the_shaft(kind, joint):
-    instrument = built_in(kind, 0)
-    straight, bent = (posed(instrument, Pose(**SIDE_ON, **{joint: angle}))[0] for angle in (0, 0.4))
+    instrument = built_in_instrument(kind, 0)
+    straight, bent = (apply_pose(instrument, Pose(**SIDE_ON, **{joint: angle}))[0] for angle in (0, 0.4))
     moved, along = np.linalg.norm(bent - straight, axis=2), instrument.mesh.corners[..., 2]
     assert moved[along < -8].max() < 1e-4
     assert moved[along > instrument.tip - 1].min() > 3
@@ -69,13 +69,13 @@ def test_a_joint_moves_the_tip_and_leaves_the_shaft(kind, joint):
 def test_instruments_enter_from_the_edge():
     rng = np.random.default_rng(0)
     for kind in KINDS * 3:
-        instrument = built_in(kind, 0)
+        instrument = built_in_instrument(kind, 0)
         _, mask = drawn(instrument, random_pose(rng, instrument, CAMERA, rng.uniform(0, 7)))
         assert mask.sum() > mask[1:-1, 1:-1].sum() or not mask.any()
 
 
 def paddle():
-    """A shaft 5 across, with a blade 12 wide on its end."""
+    """Return a shaft 5 units wide, with a blade 12 units wide at its end."""
     blade = trimesh.creation.box((12, 1.5, 20), trimesh.transformations.translation_matrix((0, 0, 40)))
     return trimesh.creation.cylinder(2.5, 60, sections=24) + blade
 
@@ -97,7 +97,7 @@ def test_a_mesh_is_the_same_instrument_however_it_was_saved(tmp_path, name, scal
 def test_a_fine_mesh_is_simplified(tmp_path):
     paddle().subdivide(iterations=4).export(tmp_path / "fine.stl")
     instrument = own.read_instrument(tmp_path / "fine.stl", "fine.stl")
-    assert len(instrument.mesh.corners) < 2.1 * own.MOST_TRIANGLES
+    assert len(instrument.mesh.corners) < 2.1 * own.MAX_TRIANGLES
     assert drawn(instrument, Pose(**SIDE_ON))[1][48, 70:].all()
 
 

@@ -78,7 +78,7 @@ def test_backgrounds_come_only_from_cases_that_training_does_not_hold_out(tmp_pa
 def test_a_background_shows_neither_instrument_nor_border():
     rgb, mask = frame(width=320, height=240)
     rgb[np.hypot(*(np.mgrid[:240, :320] - np.array([120, 160])[:, None, None])) > 140] = 0
-    backgrounds, rng = Backgrounds([RealFrame.of("a", rgb, mask)], 160, 128), np.random.default_rng(0)
+    backgrounds, rng = Backgrounds([RealFrame.from_arrays("a", rgb, mask)], 160, 128), np.random.default_rng(0)
     for _ in range(20):
         tissue = backgrounds.pick(rng)[0].astype(int)
         assert (tissue[..., 0] - tissue[..., 2]).min() > 60
@@ -86,9 +86,9 @@ def test_a_background_shows_neither_instrument_nor_border():
 
 def test_the_lamps_glare_is_no_background():
     (lit, mask), (glaring, _) = frame(), frame(tissue=(255, 250, 240))
-    assert Backgrounds([RealFrame.of("lit", lit, mask), RealFrame.of("glaring", glaring, mask)], 160, 128).cases == [
-        "lit"
-    ]
+    assert Backgrounds(
+        [RealFrame.from_arrays("lit", lit, mask), RealFrame.from_arrays("glaring", glaring, mask)], 160, 128
+    ).cases == ["lit"]
 
 
 def test_unlabelled_footage_is_masked_by_the_model_and_keeps_its_name_to_itself(tmp_path):
@@ -109,13 +109,13 @@ def test_views_outside_a_body_are_used_only_on_a_bench(tmp_path):
 
 
 def test_what_cannot_be_rendered_leaves_nothing_behind(tmp_path):
-    faults = {
+    bad_inputs = {
         "too small: .* is 60×40": (small(), Sources(pictures=unlabelled(stills(tmp_path / "s", width=60, height=40)))),
         "only validation, test or synthetic": (small(), Sources(renders(tmp_path / "renders", 1))),
         "nothing to render": (small(instruments=()), Sources()),
         "free of instruments": (small(), Sources(samples_of(labelled(tmp_path / "full", width=84, height=66)))),
     }
-    for cause, (settings, sources) in faults.items():
+    for cause, (settings, sources) in bad_inputs.items():
         with pytest.raises(BadInput, match=cause):
             render_set(settings, sources, tmp_path / "out")
     assert not (tmp_path / "out").exists()
