@@ -9,7 +9,7 @@ __all__ = ["Client", "ClientError"]
 
 
 def __getattr__(name: str) -> Any:
-    """Commands that call no site start without the client."""
+    """Import the client on first use, so that commands that do not need it start faster."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from trocar import client

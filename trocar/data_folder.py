@@ -1,4 +1,4 @@
-"""What the commands that work on a site's data folder share."""
+"""The --data option, and Django setup for commands that work on a site's data folder."""
 
 import os
 import shutil
@@ -19,7 +19,7 @@ data_option = click.option(
 
 
 def load_site(data: Path | None) -> None:
-    """Sets Django up on the folder, for this process and those it starts. It touches no database."""
+    """Set up Django on the data folder, for this process and its children, without opening the database."""
     import django
 
     if data:
@@ -29,7 +29,7 @@ def load_site(data: Path | None) -> None:
 
 
 def open_site(data: Path | None) -> None:
-    """Loads the site, and makes or updates its database."""
+    """Set up Django on the data folder, and create or migrate the database."""
     from django.core.management import call_command
 
     load_site(data)
@@ -37,7 +37,7 @@ def open_site(data: Path | None) -> None:
     from webapp.care.releases import refuse_newer
 
     reserve.release(keep=1)
-    with database_errors(), _turn_to_migrate():
+    with database_errors(), _migration_lock():
         refuse_newer()
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
@@ -66,17 +66,17 @@ def readable_database() -> Iterator[None]:
 def _copy_database(database: Path, folder: Path) -> Path:
     """Copy an SQLite file with its write-ahead log. A site may be writing to both through another mount."""
 
-    def versions() -> dict[Path, tuple[int, int]]:
+    def stat_files() -> dict[Path, tuple[int, int]]:
         files = (database, database.with_name(f"{database.name}-wal"))
         return {file: (file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.exists()}
 
     for attempt in range(MAX_COPY_ATTEMPTS):
         (target := folder / str(attempt)).mkdir()
         with suppress(FileNotFoundError):  # the log is removed when the last connection closes
-            before = versions()
+            before = stat_files()
             for file in before:
                 shutil.copyfile(file, target / file.name)
-            if versions() == before:
+            if stat_files() == before:
                 return target / database.name
         shutil.rmtree(target)
     raise click.ClickException(f"{database} keeps changing. Run this where its folder is writable, or stop the site.")
@@ -84,6 +84,7 @@ def _copy_database(database: Path, folder: Path) -> Path:
 
 @contextmanager
 def database_errors() -> Iterator[None]:
+    """Turn a database error in the block into a command-line error message."""
     from django.db import DatabaseError
 
     try:
@@ -93,8 +94,8 @@ def database_errors() -> Iterator[None]:
 
 
 @contextmanager
-def _turn_to_migrate() -> Iterator[None]:
-    """The machines of a cluster start together, and may share nothing but the database."""
+def _migration_lock() -> Iterator[None]:
+    """Let one process migrate at a time. A cluster's machines start together, and may share only the database."""
     from django.conf import settings
     from django.db import connection
     from filelock import FileLock
@@ -108,4 +109,4 @@ def _turn_to_migrate() -> Iterator[None]:
     try:
         yield
     finally:
-        connection.close()  # which lifts the lock
+        connection.close()  # releases the lock

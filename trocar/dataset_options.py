@@ -24,13 +24,13 @@ def _parse_labels(ctx: click.Context, param: click.Parameter, rules: tuple[str, 
 
 
 def dataset_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options, and hands them to the command as one argument, `dataset_options: DatasetOptions`."""
+    """Add the options for reading a dataset, and pass them to the command as `dataset_options: DatasetOptions`."""
 
     @click.option(
         "--class",
         "mask_class",
         type=click.Choice(CLASSES, case_sensitive=False),
-        help="What the masks show, where the set does not say.",
+        help="The class that the masks show, if the dataset does not name it.",
     )
     @click.option(
         "--label",
@@ -40,23 +40,23 @@ def dataset_options(command: Callable[..., None]) -> Callable[..., None]:
         callback=_parse_labels,
         help=f"Map a label name, mask value or #rrggbb colour to one of: {', '.join(TARGETS)}. Repeatable.",
     )
-    @click.option("--format", metavar="NAME", help="Read only labels of this format, where the set has several.")
+    @click.option("--format", metavar="NAME", help="Read only labels of this format, if the dataset has several.")
     @click.option(
         "--unmarked",
         type=click.Choice(["unknown", "empty"]),
-        help="What a frame with no mask or no shape means, and a class that is never drawn.  [default: worked out]",
+        help="How to treat a frame with no labels, and a class that is never labelled.  [default: detected]",
     )
     @click.option(
         "--exif",
         type=click.Choice(["applied", "ignored"]),
-        help="What the labelling tool did with the images' EXIF orientation, where the labels do not show it.",
+        help="Whether the labelling tool applied the images' EXIF orientation, if the labels do not show this.",
     )
     @click.option(
         "--cases",
         type=click.Choice(["name", "folder", "frame"]),
-        help="What tells one operation's frames from another's.  [default: worked out from the paths]",
+        help="How to group frames into operations.  [default: detected from the paths]",
     )
-    @click.option("--resplit", is_flag=True, help="Disregard the set's own train, val and test splits.")
+    @click.option("--resplit", is_flag=True, help="Ignore the dataset's own train, val and test splits.")
     @click.option("--exclude", multiple=True, metavar="PATTERN", help="Leave out these files or folders. Repeatable.")
     @wraps(command)
     def with_options(**arguments: Any) -> None:
@@ -65,9 +65,9 @@ def dataset_options(command: Callable[..., None]) -> Callable[..., None]:
         from ml.datasets.options import DatasetOptions
         from ml.errors import explain
 
-        chosen = {name: arguments.pop(name) for name in DatasetOptions.model_fields}
+        values = {name: arguments.pop(name) for name in DatasetOptions.model_fields}
         try:
-            options = DatasetOptions(**chosen)
+            options = DatasetOptions(**values)
         except ValidationError as error:
             raise explain("the dataset options", error) from None
         command(**arguments, dataset_options=options)

@@ -7,5 +7,5 @@ model_option = click.option(
     "models",
     metavar="BUNDLE",
     multiple=True,
-    help='A folder, a zip or "default". Give it twice to pair two models: the first that knows a class gives it.',
+    help='A folder, a zip or "default". Repeat to pair two models: each class comes from the first that has it.',
 )

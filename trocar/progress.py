@@ -1,4 +1,4 @@
-"""The progress bars that long commands and the client share."""
+"""Progress bars for long commands and the client."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from ml.progress import Progress
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    """Draws on a terminal, and stays silent in a pipe or a log."""
+    """Show a progress bar, and yield a callback that takes the fraction done. Draws only on a terminal."""
     layout = "{desc} {percentage:3.0f}% {bar} {elapsed}, {remaining} left"
     with tqdm(total=1.0, desc=title, bar_format=layout, disable=None, leave=False) as bar:
 
@@ -22,8 +22,8 @@ def progress_bar(title: str) -> Iterator[Progress]:
 
 @contextmanager
 def bytes_bar(title: str, size: int, done: int = 0) -> Iterator[Callable[[int], object]]:
-    """The same, with the speed. It is told how many bytes are done, and stays away from a small file."""
+    """Show a transfer's progress and speed, and yield a callback that takes the bytes done. Hidden if it is brief."""
     with tqdm(
         desc=title, total=size, initial=done, unit="B", unit_scale=True, delay=0.5, disable=None, leave=False
     ) as bar:
-        yield lambda reached: bar.update(reached - bar.n)
+        yield lambda position: bar.update(position - bar.n)

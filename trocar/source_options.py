@@ -1,4 +1,4 @@
-"""The options of the commands that take real frames, labelled or not."""
+"""Options that several commands share: models, datasets and sources of real frames."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 
 def source_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options, and hands them to the command as one argument, `sources: Sources`."""
+    """Add the options that choose real frames, and pass them to the command as `sources: Sources`."""
 
     @click.option("--dataset", "datasets", multiple=True, type=EXISTING, help="Real frames: a dataset. Repeatable.")
     @click.option(
         "--footage", multiple=True, type=EXISTING, help="Real frames: a video or a folder of stills. Repeatable."
     )
-    @click.option("--model", metavar="MODEL", help="Finds the instruments in real frames. By default, the shipped one.")
+    @click.option("--model", metavar="MODEL", help="Finds instruments in real frames.  [default: the shipped model]")
     @click.option("--bench", is_flag=True, help="Also use real frames that do not show the inside of a body.")
     @dataset_options
     @wraps(command)
@@ -40,10 +40,8 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
         with ExitStack() as stack:
             samples = [s for path in datasets for s in stack.enter_context(open_dataset(path, dataset_options))]
-            pictures = [sample for path in footage if path.is_dir() for sample in unlabelled(path)]
+            images = [sample for path in footage if path.is_dir() for sample in unlabelled(path)]
             videos = [Part(path, path.name) for path in footage if not path.is_dir()]
-            command(
-                **arguments, sources=Sources(samples, pictures, videos, open_bundle(model) if model else None, bench)
-            )
+            command(**arguments, sources=Sources(samples, images, videos, open_bundle(model) if model else None, bench))
 
     return with_sources

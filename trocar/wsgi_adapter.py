@@ -28,7 +28,7 @@ TIMEOUT_BODY = b'{"detail": "The request timed out, because the rest of its body
 
 
 class WsgiAdapter:
-    """An ASGI application. A request that waits for its client holds a thread, but nothing that others need."""
+    """An ASGI application that runs each request on a thread. Requests that wait for a client do not block others."""
 
     def __init__(self, application: WSGIApplication, timeout_s: float) -> None:
         self.application = application
@@ -69,8 +69,9 @@ class _Request(io.RawIOBase):
         self.disconnected: asyncio.Task | None = None
 
     def respond(self, scope: Message) -> None:
+        """Run the WSGI application for this request, and send its response."""
         with self._adapter.working, suppress(TimeoutError, ConnectionError):
-            response = self._adapter.application(_environ(scope, io.BufferedReader(self)), self._start_response)
+            response = self._adapter.application(_build_environ(scope, io.BufferedReader(self)), self._start_response)
             try:
                 if self._timed_out:
                     self._start_response("408 Request Timeout", [("Content-Type", "application/json")])
@@ -82,7 +83,7 @@ class _Request(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        """A body that times out ends early, like one whose client disconnects, so an upload keeps what has arrived."""
+        """Read from the request body. A timeout ends it like a disconnect, so an upload keeps what has arrived."""
         while self._has_more and not self._unread:
             try:
                 message = self._wait(self._receive)
@@ -98,7 +99,7 @@ class _Request(io.RawIOBase):
         self._response_start = {"type": "http.response.start", "status": int(status[:3]), "headers": encoded}
 
     def _write_all(self, chunks: Iterable[bytes]) -> None:
-        """Join small chunks, such as the lines of a CSV, since each write is a round trip to the event loop."""
+        """Send the response body. Small chunks are joined, since each write is a round trip to the event loop."""
         pending = bytearray()
         for chunk in chunks:
             if len(pending) >= CHUNK_BYTES:
@@ -112,17 +113,17 @@ class _Request(io.RawIOBase):
             await self._send(self._response_start)
             self._response_start = None
             if more_body:  # writes to a client that has left are dropped silently
-                self.disconnected = asyncio.create_task(self._until_disconnected())
+                self.disconnected = asyncio.create_task(self._wait_for_disconnect())
         elif self.disconnected and self.disconnected.done():
             raise ConnectionResetError
         await self._send({"type": "http.response.body", "body": body, "more_body": more_body})
 
-    async def _until_disconnected(self) -> None:
+    async def _wait_for_disconnect(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
 
     def _wait(self, transfer: Callable[[], Awaitable]) -> Any:
-        """Block on the client, and meanwhile give this request's turn and database connection to another."""
+        """Block on a read or write, and meanwhile release the concurrency slot and the database connection."""
         if not db.connection.in_atomic_block:
             db.connection.close()
         self._adapter.working.release()
@@ -132,7 +133,8 @@ class _Request(io.RawIOBase):
             self._adapter.working.acquire()
 
 
-def _environ(scope: Message, body: io.BufferedReader) -> dict[str, Any]:
+def _build_environ(scope: Message, body: io.BufferedReader) -> dict[str, Any]:
+    """Build the WSGI environ from an ASGI scope."""
     environ = {
         "REQUEST_METHOD": scope["method"],
         "PATH_INFO": unquote_to_bytes(scope["raw_path"]).decode("latin-1"),
@@ -146,7 +148,7 @@ def _environ(scope: Message, body: io.BufferedReader) -> dict[str, Any]:
         "wsgi.errors": sys.stderr,
     }
     for name, value in scope["headers"]:
-        if b"_" in name:  # X_Forwarded_For would pass for the header that a proxy sets
+        if b"_" in name:  # X_Forwarded_For could be mistaken for the header that a proxy sets
             continue
         key = name.decode("latin-1").upper().replace("-", "_")
         key = key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else f"HTTP_{key}"

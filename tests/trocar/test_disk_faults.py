@@ -35,7 +35,7 @@ def fill(site):
     assert raised.value.errno == errno.ENOSPC
 
 
-def test_a_read_only_or_full_disk_shuts_nobody_out(site, tmp_path):
+def test_backup_and_deletion_work_on_a_read_only_or_full_disk(site, tmp_path):
     subprocess.run(["mount", "-o", "remount,ro", site.data], check=True)
     assert "Backed up" in site.run("backup", tmp_path / "read-only", check=True).stdout
     assert len((tmp_path / "read-only" / "rows" / "cases_case.jsonl").read_text().splitlines()) == 2

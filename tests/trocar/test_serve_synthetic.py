@@ -1,4 +1,4 @@
-"""The whole chain under a real worker, from a recording that nobody has labelled."""
+"""Synthetic training from an unlabelled recording to a model, with a real worker."""
 
 from uuid import UUID
 

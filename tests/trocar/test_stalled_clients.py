@@ -1,4 +1,4 @@
-"""Clients that stall hold up nobody else, and are timed out. Real sockets to a real `trocar serve`."""
+"""Clients that stall block nobody else, and are timed out. Real sockets to a real `trocar serve`."""
 
 import socket
 from contextlib import ExitStack
@@ -13,7 +13,7 @@ FILE_START = b'--x\r\nContent-Disposition: form-data; name="video"; filename="a.
 LARGE_BYTES = 2**26  # more than the sockets' buffers hold
 
 
-def served(folder, timeout_s):
+def run_site(folder, timeout_s):
     site = Served(folder)
     site.add_admin()
     with pytest.MonkeyPatch.context() as patch:
@@ -24,13 +24,13 @@ def served(folder, timeout_s):
 
 
 @pytest.fixture(scope="module")
-def patient(tmp_path_factory):
-    yield from served(tmp_path_factory.mktemp("patient"), PATIENCE_S * 2)
+def slow_timeout_site(tmp_path_factory):
+    yield from run_site(tmp_path_factory.mktemp("patient"), PATIENCE_S * 2)
 
 
 @pytest.fixture(scope="module")
-def impatient(tmp_path_factory):
-    yield from served(tmp_path_factory.mktemp("impatient"), 2)
+def site(tmp_path_factory):
+    yield from run_site(tmp_path_factory.mktemp("impatient"), 2)
 
 
 def start(site, request, *headers, body=b""):
@@ -73,32 +73,36 @@ def is_open(site, path):
     return any(file.path == str(path) for child in site.process.children() for file in child.open_files())
 
 
-def test_the_site_answers_beside_more_stalled_clients_than_it_has_threads(patient):
-    request, _ = large_download(patient)
+def test_the_site_answers_beside_more_stalled_clients_than_it_has_threads(slow_timeout_site):
+    request, _ = large_download(slow_timeout_site)
     with ExitStack() as sockets:
-        oldest = sockets.enter_context(stalled_json(patient))
+        oldest = sockets.enter_context(stalled_json(slow_timeout_site))
         for number in range(MAX_WORKING + MAX_WAITING + 1):
-            sockets.enter_context((stalled_form, stalled_json, stalled_json, stalled_tus)[number % 4](patient))
+            sockets.enter_context(
+                (stalled_form, stalled_json, stalled_json, stalled_tus)[number % 4](slow_timeout_site)
+            )
             if number % 50 == 0:
-                sockets.enter_context(start(patient, request))
-        assert patient.http.post(f"{patient.url}/api/v1/tokens/", json={"name": "a"}, timeout=PATIENCE_S).ok
+                sockets.enter_context(start(slow_timeout_site, request))
+        assert slow_timeout_site.http.post(
+            f"{slow_timeout_site.url}/api/v1/tokens/", json={"name": "a"}, timeout=PATIENCE_S
+        ).ok
         assert read_all(oldest).startswith(b"HTTP/1.1 408")
 
 
-def test_a_stalled_body_is_timed_out_and_only_tus_keeps_its_bytes(impatient):
+def test_a_stalled_body_is_timed_out_and_only_tus_keeps_its_bytes(site):
     cut_form = ("Content-Type: application/x-www-form-urlencoded", "Content-Length: 99")
-    connections = [stall(impatient) for stall in (stalled_form, stalled_json, stalled_tus)]
-    connections.append(start(impatient, "POST /api/v1/teams/", *cut_form, body=b"name=cut"))
+    connections = [stall(site) for stall in (stalled_form, stalled_json, stalled_tus)]
+    connections.append(start(site, "POST /api/v1/teams/", *cut_form, body=b"name=cut"))
     assert [read_all(connection)[:12] for connection in connections] == [b"HTTP/1.1 408"] * 4
-    assert impatient.get("uploads")["results"][0]["offset"] == 1234
-    assert impatient.get("teams")["count"] == 1
-    assert not list((impatient.data / "files" / "incoming").iterdir())
+    assert site.get("uploads")["results"][0]["offset"] == 1234
+    assert site.get("teams")["count"] == 1
+    assert not list((site.data / "files" / "incoming").iterdir())
 
 
-def test_a_stalled_download_is_cut_short(impatient):
-    request, path = large_download(impatient)
-    connection = start(impatient, request)
+def test_a_stalled_download_is_cut_short(site):
+    request, path = large_download(site)
+    connection = start(site, request)
     assert connection.recv(12) == b"HTTP/1.1 200"
-    until(lambda: not is_open(impatient, path))
+    until(lambda: not is_open(site, path))
     assert len(read_all(connection)) < LARGE_BYTES
-    assert len(read_all(start(impatient, request, "Connection: close"))) > LARGE_BYTES
+    assert len(read_all(start(site, request, "Connection: close"))) > LARGE_BYTES

@@ -1,4 +1,4 @@
-"""The Python client. It mirrors the REST API, whose objects it gives as typed dictionaries."""
+"""The Python client. It mirrors the REST API, and returns its objects as typed dictionaries."""
 
 import os
 from collections.abc import Iterator
@@ -18,9 +18,9 @@ LOCAL_URL = "http://127.0.0.1:8000"
 
 
 class Client:
-    """A user of a site. The address and the token come from TROCAR_URL and TROCAR_TOKEN unless they are given.
+    """A client for one Trocar site. `url` and `token` default to TROCAR_URL and TROCAR_TOKEN.
 
-    Once the site has answered, a call outwaits a lost connection or a restart for `patience_s`.
+    Once the site has responded, calls retry for up to `patience_s` after a lost connection or a restart.
     """
 
     def __init__(self, url: str | None = None, token: str | None = None, patience_s: float = 600) -> None:
@@ -33,13 +33,13 @@ class Client:
         self.models = Models(connection)
 
     def call(self, method: str, path: str, /, **body: Any) -> Any:
-        """Any other call of the API, such as `call("POST", "renders/", name="tools")`."""
+        """Call any API endpoint and return its JSON, as in `call("POST", "renders/", name="tools")`."""
         return self._connection.call(method.upper(), path, **body)
 
     def pages(self, path: str, /, **filters: Any) -> Iterator[Any]:
-        """The rows of any other list, such as `pages("audit/", action="deleted")`."""
+        """Yield the rows of any paginated list, as in `pages("audit/", action="deleted")`."""
         return self._connection.pages(path, **filters)
 
     def download(self, path: str, target: str | os.PathLike[str]) -> None:
-        """Saves any file of the API, by its path or URL. It goes on from where an earlier try broke off."""
+        """Download any API file, by its path or URL. Resumes an interrupted download."""
         download(self._connection, path, Path(target))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ml.files import staged
-from trocar.client.connection import ClientError, Unanswered
+from trocar.client.connection import ClientError, NoResponseError
 from trocar.client.download import download
 from trocar.client.learning import Models
 from trocar.client.recordings import find_cases
@@ -14,14 +14,14 @@ from trocar.client.resource import AnyPath, ModelRef, Ref, Resource, id_of
 from trocar.client.types import Case, Episode, Job, Redaction, Redactions
 from trocar.client.upload import File, upload
 
-BAD_FILE = {400, 413, 460}  # statuses that say nothing against the next case
+BAD_FILE_STATUSES = {400, 413, 460}  # these concern one file, so other uploads can continue
 ModelChoice = ModelRef | list[ModelRef] | tuple[ModelRef, ...] | None  # one model, a pair, or the promoted one
 
 log = logging.getLogger(__name__)
 
 
 class Cases(Resource[Case]):
-    noun = "cases"
+    endpoint = "cases"
 
     def upload(
         self,
@@ -32,18 +32,18 @@ class Cases(Resource[Case]):
         quick: bool = False,
         bench: bool = False,
     ) -> Job:
-        """Gives the analysis of a case, whose parts are in this order. What the site already has is not done again."""
-        options = _options(model, quick, bench)
+        """Upload videos as the parts of one case, in order, and return its analysis job. Repeats no finished work."""
+        options = _analysis_options(model, quick, bench)
         files = [File.read(Path(video)) for video in videos]
         if len({file.sha256 for file in files}) < max(1, len(files)):
             raise ClientError("A case needs at least one video, and no part twice.", 400)
-        patience = self._connection.patience()
+        backoff = self._connection.backoff()
         while not (case := next(self.all(sha256=",".join(file.sha256 for file in files)), None)):
             uploads = [upload(self._connection, file) for file in files]
             try:
                 return self._connection.call("POST", "cases/", uploads=uploads, name=name, tags=tags, **options)["job"]
-            except Unanswered as error:  # it may have been made all the same
-                patience.pause(error)
+            except NoResponseError as error:  # the case may have been created anyway
+                backoff.wait(error)
         if not set(tags).issubset(case["tags"]):
             self._connection.request("POST", "cases/tag/", json={"cases": [case["id"]], "add": list(tags)})
         return self.analyse(case, model=model, quick=quick, bench=bench)
@@ -57,45 +57,46 @@ class Cases(Resource[Case]):
         quick: bool = False,
         bench: bool = False,
     ) -> dict[Path, Job]:
-        """Gives, by its path, the analysis of each video that is named or that lies in a named folder at any depth.
+        """Upload videos and folders (searched recursively), and return each case's analysis job by its first video.
 
-        With `parts`, the videos of one folder are one case, and so are those that are named. If the site refuses some,
-        the others are still sent, and then the error names them all.
+        With `parts`, each folder's videos form one case, as do the videos named directly. If the site rejects some
+        videos, the rest are still uploaded, and one error then lists the rejected ones.
         """
         for reference in _model_ids(model):
-            Models(self._connection).get(reference)  # so that a wrong one is told before anything is sent
+            Models(self._connection).get(reference)  # report an unknown model before uploading
         jobs: dict[Path, Job] = {}
-        faults = []
+        errors = []
         for videos in find_cases(list(map(Path, paths)), parts):
             try:
                 job = self.upload(*videos, tags=tags, model=model, quick=quick, bench=bench)
             except ClientError as error:
-                if error.status not in BAD_FILE:
+                if error.status not in BAD_FILE_STATUSES:
                     raise
-                faults.append(f"{videos[0]}: {str(error).removeprefix(f'{videos[0].name}: ')}")
+                errors.append(f"{videos[0]}: {str(error).removeprefix(f'{videos[0].name}: ')}")
                 continue
             if original := next((path for path, known in jobs.items() if known["id"] == job["id"]), None):
                 log.warning("%s is a copy of %s, and is left out.", videos[0], original)
             else:
                 jobs[videos[0]] = job
-        if faults:
+        if errors:
             advice = f"The site has the other {len(jobs)}. Leave these out, and run this again."
-            raise ClientError("\n".join([*faults, advice]), 400)
+            raise ClientError("\n".join([*errors, advice]), 400)
         return jobs
 
     def analyse(
         self, case: Ref, *, model: ModelChoice = None, quick: bool = False, bench: bool = False, force: bool = False
     ) -> Job:
-        """Gives the analysis with this model and these options: a new one only if there is none, or by `force`."""
-        body = _options(model, quick, bench) | {"force": force}
-        return self._connection.request("POST", self._at(case, "analyses/"), json=body, repeatable=not force).json()
+        """Return the case's analysis job for these options. Queues a new one if there is none, or with `force`."""
+        body = _analysis_options(model, quick, bench) | {"force": force}
+        return self._connection.request("POST", self._url(case, "analyses/"), json=body, repeatable=not force).json()
 
     def change(self, case: Ref, *, name: str | None = None, tags: Sequence[str] | None = None) -> Case:
-        return self._connection.call("PATCH", self._at(case), name=name, tags=tags)
+        """Rename the case or replace its tags."""
+        return self._connection.call("PATCH", self._url(case), name=name, tags=tags)
 
     def delete(self, case: Ref) -> None:
-        """Deletes the recording, and all that was made from it."""
-        self._connection.call("DELETE", self._at(case))
+        """Delete the case's recording and everything derived from it."""
+        self._connection.call("DELETE", self._url(case))
 
     def export(
         self,
@@ -105,9 +106,9 @@ class Cases(Resource[Case]):
         rows: Literal["cases", "episodes", "comments"] = "cases",
         **filters: Any,
     ) -> None:
-        """Writes one CSV of these analyses or, with none, of the cases that the filters match.
+        """Write one CSV of the given analyses, or else of the cases that match the filters.
 
-        Given what `upload_all` returns, it puts each video's path first. The site itself keeps those out of results.
+        Given the result of `upload_all`, it adds a first column with each video's path, which the site leaves out.
         """
         if analyses is not None and filters:
             raise ClientError(f"Give either analyses or filters: {', '.join(filters)} would not be applied.", 400)
@@ -116,40 +117,43 @@ class Cases(Resource[Case]):
             paths = {job["id"]: path for path, job in analyses.items()}
             analyses = list(paths)
         body = {"rows": rows} | ({} if analyses is None else {"analyses": list(map(id_of, analyses))})
-        answer = self._connection.request("POST", "cases/export/", json=body, params=filters)
+        response = self._connection.request("POST", "cases/export/", json=body, params=filters)
         with staged(Path(target).parent) as scratch:
-            (scratch / Path(target).name).write_bytes(_with_paths(answer.content, paths) if paths else answer.content)
+            (scratch / Path(target).name).write_bytes(
+                _add_path_column(response.content, paths) if paths else response.content
+            )
 
     def episodes(self, case: Ref, **filters: Any) -> Iterator[Episode]:
-        """Each with the model's finding and the person's review."""
-        return self._connection.pages(self._at(case, "episodes/"), **filters)
+        """Yield the case's episodes, each with the model's finding and its review."""
+        return self._connection.pages(self._url(case, "episodes/"), **filters)
 
     def clip(self, case: Ref, start_s: float, end_s: float, *, overlay: bool = True) -> Job:
-        return self._connection.call("POST", self._at(case, "clips/"), start_s=start_s, end_s=end_s, overlay=overlay)
+        """Queue a job that cuts this time range as a video clip."""
+        return self._connection.call("POST", self._url(case, "clips/"), start_s=start_s, end_s=end_s, overlay=overlay)
 
     def redactions(self, case: Ref) -> Redactions:
-        """Returns what is hidden in the case's pictures."""
-        return self._connection.call("GET", self._at(case, "redactions/"))
+        """Return what is hidden in the case's frames."""
+        return self._connection.call("GET", self._url(case, "redactions/"))
 
     def redact(
         self, case: Ref, *, hide: Sequence[Mapping[str, Any]] = (), restore: Sequence[Redaction] = ()
     ) -> list[Job]:
-        """Hides or restores areas in every output of the case, and returns the jobs that draw its pictures again.
+        """Hide or restore areas in every output of the case, and return the jobs that render the outputs again.
 
         An area to hide has a `box`, a `start_s` and an `end_s`, or all three. One to restore comes from `redactions`.
         """
-        return self._connection.call("POST", self._at(case, "redactions/"), hide=hide, restore=restore)["jobs"]
+        return self._connection.call("POST", self._url(case, "redactions/"), hide=hide, restore=restore)["jobs"]
 
     def check_text(self, case: Ref) -> list[Job]:
-        """Returns the jobs that search the case's 0.1.0 analyses for text, and hide it."""
-        return self._connection.call("POST", self._at(case, "redactions/check/"))["jobs"]
+        """Queue jobs that find and hide burned-in text in the case's analyses from 0.1.0, and return them."""
+        return self._connection.call("POST", self._url(case, "redactions/check/"))["jobs"]
 
     def summary(self, case: Ref, target: AnyPath) -> None:
-        """Saves the one-page PDF, which follows the review."""
-        download(self._connection, self._at(case, "exports/summary.pdf"), Path(target))
+        """Download the one-page PDF summary, which reflects the review."""
+        download(self._connection, self._url(case, "exports/summary.pdf"), Path(target))
 
 
-def _options(model: ModelChoice, quick: bool, bench: bool) -> dict[str, Any]:
+def _analysis_options(model: ModelChoice, quick: bool, bench: bool) -> dict[str, Any]:
     return {"model": _model_ids(model), "quick": quick, "bench": bench}
 
 
@@ -159,7 +163,7 @@ def _model_ids(model: ModelChoice) -> list[str]:
     return [id_of(one) for one in model] if isinstance(model, list | tuple) else [id_of(model)]
 
 
-def _with_paths(table: bytes, paths: Mapping[str, Path]) -> bytes:
+def _add_path_column(table: bytes, paths: Mapping[str, Path]) -> bytes:
     header, *rows = csv.reader(StringIO(table.decode("utf-8-sig"), newline=""))
     writer = csv.writer(text := StringIO())
     writer.writerow(["file", *header])

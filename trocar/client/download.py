@@ -1,41 +1,42 @@
-"""Saves a file whole or not at all. What has come of it lies beside it, with its version, for the next try."""
+"""Resumable downloads."""
 
 import hashlib
 from pathlib import Path
 
-from trocar.client.connection import BROKEN, ClientError, Connection, Unanswered
+from trocar.client.connection import NETWORK_ERRORS, ClientError, Connection, NoResponseError
 from trocar.progress import bytes_bar
 
-CHUNK_BYTES = 2**16  # a broken connection loses the one that was being read
+CHUNK_BYTES = 2**16  # a broken connection loses at most one chunk
 
 
 def download(connection: Connection, url: str, target: Path) -> None:
+    """Download `url` to `target` atomically. A partial file and its ETag are kept beside `target`, for resuming."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.partial")
-    label = target.with_name(f".{target.name}.version")
-    source = hashlib.sha256(url.encode()).hexdigest()
-    patience = connection.patience()
+    partial = target.with_name(f".{target.name}.partial")
+    version_file = target.with_name(f".{target.name}.version")
+    url_hash = hashlib.sha256(url.encode()).hexdigest()
+    backoff = connection.backoff()
     while True:
-        known, _, etag = label.read_text().partition(" ") if label.exists() else ("", "", "")
-        have = draft.stat().st_size if known == source and etag and draft.exists() else 0
-        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-", "If-Range": etag} if have else {})
+        saved_hash, _, etag = version_file.read_text().partition(" ") if version_file.exists() else ("", "", "")
+        offset = partial.stat().st_size if saved_hash == url_hash and etag and partial.exists() else 0
+        headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={offset}-", "If-Range": etag} if offset else {})
         try:
-            with connection.request("GET", url, headers=headers, stream=True) as answer:
-                have = have if answer.status_code == 206 else 0
-                size = have + int(answer.headers.get("Content-Length", 0))
-                with draft.open("ab" if have else "wb") as file, bytes_bar(target.name, size, have) as reached:
-                    label.write_text(f"{source} {answer.headers.get('ETag', '')}")
-                    for chunk in answer.iter_content(CHUNK_BYTES):
+            with connection.request("GET", url, headers=headers, stream=True) as response:
+                offset = offset if response.status_code == 206 else 0
+                size = offset + int(response.headers.get("Content-Length", 0))
+                with partial.open("ab" if offset else "wb") as file, bytes_bar(target.name, size, offset) as progress:
+                    version_file.write_text(f"{url_hash} {response.headers.get('ETag', '')}")
+                    for chunk in response.iter_content(CHUNK_BYTES):
                         file.write(chunk)
-                        reached(file.tell())
-                        if "ETag" in answer.headers:  # so what has come will not be needed again
-                            patience = connection.patience()
+                        progress(file.tell())
+                        if "ETag" in response.headers:  # it can resume, so this counts as progress
+                            backoff = connection.backoff()
             break
-        except BROKEN:
-            patience.pause(Unanswered(f"{target.name}: the connection keeps breaking. Try again, and it goes on."))
+        except NETWORK_ERRORS:
+            backoff.wait(NoResponseError(f"{target.name}: the connection keeps breaking. Try again to resume."))
         except ClientError as error:
-            if error.status == 416:  # it had all come
+            if error.status == 416:  # the partial file is already complete
                 break
             raise
-    draft.replace(target)
-    label.unlink()
+    partial.replace(target)
+    version_file.unlink()

@@ -1,4 +1,4 @@
-"""Datasets, and the models that learn from them."""
+"""The client's `datasets` and `models`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,25 +14,25 @@ SHORT_CHECKSUM = 12
 
 
 class Datasets(Resource[Dataset]):
-    noun = "datasets"
+    endpoint = "datasets"
 
     def upload(self, archive: AnyPath, *, name: str | None = None, **options: Any) -> Dataset:
-        """Sends a zip of labelled frames. It can be used once its `job` has checked it."""
+        """Upload a zip of labelled frames. The dataset can be used once its `job` has checked it."""
         sent = upload(self._connection, File.read(Path(archive)))
         return self._connection.call("POST", "datasets/", upload=sent, name=name, options=options)
 
     def export(self, dataset: Ref, format: str) -> Job:
-        return self._connection.call("POST", self._at(dataset, "exports/"), format=format)
+        return self._connection.call("POST", self._url(dataset, "exports/"), format=format)
 
     def delete(self, dataset: Ref) -> None:
-        self._connection.call("DELETE", self._at(dataset))
+        self._connection.call("DELETE", self._url(dataset))
 
 
 class Models(Resource[Model]):
-    noun = "models"
+    endpoint = "models"
 
     def get(self, row: ModelRef) -> Model:
-        """By its id, version number or checksum, or by "default" for the one that ships."""
+        """Return a model by its id, version number or checksum, or the shipped model for "default"."""
         wanted = id_of(row).strip().lower()
         for model in self.all():
             checksum = len(wanted) >= SHORT_CHECKSUM and (model["sha256"] or "").startswith(wanted)
@@ -50,18 +50,19 @@ class Models(Resource[Model]):
     def train(
         self, *datasets: Ref, recipe: str | None = None, start: ModelRef | None = None, name: str | None = None
     ) -> Job:
-        """`recipe` is a shipped one's name, or TOML text. The job's `result` names the new model."""
+        """Queue a training job, whose `result` names the new model. `recipe` is a shipped recipe's name, or TOML."""
         ids, first = list(map(id_of, datasets)), None if start is None else id_of(start)
         return self._connection.call("POST", "trainings/", datasets=ids, recipe=recipe, start=first, name=name)
 
     def evaluate(self, *datasets: Ref, models: Sequence[ModelRef] = (), baseline: ModelRef | None = None) -> Job:
-        """The job's `result` compares the models with the baseline, which is the promoted one unless it is given."""
+        """Queue a job that compares the models with the baseline, which defaults to the promoted model."""
         ids, others = list(map(id_of, datasets)), list(map(id_of, models))
         first = None if baseline is None else id_of(baseline)
         return self._connection.call("POST", "evaluations/", datasets=ids, models=others, baseline=first)
 
     def promote(self, model: ModelRef) -> Model:
-        return self._connection.call("POST", self._at(self.get(model), "promote/"))
+        return self._connection.call("POST", self._url(self.get(model), "promote/"))
 
     def roll_back(self) -> Model:
+        """Undo the latest promotion, and return the model that is now in use."""
         return self._connection.call("POST", "models/rollback/")

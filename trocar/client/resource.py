@@ -1,4 +1,4 @@
-"""What the client does with every kind of object."""
+"""The base class of the client's collections, such as `cases` and `jobs`."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -18,17 +18,17 @@ def id_of(ref: ModelRef) -> str:
 
 
 class Resource(Generic[Row]):
-    noun: str
+    endpoint: str
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
     def all(self, **filters: Any) -> Iterator[Row]:
-        """All that match, page after page."""
-        return self._connection.pages(f"{self.noun}/", **filters)
+        """Yield every object that matches the filters."""
+        return self._connection.pages(f"{self.endpoint}/", **filters)
 
     def get(self, row: Ref) -> Row:
-        return self._connection.call("GET", self._at(row))
+        return self._connection.call("GET", self._url(row))
 
-    def _at(self, row: Ref, below: str = "") -> str:
-        return f"{self.noun}/{quote(id_of(row), safe='')}/{below}"
+    def _url(self, row: Ref, suffix: str = "") -> str:
+        return f"{self.endpoint}/{quote(id_of(row), safe='')}/{suffix}"

@@ -3,7 +3,7 @@ from trocar.client.types import Comment, Review, Verdict
 
 
 class Reviews(Resource[Review]):
-    noun = "reviews"
+    endpoint = "reviews"
 
     def add(
         self,
@@ -15,7 +15,7 @@ class Reviews(Resource[Review]):
         end_s: float | None = None,
         allow_overlap: bool = False,
     ) -> Review:
-        """Judges or trims an episode of the model's. With no `episode`, adds one that the model missed.
+        """Confirm, reject or trim a detected episode. With no `episode`, add one that the model missed.
 
         Adding is refused if a person has already added an episode at that time, unless `allow_overlap` is set.
         """
@@ -30,13 +30,13 @@ class Reviews(Resource[Review]):
         start_s: float | None = None,
         end_s: float | None = None,
     ) -> Review:
-        """It is refused if somebody has changed the review since it was read."""
+        """Change a review's verdict or times. Fails if somebody has changed the review since it was read."""
         return self._connection.call(
-            "PATCH", self._at(review), version=review["version"], verdict=verdict, start_s=start_s, end_s=end_s
+            "PATCH", self._url(review), version=review["version"], verdict=verdict, start_s=start_s, end_s=end_s
         )
 
     def delete(self, review: Review) -> None:
-        self._connection.call("DELETE", self._at(review), version=review["version"])
+        self._connection.call("DELETE", self._url(review), version=review["version"])
 
     def comment(self, case: Ref, text: str, *, episode: int | None = None, time_s: float | None = None) -> Comment:
         return self._connection.call("POST", "comments/", case=id_of(case), text=text, episode=episode, time_s=time_s)

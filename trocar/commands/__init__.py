@@ -1,1 +1,1 @@
-"""One module a command. Each defines `command`, and imports anything heavy only when it runs."""
+"""One module per command. Each defines `command`, and delays heavy imports until it runs."""

@@ -1,5 +1,3 @@
-"""`trocar backup`."""
-
 from pathlib import Path
 
 import click
@@ -12,7 +10,7 @@ from trocar.progress import progress_bar
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @data_option
 def command(folder: Path, data: Path | None) -> None:
-    """Copy a site's database and files into a new FOLDER. The site may go on running."""
+    """Copy a site's database and files into a new FOLDER. The site can keep running."""
     load_site(data)
     from webapp.care.backups.take import back_up
 

@@ -1,5 +1,3 @@
-"""`trocar doctor`."""
-
 from pathlib import Path
 
 import click
@@ -12,9 +10,9 @@ COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 @click.command("doctor")
 @data_option
 def command(data: Path | None) -> None:
-    """Check a site, and say how to mend each fault.
+    """Check a site, and say how to fix each fault.
 
-    It looks at the settings, disk, device, broker, database, workers and files. It changes nothing, and exits with 1
+    It checks the settings, disk, device, broker, database, workers and files. It changes nothing, and exits with 1
     if it finds a fault.
     """
     from django.core.exceptions import ImproperlyConfigured
@@ -31,9 +29,9 @@ def command(data: Path | None) -> None:
     faults = 0
     with readable_database():
         for subject, findings in examine():
-            for level, text, mend in findings:
+            for level, text, remedy in findings:
                 click.echo(f"{click.style(f'{level:8}', fg=COLOURS[level])}{subject:10}{text}")
-                if mend:
-                    click.echo(f"{'':18}{mend}")
+                if remedy:
+                    click.echo(f"{'':18}{remedy}")
                 faults += level == "fault"
     raise SystemExit(1 if faults else 0)

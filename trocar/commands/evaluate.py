@@ -1,5 +1,3 @@
-"""`trocar evaluate`."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +25,7 @@ if TYPE_CHECKING:
 @click.option(
     "--split",
     type=click.Choice(["test", "val", "train", "all"]),
-    help="Which frames to score. By default test, or failing that val, or failing that all.",
+    help="Which frames to score.  [default: test, else val, else all]",
 )
 @dataset_options
 def command(

@@ -1,5 +1,3 @@
-"""`trocar model`."""
-
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -15,11 +13,13 @@ if TYPE_CHECKING:
 
 @click.group("model")
 def command() -> None:
-    """Keep a team's models. MODEL is a version number, an id, a checksum, or `default`."""
+    """Manage a team's models. MODEL is a version number, an id, a checksum, or `default`."""
 
 
-def for_team(function: Callable[..., None]) -> Callable[..., None]:
-    @click.option("--team", help="It may be left out while the site has only one.")
+def team_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the --team and --data options, and pass the team to the command as its first argument."""
+
+    @click.option("--team", help="The team's name. Optional if the site has only one.")
     @data_option
     @wraps(function)
     def with_team(team: str | None, data: Path | None, **arguments: Any) -> None:
@@ -36,7 +36,7 @@ def for_team(function: Callable[..., None]) -> Callable[..., None]:
 
 
 @command.command("list")
-@for_team
+@team_options
 def list_models(team: "Team") -> None:
     """List the versions. A star marks the one that new analyses use."""
     from webapp.registry import services
@@ -46,13 +46,13 @@ def list_models(team: "Team") -> None:
     for model in team.modelversion_set.order_by("version").select_related("parent"):
         mark = "*" if model == promoted else " "
         parent = f" (from version {model.parent.version})" if model.parent else ""
-        facts = f"{model.sha256[: services.SHORT_CHECKSUM]}  {model.created_at:%Y-%m-%d}  {model.origin:8}"
-        click.echo(f"{mark} {model.version:3}  {facts}  {model.name}{parent}")
+        details = f"{model.sha256[: services.SHORT_CHECKSUM]}  {model.created_at:%Y-%m-%d}  {model.origin:8}"
+        click.echo(f"{mark} {model.version:3}  {details}  {model.name}{parent}")
 
 
 @command.command()
 @click.argument("bundle", type=click.Path(exists=True, path_type=Path))
-@for_team
+@team_options
 def add(team: "Team", bundle: Path) -> None:
     """Add a bundle, as a zip or a folder."""
     from ml.segment.bundle import open_bundle
@@ -64,9 +64,9 @@ def add(team: "Team", bundle: Path) -> None:
 @command.command()
 @click.argument("model")
 @click.option("--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The zip to write.")
-@for_team
+@team_options
 def export(team: "Team", model: str, out: Path) -> None:
-    """Write a version's bundle."""
+    """Write a version's bundle as a zip."""
     from ml.files import staged
     from webapp.registry import services
 
@@ -77,7 +77,7 @@ def export(team: "Team", model: str, out: Path) -> None:
 
 @command.command()
 @click.argument("model")
-@for_team
+@team_options
 def promote(team: "Team", model: str) -> None:
     """Make a version the one that new analyses use."""
     from webapp.registry import services
@@ -87,7 +87,7 @@ def promote(team: "Team", model: str) -> None:
 
 
 @command.command()
-@for_team
+@team_options
 def rollback(team: "Team") -> None:
     """Undo the latest promotion."""
     from webapp.registry import services

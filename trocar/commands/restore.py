@@ -1,5 +1,3 @@
-"""`trocar restore`."""
-
 from pathlib import Path
 
 import click
@@ -10,10 +8,10 @@ from trocar.progress import progress_bar
 
 @click.command("restore")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--check", is_flag=True, help="Only read the backup through, and say whether it is whole.")
+@click.option("--check", is_flag=True, help="Only verify the backup; restore nothing.")
 @data_option
 def command(folder: Path, check: bool, data: Path | None) -> None:
-    """Put the backup in FOLDER on an empty site."""
+    """Restore the backup in FOLDER to an empty site."""
     load_site(data)
     from webapp.care.backups import manifest
     from webapp.care.backups.restore import restore

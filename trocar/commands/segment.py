@@ -1,5 +1,3 @@
-"""`trocar segment`."""
-
 from pathlib import Path
 
 import click

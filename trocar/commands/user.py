@@ -1,5 +1,3 @@
-"""`trocar user`."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,8 +19,8 @@ def command() -> None:
 @command.command()
 @click.argument("name")
 @click.option("--admin", is_flag=True, help="Let them train and promote their team's models, and manage its people.")
-@click.option("--viewer", is_flag=True, help="Let them look and download, but change nothing.")
-@click.option("--team", help="Made if it is new. It may be left out while the site has at most one.")
+@click.option("--viewer", is_flag=True, help="Let them view and download, but change nothing.")
+@click.option("--team", help="Created if it is new. Optional if the site has at most one team.")
 @click.option("--token", is_flag=True, help="Ask for no password, and print an API token as the last line.")
 @data_option
 def add(name: str, admin: bool, viewer: bool, team: str | None, token: bool, data: Path | None) -> None:
@@ -65,7 +63,7 @@ def list_users(data: Path | None) -> None:
 @data_option
 def remove(name: str, yes: bool, data: Path | None) -> None:
     """Remove a user and their tokens. What they made stays with their team."""
-    user = _find(name, data)
+    user = _get_user(name, data)
     from webapp.accounts.services import remove_user
     from webapp.errors import Conflict
 
@@ -84,7 +82,7 @@ def remove(name: str, yes: bool, data: Path | None) -> None:
 @data_option
 def password(name: str, data: Path | None) -> None:
     """Set a user's password, revoke their tokens, and lift a lockout."""
-    user = _find(name, data)
+    user = _get_user(name, data)
     from webapp.accounts.services import reset_password
 
     reset_password(user, _ask_password())
@@ -97,7 +95,7 @@ def password(name: str, data: Path | None) -> None:
 @data_option
 def token(name: str, replace: bool, data: Path | None) -> None:
     """Print a new API token for a user."""
-    user = _find(name, data)
+    user = _get_user(name, data)
     from webapp.accounts.tokens import revoke_all
 
     if not user.is_active:
@@ -111,8 +109,8 @@ def token(name: str, replace: bool, data: Path | None) -> None:
 def _print_token(user: "User") -> None:
     from webapp.accounts.tokens import issue
 
-    made, text = issue(user, "Made on the server")
-    _audit("created", made)
+    api_token, text = issue(user, "Made on the server")
+    _audit("created", api_token)
     click.echo(text)
 
 
@@ -123,7 +121,7 @@ def _audit(action: str, row: "Model", detail: str = "") -> None:
     trail.record(Action(action), row, detail=detail)
 
 
-def _find(name: str, data: Path | None) -> "User":
+def _get_user(name: str, data: Path | None) -> "User":
     open_site(data)
     from webapp.accounts.models import User
 

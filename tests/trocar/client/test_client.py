@@ -36,17 +36,17 @@ def client(live_server, admin, monkeypatch):
 
 @pytest.fixture
 def network(monkeypatch):
-    """Notes each request. A test may have it lose answers, or stop the script."""
+    """Record each request. A test can set `after` to lose a response or interrupt the client."""
     send = Session.send
     network = SimpleNamespace(sent=[], after=lambda request: None)
 
-    def watched(session, request, **options):
+    def recording_send(session, request, **options):
         answer = send(session, request, **options)
         network.sent.append(request)
         network.after(request)
         return answer
 
-    monkeypatch.setattr(Session, "send", watched)
+    monkeypatch.setattr(Session, "send", recording_send)
     return network
 
 
@@ -60,7 +60,7 @@ def has_type(row, kind):
     return set(get_type_hints(kind)) <= set(row)
 
 
-def test_an_upload_goes_on_in_another_run_and_through_lost_answers(client, clip, network, monkeypatch):
+def test_an_upload_resumes_in_another_run_and_after_lost_responses(client, clip, network, monkeypatch):
     monkeypatch.setattr(upload, "CHUNK_BYTES", chunk := clip.stat().st_size // 4 + 1)
 
     def stop(request):
@@ -82,7 +82,7 @@ def test_an_upload_goes_on_in_another_run_and_through_lost_answers(client, clip,
     assert read(Part.objects.get().path) == clip.read_bytes() and job["id"] == str(Job.objects.get().pk)
 
 
-def test_a_bad_video_holds_up_no_other_and_a_wrong_model_is_told_first(client, tmp_path, network):
+def test_a_bad_video_blocks_no_other_and_an_unknown_model_is_reported_first(client, tmp_path, network):
     (videos := tmp_path / "videos").mkdir()
     (videos / "a.mp4").write_text("not a video")
     recording(videos / "b.mp4")

@@ -4,7 +4,7 @@ from trocar import ClientError
 from trocar.client.recordings import find_cases
 
 
-def test_videos_are_found_as_a_recorder_s_stick_has_them(tmp_path):
+def test_videos_are_found_on_a_typical_usb_drive(tmp_path):
     names = ["b/op 10.MP4", "b/op 2.mp4", "b/op.mp4", "a/00001.MTS", "a/00000.MTS", "lone.avi"]
     for name in [*names, "b/._op.mp4", "b/notes.txt", ".Trashes/old.mp4", "$RECYCLE.BIN/old.mp4", "@eaDir/small.mp4"]:
         (tmp_path / name).parent.mkdir(exist_ok=True)
