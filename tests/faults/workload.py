@@ -174,7 +174,7 @@ class Workload:
     def _analysed_case(self, use):
         """Return an analysed case not yet used for `use`. A second request would give the same job or other frames."""
         done = Job.objects.filter(kind=Kind.ANALYSIS, state=State.SUCCEEDED, result__duration_s__lt=STRETCH_S)
-        done = done.filter(case__name=TO_REDACT) if use == TO_REDACT else done.exclude(case__name=TO_REDACT)
+        done = done.filter(case__title=TO_REDACT) if use == TO_REDACT else done.exclude(case__title=TO_REDACT)
         case = done.exclude(case__in=self._used[use]).values_list("case", flat=True).first()
         self._used[use] |= {case} - {None}
         return case and str(case)
