@@ -7,10 +7,7 @@ from django.urls import reverse
 from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
 
-from webapp.flags import unflagged
-
 register = Library()
-register.filter(unflagged)
 MISSING = "–"
 
 

@@ -14,6 +14,7 @@ from django.conf import settings
 
 from ml.errors import BadInput
 from webapp import storage
+from webapp.datasets.option_labels import label_option
 from webapp.jobs.models import PREVIEWS, Job
 from webapp.stores import copies
 from workers import lifecycle
@@ -40,7 +41,11 @@ def run(job: Job) -> None:
     except Superseded:
         pass
     except Exception as error:
-        if not (message := DISK_FULL if _is_disk_full_error(error) else isinstance(error, BadInput) and str(error)):
+        if _is_disk_full_error(error):
+            message = DISK_FULL
+        elif isinstance(error, BadInput):
+            message = error.message(label_option)
+        else:
             raise
         if retry_database(lifecycle.current_attempt(job).exists):  # so it was not published
             shutil.rmtree(job.out_folder, ignore_errors=True)  # the database may need that room to record the failure

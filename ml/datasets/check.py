@@ -18,7 +18,7 @@ from ml.datasets.options import Target
 from ml.datasets.reading import Dataset
 from ml.datasets.sample import IGNORE, Sample
 from ml.datasets.splits import cases_across_splits, leaky_split, split_by_case
-from ml.errors import BadInput
+from ml.errors import BadInput, FormatOption, Option
 from ml.progress import Progress, no_progress
 
 MAX_ERRORS = 10
@@ -61,7 +61,9 @@ class FrameStats:
     is_rotated: bool  # by its EXIF orientation
 
 
-def check_dataset(dataset: Dataset, progress: Progress = no_progress) -> DatasetReport:
+def check_dataset(
+    dataset: Dataset, progress: Progress = no_progress, format_option: FormatOption = str
+) -> DatasetReport:
     """Read every frame and return the dataset's report. Raise BadInput naming any unreadable files."""
     stats = _collect_stats(dataset, progress)
     pixels = {name: counts for name in CLASSES if (counts := [s.pixels[name] for s in stats if name in s.pixels])}
@@ -85,7 +87,7 @@ def check_dataset(dataset: Dataset, progress: Progress = no_progress) -> Dataset
         cases_across_splits=cases_across_splits(dataset),
         near_copies=sorted((dataset[one].name, dataset[other].name) for one, other in copies),
     )
-    report.warnings = list(_build_warnings(report, dataset, stats))
+    report.warnings = list(_build_warnings(report, dataset, stats, format_option))
     return report
 
 
@@ -98,15 +100,15 @@ def _collect_stats(samples: Sequence[Sample], progress: Progress) -> list[FrameS
             try:
                 stats.append(future.result())
             except BadInput as error:
-                errors.append(str(error))
+                errors.append(error.args)
             if len(errors) > MAX_ERRORS:
-                errors[-1] = "and more"
+                errors[-1] = ("and more",)
                 break
             progress(done / len(samples))
     finally:
         pool.shutdown(cancel_futures=True)
     if errors:
-        raise BadInput("\n".join(errors))
+        raise BadInput(*[part for parts in errors for part in ("\n", *parts)][1:])
     return stats
 
 
@@ -134,41 +136,50 @@ def _count_by(samples: Sequence[Sample], attribute: str) -> dict[str, Part]:
     return {name: Part(frames=len(found), cases=len(set(found))) for name, found in sorted(cases.items())}
 
 
-def _build_warnings(report: DatasetReport, dataset: Dataset, stats: Sequence[FrameStats]) -> Iterator[str]:
+def _build_warnings(
+    report: DatasetReport, dataset: Dataset, stats: Sequence[FrameStats], format_option: FormatOption
+) -> Iterator[str]:
     """Yield a message for each likely mistake in the dataset, with the option that corrects it."""
+
+    def option(name: str, value: str) -> str:
+        return format_option(Option(name, value))
+
     if missing := report.missing_masks:
         yield (
             f"Images that lack a mask or shape ({len(missing):,}): {listing(missing, 3)}. "
-            "What they show is unknown. If there was nothing to mark, give --unmarked empty."
+            f"What they show is unknown. If there was nothing to mark, give {option('unmarked', 'empty')}."
         )
     if missing := report.missing_images:
         yield f"Labels whose image is missing ({len(missing):,}): {listing(missing, 3)}. They are left out."
     for name in (name for name, count in report.pixels.items() if not count):
-        yield f"No frame shows {name}, so all count as free of it. If nobody looked, give --label {name}=background."
+        rule = option("label", f"{name}=background")
+        yield f"No frame shows {name}, so all count as free of it. If nobody looked, give {rule}."
     for name, count in sorted(dataset.undrawn.items()):
         yield (
             f"The labels of {count:,} frames declare {name} but never draw it, so it is unknown there. "
-            "If somebody looked and found none, give --unmarked empty."
+            f"If somebody looked and found none, give {option('unmarked', 'empty')}."
         )
     rotated = [sample.name for sample, each in zip(dataset, stats, strict=True) if each.is_rotated]
     if rotated and not dataset.options.exif:
         yield (
             f"Images that their EXIF orientation turns or mirrors ({len(rotated):,}): {listing(rotated, 3)}. "
-            "Where their labels fit either way and were drawn on the image as stored, give --exif ignored."
+            "Where their labels fit either way and were drawn on the image as stored, "
+            f"give {option('exif', 'ignored')}."
         )
     blank = sum(not any(each.pixels.values()) for each in stats)
     if report.frames > blank > report.frames / 2:
         yield (
             f"Nothing is marked on {blank:,} of {report.frames:,} frames, and they count as showing nothing. "
-            "If they were never labelled, give --unmarked unknown, or remove their empty masks."
+            f"If they were never labelled, give {option('unmarked', 'unknown')}, or remove their empty masks."
         )
     if report.cases > max(MIN_SUSPECT_CASES, 0.9 * report.frames) and dataset.options.cases != "frame":
         yield (
             f"{report.frames:,} frames count as {report.cases:,} cases. If several come from one operation, they can "
-            "fall on both sides of a split: name them OPERATION__FRAME, or give --cases name or --cases folder."
+            "fall on both sides of a split: name them OPERATION__FRAME, or give "
+            f"{option('cases', 'name')} or {option('cases', 'folder')}."
         )
     if shared := report.cases_across_splits:
-        yield leaky_split(shared)
+        yield leaky_split(shared).message(format_option)
     if copies := report.near_copies:
         yield (
             f"Frames with a near copy in another {'split' if report.splits else 'case'} ({len(copies):,}), such as "
@@ -177,4 +188,4 @@ def _build_warnings(report: DatasetReport, dataset: Dataset, stats: Sequence[Fra
     try:
         split_by_case(dataset)
     except BadInput as reason:
-        yield f"It can be scored on, but not trained on alone: {reason}."
+        yield f"It can be scored on, but not trained on alone: {reason.message(format_option)}."

@@ -14,7 +14,7 @@ from ml.datasets.images import apply_orientation, opened, pending_orientation
 from ml.datasets.meanings import CHOICES, WILDCARD, classes_among, listing
 from ml.datasets.options import Target
 from ml.datasets.tree import File
-from ml.errors import BadInput
+from ml.errors import BadInput, Option
 from ml.view import Size
 
 Colour = tuple[int, int, int]
@@ -246,6 +246,7 @@ def unknown_colours_error(source: object, colours: Sequence[Colour]) -> BadInput
     names = [format_colour(colour) for colour in sorted(colours)]
     hint = ". Some sets use 255 for pixels to ignore" if WHITE in colours else ""
     return BadInput(
-        f"{source}: say what these mask values mean: {listing(names)}. "
-        f"Give --label '{names[0]}=MEANING' for each, with {CHOICES}{hint}"
+        f"{source}: say what these mask values mean: {listing(names)}. Give ",
+        Option("label", f"'{names[0]}=MEANING'"),
+        f" for each, with {CHOICES}{hint}",
     )

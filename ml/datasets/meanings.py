@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from ml.classes import CLASSES, ClassName
 from ml.datasets.options import DatasetOptions, Target
 from ml.datasets.tree import fold_case
-from ml.errors import BadInput
+from ml.errors import BadInput, Option
 
 WHOLE_NAMES: dict[Target, str] = {
     "blood": "blood, bleed, bleeding, active bleeding, blood pool, clot, blood clot, haemorrhage, hemorrhage",
@@ -20,6 +20,7 @@ LAST_WORDS: dict[Target, str] = {
     "tract, intestine, colon, stomach, spleen, pancrea, kidney, parenchyma, ureter, uteru, ovary",
 }
 AMBIGUOUS = re.compile(r"\b(no|non|not|without)\b|bl(oo|ee)d|clot|ha?em")  # "no tool", "bleeding artery"
+CLASS_OPTIONS = (Option("class", "instrument"), " or ", Option("class", "blood"))
 CHOICES = "instrument, blood, background or ignore"
 WILDCARD = "*"
 
@@ -78,9 +79,12 @@ class LabelMapper:
         targets = {name: target for name, meaning in known.items() if (target := meaning or rest)}
         if len(targets) < len(known):
             raise BadInput(
-                f"{source}: say what these labels mean: {listing(map(repr, ambiguous))}. "
-                + ("Give --class instrument or --class blood, or " if alone else "Give ")
-                + f"--label {ambiguous[0] + '=MEANING'!r} with {CHOICES}; --label '*=background' covers all the others"
+                f"{source}: say what these labels mean: {listing(map(repr, ambiguous))}. Give ",
+                *((*CLASS_OPTIONS, ", or ") if alone else ()),
+                Option("label", repr(f"{ambiguous[0]}=MEANING")),
+                f" with {CHOICES}; ",
+                Option("label", "'*=background'"),
+                " covers all the others",
             )
         self.resolved |= {name.strip(): target for name, target in targets.items()}
         return targets

@@ -4,7 +4,7 @@ from ml.datasets.frames import Frame
 from ml.datasets.images import apply_orientation, size_and_orientation, turned_size
 from ml.datasets.options import ExifUse
 from ml.datasets.sample import Labels
-from ml.errors import BadInput
+from ml.errors import BadInput, Option
 from ml.view import Size
 
 
@@ -25,7 +25,10 @@ def upright_labels(frame: Frame, default: ExifUse | None) -> Labels:
     if not use and any(plane.any() for plane in labels.values()):
         raise BadInput(
             f"{frame.image}: its EXIF orientation turns or mirrors it, and its labels fit either way. If the labelling "
-            "tool showed it as a photo viewer does, give --exif applied; otherwise give --exif ignored"
+            "tool showed it as a photo viewer does, give ",
+            Option("exif", "applied"),
+            "; otherwise give ",
+            Option("exif", "ignored"),
         )
     return labels
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ml.datasets.frames import ReadContext
 from ml.datasets.tree import File, Key, Tree
-from ml.errors import BadInput
+from ml.errors import BadInput, Option
 
 IMAGE_WORD = r"images?|imgs?|frames?"
 MASK_WORD = r"masks?|labels?|annotations?|segmentations?|segs?|ground[ _-]?truths?|gt"
@@ -48,9 +48,11 @@ def match_masks(
         key = (*image.folder[image_depth:], image.stem)
         found = exact.get(key) or loose.get(_strip_affixes(key), [])
         if len(found) > 1:
-            raise BadInput(f"{image}: its mask could be {found[0]} or {found[1]}: leave one out with --exclude")
+            raise BadInput(
+                f"{image}: its mask could be {found[0]} or {found[1]}: leave one out with ", Option("exclude")
+            )
         if found and (owner := owners.setdefault(found[0], image)) != image:
-            raise BadInput(f"{found[0]}: its image could be {owner} or {image}: leave one out with --exclude")
+            raise BadInput(f"{found[0]}: its image could be {owner} or {image}: leave one out with ", Option("exclude"))
         matched[image] = found[0] if found else None
     return matched
 

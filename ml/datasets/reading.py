@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 from ml.classes import ClassName
@@ -20,7 +21,7 @@ from ml.datasets.orientation import upright_labels
 from ml.datasets.sample import Sample
 from ml.datasets.tissue import NOTE, read_background_cases
 from ml.datasets.tree import Tree
-from ml.errors import BadInput
+from ml.errors import BadInput, Option
 
 FRAME_FOLDERS = ("images", "jpegimages", "left_frames")
 APPLY_EXIF = ("cvat-masks", "cvat-xml", "yolo")  # CVAT and Ultralytics define labels on the image as displayed
@@ -52,7 +53,7 @@ def open_dataset(path: Path, options: DatasetOptions | None = None, label: str |
             context = ReadContext(Tree(root, options.exclude), options, LabelMapper(options), Path(scratch))
             dataset = _read_samples(context, re.sub(r"(?i)\.zip$", "", label))
         except BadInput as error:
-            raise BadInput(f"{label}: {error}") from None
+            raise BadInput(f"{label}: ", *error.args) from None
         yield dataset
 
 
@@ -64,7 +65,7 @@ def _read_samples(context: ReadContext, set_name: str) -> Dataset:
     if context.options.unmarked != "empty":
         frames = list(_drop_undrawn_classes(frames, context))
     if not frames:
-        raise BadInput(_explain_empty(context))
+        raise _empty_error(context)
     for file in context.tree.images:
         folders = [name for name in file.folder if not split_from_names([name])]
         if file not in labelled and folders and folders[-1] in FRAME_FOLDERS:
@@ -110,8 +111,8 @@ def _frames_by_format(context: ReadContext) -> dict[str, list[Frame]]:
         except BadInput as error:
             errors.append(error)
     if errors:
-        others = "".join(f". Or read only the set's {name} labels, with --format {name}" for name in found)
-        raise BadInput(f"{errors[0]}{others}")
+        others = [(f". Or read only the set's {name} labels, with ", Option("format", name)) for name in found]
+        raise BadInput(*errors[0].args, *chain(*others))
     return found
 
 
@@ -122,24 +123,29 @@ def _unique_frames(found: dict[str, list[Frame]]) -> list[Frame]:
         for frame in frames:
             first_name, first = by_image.setdefault(frame.image.name, (name, frame))
             if first is not frame:
-                choice = f"choose --format {first_name} or --format {name}"
-                advice = "leave one out with --exclude" if first_name == name else choice
-                raise BadInput(f"{frame.image} is labelled twice, in {first.origin} and {frame.origin}: {advice}")
+                choice = ("choose ", Option("format", first_name), " or ", Option("format", name))
+                advice = ("leave one out with ", Option("exclude")) if first_name == name else choice
+                raise BadInput(f"{frame.image} is labelled twice, in {first.origin} and {frame.origin}: ", *advice)
     return [by_image[image][1] for image in sorted(by_image)]
 
 
-def _explain_empty(context: ReadContext) -> str:
-    """Return a message that explains why no labelled frames were found."""
-    if context.missing_images:
-        return f"the labels came without their images ({listing(sorted(context.missing_images), 3)}): export both"
+def _empty_error(context: ReadContext) -> BadInput:
+    """Return an error that explains why no labelled frames were found."""
+    unmarked = Option("unmarked", "empty")
+    if missing := listing(sorted(context.missing_images), 3):
+        return BadInput(f"the labels came without their images ({missing}): export both")
     if undrawn := listing(sorted(context.undrawn)):
-        return f"it declares {undrawn}, but draws none. If its frames show none, give --unmarked empty"
+        return BadInput(f"it declares {undrawn}, but draws none. If its frames show none, give ", unmarked)
     if resolved := context.mapper.resolved:
-        return (
-            f"no frame is fully labelled for instrument or blood. The labels are {listing(resolved)}: map them "
-            "with --label 'NAME=MEANING' or, if masks exist only where a label occurs, give --unmarked empty"
+        return BadInput(
+            f"no frame is fully labelled for instrument or blood. The labels are {listing(resolved)}: map them with ",
+            Option("label", "'NAME=MEANING'"),
+            " or, if masks exist only where a label occurs, give ",
+            unmarked,
         )
-    return (
+    return BadInput(
         "no labelled frames were found. The simplest layout is images/ beside instrument/ or blood/, with masks named "
-        f"as their images; --label 'FOLDER=blood' names another folder. The formats are {', '.join(READERS)}"
+        "as their images; ",
+        Option("label", "'FOLDER=blood'"),
+        f" names another folder. The formats are {', '.join(READERS)}",
     )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ml.datasets.meanings import listing
 from ml.datasets.sample import Sample
 from ml.datasets.tissue import cases_shown
-from ml.errors import BadInput
+from ml.errors import BadInput, Option
 
 VAL_SHARE = 0.2
 
@@ -21,7 +21,9 @@ def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
     """
     split = [sample if sample.split and not sample.synthetic else replace(sample, split="train") for sample in samples]
     if not any(sample.split == "train" for sample in split):
-        raise BadInput("the dataset has only validation or test frames. Add frames to train on, or give --resplit")
+        raise BadInput(
+            "the dataset has only validation or test frames. Add frames to train on, or give ", Option("resplit")
+        )
     if any(sample.split == "val" for sample in split):
         return split
     sizes = Counter(sample.case for sample in split if sample.split == "train" and not sample.synthetic)
@@ -31,7 +33,8 @@ def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
         raise BadInput(
             f"all training frames come from one case, {next(iter(sizes))}, so none is left to validate on. Add frames "
             "of a second operation or, if these come from several, name them CASE__FRAME or give each case a folder. "
-            "If no two frames share an operation, give --cases frame"
+            "If no two frames share an operation, give ",
+            Option("cases", "frame"),
         )
     if not (unseen := sizes.keys() - cases_shown(split)):
         raise BadInput(
@@ -59,12 +62,15 @@ def cases_across_splits(samples: Sequence[Sample]) -> list[str]:
     return sorted(case for case, count in Counter(case for case, _ in sides).items() if count > 1)
 
 
-def leaky_split(cases: Sequence[str]) -> str:
-    """Return the message that explains why cases in several splits prevent training."""
-    return (
+def leaky_split(cases: Sequence[str]) -> BadInput:
+    """Return the error that explains why cases in several splits prevent training."""
+    return BadInput(
         f"Cases in more than one split ({len(cases):,}): {listing(cases, 3)}. Scores on them would be too "
-        "optimistic. To train, give --resplit, which splits by case. If no operation is on both sides, name the "
-        "frames CASE__FRAME, or give --cases frame to keep the splits as they are."
+        "optimistic. To train, give ",
+        Option("resplit"),
+        ", which splits by case. If no operation is on both sides, name the frames CASE__FRAME, or give ",
+        Option("cases", "frame"),
+        " to keep the splits as they are.",
     )
 
 

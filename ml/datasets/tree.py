@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from ml.errors import BadInput
+from ml.errors import BadInput, Option
 from ml.files import is_clutter
 
 MAX_FILES = 500_000
@@ -139,7 +139,9 @@ class Tree:
                     return file
         found = self._by_path_tail.get(wanted, [])
         if len(found) > 1:
-            raise BadInput(f"{source}: {name} could be {found[0]} or {found[1]}: leave one out with --exclude")
+            raise BadInput(
+                f"{source}: {name} could be {found[0]} or {found[1]}: leave one out with ", Option("exclude")
+            )
         return found[0] if found else None
 
     @cached_property
@@ -159,7 +161,10 @@ class Tree:
         for entry in self._entries(folder, prefix):
             path, name = folder / entry.name, prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
             if entry.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(self._root)):
-                raise BadInput(f"{name}: a link to a folder, or to outside the set: copy it in, or --exclude it")
+                raise BadInput(
+                    f"{name}: a link to a folder, or to outside the set: copy it in, or leave it out with ",
+                    Option("exclude"),
+                )
             if entry.is_dir():
                 self._walk(path, f"{name}/")
             elif entry.is_file():

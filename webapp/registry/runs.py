@@ -12,8 +12,8 @@ from webapp.accounts.models import User
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.lineage import submit_on
 from webapp.datasets.models import Dataset
+from webapp.datasets.option_labels import label_option
 from webapp.datasets.snapshots import snapshot
-from webapp.flags import unflagged
 from webapp.jobs.models import Job, Kind
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
@@ -42,7 +42,8 @@ def training_params(
     """With all the sets that the run reads: a fine-tune mixes in those that its start learned from."""
     for dataset in datasets:
         if shared := dataset.findings.get("cases_across_splits"):
-            cause = unflagged(leaky_split(shared)) if dataset.team_id == user.team_id else "its splits share cases"
+            is_own = dataset.team_id == user.team_id
+            cause = leaky_split(shared).message(label_option) if is_own else "its splits share cases"
             raise BadInput(f"{dataset.name}: {cause}")
     text = recipe_text(RECIPES, recipe, "recipe")
     parsed = RECIPES.parse(text, "recipe")

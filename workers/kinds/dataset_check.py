@@ -6,6 +6,7 @@ from ml.albums.make import dataset_album
 from ml.datasets.check import check_dataset
 from ml.progress import Progress, portion
 from webapp.datasets.models import Dataset
+from webapp.datasets.option_labels import label_option
 from webapp.datasets.snapshots import open_archive
 from webapp.jobs.models import Job
 
@@ -13,6 +14,6 @@ from webapp.jobs.models import Job
 def run(job: Job, progress: Progress) -> dict[str, Any]:
     [snapshot] = job.params["datasets"]
     with open_archive(cast(Dataset, job.dataset), snapshot["options"], job.out_folder) as samples:
-        report = check_dataset(samples, portion(progress, 0, 0.6))
+        report = check_dataset(samples, portion(progress, 0, 0.6), label_option)
         dataset_album(samples, job.out_folder, portion(progress, 0.6, 1))
     return report.model_dump(mode="json")

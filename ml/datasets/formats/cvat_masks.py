@@ -18,7 +18,7 @@ from ml.datasets.options import Target
 from ml.datasets.pairing import pair_folders
 from ml.datasets.sample import IGNORE, ExportFrame, Split
 from ml.datasets.tree import MAX_TEXT_MIB, File, Key, Tree, key_of
-from ml.errors import BadInput
+from ml.errors import BadInput, Option
 
 LINE = re.compile(r"([^:]+):\s*(?:(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*)?(:.*)?")
 CHECKED = "# Every frame was checked for every label."  # marks Trocar's own exports; CVAT skips comments
@@ -58,7 +58,9 @@ def _build_legend(context: ReadContext, root: Key) -> Legend:
         indices = dict(enumerate(targets[name] for name in names.values()))  # for masks with one channel
         colours |= {colour: targets[name] for colour, name in names.items()}
     elif not context.options.labels:
-        raise BadInput("SegmentationClass has no labelmap.txt beside it: add it, or give --label '#rrggbb=MEANING'")
+        raise BadInput(
+            "SegmentationClass has no labelmap.txt beside it: add it, or give ", Option("label", "'#rrggbb=MEANING'")
+        )
     return Legend(colours, indices | {255: "ignore"}).with_rules(context.options.labels)
 
 

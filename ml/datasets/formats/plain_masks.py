@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ml.datasets.frames import Frame, ReadContext
 from ml.datasets.masks import BLACK, Legend, format_colour, sample_unknown_colours, unknown_colours_error
-from ml.datasets.meanings import classes_among
+from ml.datasets.meanings import CLASS_OPTIONS, classes_among
 from ml.datasets.pairing import GAP, find_image_folders, match_masks, pair_folders
 from ml.datasets.tree import File, Key, Tree
 from ml.errors import BadInput
@@ -57,7 +57,7 @@ def _build_legend(context: ReadContext, masks: Sequence[File]) -> Legend:
         raise unknown_colours_error(source, found)
     if found or not classes_among(legend.targets):
         if not named:
-            raise BadInput(f"{source}: nothing says what the masks show: give --class instrument or --class blood")
+            raise BadInput(f"{source}: nothing says what the masks show: give ", *CLASS_OPTIONS)
         legend = Legend(legend.colours | dict.fromkeys(found, named), legend.indices, legend.rest if found else named)
     context.mapper.resolved |= {format_colour(colour): target for colour, target in legend.colours.items()}
     return legend

@@ -14,7 +14,7 @@ from ml.datasets.naming import split_from_names
 from ml.datasets.sample import Split
 from ml.datasets.shapes import Shape, box_corners, fill_polygon
 from ml.datasets.tree import MAX_DEPTH, File, Key, Tree, key_of
-from ml.errors import BadInput
+from ml.errors import BadInput, Option
 from ml.view import Size
 
 
@@ -52,7 +52,7 @@ def read(context: ReadContext) -> Iterator[Frame]:
             and not context.options.resplit
             and any(image not in splits and not split_from_names(image.folder) for image, _ in pairs)
         ):
-            raise BadInput(f"{config}: {missing[0]} is not in the set: correct it, or give --resplit")
+            raise BadInput(f"{config}: {missing[0]} is not in the set: correct it, or give ", Option("resplit"))
         annotated_images = [
             AnnotatedImage(
                 image,
@@ -79,7 +79,7 @@ def _find_config(tree: Tree, folder: Key) -> File | None:
         files = tree.files_in(folder[:depth])
         found = [file for file in files if file.suffix in (".yaml", ".yml") and file.contains("names", 1)]
         if len(found) > 1:
-            raise BadInput(f"both {found[0]} and {found[1]} name the classes: leave one out with --exclude")
+            raise BadInput(f"both {found[0]} and {found[1]} name the classes: leave one out with ", Option("exclude"))
         if found := found or [file for file in files if file.key[-1] in ("classes.txt", "obj.names")]:
             return found[0]
     return None

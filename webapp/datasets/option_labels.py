@@ -1,0 +1,19 @@
+"""Names the options in error messages and warnings as the site's forms do."""
+
+from ml.errors import Option
+
+LABELS = {
+    "bench": "The frames are from a bench",
+    "cases": "Cases are told apart by {}",
+    "class": "Unnamed masks show {}",
+    "exclude": "Leave out",
+    "exif": "EXIF orientation was {}",
+    "format": "Format: {}",
+    "label": "Label rules: {}",
+    "resplit": "Disregard its own splits",
+    "unmarked": "A frame with no mask is {}",
+}
+
+
+def label_option(option: Option) -> str:
+    return f"the option “{LABELS[option.name].format(option.value)}”"
