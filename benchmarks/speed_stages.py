@@ -14,12 +14,14 @@ import numpy as np
 
 from ml.analysis.describe import describe
 from ml.analysis.flicker import Steadier
+from ml.analysis.labelled import Labelled
 from ml.analysis.options import Options
 from ml.analysis.overlay.painter import Painter
 from ml.analysis.plan import make_plan
 from ml.analysis.results import about
 from ml.analysis.store import StoreWriter, stretch_path, write_about
 from ml.bleeding.observer import Observer
+from ml.redaction.search import with_findings
 from ml.segment.bundle import open_bundle
 from ml.segment.card import NetworkSpec
 from ml.segment.engine import Segmenter
@@ -29,6 +31,7 @@ from ml.video.pictures import planes_of, to_pictures
 from ml.video.source import Part
 from ml.view import View
 
+SEARCH = "Find text and insets"
 PAPERS_FRAMES, PAPERS_SIZE = 5, (512, 512)
 
 
@@ -62,8 +65,9 @@ def stage_costs(video: Path) -> dict[str, float]:
             StoreWriter(stretch_path(out, 0), geometry) as store,
             write_piece(out / "piece", size, 1 / plan.interval_s, SOFTWARE, threads=1) as encode,
         ):
-            for picture in pictures:
-                time_s, rgb = float(plan.recording.times[picture.number]), picture.rgb
+            frames = (Labelled(picture, float(plan.recording.times[picture.number]), None) for picture in pictures)
+            for frame, _ in each(SEARCH, with_findings(frames, geometry.display_size, insets=True)):
+                picture, time_s, rgb = frame.picture, frame.time_s, frame.picture.rgb
                 with timed("Segment"):
                     found = engine.predict(rgb[None], None, geometry.size).probabilities
                 with timed("Check the picture, steady the masks"):
@@ -83,7 +87,8 @@ def stage_costs(video: Path) -> dict[str, float]:
         write_about(out, about(plan, damaged=np.array([], int)))
         with timed("Episodes, tracks and reports"):
             describe(out, out)
-    costs["Scale"] -= costs["Decode"]  # decoding ran inside the scaling stage
+    costs[SEARCH] -= costs["Scale"]  # each ran inside the one before
+    costs["Scale"] -= costs["Decode"]
     return costs
 
 

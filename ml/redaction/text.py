@@ -1,7 +1,8 @@
 """Finds captions: text that is burned into the frames at a fixed place."""
 
+from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import cv2
@@ -15,6 +16,7 @@ MIN_CHARACTERS = 2
 MIN_ASPECT = 1.2
 MAX_HEIGHT = 0.3  # of the frame; the detector sometimes takes the whole field of view for one character
 MARGIN_ALONG, MARGIN_ACROSS = 1.0, 0.2  # in line heights; the detector may miss a faint first or last character
+AROUND = (6, 2)  # line heights across and down
 # Correlations between the strokes at one place at two times. Those of a faint caption are mixed with moving tissue.
 MIN_STEADY, MIN_SAME, MIN_FIXED = 0.25, 0.5, 0.8
 # A line that cannot be read, because it is tiny or in another script, must look like a caption all the more.
@@ -40,18 +42,13 @@ class TextFinder:
         the detector misses is kept for as long as its strokes are still there.
         """
         grey, size = cv2.cvtColor(mean, cv2.COLOR_RGB2GRAY), (mean.shape[1], mean.shape[0])
-        detected: list[Box] = []
-        for line in _candidates(mean):
-            if known := [each.box for each in self._captions if share_within(line.box, each.box) >= 0.95]:
-                detected.append(known[0])
-            elif _is_caption(line, mean, samples):
-                detected.append(_with_margin(line.box, size))
+        detected = _detect(mean, samples, [each.box for each in self._captions])
         self._captions = [
             each
             for each in self._captions
             if each.box not in detected and _correlation(each.strokes, _strokes(grey, each.box)) >= MIN_SAME
         ]
-        for box in dict.fromkeys(detected):
+        for box in detected:
             for same in [each for each in self._captions if _is_same_line(box, each.box)]:
                 self._captions = [each for each in self._captions if each is not same]
                 box = padded(union(box, same.box), 0, 0, size)
@@ -62,13 +59,36 @@ class TextFinder:
 def find_text(rgb: np.ndarray) -> list[Box]:
     """Return the boxes of all readable text in a single image, in which a caption cannot be told from lettering."""
     size = rgb.shape[1], rgb.shape[0]
-    return [_with_margin(line.box, size) for line in _candidates(rgb) if _is_readable(line, rgb)]
+    return [_with_margin(line.box, size) for line in _candidates(rgb, (0, 0, *size)) if _is_readable(line, rgb)]
 
 
-def _candidates(rgb: np.ndarray) -> list[Line]:
+def _detect(mean: np.ndarray, samples: Sequence[np.ndarray], known: Sequence[Box]) -> list[Box]:
+    """Return the boxes of the captions that the detector finds. One in a known box needs no confirmation.
+
+    The surroundings of a new caption are searched again at full size, for the rest of it and for lines next to it.
+    """
+    size = mean.shape[1], mean.shape[0]
+    lines, detected, searched = deque(_candidates(mean, (0, 0, *size))), list[Box](), list[Box]()
+    while lines:
+        line = lines.popleft()
+        if holder := next((box for box in (*known, *detected) if share_within(line.box, box) >= 0.95), None):
+            detected.append(holder)
+        elif _is_caption(line, mean, samples):
+            detected.append(_with_margin(line.box, size))
+            if not any(share_within(line.box, area) > 0.5 for area in searched):
+                searched.append(padded(line.box, AROUND[0] * min(line.box[2:]), AROUND[1] * min(line.box[2:]), size))
+                lines += _candidates(mean, searched[-1])
+    return list(dict.fromkeys(detected))
+
+
+def _candidates(rgb: np.ndarray, area: Box) -> list[Line]:
+    """Return the detector's lines in an area of an image that have the shape of text."""
     max_height = MAX_HEIGHT * min(rgb.shape[:2])
-    lines = detect_lines(rgb)
-    return [line for line in lines if _aspect(line.box) >= MIN_ASPECT and min(line.box[2:]) <= max_height]
+    return [
+        replace(line, box=(area[0] + line.box[0], area[1] + line.box[1], *line.box[2:]))
+        for line in detect_lines(rgb[slices(area)])
+        if _aspect(line.box) >= MIN_ASPECT and min(line.box[2:]) <= max_height
+    ]
 
 
 def _is_readable(line: Line, rgb: np.ndarray) -> bool:
