@@ -68,7 +68,7 @@ class OwnMasks:
         image = apply_orientation(image, orientation)
         if image.shape[2:] == (4,) and not image[..., 3].all():  # a drawing layer: its clear pixels may have any colour
             layer = read_mask(File(path, str(path)))
-            image = np.take(layer.shades.any(axis=1), layer.index).view(np.uint8)
+            image = np.take(layer.colours.any(axis=1), layer.index).view(np.uint8)
         geometry, (height, width) = self._plan.geometry, image.shape[:2]
         across, down = width / geometry.display_size[0], height / geometry.display_size[1]
         if abs(across / down - 1) > MOST_STRETCH:

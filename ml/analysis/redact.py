@@ -106,7 +106,7 @@ def _copy_store(
 def _framing_of(plan: Plan, geometry: Geometry) -> Framing:
     """Return the framing of the stored masks. That of `plan` differs if it was made with another model or release."""
     zoom = np.tile(np.divide(plan.framing.canvas_size, geometry.display_size), 2)
-    left, top, width, height = (2 * np.round(geometry.box * zoom / 2)).astype(int).tolist()
+    left, top, width, height = (2 * np.round(np.multiply(geometry.box, zoom) / 2)).astype(int).tolist()
     return replace(plan.framing, crop=(left, top, width, height), rgb_size=geometry.size)
 
 

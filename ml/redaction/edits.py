@@ -82,7 +82,7 @@ class Timeline:
     def during(self, start_s: float, end_s: float) -> list[Redaction]:
         """Return those that apply to a frame shown from `start_s` to `end_s`: any overlap hides it."""
         overlaps = (self._starts_s < end_s - ROUNDING_S) & (start_s < self._ends_s - ROUNDING_S)
-        return [self._redactions[index] for index in np.flatnonzero(overlaps)]
+        return [self._redactions[index] for index in np.flatnonzero(overlaps).tolist()]
 
 
 def _without(found: Redaction, restore: Redaction) -> list[Redaction]:

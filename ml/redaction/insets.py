@@ -31,7 +31,7 @@ class InsetFinder:
 
     def update(self, mean: np.ndarray, frame: np.ndarray, time_s: float) -> list[Box]:
         """Return the insets to hide in a window of time, given its mean RGB frame and one of its RGB frames."""
-        size, judged = (mean.shape[1], mean.shape[0]), {}
+        size, judged = (mean.shape[1], mean.shape[0]), dict[Box, float]()
         for box in find_rectangles(mean)[:MAX_JUDGED]:
             if not any(share_within(box, each) > 0.95 for each in judged) and _is_inset(box, frame):
                 known = [each for each in self._outside_s if share_within(box, each) > 0.95]

@@ -94,7 +94,7 @@ def _candidates(rgb: np.ndarray, area: Box) -> list[Line]:
 def _is_readable(line: Line, rgb: np.ndarray) -> bool:
     """Try both ways up, since a rotated recording or an inverted scope turns its captions too."""
     crop = rgb[slices(line.box)]
-    turns = (0, 2) if line.box[2] > line.box[3] else (1, 3)
+    turns = [0, 2] if line.box[2] > line.box[3] else [1, 3]
     turns = turns if _aspect(line.box) >= MIN_UNREAD_ASPECT else turns[:1]
     return any(count_characters(np.ascontiguousarray(np.rot90(crop, turn))) >= MIN_CHARACTERS for turn in turns)
 

@@ -123,7 +123,7 @@ def _transcode(piece: Path, target: Path, rate: float) -> Path:
         context = source.streams.video[0].codec_context
         with write_piece(target, (context.width, context.height), rate, SOFTWARE, threads=0) as add:
             for frame in source.decode(video=0):
-                add(frame, frame.time)
+                add(frame, frame.time or 0)
     return target
 
 

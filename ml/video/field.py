@@ -81,7 +81,7 @@ def _regular_shape(lit: np.ndarray, rgb: np.ndarray) -> np.ndarray | None:
 def _shows_tissue_around(sample: np.ndarray, field: np.ndarray) -> bool:
     red, green, blue = cv2.split(sample)
     tissue = (red > LIGHTEST_BORDER + 2 * SHARP_STEP) & (red > REDDISH * np.maximum(green, blue))
-    return np.count_nonzero(tissue & ~field) > MIN_CHANGE * np.count_nonzero(field)
+    return bool(np.count_nonzero(tissue & ~field) > MIN_CHANGE * np.count_nonzero(field))
 
 
 def _usual_field(samples: Sequence[np.ndarray]) -> np.ndarray:
