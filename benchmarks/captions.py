@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ml.analysis.report.style import BOLD_FONT, REGULAR_FONT
 from ml.redaction.boxes import slices
 from ml.redaction.search import with_findings
-from ml.video.pictures import Picture
+from ml.video.scaling import ScaledFrame
 
 SIZE, RATE, SECONDS = (1280, 720), 5, 4  # the search looks at no more frames than these
 TEXTS = ("DOE, JANE  MRN 00482913", "Okafor", "12.03.1961 F\nDr. M. Lindqvist\nOR 4", "2031-05-17 09:41:{:05.2f}")
@@ -27,7 +27,7 @@ MIN_COVERED = 0.95  # of the ink
 
 @dataclass(frozen=True)
 class Frame:
-    picture: Picture
+    picture: ScaledFrame
     time_s: float
     ink: np.ndarray
 
@@ -51,7 +51,7 @@ def is_covered(pictures: list[np.ndarray], height: int, opacity: float, rng: np.
             ImageDraw.Draw(layer).text(place, text.format(number / RATE), round(255 * opacity), font)
         image.paste(colour, mask=layer)
         canvas = av.VideoFrame.from_image(image).reformat(format="yuv420p")
-        frames.append(Frame(Picture(number, canvas, rgb, False), number / RATE, np.array(layer)))
+        frames.append(Frame(ScaledFrame(number, canvas, rgb, False), number / RATE, np.array(layer)))
     for frame, findings in with_findings(frames, SIZE, insets=False):
         total = frame.ink.sum()
         for box in (finding.box for finding in findings if finding.box):

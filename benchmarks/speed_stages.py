@@ -27,7 +27,7 @@ from ml.segment.card import NetworkSpec
 from ml.segment.engine import Segmenter
 from ml.video.blank import has_picture
 from ml.video.encode import SOFTWARE, write_piece
-from ml.video.pictures import planes_of, to_pictures
+from ml.video.scaling import scale_frames, writable_planes
 from ml.video.source import Part
 from ml.view import View
 
@@ -58,7 +58,7 @@ def stage_costs(video: Path) -> dict[str, float]:
     geometry, size = plan.geometry, plan.framing.canvas_size
     engine, steady, observer = Segmenter(open_bundle(), threads=1), Steadier(), Observer(geometry)
     painter = Painter(geometry, size)
-    pictures = each("Scale", to_pictures(each("Decode", plan.recording.frames(plan.analysed)), plan.framing))
+    pictures = each("Scale", scale_frames(each("Decode", plan.recording.frames(plan.analysed)), plan.framing))
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         with (
@@ -80,7 +80,7 @@ def stage_costs(video: Path) -> dict[str, float]:
                 with timed("Store"):
                     store.add(observation, rgb)
                 with timed("Paint"):
-                    plan.redactor.redact(planes := planes_of(picture.canvas), ())
+                    plan.redactor.redact(planes := writable_planes(picture.canvas), ())
                     painter.paint(planes, view, observation.marks)
                 with timed("Encode"):
                     encode(picture.canvas, time_s)

@@ -17,7 +17,7 @@ from ml.segment import networks
 from ml.segment.bundle import Bundle, open_bundle
 from ml.segment.engine import Segmenter
 from ml.segment.export import write_bundle
-from ml.segment.stills import predict_still
+from ml.segment.stills import predict_image
 
 FOUND = 0.8  # of the blood
 LAST_BIAS = "head.1.bias"  # of the light network
@@ -38,7 +38,7 @@ def strictest_cut(segmenter: Segmenter, samples: Iterable[Sample]) -> float:
     by_source = defaultdict(list)
     for sample in samples:
         if (blood := sample.read_labels()["blood"] == 1).any():
-            found = predict_still(segmenter, read_image(sample.image)).probabilities["blood"][0]
+            found = predict_image(segmenter, read_image(sample.image)).probabilities["blood"][0]
             by_source[sample.source].append(found[blood])
     sources = [np.concatenate(frames) for frames in by_source.values()]
     weights = np.concatenate([np.full(len(pixels), 1 / len(pixels)) for pixels in sources])

@@ -7,7 +7,7 @@ import onnx
 from onnx import helper, numpy_helper
 from safetensors import numpy as safetensors
 
-from ml.segment.bundle import GRAPH, WEIGHTS, Bundle
+from ml.segment.bundle import ONNX_MODEL, WEIGHTS, Bundle
 
 LEAST_HALVED = 4096  # values; smaller tensors hold the statistics and biases, whose range float16 may not span
 
@@ -16,7 +16,7 @@ def pack(bundle: Bundle, folder: Path) -> None:
     """Writes the weights and the graph. The card is the caller's."""
     weights = safetensors.load(bundle.read(WEIGHTS))
     (folder / WEIGHTS).write_bytes(safetensors.save({name: _halved(values) for name, values in weights.items()}))
-    model = onnx.load_from_string(bundle.read(GRAPH))
+    model = onnx.load_from_string(bundle.read(ONNX_MODEL))
     for tensor in model.graph.initializer:
         values = numpy_helper.to_array(tensor)
         if (halved := _halved(values)) is not values:
@@ -24,7 +24,7 @@ def pack(bundle: Bundle, folder: Path) -> None:
             cast = helper.make_node("Cast", [f"{tensor.name}.half"], [tensor.name], to=onnx.TensorProto.FLOAT)
             tensor.CopyFrom(numpy_helper.from_array(halved, cast.input[0]))
             model.graph.node.insert(0, cast)
-    (folder / GRAPH).write_bytes(model.SerializeToString())
+    (folder / ONNX_MODEL).write_bytes(model.SerializeToString())
 
 
 def _halved(values: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ class BadInput(Exception):
         return self.message()
 
 
-def explain(source: str, error: ValidationError) -> BadInput:
+def to_bad_input(source: str, error: ValidationError) -> BadInput:
     """Convert a pydantic error in the file called `source` to a one-line BadInput."""
     first = error.errors(include_url=False, include_context=False, include_input=False)[:MAX_ERRORS]
     messages = [": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"]])) for item in first]

@@ -1,4 +1,4 @@
-"""Writes results whole or not at all, and tells users' files from those that a system leaves about."""
+"""Atomic writes, scratch and checkpoint folders, and detection of hidden and system files."""
 
 import os
 import shutil
@@ -17,15 +17,15 @@ SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume informati
 
 
 def is_clutter(name: str) -> bool:
-    """What file managers and version control leave about, such as the ._NAME that a Mac puts beside each file."""
+    """Return whether a name is that of a hidden or system file, such as the ._NAME files that macOS writes."""
     return name.startswith(".") or name.lower() in SYSTEM_FOLDERS
 
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
-    """Yields a scratch folder whose files move into `folder` only if the block succeeds.
+    """Yield a scratch folder whose files move into `folder` only if the block succeeds.
 
-    Files of the same names are replaced, each in one step; other files in `folder` stay.
+    Files with the same names are replaced, each atomically. Other files in `folder` stay.
     """
     with scratch_in(folder) as scratch:
         yield scratch
@@ -38,7 +38,7 @@ def staged(folder: Path) -> Iterator[Path]:
 
 
 def flush(folder: Path) -> None:
-    """Puts its files on the disk, or a power cut could leave a checkpoint of empty ones."""
+    """Sync a folder's files to disk, so that a power cut cannot leave a checkpoint of empty files."""
     for path in folder.iterdir():
         with path.open("r+b") as file:
             os.fsync(file.fileno())
@@ -46,7 +46,7 @@ def flush(folder: Path) -> None:
 
 @contextmanager
 def scratch_in(folder: Path) -> Iterator[Path]:
-    """A hidden folder that goes when the block ends or, if the process is killed, when the next one writes there."""
+    """Yield a hidden folder inside `folder`. It is removed after the block or, after a kill, by the next writer."""
     folder.mkdir(parents=True, exist_ok=True)
     _clear_abandoned(folder)
     with (
@@ -81,14 +81,14 @@ def exclusive(out: Path) -> Iterator[None]:
 
 @contextmanager
 def resumable(out: Path, work: Path | None) -> Iterator[Path]:
-    """Yields where to keep checkpoints: the caller's `work`, or else a hidden folder that stays only to resume from."""
+    """Yield the checkpoint folder: `work`, or a hidden folder in `out` that is kept only if the run can resume."""
     if work:
         yield work
         return
     with exclusive(out):
         try:
             yield out / UNFINISHED
-        except BadInput:  # after anything else, such as Ctrl-C or a full disk, the same command can go on
+        except BadInput:  # after other errors, such as Ctrl-C or a full disk, the same command can resume
             shutil.rmtree(out / UNFINISHED, ignore_errors=True)
             raise
         shutil.rmtree(out / UNFINISHED, ignore_errors=True)
@@ -96,9 +96,9 @@ def resumable(out: Path, work: Path | None) -> Iterator[Path]:
 
 @lru_cache  # a folder that is written file by file is listed only once
 def _clear_abandoned(folder: Path) -> None:
-    """A scratch folder has `files` only while its lock is held, so if that lock is free, its owner has died."""
+    """Remove scratch folders of dead processes. One that has `files` but a free lock has lost its owner."""
     for scratch in list(folder.glob(f"{PARTIAL}*/files")):
-        with suppress(OSError):  # as the lock's Timeout is
+        with suppress(OSError):  # includes the lock's Timeout
             with FileLock(scratch.with_name("lock"), blocking=False):
                 pass
             shutil.rmtree(scratch.parent)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ml.errors import BadInput, explain
+from ml.errors import BadInput, to_bad_input
 
 MAX_CHARACTERS = 2**16
 
@@ -26,7 +26,7 @@ class Recipes(Generic[Model]):
         try:
             return self.model.model_validate(self._parse_settings(text, label))
         except ValidationError as error:
-            raise explain(label, error) from None
+            raise to_bad_input(label, error) from None
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{label}: not valid TOML: {error}") from None
 

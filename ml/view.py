@@ -1,4 +1,4 @@
-"""One analysed frame, as the pipeline hands it to the code that measures."""
+"""The frame and geometry types that the analysis pipeline passes to the measuring code."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -12,11 +12,11 @@ Box = tuple[int, int, int, int]  # left, top, width, height
 
 @dataclass(frozen=True)
 class Geometry:
-    """Where the working picture lies in the displayed one. It holds for a whole case."""
+    """The position of the working image (the analysed crop) in the displayed frame, fixed for a whole case."""
 
     display_size: Size
-    box: Box  # round the field, in displayed pixels
-    field: np.ndarray  # bool, at the working size: the scope's picture within the box
+    box: Box  # around the field of view, in displayed pixels
+    field: np.ndarray  # bool, at the working size: the field of view within the box
 
     @property
     def size(self) -> Size:
@@ -25,7 +25,7 @@ class Geometry:
 
     @property
     def scale(self) -> tuple[float, float]:
-        """Displayed pixels to a working pixel, across and down."""
+        """The displayed pixels per working pixel, in x and y."""
         return self.box[2] / self.size[0], self.box[3] / self.size[1]
 
     @property
@@ -37,19 +37,19 @@ class Geometry:
         return round(np.count_nonzero(self.field) * self.pixel_area)
 
     def to_display(self, x: float, y: float) -> tuple[float, float]:
-        """Whole numbers are pixel centres, in both pictures."""
+        """Convert a working position to displayed coordinates. Whole numbers are pixel centres in both."""
         return self.box[0] + (x + 0.5) * self.scale[0] - 0.5, self.box[1] + (y + 0.5) * self.scale[1] - 0.5
 
 
 @dataclass(frozen=True)
 class View:
-    """Arrays have the working size. Masks are bool, lie within the field, and are None where not measured."""
+    """An analysed frame with its masks, at the working size. Masks are bool, or None if they were not measured."""
 
     frame: int  # the number of the frame in the recording, from 0
     time_s: float
     status: Status
     rgb: np.ndarray
-    instrument: np.ndarray | None
+    instrument: np.ndarray | None  # masks are False outside the field of view
     blood: np.ndarray | None
-    excluded: np.ndarray | None = None  # pixels of the field that are redacted, or black while the picture is smaller
+    excluded: np.ndarray | None = None  # pixels that are redacted, or black while the field of view is smaller
     blood_probability: np.ndarray | None = None  # None for the user's own masks

@@ -24,7 +24,7 @@ SEARCHED = os.pathsep.join([os.environ["PATH"], *map(str, Path("/usr/lib/postgre
 START_TIMEOUT_S = 120
 
 
-def given():
+def variables():
     """Return the environment variables of the services that the tests run under, or {} if there are none."""
     return json.loads(os.environ.get(VARIABLE, "{}"))
 

@@ -18,7 +18,7 @@ data_option = click.option(
 )
 
 
-def load_site(data: Path | None) -> None:
+def setup_django(data: Path | None) -> None:
     """Set up Django on the data folder, for this process and its children, without opening the database."""
     import django
 
@@ -32,9 +32,9 @@ def open_site(data: Path | None) -> None:
     """Set up Django on the data folder, and create or migrate the database."""
     from django.core.management import call_command
 
-    load_site(data)
-    from webapp.care import reserve
-    from webapp.care.releases import refuse_newer
+    setup_django(data)
+    from webapp.ops import reserve
+    from webapp.ops.releases import refuse_newer
 
     reserve.release(keep=1)
     with database_errors(), _migration_lock():
@@ -51,7 +51,7 @@ def readable_database() -> Iterator[None]:
     from django.conf import settings
     from django.db import connection
 
-    from webapp.care import reserve
+    from webapp.ops import reserve
 
     is_writable = os.access(settings.STATE_DIR, os.W_OK) and not reserve.is_disk_full()
     with database_errors():

@@ -28,7 +28,7 @@ from granian.log import LogLevels
 from ml.errors import BadInput
 from trocar.data_folder import open_site
 from trocar.wsgi_adapter import WsgiAdapter
-from webapp.stores.folder import Folder
+from webapp.core.storage.folder import Folder
 from workers import processes
 
 POLL_INTERVAL_S = 0.2
@@ -39,7 +39,7 @@ LOOPBACK_ADDRESSES = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # for a server that 
 def serve(host: str, port: int, data: Path | None, *, with_worker: bool) -> None:
     address = _check_port(host, port)
     local = ip_address(address).is_loopback
-    os.environ["TROCAR_HOSTS"] = ",".join([*own_hosts(host, local), os.environ.get("TROCAR_HOSTS", "")])
+    os.environ["TROCAR_HOSTS"] = ",".join([*allowed_hosts(host, local), os.environ.get("TROCAR_HOSTS", "")])
     open_site(data)
     multiprocessing.set_start_method("spawn")  # a fork would inherit the lock and the pipe to the worker
     server = Granian(
@@ -61,7 +61,7 @@ def serve(host: str, port: int, data: Path | None, *, with_worker: bool) -> None
             server.serve(target_loader=_load_site, wrap_loader=False)
 
 
-def own_hosts(host: str, local: bool) -> list[str]:
+def allowed_hosts(host: str, local: bool) -> list[str]:
     """Return the names and addresses by which a server that listens on `host` is reached.
 
     Other names are refused, or a web page could reach the site by pointing its own name at it (DNS rebinding).

@@ -12,7 +12,7 @@ from typing import Any
 from celery import Celery, Task, beat, signals
 from django import db
 
-from webapp.logs import cause
+from webapp.core.logs import cause
 
 RUN_JOB = "trocar.run_job"  # defined in workers.tasks
 

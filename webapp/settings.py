@@ -11,7 +11,7 @@ import environ
 from platformdirs import user_data_dir
 
 import frontend
-from webapp.datafolder import private, secret_key
+from webapp.core.data_folder import private, secret_key
 
 env = environ.Env()
 
@@ -101,23 +101,23 @@ INSTALLED_APPS = [
     "webapp.analyses",
     "webapp.redactions",
     "webapp.training",
-    "webapp.care",
+    "webapp.ops",
 ]
 MIDDLEWARE = [
-    "webapp.proxies.look_behind",
+    "webapp.core.middleware.proxy_middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "webapp.middleware.keep_private",
-    "webapp.care.reserve.release_when_full",
-    "webapp.bodies.check_address",
+    "webapp.core.middleware.keep_private",
+    "webapp.ops.reserve.release_when_full",
+    "webapp.core.parsers.check_address",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "webapp.middleware.check_bodies",
+    "webapp.core.middleware.check_bodies",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
-    "webapp.queries.QueryMiddleware",
-    "webapp.audit.trail.keep_trail",
+    "webapp.core.queries.QueryMiddleware",
+    "webapp.audit.writer.audit_middleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -135,7 +135,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.template.context_processors.request",
             ],
-            "builtins": ["webapp.filters"],
+            "builtins": ["webapp.core.template_filters"],
         },
     }
 ]
@@ -180,13 +180,13 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_PERMISSION_CLASSES": ["webapp.core.permissions.MembersWrite"],
     "DEFAULT_THROTTLE_CLASSES": ["webapp.accounts.rates.Throttle"],
-    "DEFAULT_PARSER_CLASSES": ["webapp.bodies.JsonParser"],
+    "DEFAULT_PARSER_CLASSES": ["webapp.core.parsers.JsonParser"],
     "DEFAULT_METADATA_CLASS": None,  # the schema says it all
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_PAGINATION_CLASS": "webapp.paging.Paging",
+    "DEFAULT_PAGINATION_CLASS": "webapp.core.pagination.Pagination",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "webapp.errors.as_response",
+    "EXCEPTION_HANDLER": "webapp.core.errors.as_response",
 }
 SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {"KindEnum": "webapp.jobs.models.kinds", "RedactionKindEnum": ["text", "outside", "manual"]},
@@ -199,9 +199,9 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "POSTPROCESSING_HOOKS": [
         "drf_spectacular.hooks.postprocess_schema_enums",
-        "webapp.schema.add_errors",
-        "webapp.schema.allow_any_json",
-        "webapp.schema.order_nouns",
+        "webapp.core.schema.add_errors",
+        "webapp.core.schema.allow_any_json",
+        "webapp.core.schema.order_nouns",
     ],
 }
 
@@ -209,7 +209,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"class": "webapp.logs.Private", "format": "{asctime} {levelname} {message}", "style": "{"}
+        "plain": {"class": "webapp.core.logs.Private", "format": "{asctime} {levelname} {message}", "style": "{"}
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -2,14 +2,14 @@
 
 from django.urls import include, path
 
-from webapp import schema
 from webapp.accounts import urls as accounts
 from webapp.analyses import urls as analyses
 from webapp.audit import urls as audit
-from webapp.care import urls as ops
+from webapp.core import schema
 from webapp.corrections import urls as corrections
 from webapp.datasets import urls as datasets
 from webapp.jobs import urls as jobs
+from webapp.ops import urls as ops
 from webapp.redactions import urls as redactions
 from webapp.registry import urls as registry
 from webapp.reviews import urls as reviews
@@ -34,9 +34,9 @@ APPS = [
 ]
 endpoints = [route for app in APPS for route in getattr(app, "endpoints", ())]
 
-handler400 = "webapp.errors.bad_request"
-handler404 = "webapp.errors.not_found"
-handler500 = "webapp.errors.server_error"
+handler400 = "webapp.core.errors.bad_request"
+handler404 = "webapp.core.errors.not_found"
+handler500 = "webapp.core.errors.server_error"
 urlpatterns = [
     *(route for app in APPS for route in getattr(app, "urlpatterns", ())),
     path("api/schema/", schema.SchemaView.as_view(), name="schema"),

@@ -13,10 +13,10 @@ from django import db
 from django.conf import settings
 
 from ml.errors import BadInput
-from webapp import storage
+from webapp.core import storage
+from webapp.core.storage import copies
 from webapp.datasets.option_labels import label_option
 from webapp.jobs.models import PREVIEWS, Job
-from webapp.stores import copies
 from workers import lifecycle
 from workers.mirror import sync_folder
 from workers.outages import retry_database

@@ -34,8 +34,8 @@ def main(job_id: str, number: str) -> int:
     """Run attempt `number` of a job, and return the exit status."""
     processes.on_parent_exit(lambda: processes.kill_group(os.getpid()))
     django.setup()
+    from webapp.core.logs import Private, cause
     from webapp.jobs.models import Job
-    from webapp.logs import Private, cause
     from workers import attempt, crashes, lifecycle
     from workers.outages import OUTAGE_ERRORS, retry_database
 

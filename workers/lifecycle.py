@@ -64,7 +64,7 @@ def publish(job: Job, outputs: list[str], result: Callable[[], dict[str, Any] | 
             cursor.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{PUBLISH_TIMEOUT}'")
     if set_state(current_attempt(job).filter(cancel_requested=False), State.SUCCEEDED, progress=1, outputs=outputs):
         Job.objects.filter(pk=job.pk).update(result=result())
-        job.note("Succeeded.", job.worker)
+        job.add_log_line("Succeeded.", job.worker)
 
 
 def fail(job: Job, message: str) -> None:
@@ -100,4 +100,4 @@ def delete_finished_assistants() -> None:
 def add_log_line(job: Job, text: str) -> None:
     """Add a line to the job's log, unless the job was deleted or the database is down."""
     with suppress(db.Error):
-        job.note(text, job.worker)
+        job.add_log_line(text, job.worker)

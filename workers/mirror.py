@@ -16,7 +16,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from webapp import storage
+from webapp.core import storage
 
 MANIFESTS = ".manifests"
 SYNC_INTERVAL_S = 2

@@ -19,9 +19,9 @@ from django import db
 from kombu import Message, Queue
 from kombu.serialization import dumps
 
-from webapp.care.releases import refuse_newer
 from webapp.celery import LocalScheduler, app
 from webapp.jobs.models import QUEUES, Job, State
+from webapp.ops.releases import refuse_newer
 from workers import lifecycle, presence
 from workers.outages import retry_database
 

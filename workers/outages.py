@@ -8,8 +8,8 @@ from typing import TypeVar
 from django import db
 from django.conf import settings
 
-from webapp import storage
-from webapp.stores import Unreachable
+from webapp.core import storage
+from webapp.core.storage import Unreachable
 
 Result = TypeVar("Result")
 DATABASE_ERRORS = (db.OperationalError, db.InterfaceError)

@@ -12,7 +12,7 @@ from django.db.models.functions import Now
 from webapp.jobs.models import Worker
 
 
-def show(name: str, queues: Sequence[str]) -> None:
+def mark_alive(name: str, queues: Sequence[str]) -> None:
     """Create the worker's row, or update the time when it was last seen."""
     if not Worker.objects.filter(name=name).update(last_seen=Now()):
         fields = {"queues": list(queues), "device": _device_name(), "version": version("trocar")}

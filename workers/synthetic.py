@@ -19,7 +19,7 @@ from ml.errors import BadInput
 from ml.files import staged
 from ml.progress import Progress
 from ml.redaction.edits import split_by_part
-from ml.sim2real.folder import Note
+from ml.sim2real.folder import SyntheticMetadata
 from ml.sim2real.gan.bundle import GeneratorBundle
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.render.own import read_instrument
@@ -27,10 +27,10 @@ from ml.sim2real.render_set import render_set
 from ml.sim2real.settings import RenderSettings
 from ml.sim2real.sources import Sources
 from ml.video.recording import read_recording
-from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
 from webapp.cases.services import videos_of
+from webapp.core import storage
 from webapp.datasets.lineage import CASE_DELETED, cases_used, made_from
 from webapp.datasets.services import create_dataset
 from webapp.jobs.models import Job
@@ -80,7 +80,7 @@ def render(job: Job, sources: Sources, name: str, progress: Progress) -> Publish
     note = render_set(
         RenderSettings(**job.params["settings"]), sources, job.work_folder / RENDERS, instruments, progress
     )
-    return partial(_add_dataset, job, _zipped(job, RENDERS), name, note)
+    return partial(_add_dataset, job, _zip_folder(job, RENDERS), name, note)
 
 
 def train_cyclegan(
@@ -99,10 +99,10 @@ def translate(job: Job, bundle: GeneratorBundle, renders: Sequence[Sample], name
     from ml.sim2real.gan.translate import translate_set
 
     note = translate_set(bundle, renders, job.work_folder / TRANSLATED, progress)
-    return partial(_add_dataset, job, _zipped(job, TRANSLATED), name, note)
+    return partial(_add_dataset, job, _zip_folder(job, TRANSLATED), name, note)
 
 
-def _zipped(job: Job, name: str) -> Path:
+def _zip_folder(job: Job, name: str) -> Path:
     """Zip a subfolder of the job's work folder, and return the archive's path."""
     folder, file_name = job.work_folder / name, f"{name}-{job.attempt}.zip"
     with staged(job.work_folder) as scratch, zipfile.ZipFile(scratch / file_name, "w") as archive:
@@ -111,7 +111,7 @@ def _zipped(job: Job, name: str) -> Path:
     return job.work_folder / file_name
 
 
-def _add_dataset(job: Job, archive: Path, name: str, note: Note) -> dict[str, Any]:
+def _add_dataset(job: Job, archive: Path, name: str, note: SyntheticMetadata) -> dict[str, Any]:
     team = User.objects.filter(team=job.team_id)  # the job's creator may have left the team
     owner = team.filter(pk=job.created_by_id or 0).first() or team.earliest("pk")
     lineage: dict[str, Any] = {"cases": cases_used(job, note.background_cases), "made_from": made_from(job)}

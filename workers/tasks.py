@@ -12,7 +12,7 @@ from django.conf import settings
 
 from webapp.celery import RUN_JOB, app, periodic_task
 from webapp.jobs.models import Job
-from workers import crashes, leftovers, lifecycle, node, presence, processes
+from workers import cleanup, crashes, lifecycle, node, presence, processes
 from workers.outages import is_storage_reachable, retry_database
 
 HEARTBEAT_INTERVAL_S = 1
@@ -49,7 +49,7 @@ def sweep() -> None:
     """Record that this worker is alive, requeue the jobs of dead workers, and start jobs whose message was lost."""
     if node.stopping.is_set():
         return
-    presence.show(node.worker.hostname, node.job_queues())
+    presence.mark_alive(node.worker.hostname, node.job_queues())
     if _can_trust_heartbeats():
         for job in set(lifecycle.expired_jobs()) - _running:
             lifecycle.release(job, "Its worker stopped responding.", crashed=True)
@@ -68,8 +68,8 @@ def _start_next_job(queue: str) -> None:
 def _supervise(job: Job) -> None:
     """Run one attempt in a child process, sending heartbeats until it ends, is cancelled, or the worker stops."""
     log.info("Job %s (%s): attempt %d starts", job.pk, job.kind, job.attempt)
-    leftovers.prepare_attempt(job)
-    environment = os.environ | {"TMPDIR": str(leftovers.temp_folder(job))}
+    cleanup.prepare_attempt(job)
+    environment = os.environ | {"TMPDIR": str(cleanup.temp_folder(job))}
     child = processes.start("workers.child", str(job.pk), str(job.attempt), environment=environment)
     try:
         while child.poll() is None and not node.stopping.is_set() and _send_heartbeat(job):
@@ -82,7 +82,7 @@ def _supervise(job: Job) -> None:
     reason = f"Its process ended with status {status}." if crashed else "Its worker was stopped."
     error = crashes.error_message(job.kind, status)
     retry_database(partial(lifecycle.release, job, reason, crashed=crashed, error=error))
-    retry_database(partial(leftovers.tidy, job))
+    retry_database(partial(cleanup.clean_up_attempt, job))
     state = Job.objects.filter(pk=job.pk).values_list("state", flat=True).first() or "deleted"
     log.info("Job %s (%s): %s%s", job.pk, job.kind, state, f", after exit status {status}" if status else "")
 

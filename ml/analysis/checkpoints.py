@@ -15,7 +15,7 @@ from ml.analysis.options import Options
 from ml.analysis.own_masks import list_masks
 from ml.analysis.plan import STRETCH_S, Plan, make_plan
 from ml.files import flush
-from ml.segment.choice import share_classes
+from ml.segment.selection import assign_classes
 from ml.video.source import Part
 
 PLAN = "plan.npz"
@@ -73,5 +73,5 @@ def _fingerprint(parts: Sequence[Part], options: Options) -> str:
             stat = (options.masks / mask).stat()
             digest.update(repr((mask, stat.st_size, stat.st_mtime_ns)).encode())
     else:
-        digest.update("".join(bundle.sha256 for bundle, _ in share_classes(options.models)).encode())
+        digest.update("".join(bundle.sha256 for bundle, _ in assign_classes(options.models)).encode())
     return digest.hexdigest()[:20]

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from ml.analysis.report.curves import Curves
-from ml.analysis.report.log import CaseLog
+from ml.analysis.report.log import FrameLog
 from ml.analysis.report.pdf.document import write_pdf
 from ml.analysis.report.types import Box, Episode, FrameRow, Point, Report, Settings, Sighting, Span, Summary
 from ml.analysis.report.write import write_results
@@ -18,16 +18,15 @@ from ml.analysis.review import covered_s
 from ml.analysis.store import ABOUT, FOLDER, Store
 from ml.bleeding.detector import EpisodeDetector
 from ml.bleeding.events import Detection
-from ml.bleeding.grid import COARSE, Grid, move
+from ml.bleeding.grid import COARSE, Grid, warp_points
 from ml.bleeding.observation import Observation
-from ml.bleeding.own_blood import Extent, own_blood
-from ml.bleeding.sightings import SightingFinder
-from ml.bleeding.tally import Tally
+from ml.bleeding.own_blood import Extent, separate_episode_blood
+from ml.bleeding.stats import BloodStats, SightingFinder
 from ml.bleeding.thresholds import DEFAULTS, Thresholds
-from ml.errors import BadInput, explain
+from ml.errors import BadInput, to_bad_input
 from ml.instruments.tracker import Tracker
-from ml.progress import Progress, no_progress, portion
-from ml.video.limits import MOST_SECONDS
+from ml.progress import Progress, no_progress, sub_progress
+from ml.video.limits import MAX_SECONDS
 
 PROGRESS_EVERY = 250  # frames
 FIRST_READ = 0.7  # of the time
@@ -52,11 +51,11 @@ def describe(
     store = Store(results)
     report = _blank_report(store)
     chosen = [_measure_range(store, *stretch) for stretch in stretches]
-    tracker, whole = Tracker(store.geometry), Tally()
+    tracker, whole = Tracker(store.geometry), BloodStats()
     detector, finder = EpisodeDetector(store.geometry, thresholds), SightingFinder(thresholds)
     events, lacks_confidence = [], False
-    with CaseLog(out, store.geometry) as log:
-        for seen in _logged(store, log, tracker, portion(progress, 0, FIRST_READ)):
+    with FrameLog(out, store.geometry) as log:
+        for seen in _logged(store, log, tracker, sub_progress(progress, 0, FIRST_READ)):
             whole.add(seen)
             finder.add(seen)
             events += [event for event in detector.update(seen) if event.type == "episode.ended"]
@@ -64,7 +63,7 @@ def describe(
     detections = sorted((event.episode for event in events + detector.finish()), key=lambda one: one.start_s)
 
     extents = [Extent(one.start_s, one.end_s, one.source) for one in detections]
-    measured = _measure_episodes(store, extents, portion(progress, FIRST_READ, 0.9))
+    measured = _measure_episodes(store, extents, sub_progress(progress, FIRST_READ, 0.9))
     episodes = [one.episode(tracker, detection) for one, detection in zip(measured, detections, strict=True)]
     sightings = [
         Sighting(start_s=tally.start_s, end_s=tally.end_s, **_of_all_blood(tally, episodes))
@@ -87,7 +86,7 @@ def describe(
             "episodes": episodes,
             "sightings": sightings,
             "stretches": [stretch.episode(tracker) for stretch in chosen],
-            "instruments": tracker.figures(),
+            "instruments": tracker.finish(),
             "notices": [*([NO_CONFIDENCE] if lacks_confidence else []), *report.notices],
         }
     )
@@ -106,7 +105,7 @@ def describe_range(store: Store, start_s: float, end_s: float) -> Episode:
 def redraw_pdf(results: Path, out: Path, report: Report) -> None:
     """Write out/report.pdf for a stored report, with the key frames that the mask store holds now."""
     store = Store(results)
-    with TemporaryDirectory(dir=out) as scratch, CaseLog(Path(scratch), store.geometry) as log:
+    with TemporaryDirectory(dir=out) as scratch, FrameLog(Path(scratch), store.geometry) as log:
         for _ in _logged(store, log, Tracker(store.geometry)):
             pass
     extents = [Extent(*_unrounded(one), one.source and (one.source.x, one.source.y)) for one in report.episodes]
@@ -125,7 +124,9 @@ def stored_thresholds(results: Path) -> Thresholds:
     try:
         return Thresholds.model_validate(_StoredReport.model_validate_json(path.read_bytes()).settings.thresholds)
     except ValidationError as error:
-        raise BadInput(f"{explain(path.name, error)}. Remove that file to start from the default thresholds") from None
+        raise BadInput(
+            f"{to_bad_input(path.name, error)}. Remove that file to start from the default thresholds"
+        ) from None
 
 
 @dataclass
@@ -135,14 +136,14 @@ class _Measured:
     grid: Grid
     source: Point | None = None
     roi: Box | None = None  # at its peak
-    tally: Tally = field(default_factory=Tally)
+    tally: BloodStats = field(default_factory=BloodStats)
     curves: Curves = field(default_factory=Curves)
 
     def add(self, seen: Observation) -> None:
         self.tally.add(seen)
         self.curves.add(_row(seen))
         if seen.blood is not None and seen.figures.blood_px and seen.time_s == self.tally.peak_s:
-            left, top, width, height = self.grid.roi(self.grid.share(seen.blood) > 0)
+            left, top, width, height = self.grid.roi(self.grid.coverage(seen.blood) > 0)
             self.roi = Box(left=left, top=top, width=width, height=height)
 
     def episode(self, tracker: Tracker, detection: Detection | None = None) -> Episode:
@@ -168,15 +169,15 @@ def _blank_report(store: Store) -> Report:
     try:
         report = Report.model_validate({**store.about, "coverage": nothing})
     except ValidationError as error:
-        raise explain(f"{FOLDER}/{ABOUT}", error) from None
+        raise to_bad_input(f"{FOLDER}/{ABOUT}", error) from None
     video, geometry = report.video, store.geometry
     fits = (video.width, video.height, video.field_px) == (*geometry.display_size, geometry.field_px)
-    if not (fits and store.end_s < video.duration_s <= MOST_SECONDS):
+    if not (fits and store.end_s < video.duration_s <= MAX_SECONDS):
         raise BadInput(f"{FOLDER}/{ABOUT}: it belongs to another analysis than the masks beside it")
     return report
 
 
-def _logged(store: Store, log: CaseLog, tracker: Tracker, progress: Progress = no_progress) -> Iterator[Observation]:
+def _logged(store: Store, log: FrameLog, tracker: Tracker, progress: Progress = no_progress) -> Iterator[Observation]:
     """Yield every stored observation, after passing it to the instrument tracker and the log."""
     for done, seen in enumerate(store.read()):
         log.add(_row(seen, tracker.update(seen.time_s, seen.instrument, seen.camera)), seen.blood)
@@ -197,7 +198,7 @@ def _unrounded(span: Span) -> tuple[float, float]:
 def _measure_episodes(store: Store, extents: Sequence[Extent], progress: Progress = no_progress) -> list[_Measured]:
     grid = Grid(store.geometry, COARSE)
     measured = [_Measured(grid, source and Point(x=source[0], y=source[1])) for *_, source in extents]
-    for done, (index, seen) in enumerate(own_blood(extents, store.read, store.geometry)):
+    for done, (index, seen) in enumerate(separate_episode_blood(extents, store.read, store.geometry)):
         measured[index].add(seen)
         if done % PROGRESS_EVERY == 0:
             progress(seen.time_s / max(store.end_s, 1))
@@ -224,7 +225,7 @@ def _locate_source(measured: _Measured, store: Store, episodes: list[Episode], t
         measured.source = _fastest_source(store, tally)
 
 
-def _fastest_source(store: Store, tally: Tally) -> Point | None:
+def _fastest_source(store: Store, tally: BloodStats) -> Point | None:
     """The source of the frame in which a stretch's blood grew fastest, in the stretch's first frame."""
     sources = (
         (figures.blood_rate_px_s or 0, seen.time_s, figures.source_x, figures.source_y)
@@ -237,13 +238,13 @@ def _fastest_source(store: Store, tally: Tally) -> Point | None:
     return _carry(Point(x=x, y=y), time_s, tally.start_s, store)
 
 
-def _main_episode(episodes: list[Episode], tally: Tally) -> Episode | None:
+def _main_episode(episodes: list[Episode], tally: BloodStats) -> Episode | None:
     """The largest of those that overlap a stretch."""
     during = [episode for episode in episodes if episode.start_s <= tally.end_s and tally.start_s <= episode.end_s]
     return max(during, key=lambda episode: episode.max_area_px or 0, default=None)
 
 
-def _of_all_blood(tally: Tally, episodes: list[Episode]) -> dict[str, Any]:
+def _of_all_blood(tally: BloodStats, episodes: list[Episode]) -> dict[str, Any]:
     """Figures of all blood in the field. An episode that made most of that blood lends it its pattern."""
     main = _main_episode(episodes, tally)
     descriptors = tally.descriptors(spreads=main is not None)
@@ -259,5 +260,5 @@ def _carry(point: Point, from_s: float, to_s: float, store: Store) -> Point:
         if seen.camera is not None and seen.time_s > min(from_s, to_s):
             motion = np.vstack([seen.camera, (0, 0, 1)]) @ motion
     working = (np.subtract((point.x, point.y), store.geometry.box[:2]) + 0.5) / store.geometry.scale - 0.5
-    x, y = store.geometry.to_display(*move(working, motion if to_s > from_s else np.linalg.inv(motion)))
+    x, y = store.geometry.to_display(*warp_points(working, motion if to_s > from_s else np.linalg.inv(motion)))
     return Point(x=x, y=y)

@@ -7,12 +7,12 @@ from typing import Protocol
 import numpy as np
 
 from ml.classes import ClassName
-from ml.video.pictures import Picture
+from ml.video.scaling import ScaledFrame
 
 
 @dataclass(frozen=True)
 class Labelled:
-    picture: Picture
+    picture: ScaledFrame
     time_s: float
     masks: dict[ClassName, np.ndarray] | None  # bool, at the working size; None where there is no picture
     inside: float | None = None  # the probability that the scope is in a body, where it was judged
@@ -20,5 +20,5 @@ class Labelled:
 
 
 class MaskSource(Protocol):
-    def label(self, pictures: Iterator[Picture]) -> Iterator[Labelled]:
+    def label(self, pictures: Iterator[ScaledFrame]) -> Iterator[Labelled]:
         """Takes one stretch's pictures in order. Several stretches may call it at once."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 from av.codec.hwaccel import HWAccel
 
-from ml.segment.choice import find_gpu
+from ml.segment.selection import find_gpu
 from ml.video.encode import SOFTWARE
 from ml.video.hardware import find_decoder, find_encoder
 from ml.view import Size

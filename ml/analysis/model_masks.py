@@ -12,17 +12,17 @@ from ml.analysis.machine import Machine
 from ml.analysis.plan import Plan
 from ml.analysis.threads import mapped
 from ml.classes import ClassName
-from ml.segment.choice import models_to_run, open_engine
 from ml.segment.engine import Engine
+from ml.segment.selection import models_to_run, open_engine
 from ml.video.blank import has_picture
-from ml.video.pictures import Picture
+from ml.video.scaling import ScaledFrame
 
 WATCH_EVERY_S = 0.2
 
 
 @dataclass
 class _Frame:
-    picture: Picture
+    picture: ScaledFrame
     time_s: float
     blank: bool
     previous: np.ndarray
@@ -43,7 +43,7 @@ class ModelMasks:
         self._threads = machine.threads if is_light and not machine.device else 1
         self._engines = [(open_engine(bundle, machine.device, int(is_light)), classes) for bundle, classes in shares]
 
-    def label(self, pictures: Iterator[Picture]) -> Iterator[Labelled]:
+    def label(self, pictures: Iterator[ScaledFrame]) -> Iterator[Labelled]:
         frames, steady, within = self._frames(pictures), Steadier(), self._plan.geometry.field
         batches = iter(lambda: list(islice(frames, self._batch)), [])
         for frame in chain.from_iterable(mapped(self._segment, batches, self._threads)):
@@ -53,7 +53,7 @@ class ModelMasks:
                 masks = {name: (probability > 0.5) & within for name, probability in maps.items()}
             yield Labelled(frame.picture, frame.time_s, masks, frame.inside, maps.get("blood"))
 
-    def _frames(self, pictures: Iterator[Picture]) -> Iterator[_Frame]:
+    def _frames(self, pictures: Iterator[ScaledFrame]) -> Iterator[_Frame]:
         last = None
         for picture in pictures:
             time_s = float(self._plan.recording.times[picture.number])

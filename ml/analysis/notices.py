@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import numpy as np
 
 from ml.analysis.plan import Plan
-from ml.analysis.report.style import clock
+from ml.analysis.report.style import format_time
 from ml.classes import CLASSES, ClassName
 
 MOST_PLACES = 5
@@ -21,7 +21,7 @@ def recording_notices(plan: Plan, damaged: np.ndarray) -> Iterator[str]:
         if index.lost_start_s:
             yield f"{name} starts before a key frame, so its first {index.lost_start_s:.1f} s could not be read."
         if index.lost_end_s:
-            end = clock(start_s + index.duration_s)
+            end = format_time(start_s + index.duration_s)
             yield f"{name} is cut short at {end}: its last {index.lost_end_s:.1f} s are missing."
         if len(jumps := index.jumps + start_s):
             yield f"{name} has a leap in its clock {_places(jumps, jumps)}. Times go on as if nothing were missing."
@@ -61,7 +61,7 @@ def mask_notices(plan: Plan, masks: Mapping[ClassName, Collection[int]]) -> Iter
 
 def _places(starts: np.ndarray, ends: np.ndarray) -> str:
     firsts = np.flatnonzero(np.append(True, starts[1:] - ends[:-1] > NEAR_S))
-    spans = zip(map(clock, starts[firsts]), map(clock, ends[np.append(firsts[1:], 0) - 1]), strict=True)
+    spans = zip(map(format_time, starts[firsts]), map(format_time, ends[np.append(firsts[1:], 0) - 1]), strict=True)
     places = [f"at {start}" if start == end else f"from {start} to {end}" for start, end in spans]
     more = f", and in {len(places) - MOST_PLACES} more places" if len(places) > MOST_PLACES else ""
     return ", ".join(places[:MOST_PLACES]) + more

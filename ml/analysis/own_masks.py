@@ -15,8 +15,8 @@ from ml.datasets.images import apply_orientation, size_and_orientation
 from ml.datasets.masks import read_mask
 from ml.datasets.tree import File
 from ml.errors import BadInput
-from ml.video.filters import MOST_STRETCH
-from ml.video.pictures import Picture
+from ml.video.filters import MAX_ASPECT_ERROR
+from ml.video.scaling import ScaledFrame
 
 
 def list_masks(folder: Path) -> dict[ClassName, dict[int, str]]:
@@ -51,7 +51,7 @@ class OwnMasks:
                     "so the masks are numbered from 1 or belong to another recording"
                 )
 
-    def label(self, pictures: Iterator[Picture]) -> Iterator[Labelled]:
+    def label(self, pictures: Iterator[ScaledFrame]) -> Iterator[Labelled]:
         for frame in self._judge.label(pictures):
             if frame.masks is not None:
                 number = frame.picture.number
@@ -71,7 +71,7 @@ class OwnMasks:
             image = np.take(layer.colours.any(axis=1), layer.index).view(np.uint8)
         geometry, (height, width) = self._plan.geometry, image.shape[:2]
         across, down = width / geometry.display_size[0], height / geometry.display_size[1]
-        if abs(across / down - 1) > MOST_STRETCH:
+        if abs(across / down - 1) > MAX_ASPECT_ERROR:
             shown = "{}×{}".format(*geometry.display_size)
             raise BadInput(f"{path}: the mask is {width}×{height}, but the recording is displayed at {shown}")
         left, top, box_width, box_height = geometry.box

@@ -17,7 +17,7 @@ from ml.analysis.own_masks import OwnMasks, list_masks
 from ml.analysis.results import check_target, join_stretches
 from ml.analysis.stretch import run_stretch
 from ml.files import resumable
-from ml.progress import Progress, no_progress, portion
+from ml.progress import Progress, no_progress, sub_progress
 from ml.redaction.edits import check_redaction
 from ml.video.recording import check_parts
 from ml.video.source import Part
@@ -45,8 +45,8 @@ def analyze(
         checkpoints = Checkpoints(folder, parts, options)
         for redaction in (*options.redactions, *options.restored):
             check_redaction(redaction, checkpoints.plan.layout.display_size, checkpoints.plan.recording.duration_s)
-        _run(checkpoints, range(len(checkpoints.plan.stretches)), portion(progress, 0, FIRST_PASS))
-        join_stretches(checkpoints, out, portion(progress, FIRST_PASS, 1))
+        _run(checkpoints, range(len(checkpoints.plan.stretches)), sub_progress(progress, 0, FIRST_PASS))
+        join_stretches(checkpoints, out, sub_progress(progress, FIRST_PASS, 1))
 
 
 def count_stretches(parts: Sequence[Part], options: Options, work: Path) -> int:

@@ -15,11 +15,11 @@ from ml.analysis.screening import Screening, read_chunk
 from ml.analysis.threads import ahead
 from ml.errors import BadInput
 from ml.files import flush, staged
-from ml.progress import Progress, no_progress, portion
+from ml.progress import Progress, no_progress, sub_progress
 from ml.redaction.edits import Timeline, apply_edits
 from ml.redaction.insets import HOLD_S
 from ml.video.encode import join, write_piece
-from ml.video.pictures import Picture, planes_of
+from ml.video.scaling import ScaledFrame, writable_planes
 
 LEAD_IN_S = HOLD_S + 1
 
@@ -47,7 +47,7 @@ class PlainVideo:
         for index, (own, piece) in enumerate(zip(stretches, pieces, strict=True)):
             if not piece.exists():
                 with staged(work) as scratch:
-                    share = portion(progress, index / len(pieces), (index + 1) / len(pieces))
+                    share = sub_progress(progress, index / len(pieces), (index + 1) / len(pieces))
                     self._write_piece(scratch / piece.name, own, 0, share)
                     flush(scratch)
         join([piece for piece in pieces if piece.exists()], target, self._plan.recording.duration_s)
@@ -73,16 +73,16 @@ class PlainVideo:
                 encode(picture.canvas, plan.recording.times[picture.number] - zero_s)
                 progress(int(np.searchsorted(numbers, picture.number, side="right")) / len(numbers))
 
-    def _pictures(self, own: range) -> Iterator[Picture]:
+    def _pictures(self, own: range) -> Iterator[ScaledFrame]:
         """Yield the chunk's frames, redacted."""
         plan = self._plan
         for picture, found in self._screened(own):
             if plan.analysed[own[0]] <= picture.number <= plan.analysed[own[-1]]:
                 listed = self._redactions.during(*plan.shown(picture.number))
-                plan.redactor.redact(planes_of(picture.canvas), [*listed, *found])
+                plan.redactor.redact(writable_planes(picture.canvas), [*listed, *found])
                 yield picture
 
-    def _screened(self, own: range) -> Iterator[tuple[Picture, list[Redaction]]]:
+    def _screened(self, own: range) -> Iterator[tuple[ScaledFrame, list[Redaction]]]:
         if self._source is None:
             return ((picture, []) for picture in read_chunk(self._plan, own, self._machine))
         frames = Screening(self._plan, own).frames(self._source, self._machine, LEAD_IN_S)

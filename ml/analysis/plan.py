@@ -14,11 +14,11 @@ from ml.analysis.machine import threads_of_a_lane
 from ml.analysis.options import Options
 from ml.redaction.hide import FrameRedactor
 from ml.segment.card import InputSpec
-from ml.segment.choice import share_classes
+from ml.segment.selection import assign_classes
 from ml.video.filters import Layout
 from ml.video.index import Index
-from ml.video.pictures import Framing
 from ml.video.recording import Recording, read_recording
+from ml.video.scaling import Framing
 from ml.video.source import Part
 from ml.video.survey import survey
 from ml.view import Geometry, Size
@@ -122,7 +122,7 @@ def choose_frames(times: np.ndarray, quick: bool) -> np.ndarray:
 
 def _working_size(crop: Size, options: Options) -> Size:
     """The field's shape, with as much detail as any model wants, and never too little to follow the camera."""
-    inputs = [] if options.masks else [bundle.card.input for bundle, _ in share_classes(options.models)]
+    inputs = [] if options.masks else [bundle.card.input for bundle, _ in assign_classes(options.models)]
     sizes = [spec.size_for(*crop) for spec in inputs if spec.keep_shape]
     for spec in inputs:
         if not spec.keep_shape:

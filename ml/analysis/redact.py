@@ -23,9 +23,9 @@ from ml.analysis.store import Store
 from ml.bleeding.marks import Marker
 from ml.bleeding.observer import WARM_UP_S
 from ml.files import resumable, staged
-from ml.progress import Progress, no_progress, portion
+from ml.progress import Progress, no_progress, sub_progress
 from ml.redaction.edits import REDACTIONS, Timeline, merge
-from ml.video.pictures import Framing, Picture, planes_of, to_pictures
+from ml.video.scaling import Framing, ScaledFrame, scale_frames, writable_planes
 from ml.view import Geometry, View
 
 
@@ -58,12 +58,12 @@ def apply_redactions(
     report = earlier.model_copy(update={"redactions": list(redactions)})
     key_frames_end = 0.2 if plan.options.draws_overlay else 0.9
     with resumable(out, work) as checkpoints, staged(out) as scratch:
-        _copy_store(plan, results, scratch, earlier.redactions, redactions, portion(progress, 0, key_frames_end))
+        _copy_store(plan, results, scratch, earlier.redactions, redactions, sub_progress(progress, 0, key_frames_end))
         store.write_about(scratch, masks.about | {"redactions": json.loads(REDACTIONS.dump_json(list(redactions)))})
         if plan.options.draws_overlay:
             pieces = checkpoints / hashlib.sha256(REDACTIONS.dump_json(list(redactions))).hexdigest()[:20]
             overlay = _Overlay(plan, report, Store(scratch))
-            overlay.write_all(scratch / OVERLAY_FILE, pieces, portion(progress, key_frames_end, 0.9))
+            overlay.write_all(scratch / OVERLAY_FILE, pieces, sub_progress(progress, key_frames_end, 0.9))
         write_report(scratch / "report.json", report)
         redraw_pdf(scratch, scratch, report)
     progress(1)
@@ -91,7 +91,7 @@ def _copy_store(
         places = {number: place for place, number in enumerate(numbers)}
         changed = [n for n in places if before is None or old.during(*plan.shown(n)) != new.during(*plan.shown(n))]
         pending = set(changed)
-        for picture in to_pictures(plan.recording.frames(np.array(changed, int), threads_of_a_lane()), framing):
+        for picture in scale_frames(plan.recording.frames(np.array(changed, int), threads_of_a_lane()), framing):
             pending.discard(picture.number)
             yield places[picture.number], picture.rgb, new.during(*plan.shown(picture.number))
         for number in pending:  # it no longer decodes, and its earlier picture must not stay
@@ -117,7 +117,7 @@ class _Overlay(PlainVideo):
         super().__init__(plan, report)
         self._masks = masks
 
-    def _pictures(self, own: range) -> Iterator[Picture]:
+    def _pictures(self, own: range) -> Iterator[ScaledFrame]:
         geometry, times = self._masks.geometry, self._plan.times
         painter, marker = Painter(geometry, self._plan.framing.canvas_size), Marker(geometry)
         observations = self._masks.read(times[own[0]] - WARM_UP_S, times[own[-1]])
@@ -129,8 +129,8 @@ class _Overlay(PlainVideo):
                 )
                 marks = marker.marks(seen) if seen.status == "ok" else ()
                 if seen.frame == picture.number:
-                    painter.paint(planes_of(picture.canvas), view, marks)
+                    painter.paint(writable_planes(picture.canvas), view, marks)
                 else:
-                    painter.note(view)
+                    painter.warm_up(view)
                 seen = next(observations, None)
             yield picture

@@ -19,7 +19,7 @@ from ml.files import staged
 from ml.progress import Progress
 from ml.redaction.edits import REDACTIONS, apply_edits, merge
 from ml.segment.bundle import Bundle
-from ml.segment.choice import share_classes
+from ml.segment.selection import assign_classes
 from ml.video.encode import join
 from ml.video.source import Part
 
@@ -67,7 +67,7 @@ def about(plan: Plan, damaged: np.ndarray, found: Sequence[Redaction] = ()) -> d
         model = Model(name="own masks")
         notices += [*method_notices(plan, list(masks)), *mask_notices(plan, masks)]
     else:
-        shares = share_classes(options.models)
+        shares = assign_classes(options.models)
         model = _model([bundle for bundle, _ in shares])
         notices += method_notices(plan, [name for _, classes in shares for name in classes])
     width, height = plan.layout.display_size

@@ -14,7 +14,7 @@ from uuid import UUID
 from pydantic import Field
 
 from ml.analysis.report.types import Descriptors, Episode, Point, Span
-from ml.analysis.report.wording import explain
+from ml.analysis.report.wording import explain_episode
 from ml.result import Result
 
 Verdict = Literal["unreviewed", "confirmed", "rejected"]
@@ -123,7 +123,7 @@ def lay_over(
             verdict=verdict,
             counts=verdict == "confirmed" or (verdict == "unreviewed" and model is not None and model.likely),
             likely=model.likely if model else None,
-            reason=explain(model) if model else None,
+            reason=explain_episode(model) if model else None,
             start_s=span.start_s,
             end_s=span.end_s,
             carried_over=review is not None and _made_on(review) not in analyses,

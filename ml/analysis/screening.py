@@ -14,7 +14,7 @@ from ml.analysis.threads import ahead
 from ml.classes import ClassName
 from ml.redaction.edits import Timeline, apply_edits, merge
 from ml.redaction.search import MAX_LAG_S, Finding, to_redactions, with_findings
-from ml.video.pictures import Picture, to_pictures
+from ml.video.scaling import ScaledFrame, scale_frames
 from ml.view import Status
 
 SPARE_FRAMES = 2  # deinterlacing and a second input look at a neighbour, however far away it is
@@ -23,7 +23,7 @@ WHOLE_FRAME = Finding("outside", None)
 
 @dataclass(frozen=True)
 class Screened:
-    picture: Picture
+    picture: ScaledFrame
     time_s: float
     status: Status
     masks: dict[ClassName, np.ndarray]  # empty unless the status is `ok`
@@ -83,9 +83,9 @@ class Screening:
 
 def read_chunk(
     plan: Plan, chunk: range, machine: Machine, before_s: float = 0, after_s: float = 0
-) -> Iterator[Picture]:
+) -> Iterator[ScaledFrame]:
     """Yield the analysed frames of a chunk, and those of a margin on either side."""
     start = np.searchsorted(plan.times, plan.times[chunk[0]] - before_s) - SPARE_FRAMES
     stop = np.searchsorted(plan.times, plan.times[chunk[-1]] + after_s, side="right") + SPARE_FRAMES
     decoded = plan.recording.frames(plan.analysed[max(0, int(start)) : stop], machine.threads, machine.decoder)
-    return to_pictures(decoded, plan.framing)
+    return scale_frames(decoded, plan.framing)

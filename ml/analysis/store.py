@@ -19,7 +19,7 @@ import numpy as np
 from ml.analysis.report.types import Redaction
 from ml.analysis.stretch_file import ARRAYS, BITMAPS, HEADER, MASKS, ROW, Chunk, Header, LaterFormat, StretchReader
 from ml.bleeding.observation import FrameFigures, Observation
-from ml.datasets.images import opened, to_jpeg, to_rgb
+from ml.datasets.images import open_image, to_jpeg, to_rgb
 from ml.errors import BadInput
 from ml.files import staged
 from ml.redaction.edits import Timeline
@@ -228,7 +228,7 @@ class Store:
         _, at, path, number = min(kept, key=lambda one: one[:2])
         with _open(path) as file:
             jpeg = io.BytesIO(file.member(f"pictures/{number}.jpg"))
-            with opened(jpeg, f"{FOLDER}/{path.name}") as picture:
+            with open_image(jpeg, f"{FOLDER}/{path.name}") as picture:
                 seen, rgb = next(self.read(at, at), None), to_rgb(picture)
             if seen is None or rgb.shape[:2] != self.geometry.field.shape:
                 raise ValueError

@@ -24,14 +24,14 @@ from ml.redaction.edits import REDACTIONS
 from ml.redaction.hide import box_mask, redact_rgb
 from ml.video.encode import write_piece
 from ml.video.field import FieldTracker
-from ml.video.pictures import Picture, planes_of
+from ml.video.scaling import ScaledFrame, writable_planes
 from ml.view import Geometry, View
 
 LEAD_IN_S = WARM_UP_S + max(flicker.SETTLES_S, status.REACH_S)
 
 
 class _Step(NamedTuple):
-    picture: Picture
+    picture: ScaledFrame
     view: View
     seen: Observation
     redactions: list[Redaction]
@@ -81,9 +81,9 @@ def _drawn(
         for step in steps:
             picture, view, seen, redactions = step
             if view.frame < first:
-                painter.note(view)
+                painter.warm_up(view)
             else:
-                planes = planes_of(picture.canvas)
+                planes = writable_planes(picture.canvas)
                 plan.redactor.redact(planes, redactions)
                 painter.paint(planes, view, seen.marks)
                 encode(picture.canvas, view.time_s)

@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field
 from ml.analysis.report.types import Redaction
 from ml.bleeding.grid import CELLS, PATCHES, Grid
 from ml.bleeding.observation import FrameFigures
-from ml.video.limits import MOST_SECONDS, MOST_WIDTH
+from ml.video.limits import MAX_SECONDS, MAX_WIDTH
 from ml.view import Geometry, Status
 
 FORMAT = 2
@@ -36,8 +36,8 @@ MOST_MEMBER_BYTES = 2**27
 LEAST_WORKING_SIDE = 4
 MOST_FIGURE = 1e15
 
-Seconds = Annotated[float, Field(ge=0, le=MOST_SECONDS)]
-Place = Annotated[int, Field(ge=0, le=4 * MOST_WIDTH)]  # a pixel may be displayed four times as wide as it is stored
+Seconds = Annotated[float, Field(ge=0, le=MAX_SECONDS)]
+Place = Annotated[int, Field(ge=0, le=4 * MAX_WIDTH)]  # a pixel may be displayed four times as wide as it is stored
 Side = Annotated[Place, Field(ge=1)]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ml.bleeding.grid import Grid, move, points_of, widen
+from ml.bleeding.grid import Grid, dilate, mask_points, warp_points
 from ml.view import View
 
 WINDOW = 11  # pixels of the fine grid around a tracked point
@@ -29,12 +29,12 @@ class Scene:
 
     @classmethod
     def from_view(cls, view: View, grid: Grid) -> "Scene":
-        blood = np.zeros(grid.field.shape, np.float32) if view.blood is None else grid.share(view.blood)
+        blood = np.zeros(grid.field.shape, np.float32) if view.blood is None else grid.coverage(view.blood)
         in_sight = grid.in_sight(view.instrument, 1)
-        tissue = ~widen(~in_sight | (blood > 0), WINDOW // 2)
+        tissue = ~dilate(~in_sight | (blood > 0), WINDOW // 2)
         if np.count_nonzero(tissue) < MIN_TISSUE * grid.field_area:
-            tissue = ~widen(~in_sight, WINDOW // 2)
-        return cls(grid.shrink(cv2.cvtColor(view.rgb, cv2.COLOR_RGB2GRAY)), blood, in_sight, tissue)
+            tissue = ~dilate(~in_sight, WINDOW // 2)
+        return cls(grid.downscale(cv2.cvtColor(view.rgb, cv2.COLOR_RGB2GRAY)), blood, in_sight, tissue)
 
     def warp(self, matrix: np.ndarray) -> np.ndarray:
         """Return the grey image warped by a 2×3 matrix."""
@@ -79,7 +79,7 @@ def _fit_motion(before: Scene, after: Scene) -> Motion | None:
     if not shared.any() or not cv2.computeECC(after.grey, aligned, shared.view(np.uint8)) >= MIN_CORRELATION:
         return None
     # If a point jumped but matches better where the camera alone puts it, a nearby change misled the tracker.
-    expected = move(starts, matrix)
+    expected = warp_points(starts, matrix)
     staying = _sample_at(cv2.blur(cv2.absdiff(after.grey, aligned), (WINDOW, WINDOW)), expected) < errors
     residuals = ends - expected
     residuals[staying & (np.hypot(*residuals.T) > 1)] = 0
@@ -110,7 +110,7 @@ def _high_pass(scene: Scene) -> np.ndarray:
 def _track_points(before: Scene, after: Scene) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Track evenly spaced tissue points, and return their starts, ends and errors in grey levels."""
     step = max(2, round((np.count_nonzero(before.tissue) / MAX_POINTS) ** 0.5))
-    starts = (points_of(before.tissue[step // 2 :: step, step // 2 :: step]) * step + step // 2).astype(np.float32)
+    starts = (mask_points(before.tissue[step // 2 :: step, step // 2 :: step]) * step + step // 2).astype(np.float32)
     if not len(starts):
         return starts, starts, starts
     ends, found, errors = cv2.calcOpticalFlowPyrLK(

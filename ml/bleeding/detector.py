@@ -10,7 +10,7 @@ import numpy as np
 
 from ml.bleeding.events import Detection, Event, Evidence
 from ml.bleeding.fresh import FreshBloodMeter, Sample
-from ml.bleeding.grid import COARSE, Grid, distance_to, widen
+from ml.bleeding.grid import COARSE, Grid, dilate, distance_to
 from ml.bleeding.observation import Observation
 from ml.bleeding.spread import REACH, Spread, SpreadFinder
 from ml.bleeding.thresholds import DEFAULTS, Thresholds
@@ -155,7 +155,7 @@ class EpisodeDetector:
         near = [
             track
             for track in self._tracks
-            if track.place is not None and (widen(track.place, REACH) & spread.place).any()
+            if track.place is not None and (dilate(track.place, REACH) & spread.place).any()
             if spread.start_s <= track.episode.end_s + pause_s and track.episode.start_s <= spread.end_s + pause_s
         ]
         if len(near) > 1:
@@ -202,7 +202,7 @@ class EpisodeDetector:
             if observation.camera is None or track.episode.end_s - track.spread_s > self._thresholds.pause_s:
                 track.place = None
             elif track.place is not None:
-                track.place = self._grid.carry(track.place, self._grid.motion(observation.camera))
+                track.place = self._grid.warp_mask(track.place, self._grid.motion(observation.camera))
 
     def _recent(self, seconds: float) -> list[Sample]:
         """Return the samples of the last seconds, and at least MIN_SAMPLES if there are that many."""

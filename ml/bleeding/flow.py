@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ml.bleeding.camera import Scene
-from ml.bleeding.grid import Grid, points_of, widen
+from ml.bleeding.grid import Grid, dilate, mask_points
 from ml.view import Box
 
 WINDOW = 7  # Farnebäck window size, in pixels of the fine grid
@@ -15,7 +15,7 @@ MAX_ARROWS = 24
 
 def blood_flow(before: Scene, after: Scene, camera: np.ndarray, fine: Grid, cells: Grid) -> np.ndarray:
     """Return the blood's mean flow in each cell, in displayed pixels, computed only in its bounding box."""
-    left, top, width, height = cv2.boundingRect(widen(after.blood > 0, WINDOW).view(np.uint8))
+    left, top, width, height = cv2.boundingRect(dilate(after.blood > 0, WINDOW).view(np.uint8))
     box = np.s_[top : top + height, left : left + width]
     aligned = before.warp(camera)
     # Compute backward flow, so that the vectors are located on this frame's blood.
@@ -33,7 +33,7 @@ def blood_flow(before: Scene, after: Scene, camera: np.ndarray, fine: Grid, cell
     )
     weighted = np.zeros((*after.blood.shape, 2), np.float32)
     weighted[box] = back * cv2.merge([after.blood[box]] * 2)
-    flow = cells.shrink(weighted) / np.maximum(cells.shrink(after.blood), 1e-6)[..., None]
+    flow = cells.downscale(weighted) / np.maximum(cells.downscale(after.blood), 1e-6)[..., None]
     return ((flow / -STEP).round() * STEP * fine.scale + 0).astype(np.float16)
 
 
@@ -74,5 +74,7 @@ def sample_arrows(flow: np.ndarray | None, weights: np.ndarray, cells: Grid) -> 
         return np.empty((0, 4), np.float32)
     bloody = weights > 0.5
     step = max(2, int(np.ceil((np.count_nonzero(bloody) / MAX_ARROWS) ** 0.5)))
-    rows = [(*cells.to_display(point), *flow[point[1], point[0]]) for point in points_of(bloody[::step, ::step]) * step]
+    rows = [
+        (*cells.to_display(point), *flow[point[1], point[0]]) for point in mask_points(bloody[::step, ::step]) * step
+    ]
     return np.array(rows, np.float32).reshape(-1, 4)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ml.bleeding.grid import CELLS, Grid, largest_part, move, points_of
+from ml.bleeding.grid import CELLS, Grid, largest_blob, mask_points, warp_points
 from ml.bleeding.observation import Observation
 from ml.bleeding.spread import has_red
 from ml.view import Geometry
@@ -60,7 +60,7 @@ class FreshBloodMeter:
             return None
 
         time_s, colour = observation.time_s, observation.colour.astype(np.float32)
-        blood, in_sight = cells.share(observation.blood), cells.in_sight(observation.instrument, 1)
+        blood, in_sight = cells.coverage(observation.blood), cells.in_sight(observation.instrument, 1)
         confidence = blood * ASSUMED_CONFIDENCE if observation.confidence is None else observation.confidence / 255
         weights = _ramp(confidence, CONFIDENCE) * _redness(colour, cells.field) * cells.field
         layers = np.dstack([cv2.GaussianBlur(colour, (3, 3), 0), in_sight, blood]).astype(np.float32)
@@ -80,7 +80,7 @@ class FreshBloodMeter:
         earlier = self._cells.warp(self._snapshots[0].layers, self._snapshots[0].to_now)
         visible, was_blood = earlier[..., 2] > 0.99, earlier[..., 3] > 0.5
         new, old = fresh & visible & ~was_blood, fresh & visible & was_blood
-        source = move(points_of(largest_part(new)).mean(axis=0), self._cells.to_working) if new.any() else None
+        source = warp_points(mask_points(largest_blob(new)).mean(axis=0), self._cells.to_working) if new.any() else None
         if not old.any():  # a pool that is being uncovered has new cells too, so those say nothing
             return False, source
         tissue = visible & ~was_blood & (layers[..., 2] > 0) & (layers[..., 3] < 0.5)

@@ -43,7 +43,7 @@ class Grid:
 
     @cached_property
     def field(self) -> np.ndarray:
-        return self.share(self.geometry.field) > 0.99
+        return self.coverage(self.geometry.field) > 0.99
 
     @cached_property
     def field_area(self) -> int:
@@ -52,16 +52,16 @@ class Grid:
     @cached_property
     def centres(self) -> np.ndarray:
         """Return the centres of the grid's pixels, row by row, in working pixels."""
-        return move(points_of(np.ones(self.size[::-1], bool)), self.to_working)
+        return warp_points(mask_points(np.ones(self.size[::-1], bool)), self.to_working)
 
-    def shrink(self, image: np.ndarray) -> np.ndarray:
+    def downscale(self, image: np.ndarray) -> np.ndarray:
         return cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)
 
-    def share(self, mask: np.ndarray) -> np.ndarray:
+    def coverage(self, mask: np.ndarray) -> np.ndarray:
         """Return the fraction of each grid pixel that a working-size mask covers."""
-        return self.shrink(mask * np.uint8(255)) * np.float32(1 / 255)
+        return self.downscale(mask * np.uint8(255)) * np.float32(1 / 255)
 
-    def enlarge(self, mask: np.ndarray) -> np.ndarray:
+    def upscale(self, mask: np.ndarray) -> np.ndarray:
         return cv2.resize(mask.view(np.uint8), self.geometry.size, interpolation=cv2.INTER_NEAREST).view(bool)
 
     def motion(self, camera: np.ndarray) -> np.ndarray:
@@ -72,14 +72,14 @@ class Grid:
         """Warp an image by a motion matrix, filling with 0 beyond the edge."""
         return cv2.warpAffine(image, motion[:2], self.size)
 
-    def carry(self, mask: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    def warp_mask(self, mask: np.ndarray, motion: np.ndarray) -> np.ndarray:
         return self.warp(mask * np.uint8(255), motion) > 127
 
     def in_sight(self, instrument: np.ndarray | None, margin: int) -> np.ndarray:
         """Return the mask of the field without the instruments, which are dilated by `margin` for blurred edges."""
         if instrument is None or not instrument.any():
             return self.field
-        return self.field & ~widen(self.share(instrument) > 0, margin)
+        return self.field & ~dilate(self.coverage(instrument) > 0, margin)
 
     def to_display(self, point: np.ndarray) -> tuple[float, float]:
         x, y = self.geometry.box[:2] + (point + 0.5) * self.scale - 0.5
@@ -98,7 +98,7 @@ class Grid:
         return left, top, width, height
 
 
-def widen(mask: np.ndarray, by: int) -> np.ndarray:
+def dilate(mask: np.ndarray, by: int) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * by + 1, 2 * by + 1), np.uint8)).view(bool)
 
 
@@ -111,15 +111,15 @@ def label_components(mask: np.ndarray) -> tuple[int, np.ndarray]:
     return cv2.connectedComponents(mask.view(np.uint8))
 
 
-def largest_part(mask: np.ndarray) -> np.ndarray:
+def largest_blob(mask: np.ndarray) -> np.ndarray:
     count, labels = label_components(mask)
     return labels == np.bincount(labels[mask]).argmax() if count > 2 else mask
 
 
-def points_of(mask: np.ndarray) -> np.ndarray:
+def mask_points(mask: np.ndarray) -> np.ndarray:
     """Return the coordinates of the mask's pixels, as rows of x, y."""
     return np.argwhere(mask)[:, ::-1]
 
 
-def move(points: np.ndarray, motion: np.ndarray) -> np.ndarray:
+def warp_points(points: np.ndarray, motion: np.ndarray) -> np.ndarray:
     return points @ motion[:2, :2].T + motion[:2, 2]

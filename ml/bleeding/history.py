@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ml.bleeding.grid import PATCHES, Grid, move
+from ml.bleeding.grid import PATCHES, Grid, warp_points
 from ml.bleeding.observation import Observation
 
 SNAPSHOT_S = 0.2
@@ -56,7 +56,7 @@ class History:
         if observation.blood is None:
             return False
         in_sight = self.grid.in_sight(observation.instrument, 2).astype(np.float32)
-        self._frames.append(cv2.merge([self.grid.share(observation.blood), in_sight]))
+        self._frames.append(cv2.merge([self.grid.coverage(observation.blood), in_sight]))
         self._motions.append(self._moved)
         self._moved = np.eye(3)
         if observation.colour is None or observation.drift is None:
@@ -87,7 +87,7 @@ class History:
 
     def drift(self, snapshots: list[Snapshot]) -> np.ndarray:
         """Return how far the tissue itself moved at each pixel during the snapshots, in grid pixels."""
-        patches, centres = self._patches, move(self._patches.centres, self.grid.from_working)
+        patches, centres = self._patches, warp_points(self._patches.centres, self.grid.from_working)
         to_then = patches.from_working @ self.grid.to_working @ np.linalg.inv([old.to_now for old in snapshots])
         steps = _sample_images([old.drift for old in snapshots], centres, to_then)
         lengths = np.hypot(*(steps.sum(axis=0) * self.grid.from_working.diagonal()[:2]).T)

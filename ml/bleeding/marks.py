@@ -3,7 +3,7 @@
 import numpy as np
 
 from ml.bleeding.flow import restrict_to_roi, sample_arrows
-from ml.bleeding.grid import CELLS, COARSE, Grid, move
+from ml.bleeding.grid import CELLS, COARSE, Grid, warp_points
 from ml.bleeding.observation import Mark, Observation
 from ml.bleeding.spread import SpreadFinder
 from ml.bleeding.thresholds import DEFAULTS
@@ -25,7 +25,7 @@ class Marker:
         for source, place in self._spreading:
             if observation.blood is not None and place.any():
                 roi = self._coarse.roi(place)
-                weights = restrict_to_roi(self._cells.share(observation.blood), roi, self._cells)
+                weights = restrict_to_roi(self._cells.coverage(observation.blood), roi, self._cells)
                 arrows = sample_arrows(observation.flow, weights, self._cells)
                 marks.append(Mark(self._coarse.to_display(source), roi, arrows))
         return tuple(marks)
@@ -42,5 +42,6 @@ class Marker:
         elif self._spreading:
             motion = self._coarse.motion(observation.camera)
             self._spreading = [
-                (move(source, motion), self._coarse.carry(place, motion)) for source, place in self._spreading
+                (warp_points(source, motion), self._coarse.warp_mask(place, motion))
+                for source, place in self._spreading
             ]

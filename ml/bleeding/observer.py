@@ -7,7 +7,7 @@ import numpy as np
 from ml.bleeding.area import area_figures
 from ml.bleeding.camera import Scene, estimate_motion, refine_with_ecc
 from ml.bleeding.flow import blood_flow, flow_figures, restrict_to_roi
-from ml.bleeding.grid import CELLS, FINE, PATCHES, Grid, move, points_of
+from ml.bleeding.grid import CELLS, FINE, PATCHES, Grid, mask_points, warp_points
 from ml.bleeding.history import SNAPSHOT_S
 from ml.bleeding.marks import Marker
 from ml.bleeding.observation import FrameFigures, Observation
@@ -23,7 +23,7 @@ class Observer:
     def __init__(self, geometry: Geometry) -> None:
         self._geometry, self._field_pixels = geometry, int(np.count_nonzero(geometry.field))
         self._fine, self._cells, patches = (Grid(geometry, pixels) for pixels in (FINE, CELLS, PATCHES))
-        self._patch_centres = move(patches.centres, self._fine.from_working)
+        self._patch_centres = warp_points(patches.centres, self._fine.from_working)
         self._drift = np.zeros((*patches.size[::-1], 2))  # since the last snapshot
         self._new_blood = SourceLocator(self._fine)
         self._marker = Marker(geometry)
@@ -63,11 +63,11 @@ class Observer:
             self._drift[:] = 0
         if view.blood is not None and self._snapshot_slot != _slot(view.time_s):
             self._snapshot_slot = _slot(view.time_s)
-            colour = np.ascontiguousarray(self._cells.shrink(view.rgb)[..., :2])
+            colour = np.ascontiguousarray(self._cells.downscale(view.rgb)[..., :2])
             drift = (self._drift * self._fine.to_working.diagonal()[:2]).astype("f2")
             self._drift[:] = 0
             probability = view.blood if view.blood_probability is None else view.blood_probability * view.blood
-            confidence = self._cells.shrink((probability * 255).astype(np.uint8))
+            confidence = self._cells.downscale((probability * 255).astype(np.uint8))
             observation = replace(observation, colour=colour, drift=drift, confidence=confidence)
         return replace(observation, figures=FrameFigures(**figures), marks=self._marker.marks(observation))
 
@@ -82,10 +82,10 @@ class Observer:
 
     def _growth_figures(self, region: np.ndarray | None, scene: Scene, observation: Observation) -> dict[str, float]:
         """Return the source and flow of the dominant growth, or the flow of all blood if nothing grew."""
-        flow, weights = observation.flow, self._cells.shrink(scene.blood)
+        flow, weights = observation.flow, self._cells.downscale(scene.blood)
         if region is None:
             return flow_figures(flow, weights)
-        x, y = self._fine.to_display(points_of(region).mean(axis=0))
+        x, y = self._fine.to_display(mask_points(region).mean(axis=0))
         weights = restrict_to_roi(weights, self._fine.roi(region), self._cells)
         return {"source_x": x, "source_y": y} | flow_figures(flow, weights)
 

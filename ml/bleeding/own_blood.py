@@ -9,7 +9,7 @@ import numpy as np
 
 from ml.bleeding.area import area_figures
 from ml.bleeding.flow import flow_figures
-from ml.bleeding.grid import CELLS, COARSE, Grid, distance_to, label_components, move
+from ml.bleeding.grid import CELLS, COARSE, Grid, distance_to, label_components, warp_points
 from ml.bleeding.observation import FrameFigures, Observation
 from ml.view import Geometry
 
@@ -38,7 +38,9 @@ class _Region:
     empty_s: float = 0
 
 
-def own_blood(extents: Sequence[Extent], read: Reader, geometry: Geometry) -> Iterator[tuple[int, Observation]]:
+def separate_episode_blood(
+    extents: Sequence[Extent], read: Reader, geometry: Geometry
+) -> Iterator[tuple[int, Observation]]:
     """Yield each episode's index with each of its frames, as if no other blood were in view.
 
     `extents` are in order of start. Only the frames that are needed are read.
@@ -57,7 +59,7 @@ def own_blood(extents: Sequence[Extent], read: Reader, geometry: Geometry) -> It
                 if (own := owned.get(region)) is not None:
                     excluded = 0 if observation.excluded is None else int(np.count_nonzero(observation.excluded))
                     figures = area_figures(own, region.previous, interval_s, geometry, excluded)
-                    figures |= flow_figures(observation.flow, cells.share(own))
+                    figures |= flow_figures(observation.flow, cells.coverage(own))
                     yield region.index, replace(observation, blood=own, figures=FrameFigures(**figures))
                 region.previous = own
                 if observation.time_s >= region.end_s:
@@ -92,13 +94,13 @@ class _Regions:
             if motion is None or region.empty_s > FADE_S:
                 region.seed = None
             elif region.seed is not None:
-                region.seed, region.weight = move(region.seed, motion), self._grid.warp(region.weight, motion)
+                region.seed, region.weight = warp_points(region.seed, motion), self._grid.warp(region.weight, motion)
 
     def assign(self, observation: Observation, interval_s: float) -> dict[_Region, np.ndarray]:
         """Return each region's blood in this frame, at the working size."""
         if observation.blood is None:
             return {}
-        blood = self._grid.share(observation.blood) > 0
+        blood = self._grid.coverage(observation.blood) > 0
         clear = self._grid.in_sight(observation.instrument, 2) & ~blood
         for weight in (self._old, *(region.weight for region in self.active)):
             weight[clear] *= 0.5 ** (interval_s / FADE_S)
@@ -111,7 +113,7 @@ class _Regions:
             own = connected.get(region, rest) & (self._old <= 0.5)
             region.weight[own] = 1
             region.empty_s = 0 if own.any() else region.empty_s + interval_s
-            owned[region] = observation.blood & self._grid.enlarge(own)
+            owned[region] = observation.blood & self._grid.upscale(own)
         return owned
 
     def _connected_blood(self, blood: np.ndarray) -> dict[_Region, np.ndarray]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ml.bleeding.camera import Scene
-from ml.bleeding.grid import Grid, largest_part
+from ml.bleeding.grid import Grid, largest_blob
 
 FRAMES = 5
 MIN_GAIN = 100  # where 255 is a whole pixel
@@ -31,5 +31,5 @@ class SourceLocator:
         gain = (np.maximum(after.blood + clear - 1, 0) * 255).astype(np.uint8)
         gains = [*cv2.split(self._grid.warp(self._gains, motion)), gain]
         self._gains = cv2.merge(gains[1:])
-        region = largest_part((reduce(cv2.add, gains) > MIN_GAIN) & (after.blood > 0))
+        region = largest_blob((reduce(cv2.add, gains) > MIN_GAIN) & (after.blood > 0))
         return region if np.count_nonzero(region) >= MIN_REGION_AREA * self._grid.field_area else None

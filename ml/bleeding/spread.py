@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ml.bleeding.grid import Grid, distance_to, label_components, largest_part, move, points_of, widen
+from ml.bleeding.grid import Grid, dilate, distance_to, label_components, largest_blob, mask_points, warp_points
 from ml.bleeding.history import HOLD, History, Moment, Snapshot
 from ml.bleeding.observation import Observation
 from ml.bleeding.thresholds import Thresholds
@@ -73,7 +73,7 @@ class SpreadFinder:
         """Yield the mask, new blood and net growth of each place that grew enough since the first snapshot."""
         past, now = self._history.moment_at(since[0]), self._history.now
         visible, was, stays = past.visible & now.visible, past.blood, now.blood
-        gain = visible & stays & ~widen(was, 1)  # an outline may wander by a pixel
+        gain = visible & stays & ~dilate(was, 1)  # an outline may wander by a pixel
         in_colour = has_red(past.red, past.green) or has_red(now.red, now.green)
         if self._thresholds.reddening and in_colour and np.count_nonzero(gain) >= self._min_growth:
             gain &= _reddened_mask(past, now, self._thresholds.reddening)
@@ -81,8 +81,8 @@ class SpreadFinder:
             return
         # Moving tissue can uncover a strip as wide as the distance it moved.
         sure = gain & (self._history.drift(since[1:]) < np.minimum(distance_to(~stays), self._max_drift))
-        count, labels = label_components(widen(was | stays, REACH))
-        loss = visible & was & ~widen(stays, 1)
+        count, labels = label_components(dilate(was | stays, REACH))
+        loss = visible & was & ~dilate(stays, 1)
         gained, lost, left = (np.bincount(labels[mask], minlength=count) for mask in (sure, loss, stays))
         net = gained - lost - lost[left == 0].sum()  # blood lost in one place may have moved to another
         for label in np.flatnonzero(net >= self._min_growth):
@@ -95,7 +95,7 @@ class SpreadFinder:
         blood = self._history.blood_at(points, snapshots)
         cover = np.maximum.accumulate(blood.mean(axis=1))
         # A pool that stopped growing may still shift onto these points, so check the surrounding blood too.
-        around = self._history.blood_at(_sample_points(widen(place, 2 * REACH), 2000), snapshots).mean(axis=1)
+        around = self._history.blood_at(_sample_points(dilate(place, 2 * REACH), 2000), snapshots).mean(axis=1)
         end = min(_rise_end(cover), _rise_end(around))
         start = _last_pause(times[: end + 1], cover[: end + 1], self._thresholds.pause_s)
         if (cover[end] - cover[start]) * net < 0.7 * self._min_growth:
@@ -104,10 +104,10 @@ class SpreadFinder:
         age = np.where(blood[start] > 0.5, 0, blood[start:].sum(axis=0))
         first = np.zeros_like(gain)
         first[tuple(points[age >= np.quantile(age, 0.85)].T[::-1])] = True
-        origin = points_of(first & largest_part(widen(first, REACH)))
+        origin = mask_points(first & largest_blob(dilate(first, REACH)))
         reached_s = times[-1] - np.diff(times) @ blood[1:]
         end = min(end + 1, len(times) - 1)  # a snapshot is an average, which blurs the end
-        first_origin = move(origin, np.linalg.inv(snapshots[start].to_now))
+        first_origin = warp_points(origin, np.linalg.inv(snapshots[start].to_now))
         return Spread(float(times[start]), float(times[end]), place, points, reached_s, origin, first_origin)
 
 
@@ -140,7 +140,7 @@ def _green_red_ratio(red: np.ndarray, green: np.ndarray) -> np.ndarray:
 
 def _sample_points(mask: np.ndarray, count: int) -> np.ndarray:
     """Return up to `count` evenly spaced points of the mask."""
-    points = points_of(mask)
+    points = mask_points(mask)
     return points[np.linspace(0, len(points) - 1, min(count, len(points))).astype(int)]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ml.datasets.copies import ALIKE, fingerprint
+from ml.datasets.duplicates import MIN_DUPLICATE_SIMILARITY, fingerprint
 
 MIN_SEPARATION_S = 1.0
 THUMBNAIL = (16, 10)
@@ -43,12 +43,12 @@ def select_diverse(candidates: Sequence[Candidate], taken: Sequence[Candidate], 
 
     def similarity(other: Candidate) -> np.ndarray:
         distance = np.sqrt(np.mean((thumbnails - other.thumbnail) ** 2, axis=1))
-        alike = np.maximum(details @ other.detail, 1 - (1 - ALIKE) * distance / SAME_VIEW)
+        alike = np.maximum(details @ other.detail, 1 - (1 - MIN_DUPLICATE_SIMILARITY) * distance / SAME_VIEW)
         return np.where(abs(times - other.time_s) < MIN_SEPARATION_S, 1, alike)
 
     nearest = np.maximum.reduce([np.zeros(len(candidates)), *map(similarity, taken)])
     chosen: list[Candidate] = []
-    while len(chosen) < count and (allowed := nearest < ALIKE).any():
+    while len(chosen) < count and (allowed := nearest < MIN_DUPLICATE_SIMILARITY).any():
         chosen.append(candidates[int(np.where(allowed, uncertainties * (1 - nearest), -1).argmax())])
         nearest = np.maximum(nearest, similarity(chosen[-1]))
     return chosen

@@ -8,8 +8,14 @@ import numpy as np
 from PIL import Image
 
 from ml.classes import ClassName
-from ml.datasets.bit_depth import read_deep_pixels, to_8_bits
-from ml.datasets.images import apply_orientation, opened, pending_orientation, turned_size
+from ml.datasets.images import (
+    apply_orientation,
+    open_image,
+    oriented_size,
+    pending_orientation,
+    read_high_depth_pixels,
+    to_8_bits,
+)
 from ml.datasets.sample import Labels
 from ml.errors import BadInput
 from ml.view import Size
@@ -30,14 +36,14 @@ def decode_labels(pngs: Mapping[ClassName, bytes]) -> Labels:
     return {name: decode(png).astype(np.uint8) for name, png in pngs.items()}
 
 
-def read_drawn(path: Path, name: str, size: Size) -> np.ndarray:
+def read_drawn_mask(path: Path, name: str, size: Size) -> np.ndarray:
     """Read a user's mask file: 0 and 1, 0 and 255, or any colour on a black or transparent background."""
-    with opened(path, name) as image:
+    with open_image(path, name) as image:
         orientation = pending_orientation(image)
-        width, height = turned_size(image.size, orientation)
+        width, height = oriented_size(image.size, orientation)
         if (width, height) != size:
             raise BadInput(f"{name}: it is {width}×{height}, and its frame is {size[0]}×{size[1]}")
-        deep = read_deep_pixels(image)
+        deep = read_high_depth_pixels(image)
         shallow = image if deep is None else Image.fromarray(to_8_bits(deep))
         if shallow.mode == "L" and (values := np.asarray(shallow)).max() <= 1:
             return apply_orientation(values > 0, orientation)

@@ -18,7 +18,7 @@ HARMLESS_BYTES = 2**28  # smaller archives are harmless at any compression ratio
 UTF8_NAME, ENCRYPTED = 0x800, 0x1
 
 
-def unpack(archive: Path, folder: Path, label: str | None = None) -> None:
+def extract_zip(archive: Path, folder: Path, label: str | None = None) -> None:
     """Validate every entry of a zip, then extract it into `folder`. `label` names the zip in error messages."""
     label = label or archive.name
     try:

@@ -11,13 +11,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from ml.classes import CLASSES, ClassName
-from ml.datasets.copies import find_near_duplicates, fingerprint
-from ml.datasets.images import opened, orientation_of, to_rgb
-from ml.datasets.meanings import listing
+from ml.datasets.duplicates import find_near_duplicates, fingerprint
+from ml.datasets.images import open_image, orientation_of, to_rgb
+from ml.datasets.label_mapping import format_list
 from ml.datasets.options import Target
 from ml.datasets.reading import Dataset
 from ml.datasets.sample import IGNORE, Sample
-from ml.datasets.splits import cases_across_splits, leaky_split, split_by_case
+from ml.datasets.splits import cases_across_splits, split_by_case, split_leak_message
 from ml.errors import BadInput, FormatOption, Option
 from ml.progress import Progress, no_progress
 
@@ -115,7 +115,7 @@ def _collect_stats(samples: Sequence[Sample], progress: Progress) -> list[FrameS
 def _frame_stats(sample: Sample) -> FrameStats:
     """Read a sample's image and labels, and return its pixel counts and fingerprint."""
     labels = sample.read_labels()
-    with opened(sample.image, sample.name) as image:
+    with open_image(sample.image, sample.name) as image:
         is_rotated = orientation_of(image) != 1
         image.draft("RGB", (256, 144))  # decodes a whole JPEG at low resolution, which is much faster
         rgb = to_rgb(image)
@@ -146,11 +146,11 @@ def _build_warnings(
 
     if missing := report.missing_masks:
         yield (
-            f"Images that lack a mask or shape ({len(missing):,}): {listing(missing, 3)}. "
+            f"Images that lack a mask or shape ({len(missing):,}): {format_list(missing, 3)}. "
             f"What they show is unknown. If there was nothing to mark, give {option('unmarked', 'empty')}."
         )
     if missing := report.missing_images:
-        yield f"Labels whose image is missing ({len(missing):,}): {listing(missing, 3)}. They are left out."
+        yield f"Labels whose image is missing ({len(missing):,}): {format_list(missing, 3)}. They are left out."
     for name in (name for name, count in report.pixels.items() if not count):
         rule = option("label", f"{name}=background")
         yield f"No frame shows {name}, so all count as free of it. If nobody looked, give {rule}."
@@ -162,7 +162,7 @@ def _build_warnings(
     rotated = [sample.name for sample, each in zip(dataset, stats, strict=True) if each.is_rotated]
     if rotated and not dataset.options.exif:
         yield (
-            f"Images that their EXIF orientation turns or mirrors ({len(rotated):,}): {listing(rotated, 3)}. "
+            f"Images that their EXIF orientation turns or mirrors ({len(rotated):,}): {format_list(rotated, 3)}. "
             "Where their labels fit either way and were drawn on the image as stored, "
             f"give {option('exif', 'ignored')}."
         )
@@ -179,7 +179,7 @@ def _build_warnings(
             f"{option('cases', 'name')} or {option('cases', 'folder')}."
         )
     if shared := report.cases_across_splits:
-        yield leaky_split(shared).message(format_option)
+        yield split_leak_message(shared).message(format_option)
     if copies := report.near_copies:
         yield (
             f"Frames with a near copy in another {'split' if report.splits else 'case'} ({len(copies):,}), such as "

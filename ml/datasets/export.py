@@ -11,13 +11,13 @@ from PIL import Image
 from ml.classes import ClassName
 from ml.datasets.formats import coco, cvat_masks
 from ml.datasets.images import read_image, size_and_orientation
-from ml.datasets.meanings import classes_among
+from ml.datasets.label_mapping import classes_among
 from ml.datasets.sample import ExportFrame, Sample
-from ml.datasets.tissue import NOTE, Tissue, cases_shown
+from ml.datasets.synthetic import METADATA_FILE, SyntheticMetadata, background_cases_of
 from ml.datasets.tree import fold_case
 from ml.errors import BadInput
 from ml.files import scratch_in
-from ml.progress import Progress, no_progress, portion
+from ml.progress import Progress, no_progress, sub_progress
 
 Writer = Callable[[Iterable[ExportFrame], tuple[ClassName, ...], Path], None]
 WRITERS: dict[str, Writer] = {"coco": coco.write, "cvat-masks": cvat_masks.write}
@@ -41,8 +41,8 @@ def export_dataset(samples: Sequence[Sample], format: str, out: Path, progress: 
         for classes, group in groups.items():
             end = start + 0.7 * len(group) / len(samples)
             folder = result / "-and-".join(classes) if len(groups) > 1 else result
-            WRITERS[format](_prepare_frames(group, scratch, portion(progress, start, end)), classes, folder)
-            _write_background_cases(cases_shown(sample for _, sample in group), folder)
+            WRITERS[format](_prepare_frames(group, scratch, sub_progress(progress, start, end)), classes, folder)
+            _write_background_cases(background_cases_of(sample for _, sample in group), folder)
             start = end
         if out.suffix.lower() == ".zip":
             result = Path(shutil.make_archive(str(result), "zip", result))
@@ -64,8 +64,8 @@ def _prepare_frames(group: Sequence[tuple[str, Sample]], scratch: Path, progress
 def _write_background_cases(cases: set[str], folder: Path) -> None:
     """Record the real cases that synthetic backgrounds came from, under their original and exported names."""
     if cases:
-        note = Tissue(background_cases=sorted(cases | set(map(_sanitise_name, cases))))
-        (folder / NOTE).write_text(note.model_dump_json(indent=2), "utf-8")
+        note = SyntheticMetadata(background_cases=sorted(cases | set(map(_sanitise_name, cases))))
+        (folder / METADATA_FILE).write_text(note.model_dump_json(indent=2), "utf-8")
 
 
 def _export_names(samples: Sequence[Sample]) -> Iterator[str]:

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from ml.classes import ClassName
+from ml.datasets.label_mapping import LabelMapper, classes_among
 from ml.datasets.masks import Legend
-from ml.datasets.meanings import LabelMapper, classes_among
 from ml.datasets.options import DatasetOptions, Target
 from ml.datasets.sample import IGNORE, Labels, Split
 from ml.datasets.shapes import Shape

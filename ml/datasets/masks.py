@@ -9,9 +9,8 @@ import numpy as np
 from PIL import Image
 
 from ml.classes import ClassName
-from ml.datasets.bit_depth import read_deep_pixels, to_8_bits
-from ml.datasets.images import apply_orientation, opened, pending_orientation
-from ml.datasets.meanings import CHOICES, WILDCARD, classes_among, listing
+from ml.datasets.images import apply_orientation, open_image, pending_orientation, read_high_depth_pixels, to_8_bits
+from ml.datasets.label_mapping import CHOICES, WILDCARD, classes_among, format_list
 from ml.datasets.options import Target
 from ml.datasets.tree import File
 from ml.errors import BadInput, Option
@@ -65,7 +64,7 @@ class Mask:
 
 def read_mask(file: File) -> Mask:
     """Read a mask image as a table of colours and each pixel's row in that table."""
-    with opened(file.path, file.name) as image:
+    with open_image(file.path, file.name) as image:
         lossy, orientation = image.format == "JPEG", pending_orientation(image)
         index, colours = _read_palette(image) if image.mode == "P" else _to_indexed(_read_pixels(image))
     index = apply_orientation(index, orientation)
@@ -92,7 +91,7 @@ def _read_pixels(image: Image.Image) -> np.ndarray:
     """Return an image's grey or RGB pixels, with 0 where it is transparent."""
     if image.mode == "L":
         return np.asarray(image)
-    pixels = read_deep_pixels(image)
+    pixels = read_high_depth_pixels(image)
     if pixels is None:
         pixels = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
     if pixels.ndim == 2:
@@ -246,7 +245,7 @@ def unknown_colours_error(source: object, colours: Sequence[Colour]) -> BadInput
     names = [format_colour(colour) for colour in sorted(colours)]
     hint = ". Some sets use 255 for pixels to ignore" if WHITE in colours else ""
     return BadInput(
-        f"{source}: say what these mask values mean: {listing(names)}. Give ",
+        f"{source}: say what these mask values mean: {format_list(names)}. Give ",
         Option("label", f"'{names[0]}=MEANING'"),
         f" for each, with {CHOICES}{hint}",
     )

@@ -11,17 +11,56 @@ from itertools import chain
 from pathlib import Path
 
 from ml.classes import ClassName
-from ml.datasets.archive import unpack
+from ml.datasets.archive import extract_zip
 from ml.datasets.formats import READERS
 from ml.datasets.frames import Frame, ReadContext
-from ml.datasets.meanings import LabelMapper, classes_among, listing
+from ml.datasets.images import apply_orientation, oriented_size, size_and_orientation
+from ml.datasets.label_mapping import LabelMapper, classes_among, format_list
 from ml.datasets.naming import infer_cases_and_splits, source_folders, split_from_names
-from ml.datasets.options import DatasetOptions
-from ml.datasets.orientation import upright_labels
-from ml.datasets.sample import Sample
-from ml.datasets.tissue import NOTE, read_background_cases
+from ml.datasets.options import DatasetOptions, ExifUse
+from ml.datasets.sample import Labels, Sample
+from ml.datasets.synthetic import METADATA_FILE, read_background_cases
 from ml.datasets.tree import Tree
 from ml.errors import BadInput, Option
+from ml.view import Size
+
+
+def upright_labels(frame: Frame, default: ExifUse | None) -> Labels:
+    """Return the frame's labels, aligned with its image as displayed.
+
+    Some labelling tools apply EXIF orientation and others ignore it. `default` says which, for labels that fit either
+    way. Without a default, such labels raise BadInput.
+    """
+    displayed, orientation = size_and_orientation(frame.image.path, frame.image.name)
+    if orientation == 1:
+        return frame.draw(displayed)
+    stored = oriented_size(displayed, orientation)
+    use = _infer_exif_use(frame, displayed, stored) or default
+    if use == "ignored":
+        return {name: apply_orientation(plane, orientation) for name, plane in frame.draw(stored).items()}
+    labels = frame.draw(displayed)
+    if not use and any(plane.any() for plane in labels.values()):
+        raise BadInput(
+            f"{frame.image}: its EXIF orientation turns or mirrors it, and its labels fit either way. If the labelling "
+            "tool showed it as a photo viewer does, give ",
+            Option("exif", "applied"),
+            "; otherwise give ",
+            Option("exif", "ignored"),
+        )
+    return labels
+
+
+def _infer_exif_use(frame: Frame, displayed: Size, stored: Size) -> ExifUse | None:
+    """Infer from sizes and tags whether the labelling tool applied the EXIF orientation. Return None if unclear."""
+    size = frame.size
+    if frame.mask:
+        size, orientation = size_and_orientation(frame.mask.path, frame.mask.name)
+        if orientation != 1:  # the mask's own tag is applied when it is read
+            return "applied"
+    if size and displayed != stored:
+        return "ignored" if size == stored else "applied"
+    return None
+
 
 FRAME_FOLDERS = ("images", "jpegimages", "left_frames")
 APPLY_EXIF = ("cvat-masks", "cvat-xml", "yolo")  # CVAT and Ultralytics define labels on the image as displayed
@@ -48,7 +87,7 @@ def open_dataset(path: Path, options: DatasetOptions | None = None, label: str |
     with tempfile.TemporaryDirectory(prefix="trocar-dataset-") as scratch:
         root = path if path.is_dir() else Path(scratch, "unpacked")
         if root != path:
-            unpack(path, root, label)
+            extract_zip(path, root, label)
         try:
             context = ReadContext(Tree(root, options.exclude), options, LabelMapper(options), Path(scratch))
             dataset = _read_samples(context, re.sub(r"(?i)\.zip$", "", label))
@@ -78,7 +117,9 @@ def _read_samples(context: ReadContext, set_name: str) -> Dataset:
         exif = context.options.exif or ("applied" if frame.image in displayed else None)
         sample = Sample(frame.image.name, frame.image.path, partial(upright_labels, frame, exif), case, source, split)
         if sample.synthetic:
-            sample = replace(sample, tissue_of=background_cases(context.tree.nearest(frame.image.folder, NOTE)))
+            sample = replace(
+                sample, background_cases=background_cases(context.tree.nearest(frame.image.folder, METADATA_FILE))
+            )
         samples.append(sample)
     return Dataset(samples, list(found), context)
 
@@ -132,13 +173,14 @@ def _unique_frames(found: dict[str, list[Frame]]) -> list[Frame]:
 def _empty_error(context: ReadContext) -> BadInput:
     """Return an error that explains why no labelled frames were found."""
     unmarked = Option("unmarked", "empty")
-    if missing := listing(sorted(context.missing_images), 3):
+    if missing := format_list(sorted(context.missing_images), 3):
         return BadInput(f"the labels came without their images ({missing}): export both")
-    if undrawn := listing(sorted(context.undrawn)):
+    if undrawn := format_list(sorted(context.undrawn)):
         return BadInput(f"it declares {undrawn}, but draws none. If its frames show none, give ", unmarked)
     if resolved := context.mapper.resolved:
         return BadInput(
-            f"no frame is fully labelled for instrument or blood. The labels are {listing(resolved)}: map them with ",
+            f"no frame is fully labelled for instrument or blood. The labels are {format_list(resolved)}: "
+            "map them with ",
             Option("label", "'NAME=MEANING'"),
             " or, if masks exist only where a label occurs, give ",
             unmarked,

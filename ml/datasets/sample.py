@@ -25,7 +25,7 @@ class Sample:
     case: str  # the operation or video that it was taken from
     source: str = ""  # the sub-dataset, if the dataset combines several
     split: Split | None = None
-    tissue_of: tuple[str, ...] = ()  # synthetic frames only: the real cases that gave the backgrounds
+    background_cases: tuple[str, ...] = ()  # synthetic frames only: the real cases that gave the backgrounds
 
     @property
     def synthetic(self) -> bool:
@@ -43,6 +43,6 @@ class ExportFrame:
     subset: str
 
 
-def spread(items: Sequence[Item], limit: int) -> list[Item]:
+def sample_evenly(items: Sequence[Item], limit: int) -> list[Item]:
     """Return at most `limit` items, evenly spaced."""
     return list(items) if len(items) <= limit else [items[n * len(items) // limit] for n in range(limit)]

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ml.datasets.meanings import listing
+from ml.datasets.label_mapping import format_list
 from ml.datasets.sample import Sample
-from ml.datasets.tissue import cases_shown
+from ml.datasets.synthetic import background_cases_of
 from ml.errors import BadInput, Option
 
 VAL_SHARE = 0.2
@@ -36,7 +36,7 @@ def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
             "If no two frames share an operation, give ",
             Option("cases", "frame"),
         )
-    if not (unseen := sizes.keys() - cases_shown(split)):
+    if not (unseen := sizes.keys() - background_cases_of(split)):
         raise BadInput(
             "the synthetic frames show the tissue of every labelled case, so none is left to validate on. Add labelled "
             "frames of another operation"
@@ -52,7 +52,7 @@ def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
 
 def can_validate(samples: Sequence[Sample]) -> bool:
     """Return whether any real case is, or could be, held out for validation."""
-    shown = cases_shown(samples)
+    shown = background_cases_of(samples)
     return any(not s.synthetic and (s.split == "val" or (s.split != "test" and s.case not in shown)) for s in samples)
 
 
@@ -62,10 +62,10 @@ def cases_across_splits(samples: Sequence[Sample]) -> list[str]:
     return sorted(case for case, count in Counter(case for case, _ in sides).items() if count > 1)
 
 
-def leaky_split(cases: Sequence[str]) -> BadInput:
+def split_leak_message(cases: Sequence[str]) -> BadInput:
     """Return the error that explains why cases in several splits prevent training."""
     return BadInput(
-        f"Cases in more than one split ({len(cases):,}): {listing(cases, 3)}. Scores on them would be too "
+        f"Cases in more than one split ({len(cases):,}): {format_list(cases, 3)}. Scores on them would be too "
         "optimistic. To train, give ",
         Option("resplit"),
         ", which splits by case. If no operation is on both sides, name the frames CASE__FRAME, or give ",

@@ -15,7 +15,7 @@ from ml.files import is_clutter
 MAX_FILES = 500_000
 MAX_DEPTH = 32
 MAX_TEXT_MIB, MAX_LINES = 16, 1_000_000
-PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
 
 Key = tuple[str, ...]
 """A path inside the dataset, normalised so that names are equal if Windows or macOS treats them as equal."""
@@ -92,7 +92,7 @@ class Tree:
         self._exclude = ["/".join(key_of(pattern)).replace("[", "[[]") for pattern in exclude]  # [ is no wildcard
         self.files: list[File] = []
         self._walk(self._root, "")
-        self.images = [file for file in self.files if file.suffix in PICTURE_SUFFIXES]
+        self.images = [file for file in self.files if file.suffix in IMAGE_SUFFIXES]
         self._by_key = {file.key: file for file in self.files}
         self._in: dict[Key, list[File]] = defaultdict(list)
         self._under: dict[Key, list[File]] = defaultdict(list)

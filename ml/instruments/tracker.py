@@ -79,7 +79,7 @@ class Tracker:
         distance, track, entry = min(tips)
         return NearestInstrument(track=track, entry=entry, distance_px=distance)
 
-    def figures(self) -> InstrumentFigures:
+    def finish(self) -> InstrumentFigures:
         """Close all open tracks, and return the statistics for the whole case."""
         self._add_duration(self._timer.last_s)
         self._visible = None

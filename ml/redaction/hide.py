@@ -8,7 +8,7 @@ import numpy as np
 from ml.analysis.report.types import Redaction
 from ml.redaction.boxes import Rect, slices, to_pixels
 from ml.redaction.edits import Timeline, rect_of
-from ml.video.pictures import Planes
+from ml.video.scaling import Planes
 from ml.view import Size
 
 BLACK = (16, 128, 128)

@@ -13,7 +13,7 @@ from ml.redaction.boxes import to_pixels
 from ml.redaction.edits import box_of
 from ml.redaction.insets import InsetFinder
 from ml.redaction.text import TextFinder, find_text
-from ml.video.pictures import Picture
+from ml.video.scaling import ScaledFrame
 from ml.view import Box, Size
 
 WINDOW_S = 1.0
@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 
 class Timed(Protocol):
     @property
-    def picture(self) -> Picture: ...
+    def picture(self) -> ScaledFrame: ...
 
     @property
     def time_s(self) -> float: ...

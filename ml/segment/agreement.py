@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ml.errors import BadInput
-from ml.segment.bundle import GRAPH, WEIGHTS, Bundle, open_bundle
+from ml.segment.bundle import ONNX_MODEL, WEIGHTS, Bundle, open_bundle
 from ml.segment.engine import Segmenter
 from ml.segment.export import InferenceModel
 from ml.segment.networks import restore
@@ -36,7 +36,7 @@ def check_agreement(bundle: Bundle) -> None:
         _log_odds(torch_output), _log_odds(onnx_output), rtol=0, atol=MAX_DIFFERENCE
     ):
         raise BadInput(
-            f"{bundle.label}: {WEIGHTS} and {GRAPH} give different masks, so workers with and without a GPU would "
+            f"{bundle.label}: {WEIGHTS} and {ONNX_MODEL} give different masks, so workers with and without a GPU would "
             "disagree. Export both from the same network"
         )
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ml.errors import BadInput, explain
+from ml.errors import BadInput, to_bad_input
 from ml.segment.card import Card
 from ml.zips import open_zip
 
-CARD, WEIGHTS, GRAPH = FILES = ("card.json", "weights.safetensors", "model.onnx")
+CARD, WEIGHTS, ONNX_MODEL = FILES = ("card.json", "weights.safetensors", "model.onnx")
 DEFAULT = Path(__file__).parent / "default"
-MAX_BYTES = {CARD: 2**22, WEIGHTS: 2**30, GRAPH: 2**30}
+MAX_BYTES = {CARD: 2**22, WEIGHTS: 2**30, ONNX_MODEL: 2**30}
 MAX_FILES = 1000
 
 
@@ -45,7 +45,7 @@ class Bundle:
         try:
             return Card.model_validate_json(self.read(CARD).decode("utf-8-sig", "replace"))
         except ValidationError as error:
-            raise explain(f"{self.label}: {CARD}", error) from None
+            raise to_bad_input(f"{self.label}: {CARD}", error) from None
 
     @cached_property
     def sha256(self) -> str:

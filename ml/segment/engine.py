@@ -10,7 +10,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
 
 from ml.classes import ClassName
 from ml.errors import BadInput
-from ml.segment.bundle import GRAPH, Bundle
+from ml.segment.bundle import ONNX_MODEL, Bundle
 from ml.segment.card import Card
 from ml.view import Size
 
@@ -39,13 +39,13 @@ class Segmenter:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # decoding shares the cores
-        model = bundle.read(GRAPH)
+        model = bundle.read(ONNX_MODEL)
         try:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         except Exception:  # its errors share no base class
-            raise BadInput(f"{bundle.label}: {GRAPH} is not a graph that ONNX Runtime can run") from None
+            raise BadInput(f"{bundle.label}: {ONNX_MODEL} is not a graph that ONNX Runtime can run") from None
         if not self._matches_card():
-            raise BadInput(f"{bundle.label}: the inputs or classes of {GRAPH} are not those on its card")
+            raise BadInput(f"{bundle.label}: the inputs or classes of {ONNX_MODEL} are not those on its card")
         blank = np.zeros((1, self.card.input.height, self.card.input.width, 3), np.uint8)
         try:
             self._session.run(None, {each.name: blank for each in self._session.get_inputs()})
@@ -64,9 +64,9 @@ class Segmenter:
         shapes = [(len(images), len(self.card.classes), *images.shape[1:3])]
         shapes += [(len(images),)] * self.card.network.inside_head
         if [np.shape(output) for output in outputs] != shapes:
-            raise BadInput(f"{self._label}: the outputs of {GRAPH} are not those on its card")
+            raise BadInput(f"{self._label}: the outputs of {ONNX_MODEL} are not those on its card")
         if not all(output.min() >= -ROUNDING and output.max() <= 1 + ROUNDING for output in outputs):  # NaN too
-            raise BadInput(f"{self._label}: {GRAPH} gives values that are not probabilities")
+            raise BadInput(f"{self._label}: {ONNX_MODEL} gives values that are not probabilities")
         probabilities = {name: masks[:, channel] for channel, name in enumerate(self.card.classes)}
         return Prediction(probabilities, inside[0] if inside else None)
 
@@ -80,7 +80,7 @@ class Segmenter:
 
     def _inference_error(self, images: np.ndarray, error: Exception) -> BadInput:
         wanted = f"uint8 RGB of {images.shape[2]}×{images.shape[1]}"
-        return BadInput(f"{self._label}: {GRAPH} does not run on {wanted}: {error}")
+        return BadInput(f"{self._label}: {ONNX_MODEL} does not run on {wanted}: {error}")
 
     def _matches_card(self) -> bool:
         """Return whether the ONNX model's inputs and number of classes match its card."""

@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import save
 from torch import Tensor, nn
 
-from ml.segment.bundle import CARD, GRAPH, WEIGHTS
+from ml.segment.bundle import CARD, ONNX_MODEL, WEIGHTS
 from ml.segment.card import Card, InputSpec
 from ml.segment.levels import correct_levels
 from ml.segment.networks.base import Network
@@ -45,7 +45,7 @@ def write_bundle(network: Network, card: Card, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / CARD).write_text(card.model_dump_json(indent=2) + "\n", "utf-8")
     (folder / WEIGHTS).write_bytes(save({name: value.contiguous() for name, value in network.state_dict().items()}))
-    (folder / GRAPH).write_bytes(_export_onnx(network, card))
+    (folder / ONNX_MODEL).write_bytes(_export_onnx(network, card))
 
 
 def _export_onnx(network: Network, card: Card) -> bytes:

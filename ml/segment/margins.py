@@ -8,7 +8,7 @@ from ml.video.field import ABOVE_BORDER, border_level
 MIN_KEPT_FRACTION = 0.4  # of each side; a smaller area is a spot of light, not the field of view
 
 
-def within_margins(rgb: np.ndarray) -> tuple[slice, slice]:
+def find_content_area(rgb: np.ndarray) -> tuple[slice, slice]:
     """Return the rows and columns inside the black margins. Graphics stay, as one image cannot identify them."""
     brightness = cv2.blur(np.maximum.reduce(cv2.split(rgb)), (3, 3))
     lit = brightness > border_level([brightness]) + ABOVE_BORDER

@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from ml.datasets.images import to_jpeg
-from ml.datasets.tissue import NOTE, Tissue
-from ml.errors import BadInput, explain
+from ml.datasets.synthetic import METADATA_FILE, SyntheticMetadata
+from ml.errors import BadInput, to_bad_input
 from ml.files import staged
 
 TILE_WIDTH = 336
@@ -20,7 +20,7 @@ OUTLINE = (0, 255, 200)
 SHEET = "sheet.jpg"
 
 
-class Note(Tissue):
+class SyntheticMetadata(SyntheticMetadata):
     format: Literal[1] = 1
     kind: Literal["rendered", "translated"]
     made_from: dict[str, Any]  # all settings and inputs that determine the frames
@@ -33,21 +33,21 @@ class Note(Tissue):
         return hashlib.sha256(json.dumps([self.kind, self.made_from], sort_keys=True).encode()).hexdigest()
 
 
-def read_note(folder: Path) -> Note | None:
+def read_metadata(folder: Path) -> SyntheticMetadata | None:
     try:
-        return Note.model_validate_json((folder / NOTE).read_bytes())
+        return SyntheticMetadata.model_validate_json((folder / METADATA_FILE).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return None
     except ValidationError as error:
-        raise explain(f"{folder.name}/{NOTE}", error) from None
+        raise to_bad_input(f"{folder.name}/{METADATA_FILE}", error) from None
 
 
 class SyntheticFolder:
     """Writes a synthetic dataset. Each frame is written atomically, so an interrupted run can be resumed."""
 
-    def __init__(self, path: Path, note: Note) -> None:
+    def __init__(self, path: Path, note: SyntheticMetadata) -> None:
         self.path, self.note = path, note
-        self.earlier = read_note(path)
+        self.earlier = read_metadata(path)
         if self.earlier:
             if self.earlier.fingerprint != note.fingerprint:
                 raise BadInput(f"{path.name}: it holds frames made with other settings or inputs. Choose a new folder")
@@ -56,7 +56,7 @@ class SyntheticFolder:
 
     def begin(self) -> None:
         """Write the metadata file, which marks the folder as belonging to this run."""
-        self.write(NOTE, self.note.model_dump_json(indent=2).encode())
+        self.write(METADATA_FILE, self.note.model_dump_json(indent=2).encode())
 
     def stem(self, index: int) -> str:
         """Return a frame's file stem. Its prefix marks the frame as synthetic in every export format."""
@@ -69,7 +69,7 @@ class SyntheticFolder:
         self.write(f"instrument/{self.stem(index)}.png", cv2.imencode(".png", mask.astype(np.uint8) * 255)[1].tobytes())
         self.write(f"images/{self.stem(index)}.jpg", as_jpeg(rgb))
 
-    def finish(self, **facts: Any) -> Note:
+    def finish(self, **facts: Any) -> SyntheticMetadata:
         frames = sum(1 for _ in self.path.glob("images/*.jpg"))
         self.note = self.note.model_copy(update={"complete": True, "frames": frames, **facts})
         self.begin()

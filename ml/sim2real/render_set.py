@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ml.errors import BadInput
-from ml.progress import Progress, no_progress, portion
+from ml.progress import Progress, no_progress, sub_progress
 from ml.sim2real.backgrounds import MAX_UPSCALE, Backgrounds
-from ml.sim2real.folder import SHEET, Note, SyntheticFolder, as_jpeg, contact_sheet, outline_mask
+from ml.sim2real.folder import SHEET, SyntheticFolder, SyntheticMetadata, as_jpeg, contact_sheet, outline_mask
 from ml.sim2real.render.instruments import Instrument
 from ml.sim2real.render.tissue import ProceduralBackgrounds
 from ml.sim2real.settings import RenderSettings
@@ -34,16 +34,16 @@ def render_set(
     out: Path,
     custom: Sequence[Instrument] = (),
     progress: Progress = no_progress,
-) -> Note:
+) -> SyntheticMetadata:
     """Render a dataset into `out`, skipping existing frames. With no sources, the tissue is procedural."""
     check_render(settings, sources, custom)
     meshes = [hashlib.sha256(instrument.mesh.corners.tobytes()).hexdigest() for instrument in custom]
     made_from = settings.model_dump(mode="json", exclude={"count"}) | {"real": sources.fingerprint, "meshes": meshes}
     size = settings.width, settings.height
-    folder = SyntheticFolder(out, Note(kind="rendered", made_from=made_from))
+    folder = SyntheticFolder(out, SyntheticMetadata(kind="rendered", made_from=made_from))
     if folder.earlier and folder.earlier.complete and folder.earlier.frames >= settings.count:
         return folder.earlier
-    gathering = portion(progress, 0, GATHER_SHARE)
+    gathering = sub_progress(progress, 0, GATHER_SHARE)
     real = Backgrounds(sources.gather(gathering, use_labels=True, size=size), *size) if sources else None
     backgrounds = real or ProceduralBackgrounds(*size, settings.seed)
     folder.begin()

@@ -1,9 +1,24 @@
 """Render settings and instrument kinds, shared by the command line and the API."""
 
+from typing import Literal, get_args
+
 from pydantic import Field
 
 from ml.segment.card import Strict
-from ml.sim2real.kinds import KINDS, Kind
+
+Kind = Literal[
+    "grasper",
+    "scissors",
+    "hook",
+    "suction",
+    "clip-applier",
+    "sealer",
+    "stapler",
+    "robotic-needle-driver",
+    "robotic-forceps",
+    "robotic-scissors",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class RenderSettings(Strict):
@@ -14,7 +29,7 @@ class RenderSettings(Strict):
     instruments: tuple[Kind, ...] = Field(default=KINDS, description="Which of the built-in instruments to draw.")
 
 
-class FilmSettings(Strict):
+class VideoSettings(Strict):
     seconds: float = Field(default=12, ge=1, le=120)
     width: int = Field(default=960, ge=128, le=1920, multiple_of=2)
     height: int = Field(default=540, ge=128, le=1080, multiple_of=2)

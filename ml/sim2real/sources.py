@@ -11,23 +11,23 @@ import numpy as np
 
 from ml.analysis.report.types import Redaction
 from ml.datasets.images import image_size, read_image
-from ml.datasets.sample import IGNORE, Sample, spread
+from ml.datasets.sample import IGNORE, Sample, sample_evenly
 from ml.datasets.splits import split_by_case
-from ml.datasets.tree import PICTURE_SUFFIXES
-from ml.errors import BadInput
+from ml.datasets.tree import IMAGE_SUFFIXES
+from ml.errors import BadInput, Option
 from ml.files import is_clutter
 from ml.progress import Progress
 from ml.redaction.hide import FRAME_S, box_mask, redact_crop, redact_rgb
 from ml.redaction.search import find_in_still, to_redactions
 from ml.segment.bundle import Bundle, open_bundle
-from ml.segment.choice import models_to_run
 from ml.segment.engine import Segmenter
-from ml.segment.stills import predict_still
+from ml.segment.selection import models_to_run
+from ml.segment.stills import predict_image
 from ml.sim2real.real import ASPECT, LINES, RealFrame
 from ml.video.blank import has_picture
-from ml.video.pictures import Framing, to_pictures
 from ml.video.probe import probe
 from ml.video.recording import read_recording
+from ml.video.scaling import Framing, scale_frames
 from ml.video.source import Part
 from ml.video.survey import survey
 
@@ -62,7 +62,7 @@ class Sources:
         """Return the usable images. Validation and test frames are excluded, to keep their tissue out of training."""
         usable = [s for s in [*self._split, *self.pictures] if s.split in ("train", None) and not s.synthetic]
         usable = [sample for sample in usable if sample.source != "outside"]
-        return spread(usable, self.max_frames // 2 if self.recordings else self.max_frames)
+        return sample_evenly(usable, self.max_frames // 2 if self.recordings else self.max_frames)
 
     @cached_property
     def recordings(self) -> list[tuple[str, Part]]:
@@ -85,7 +85,7 @@ class Sources:
         if self.model and "instrument" not in self.model.card.classes:
             raise BadInput(f"{self.model.label}: this model does not find instruments")
         sizes = {video.name: (found.width, found.height) for _, video in self.recordings if (found := probe(video))}
-        sizes |= {s.name: image_size(s.image, s.name) for s in spread(self.stills, SIZES_CHECKED)}
+        sizes |= {s.name: image_size(s.image, s.name) for s in sample_evenly(self.stills, SIZES_CHECKED)}
         if not any(min(size) >= min(width, height) and max(size) >= max(width, height) for size in sizes.values()):
             name, (across, down) = max(sizes.items(), key=lambda item: min(item[1]))
             raise BadInput(f"the real frames are too small: {name} is {across}×{down}, and {width}×{height} is needed")
@@ -101,7 +101,7 @@ class Sources:
             elif has_picture(rgb) and (mask := self._predict_mask(rgb)) is not None:
                 frames.append(self._redact(case, rgb, mask, hidden, lines))
         if not frames:
-            raise BadInput("no real frame shows the inside of a body. If they are from a bench, say so (--bench)")
+            raise BadInput("no real frame shows the inside of a body. If they are from a bench, give ", Option("bench"))
         return frames
 
     def _redact(self, case: str, rgb: np.ndarray, mask: np.ndarray, hidden: np.ndarray | bool, lines: int) -> RealFrame:
@@ -117,7 +117,7 @@ class Sources:
 
     def _predict_mask(self, rgb: np.ndarray) -> np.ndarray | None:
         """Return the predicted instrument probabilities, or None outside a body, where a face may be visible."""
-        found = [predict_still(segmenter, rgb) for segmenter in self._segmenters]
+        found = [predict_image(segmenter, rgb) for segmenter in self._segmenters]
         if not self.bench and any(each.inside is not None and each.inside[0] < 0.5 for each in found):
             return None
         return found[0].probabilities["instrument"][0]
@@ -138,9 +138,9 @@ class Sources:
                 yield case, rgb, None, hidden
 
 
-def unlabelled(folder: Path) -> list[Sample]:
+def find_images(folder: Path) -> list[Sample]:
     """Return the images in a folder and its subfolders as unlabelled samples. Each subfolder is one case."""
-    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.suffix.lower() in PICTURE_SUFFIXES)
+    names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.suffix.lower() in IMAGE_SUFFIXES)
     shown = [name for name in names if not any(map(is_clutter, name.parts))]
     if not shown:
         raise BadInput(f"{folder.name}: it holds no pictures. To use a video, give the video's own path")
@@ -157,8 +157,8 @@ def _read_video_frames(
     count = min(max_frames, 1 + int(recording.duration_s * FRAMES_PER_SECOND))
     numbers = recording.key_frames if len(recording.key_frames) >= count else np.arange(len(recording.times))
     size = layout.scaled_to(lines)
-    frames = recording.frames(np.array(spread(list(numbers), count)))
-    for frame in to_pictures(frames, Framing(layout, size, (0, 0, *size), size)):
+    frames = recording.frames(np.array(sample_evenly(list(numbers), count)))
+    for frame in scale_frames(frames, Framing(layout, size, (0, 0, *size), size)):
         hidden = redact_crop(frame.rgb, redactions, recording.times[frame.number], (0, 0, *layout.display_size))
         if not hidden.all():
             yield frame.rgb, hidden

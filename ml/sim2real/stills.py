@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ml.sim2real.kinds import Kind
 from ml.sim2real.render.instruments import VARIANTS, Instrument, built_in_instrument
 from ml.sim2real.render.look import random_look
 from ml.sim2real.render.pose import Camera, random_pose
 from ml.sim2real.render.scene import Actor, Optics, render_scene
+from ml.sim2real.settings import Kind
 
 # Sampling weight of each kind. The robotic kinds add up to half.
 KIND_WEIGHTS: dict[Kind, float] = {

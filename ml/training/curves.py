@@ -1,22 +1,28 @@
-"""A run's curves, as a table and as a chart."""
+"""Writes a run's curves as a CSV table, and draws them as SVG for the run's folder and for the site."""
 
 import csv
+import math
 from collections.abc import Sequence
+from html import escape
 from pathlib import Path
-
-from reportlab.graphics import renderSVG
-from reportlab.graphics.charts.lineplots import LinePlot
-from reportlab.graphics.shapes import Drawing, String
-from reportlab.graphics.widgets.markers import makeMarker
-from reportlab.lib.colors import HexColor
+from typing import NamedTuple
 
 from ml.files import staged
 
 TABLE, CHART = "curves.csv", "curves.svg"
-PANEL_WIDTH, PANEL_HEIGHT = 280, 200
+WIDTH, HEIGHT, TITLE_HEIGHT = 320, 152, 24  # of one chart
+LEFT, RIGHT, TOP, BOTTOM = 44, 310, 10, 130  # of its plot area
+ROUND_MAXIMA = (1, 1.5, 2, 3, 4, 5, 6, 8, 10)
+MAX_MARKERS = 24  # a longer curve marks only its last point
 
 Row = dict[str, float | None]
-"""One check of a run: `step` first, then any figures."""
+"""The figures of one validation, with `step` first."""
+
+
+class Chart(NamedTuple):
+    title: str
+    latest: str
+    svg: str  # the site's stylesheet overrides its colours
 
 
 def write_curves(rows: Sequence[Row], out: Path) -> None:
@@ -25,20 +31,51 @@ def write_curves(rows: Sequence[Row], out: Path) -> None:
             writer = csv.DictWriter(file, list(rows[0]))
             writer.writeheader()
             writer.writerows({key: "" if row[key] is None else f"{row[key]:.8g}" for key in row} for row in rows)
-        (scratch / CHART).write_text(renderSVG.drawToString(_chart(rows)), "utf-8")
+        (scratch / CHART).write_text(_side_by_side(draw_charts((scratch / TABLE).read_bytes())), "utf-8")
 
 
-def _chart(rows: Sequence[Row]) -> Drawing:
-    series = {name: [(row["step"], row[name]) for row in rows if row[name] is not None] for name in list(rows[0])[1:]}
-    series = {name: points for name, points in series.items() if points and name != "rate"}
-    drawing = Drawing(PANEL_WIDTH * len(series), PANEL_HEIGHT)
-    for place, (name, points) in enumerate(series.items()):
-        plot = LinePlot()
-        plot.x, plot.y, plot.width, plot.height = place * PANEL_WIDTH + 40, 25, PANEL_WIDTH - 60, PANEL_HEIGHT - 55
-        plot.data = [points]
-        plot.lines[0].strokeColor, plot.lines[0].symbol = HexColor("#0072b2"), makeMarker("FilledCircle", size=3)
-        for axis in (plot.xValueAxis, plot.yValueAxis):
-            axis.forceZero, axis.labels.fontName = True, "Helvetica"
-        drawing.add(plot)
-        drawing.add(String(plot.x, PANEL_HEIGHT - 18, f"{name.replace('_', ' ')} by step", fontName="Helvetica"))
-    return drawing
+def draw_charts(table: bytes) -> list[Chart]:
+    """Return a chart for each column of a curves.csv that has values, except the learning rate."""
+    rows = list(csv.DictReader(table.decode().splitlines()))
+    names = [name for name in rows[0] if name not in ("step", "rate")]
+    series = {name: [(int(float(row["step"])), float(row[name] or "nan")) for row in rows] for name in names}
+    finite = {name: [point for point in points if math.isfinite(point[1])] for name, points in series.items()}
+    return [_draw_chart(name, points) for name, points in finite.items() if points]
+
+
+def _draw_chart(name: str, points: list[tuple[int, float]]) -> Chart:
+    steps, latest = points[-1]
+    top = 1 if name.endswith("dice") else _round_up(max(value for _, value in points))
+    placed = [
+        (round(LEFT + (RIGHT - LEFT) * step / max(steps, 1), 1), round(BOTTOM - (BOTTOM - TOP) * value / top, 1))
+        for step, value in points
+    ]
+    ticks = {TOP: top, (TOP + BOTTOM) // 2: top / 2, BOTTOM: 0}
+    title = name.replace("_", " ").capitalize().replace("dice", "Dice")
+    marked = placed if len(placed) <= MAX_MARKERS else placed[-1:]
+    grid, line = "".join(f"M{LEFT} {y}H{RIGHT}" for y in ticks), " ".join(f"{x},{y}" for x, y in placed)
+    parts = [
+        f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" font-size="10" text-anchor="end" '
+        f'aria-label="{escape(title)} by step: {latest:#.3g} at step {steps}">',
+        f'<path class="grid" stroke="#ccc" d="{grid}"/>',
+        *(f'<text x="{LEFT - 6}" y="{y + 4}">{value:g}</text>' for y, value in ticks.items()),
+        f'<text x="{RIGHT}" y="{HEIGHT - 4}">step {steps:,}</text>',
+        f'<polyline fill="none" stroke="#0072b2" points="{line}"/>',
+        *(f'<circle cx="{x}" cy="{y}" r="2.5" fill="#0072b2"/>' for x, y in marked),
+    ]
+    return Chart(title, f"{latest:#.3g}", "".join(parts) + "</svg>")
+
+
+def _round_up(value: float) -> float:
+    unit = 10 ** math.floor(math.log10(value)) if value > 0 else 1
+    return next(maximum * unit for maximum in ROUND_MAXIMA if maximum * unit >= value)
+
+
+def _side_by_side(charts: Sequence[Chart]) -> str:
+    panels = "".join(
+        f'<text x="{index * WIDTH + LEFT}" y="18" font-size="12">{escape(chart.title)}: {chart.latest}</text>'
+        f'<svg x="{index * WIDTH}" y="{TITLE_HEIGHT}" width="{WIDTH}" height="{HEIGHT}">{chart.svg}</svg>'
+        for index, chart in enumerate(charts)
+    )
+    size = f'width="{WIDTH * len(charts)}" height="{TITLE_HEIGHT + HEIGHT}"'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">{panels}</svg>'

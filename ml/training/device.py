@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from ml.errors import BadInput
-from ml.segment.choice import find_gpu
-from ml.segment.fallback_engine import is_out_of_gpu_memory
+from ml.segment.gpu_engine import is_out_of_gpu_memory
+from ml.segment.selection import find_gpu
 
 log = logging.getLogger(__name__)
 

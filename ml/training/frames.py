@@ -10,7 +10,7 @@ import numpy as np
 from ml.datasets.images import read_image
 from ml.datasets.sample import Labels, Sample
 from ml.segment.card import InputSpec
-from ml.segment.margins import within_margins
+from ml.segment.margins import find_content_area
 from ml.training.recipe import Training
 
 MOST_KEPT_BYTES = 2**31
@@ -31,7 +31,7 @@ class Frames:
             return self._kept[index]
         sample = self.samples[index]
         image = read_image(sample.image)
-        window = within_margins(image)
+        window = find_content_area(image)
         image = image[window]
         size = self.spec.size_for(image.shape[1], image.shape[0])
         detail = min(self.detail, max(image.shape[1] / size[0], image.shape[0] / size[1], 1))

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from ml.analysis.report.style import MARKS
+from ml.analysis.report.style import MASK_COLOURS
 from ml.classes import ClassName
 from ml.datasets.images import to_jpeg
 from ml.datasets.sample import IGNORE
@@ -56,6 +56,6 @@ def validate(
 def _tile(image: np.ndarray, masks: dict[ClassName, np.ndarray], title: str) -> np.ndarray:
     tile = image.copy()
     for name, mask in masks.items():
-        tile[mask] = 0.55 * tile[mask] + 0.45 * np.array(MARKS[name])
+        tile[mask] = 0.55 * tile[mask] + 0.45 * np.array(MASK_COLOURS[name])
     tile = cv2.resize(tile, TILE, interpolation=cv2.INTER_AREA)
     return cv2.putText(tile, title, (6, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)

@@ -10,8 +10,8 @@ import numpy as np
 
 from ml.classes import ClassName
 from ml.datasets.sample import Sample
-from ml.datasets.splits import can_validate, cases_across_splits, leaky_split, split_by_case
-from ml.datasets.tissue import cases_shown
+from ml.datasets.splits import can_validate, cases_across_splits, split_by_case, split_leak_message
+from ml.datasets.synthetic import background_cases_of
 from ml.errors import BadInput
 from ml.segment.bundle import Bundle
 from ml.segment.card import Card, InputSpec, Lineage
@@ -65,7 +65,7 @@ def plan_run(
         card = _taught(card, teacher)
         digest.update(teacher.sha256.encode())
     digest.update(card.model_dump_json().encode())
-    card = card.model_copy(update={"trained_cases": tuple(sorted({*card.trained_cases, *cases_shown(train)}))})
+    card = card.model_copy(update={"trained_cases": tuple(sorted({*card.trained_cases, *background_cases_of(train)}))})
     return Plan(card, train, weights, val, steps, digest.hexdigest())
 
 
@@ -76,7 +76,7 @@ def _split(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
     else:
         split = split_by_case(samples, seed=recipe.seed)
     if shared := cases_across_splits(split):
-        raise BadInput(leaky_split(shared))
+        raise split_leak_message(shared)
     return split
 
 

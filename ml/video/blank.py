@@ -1,4 +1,4 @@
-"""Tells a picture from the lack of one: black, blown out, or a test card."""
+"""Detection of frames without a camera image: black, overexposed or a test card."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ FLAT_STEP, VIVID = 3, 100
 
 
 def has_picture(rgb: np.ndarray, field: np.ndarray | None = None) -> bool:
-    """Dark or flat is not enough for False: a view filled with blood or smoke is both."""
+    """Return False for a black, white or test-card frame. Dark or flat frames pass: blood and smoke look so."""
     step = max(1, rgb.shape[1] // SAMPLES_ACROSS)
     grid = rgb[::step, ::step].astype(np.int16)
     within = np.s_[:] if field is None else field[::step, ::step][1:].ravel()

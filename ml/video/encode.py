@@ -1,10 +1,11 @@
-"""Encodes H.264 in pieces, and joins them into one MP4 that browsers play."""
+"""H.264 encoding in pieces, joining them into an MP4 that browsers play, and cutting clips."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 from av.container import OutputContainer
@@ -12,18 +13,43 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
 from ml.files import scratch_in
+from ml.progress import Progress, no_progress
 from ml.video.filters import BT709
 from ml.video.source import read_packets
 from ml.view import Size
 
+THREADS = 2
+
+
+def cut_clip(video: BinaryIO, target: Path, start_s: float, end_s: float, progress: Progress = no_progress) -> None:
+    """Write a time range of one of Trocar's videos as an MP4. It is re-encoded, so no earlier frame is included."""
+    piece = target.with_suffix(".ts")
+    with av.open(video, "r", format="mp4") as source:
+        stream = source.streams.video[0]
+        assert stream.time_base and stream.average_rate
+        source.seek(int(start_s / stream.time_base), stream=stream)
+        size = stream.codec_context.width, stream.codec_context.height
+        with write_piece(piece, size, float(stream.average_rate), SOFTWARE, THREADS) as add:
+            for frame in source.decode(stream):
+                assert frame.time is not None
+                if frame.time >= end_s:
+                    break
+                if frame.time + frame.duration * stream.time_base > start_s + 1e-4:
+                    time_s = max(0, frame.time - start_s)
+                    add(frame, time_s)
+                    progress(time_s / (end_s - start_s))
+    join([piece], target, end_s - start_s)
+    piece.unlink()
+
+
 log = logging.getLogger(__name__)
 
-TICKS = 90_000  # a second
+TICKS = 90_000  # per second
 TICK = Fraction(1, TICKS)
 KEY_FRAME_EVERY_S = 2
 SOFTWARE, NVENC = "libx264", "h264_nvenc"
 SETTINGS = {
-    # The quickest search, with the cheap tools that keep a file small put back.
+    # The fastest preset, with the cheap features that reduce file size turned back on.
     SOFTWARE: {"preset": "ultrafast", "crf": "24", "x264-params": "cabac=1:deblock=0,0:8x8dct=1:aq-mode=1"},
     NVENC: {"preset": "p4", "rc": "vbr", "cq": "26", "b": "0"},
 }
@@ -33,18 +59,18 @@ SETTINGS = {
 def write_piece(
     path: Path, size: Size, rate: float, encoder: str, threads: int
 ) -> Iterator[Callable[[av.VideoFrame, float], None]]:
-    """Yields a function that takes a canvas and its time in the case.
+    """Open a video piece, and yield a function that encodes a frame at its time in the case.
 
-    A piece is MPEG-TS. It names its encoder and frame rate, which `join` needs.
+    A piece is MPEG-TS, which repeats the codec headers, so pieces from different encoders can be joined.
     """
     with ExitStack() as stack:
         try:
-            container, stream = stack.enter_context(_encoding(path, size, rate, encoder, threads))
+            container, stream = stack.enter_context(_open_encoder(path, size, rate, encoder, threads))
         except av.FFmpegError as error:  # a GPU serves only a few encoders at once, and others may have taken them
             if encoder == SOFTWARE:
                 raise
             log.info("encoding a piece with x264, since NVENC did not open: %s", error)
-            container, stream = stack.enter_context(_encoding(path, size, rate, SOFTWARE, threads))
+            container, stream = stack.enter_context(_open_encoder(path, size, rate, SOFTWARE, threads))
 
         def add(canvas: av.VideoFrame, time_s: float) -> None:
             canvas.pts, canvas.time_base, canvas.pict_type = round(time_s * TICKS), TICK, PictureType.NONE
@@ -55,7 +81,7 @@ def write_piece(
 
 
 @contextmanager
-def _encoding(
+def _open_encoder(
     path: Path, size: Size, rate: float, encoder: str, threads: int
 ) -> Iterator[tuple[OutputContainer, av.VideoStream]]:
     with av.open(f"file:{path}", "w", format="mpegts") as container:
@@ -75,24 +101,24 @@ def _encoding(
 
 
 def join(pieces: Sequence[Path], target: Path, duration_s: float) -> None:
-    """Copies the pieces' packets. Each frame lasts until the next, and the first starts at 0 even if it came late."""
+    """Copy the pieces into one MP4. Each frame lasts until the next, and the first always starts at 0."""
     with (
         _from_one_encoder(pieces, target.parent) as pieces,
         av.open(f"file:{target}", "w", format="mp4", options={"movflags": "+faststart"}) as joined,
     ):
-        held = None
+        previous = None
         for piece in pieces:
             with av.open(f"file:{piece}", format="mpegts") as source:
                 if not joined.streams:
                     joined.add_stream_from_template(source.streams[0]).time_base = TICK
                 for packet in read_packets(source):
                     packet.stream = joined.streams[0]
-                    packet.pts = packet.dts = packet.pts if held else 0
-                    if held:
-                        _mux_until(joined, held, packet.pts or 0)
-                    held = packet
-        assert held
-        _mux_until(joined, held, round(duration_s * TICKS))
+                    packet.pts = packet.dts = packet.pts if previous else 0
+                    if previous:
+                        _mux_until(joined, previous, packet.pts or 0)
+                    previous = packet
+        assert previous
+        _mux_until(joined, previous, round(duration_s * TICKS))
 
 
 @contextmanager
@@ -128,5 +154,6 @@ def _transcode(piece: Path, target: Path, rate: float) -> Path:
 
 
 def _mux_until(container: OutputContainer, packet: av.Packet, end: int) -> None:
+    """Write a packet with a duration that ends at the timestamp `end`."""
     packet.duration = max(1, end - (packet.pts or 0))
     container.mux(packet)

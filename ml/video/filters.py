@@ -16,7 +16,7 @@ Filter = tuple[str, str]  # name, arguments
 RGB, BT709, BT601, BT2020, BT2020_CONSTANT_LUMINANCE = 0, 1, 6, 9, 10  # FFmpeg's numbers for colour matrices
 KNOWN_MATRICES = {BT709, 4, 5, BT601, 7, BT2020}
 STANDARD_DEFINITION = 576  # lines
-MOST_STRETCH = 0.02  # aspect ratios that differ by less count as equal
+MAX_ASPECT_ERROR = 0.02  # aspect ratios that differ by less count as equal
 BT2020_TRANSFERS = {*HDR_TRANSFERS, ColorTrc.BT2020_10, ColorTrc.BT2020_12}
 TONE_MAP: Filter = ("haldclut", "clut=first")  # its second input takes the lookup table
 
@@ -113,7 +113,7 @@ def _scaling_filters(frame: av.VideoFrame, width: int, height: int) -> list[Filt
 def _fit_size(frame_size: Size, display: Size, size: Size) -> Size:
     """Return the size at which a frame fits `size`, keeping its aspect ratio if that differs from `display`."""
     wider = (frame_size[0] / frame_size[1]) / (display[0] / display[1])
-    if abs(wider - 1) <= MOST_STRETCH:
+    if abs(wider - 1) <= MAX_ASPECT_ERROR:
         return size
     width, height = (size[0], size[1] / wider) if wider > 1 else (size[0] * wider, size[1])
     return max(2, round(width / 2) * 2), max(2, round(height / 2) * 2)

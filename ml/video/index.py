@@ -6,14 +6,52 @@ Headers miscount frames and clocks jump. The index lets a chunk start anywhere a
 from array import array
 from dataclasses import dataclass
 from math import nan
+from typing import NamedTuple
 
 import av
 import numpy as np
 
 from ml.errors import BadInput
-from ml.video.clock import Timeline, lay_out
 from ml.video.probe import check_duration, check_frame_count, stated_end_s
 from ml.video.source import Part, container_of, has_unreliable_clock, open_video, read_packets, unwrap_dicom
+
+MIN_STEP_S = 1e-4
+STEP_BACK_S = 0.1  # less than this is jitter
+
+
+class Timeline(NamedTuple):
+    numbers: np.ndarray  # each packet's frame number, in display order
+    times: np.ndarray  # of each frame
+    jumps: np.ndarray  # the times at which a forward jump of the clock was removed
+
+
+def build_timeline(pts: np.ndarray, dts: np.ndarray, step_s: float, max_gap_s: float) -> Timeline:
+    """Return frame numbers and increasing times from 0, given packet timestamps in seconds (NaN if missing).
+
+    Where the clock steps back, or jumps by more than `max_gap_s`, frames continue at their median interval.
+    `step_s` is the header's frame interval, used if the timestamps give none.
+    """
+    pts = _fill_timestamps(np.where(np.isnan(pts), dts, pts), step_s)
+    dts = pts if np.isnan(dts).all() else _fill_timestamps(dts, step_s)
+    run = np.cumsum(np.diff(dts, prepend=dts[0]) < -STEP_BACK_S)
+    order = np.lexsort((pts, run))
+    steps = np.diff(pts[order])
+    jumped = steps > max_gap_s
+    broken = jumped | (np.diff(run[order]) > 0)
+    steps[broken] = step_s if broken.all() else np.median(steps[~broken])
+    times = np.concatenate([[0], np.cumsum(np.maximum(steps, MIN_STEP_S))]).round(6)
+    return Timeline(np.argsort(order), times, times[1:][jumped])
+
+
+def _fill_timestamps(timestamps: np.ndarray, step_s: float) -> np.ndarray:
+    """Fill in missing timestamps by counting on from the last known one, or back from the first."""
+    positions = np.arange(len(timestamps))
+    known = ~np.isnan(timestamps)
+    if not known.any():
+        return positions * step_s
+    anchors = np.maximum.accumulate(np.where(known, positions, known.argmax()))
+    return timestamps[anchors] + (positions - anchors) * step_s
+
 
 NO_FRAME = -1
 ENTRY = np.dtype([("packet", "i8"), ("position", "i8"), ("size", "i8"), ("stamp", "i8")])
@@ -46,7 +84,7 @@ def build_index(part: Part) -> Index:
         for packet in read_packets(container_of(stream)):
             packets.add(packet)
             check_frame_count(part, len(packets.visible))
-        longest_gap_s = MAX_BROADCAST_GAP_S if has_unreliable_clock(stream) else MAX_GAP_S
+        max_gap_s = MAX_BROADCAST_GAP_S if has_unreliable_clock(stream) else MAX_GAP_S
         lost_end_s = (stated_end_s(stream) or 0) - packets.end_s
         is_timed_by_dicom = stream.container.format.name in TIMED_BY_DICOM
 
@@ -56,7 +94,7 @@ def build_index(part: Part) -> Index:
     lead_in = visible & _before_first_key(shown, packets.first_key)
     if (visible & ~lead_in).any():
         visible &= ~lead_in
-    timeline = lay_out(shown[visible], decoded[visible], packets.step_s, longest_gap_s)
+    timeline = build_timeline(shown[visible], decoded[visible], packets.step_s, max_gap_s)
     step_s = packets.step_s
     if is_timed_by_dicom:
         timeline, step_s = _retime_by_dicom(part, timeline, step_s, int(np.count_nonzero(lead_in & ~visible)))
@@ -86,7 +124,7 @@ def _retime_by_dicom(part: Part, timeline: Timeline, step_s: float, skipped: int
         return timeline, step_s
     times = video.frame_times(skipped + len(timeline.times), part.name)[skipped:]
     step_s = float(np.median(video.intervals_s))
-    return lay_out(times, times, step_s, MAX_GAP_S)._replace(numbers=timeline.numbers), step_s
+    return build_timeline(times, times, step_s, MAX_GAP_S)._replace(numbers=timeline.numbers), step_s
 
 
 def _before_first_key(shown: np.ndarray, first_key: int | None) -> np.ndarray:

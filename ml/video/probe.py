@@ -7,7 +7,7 @@ from itertools import chain, islice
 import av
 
 from ml.errors import BadInput
-from ml.video.limits import MAX_FRAMES, MAX_HEIGHT, MIN_SIDE, MOST_SECONDS, MOST_WIDTH
+from ml.video.limits import MAX_FRAMES, MAX_HEIGHT, MAX_SECONDS, MAX_WIDTH, MIN_SIDE
 from ml.video.shape import Shape
 from ml.video.source import Part, container_of, has_unreliable_clock, open_video, read_packets
 
@@ -35,7 +35,7 @@ def probe(part: Part) -> Probe:
             check_frame_count(part, stream.frames)
         frame = _first_frame(stream)
         if frame is None:
-            too_large = "" if context.width else f", or far larger than the limit of {MOST_WIDTH}×{MAX_HEIGHT}"
+            too_large = "" if context.width else f", or far larger than the limit of {MAX_WIDTH}×{MAX_HEIGHT}"
             raise BadInput(
                 f"{part.name}: no frame of its video could be decoded: it is damaged or encrypted{too_large}"
             )
@@ -55,8 +55,8 @@ def stated_end_s(stream: av.VideoStream) -> float | None:
 
 def check_duration(part: Part, seconds: float) -> None:
     """Raise BadInput if `seconds` exceeds the maximum duration of a case."""
-    if seconds > MOST_SECONDS:
-        raise BadInput(f"{part.name}: it makes the case longer than the limit of {MOST_SECONDS // 3600} hours")
+    if seconds > MAX_SECONDS:
+        raise BadInput(f"{part.name}: it makes the case longer than the limit of {MAX_SECONDS // 3600} hours")
 
 
 def check_frame_count(part: Part, frames: int) -> None:
@@ -67,8 +67,8 @@ def check_frame_count(part: Part, frames: int) -> None:
 
 def _check_size(part: Part, width: int, height: int) -> None:
     short, long = sorted((width, height))
-    if long > MOST_WIDTH or short > MAX_HEIGHT:
-        raise BadInput(f"{part.name}: {width}×{height} is larger than the limit of {MOST_WIDTH}×{MAX_HEIGHT}")
+    if long > MAX_WIDTH or short > MAX_HEIGHT:
+        raise BadInput(f"{part.name}: {width}×{height} is larger than the limit of {MAX_WIDTH}×{MAX_HEIGHT}")
     if short < MIN_SIDE:
         raise BadInput(f"{part.name}: {width}×{height} is too small: each side needs {MIN_SIDE} pixels")
 

@@ -13,7 +13,7 @@ from av.format import Flags
 from av.stream import Disposition
 
 from ml.errors import BadInput
-from ml.video.limits import MAX_HEIGHT, MOST_BYTES, MOST_WIDTH
+from ml.video.limits import MAX_BYTES, MAX_HEIGHT, MAX_WIDTH
 from ml.video.spans import Span, SpanReader
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposit
 UNRELIABLE_CLOCK: Any = (
     Flags.ts_discont.value | Flags.no_timestamps.value
 )  # a format's flags are an int, despite the stubs
-DECODER_LIMITS = {"max_pixels": str(2 * MOST_WIDTH * MAX_HEIGHT)}  # a frame may be larger than the header says
+DECODER_LIMITS = {"max_pixels": str(2 * MAX_WIDTH * MAX_HEIGHT)}  # a frame may be larger than the header says
 READ_BYTES = 2**17
 MAX_CONSECUTIVE_ERRORS = 100
 DICOM_ASPECT = "DICOM's pixel aspect"  # a key that `open_video` adds to the container's metadata
@@ -49,8 +49,8 @@ def open_video(part: Part, hardware: HWAccel | None = None) -> Iterator[av.Video
     size = part.path.stat().st_size
     if not size:
         raise BadInput(f"{part.name}: the file is empty")
-    if size > MOST_BYTES:
-        raise BadInput(f"{part.name}: the file is larger than the limit of {MOST_BYTES // 2**40} TiB")
+    if size > MAX_BYTES:
+        raise BadInput(f"{part.name}: the file is larger than the limit of {MAX_BYTES // 2**40} TiB")
     with part.path.open("rb") as file, _open_container(file, size, part.name, hardware) as container:
         stream = _main_stream(container, part.name)
         stream.codec_context.options |= DECODER_LIMITS

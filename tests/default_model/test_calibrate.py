@@ -9,7 +9,7 @@ from ml.datasets.images import read_image
 from ml.datasets.reading import open_dataset
 from ml.segment.bundle import open_bundle
 from ml.segment.engine import Segmenter
-from ml.segment.stills import predict_still
+from ml.segment.stills import predict_image
 from tests.ml.training.tiny import drawn_samples
 
 
@@ -21,7 +21,7 @@ def test_the_cut_finds_the_share_with_each_source_equal_and_leaves_instruments_a
     before, after = Segmenter(open_bundle()), Segmenter(calibrate(open_bundle(), [*val, unread], tmp_path / "out"))
     shares = []
     for sample in val:
-        old, new = (predict_still(each, read_image(sample.image)).probabilities for each in (before, after))
+        old, new = (predict_image(each, read_image(sample.image)).probabilities for each in (before, after))
         shares.append(np.mean(new["blood"][0][sample.read_labels()["blood"] == 1] > 0.5))
         np.testing.assert_allclose(new["instrument"], old["instrument"], atol=0.01)
     assert np.mean(shares) == pytest.approx(FOUND, abs=0.02)

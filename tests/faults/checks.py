@@ -15,17 +15,17 @@ from django.conf import settings
 from django.db import connection
 
 from tests.trocar.served import until
-from webapp import storage
-from webapp.care import inventory
 from webapp.cases.models import Case, Part
+from webapp.core import storage
+from webapp.core.storage.folder import Folder
 from webapp.datasets.models import Dataset
 from webapp.jobs.models import ACTIVE, Job, LogLine, State
+from webapp.ops import inventory
 from webapp.registry.models import ModelVersion
-from webapp.stores.folder import Folder
 from webapp.synthetic.models import Generator
 from webapp.tus.models import Upload
 from webapp.tus.tasks import clear_abandoned_uploads
-from workers import attempt, crashes, leftovers
+from workers import attempt, cleanup, crashes
 
 ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 TIMING = re.compile(r'(?<=ms_per_frame": )[^,}]+')  # of an evaluation
@@ -153,7 +153,7 @@ def stray_files(cluster):
     """Run the cleanup tasks without their grace period, then report missing and stray files."""
     tempfile.tempdir = str(cluster.scratch)
     storage.sweep(NO_GRACE)
-    leftovers.clean_up_abandoned_attempts(NO_GRACE)
+    cleanup.clean_up_abandoned_attempts(NO_GRACE)
     clear_abandoned_uploads()
     stored, needed = {file.path for file in storage.walk(settings.FILES_DIR)}, inventory.needs().keys()
     for path in needed - stored:

@@ -12,7 +12,7 @@ import psutil
 from django import db
 
 from tests.faults.cluster import DISK_BYTES, SILENCE_S
-from tests.trocar.served import gone, until
+from tests.trocar.served import all_exited, until
 from webapp.jobs.models import Job, State
 from workers import lifecycle
 
@@ -139,7 +139,7 @@ def _kill(member, with_children):
     children = member.children()
     _signal([member.process, *(children if with_children else ())], signal.SIGKILL)
     member.process.wait()
-    until(lambda: gone(children))
+    until(lambda: all_exited(children))
     member.start()
 
 

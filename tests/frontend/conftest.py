@@ -8,12 +8,12 @@ import pytest
 import requests
 from playwright.sync_api import Locator, expect, sync_playwright
 
-from ml.sim2real.film import render_film
-from ml.sim2real.settings import FilmSettings
+from ml.sim2real.settings import VideoSettings
+from ml.sim2real.video import render_video
 from tests.frontend.browser import DESKTOP, PASSWORD, complaints, inspect, listen, once_drawn
-from tests.trocar.served import PATIENCE_S, Served
+from tests.trocar.served import TIMEOUT_S, Served
 
-PATIENCE_MS = PATIENCE_S * 1000
+PATIENCE_MS = TIMEOUT_S * 1000
 ACTIONS = (
     "check",
     "click",
@@ -53,7 +53,7 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="session")
 def film(tmp_path_factory):
     """A rendered operation, with a bleed from its third second."""
-    return render_film(FilmSettings(seconds=8, width=448, height=252), tmp_path_factory.mktemp("film") / "film")
+    return render_video(VideoSettings(seconds=8, width=448, height=252), tmp_path_factory.mktemp("film") / "film")
 
 
 @pytest.fixture(scope="session")

@@ -33,7 +33,7 @@ ODD_VALUES = (
 )
 
 
-def seeded(examples):
+def seeded_settings(examples):
     """Return deterministic Hypothesis settings for this many examples."""
     return settings(
         max_examples=examples * EFFORT,

@@ -9,9 +9,9 @@ from pydicom import uid
 
 from ml.analysis.describe import describe
 from ml.analysis.store import Store, stretch_path
-from ml.segment.bundle import CARD, GRAPH, open_bundle
+from ml.segment.bundle import CARD, ONNX_MODEL, open_bundle
 from ml.segment.engine import Segmenter
-from ml.segment.stills import segment_still
+from ml.segment.stills import segment_image
 from ml.training.recipe import RECIPES
 from ml.video.probe import probe
 from ml.video.recording import read_recording
@@ -47,13 +47,13 @@ def test_the_mask_store(tmp_path, monkeypatch):
     assert_handles_corruption(about, corrupt_copies(about.read_bytes(), 30, as_text=True), read)
 
 
-@pytest.mark.parametrize("name", [CARD, GRAPH, "zip"])
+@pytest.mark.parametrize("name", [CARD, ONNX_MODEL, "zip"])
 def test_a_bundle(tmp_path, name):
     bundle = toy_model(tmp_path / "toy")
     bundle.write_zip(tmp_path / "toy.zip")
     path, given = (tmp_path / "toy.zip",) * 2 if name == "zip" else (bundle.path / name, bundle.path)
     copies = corrupt_copies(path.read_bytes(), 50, as_text=name == CARD)
-    assert_handles_corruption(path, copies, lambda: segment_still(Segmenter(open_bundle(given), 1), textured()))
+    assert_handles_corruption(path, copies, lambda: segment_image(Segmenter(open_bundle(given), 1), textured()))
 
 
 def test_a_recipe(tmp_path):

@@ -26,8 +26,8 @@ from pathlib import Path
 from trocar.data_folder import load_site
 load_site(Path(sys.argv[1]))
 from django.db.migrations.loader import MigrationLoader
-from webapp.care import inventory, releases
-from webapp.care.backups import manifest, rows
+from webapp.ops import inventory, releases
+from webapp.ops.backups import manifest, rows
 
 folder, applied = Path(sys.argv[2]), sorted(releases.applied())
 tables = rows.tables(MigrationLoader(None).project_state(applied).apps)
@@ -146,7 +146,7 @@ def test_nothing_starts_on_the_data_of_a_newer_release(tmp_path):
         assert list(database.iterdump()) == before
 
 
-@pytest.mark.skipif(not services.given(), reason="needs PostgreSQL: run it under tests.services")
+@pytest.mark.skipif(not services.variables(), reason="needs PostgreSQL: run it under tests.services")
 def test_a_backup_moves_a_site_from_sqlite_to_postgresql(tmp_path, monkeypatch):
     site, shown = unpacked(RELEASES[0], tmp_path)
     site.run("user", "list", check=True)  # which upgrades the folder

@@ -13,19 +13,19 @@ import requests
 from tests.services import free_ports
 
 TROCAR = [sys.executable, "-m", "trocar"]
-PATIENCE_S = 600  # a training runs at a low priority, so it is very slow on a busy machine
+TIMEOUT_S = 600  # a training runs at a low priority, so it is very slow on a busy machine
 
 
 def until(check):
     """Poll until `check` returns a true value, and return that value."""
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + TIMEOUT_S
     while not (found := check()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.2)
     return found
 
 
-def gone(processes):
+def all_exited(processes):
     def is_alive(process):
         with suppress(psutil.NoSuchProcess):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
@@ -61,8 +61,8 @@ class Served:
         if self.process.poll() is None:
             descendants = self.process.children(recursive=True)
             self.process.send_signal(signal_number)
-            self.process.wait(PATIENCE_S)
-            until(lambda: gone(descendants))
+            self.process.wait(TIMEOUT_S)
+            until(lambda: all_exited(descendants))
 
     def freeze(self, job, worker=None):
         """Suspend a job's process, so that the job cannot end before the test has acted, and return the process."""
@@ -75,7 +75,7 @@ class Served:
             return None
 
         process = until(find_process)
-        with closing(sqlite3.connect(self.data / "state" / "trocar.sqlite3", timeout=PATIENCE_S)) as database:
+        with closing(sqlite3.connect(self.data / "state" / "trocar.sqlite3", timeout=TIMEOUT_S)) as database:
             database.execute("BEGIN IMMEDIATE")  # a process suspended during a write would block the whole site
             process.suspend()
             until(lambda: process.status() == psutil.STATUS_STOPPED)

@@ -11,7 +11,7 @@ from PIL import Image
 from ml.analysis.options import Options
 from ml.analysis.pipeline import analyze
 from ml.segment.bundle import open_bundle
-from ml.segment.choice import find_gpu
+from ml.segment.selection import find_gpu
 from tests.ml.analysis.cases import Results, operation, pool
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.video.drawn import save

@@ -15,11 +15,11 @@ import pytest
 
 from tests import services
 from tests.ml.segment.toy_model import toy_model
-from tests.trocar.served import Served, gone, until
+from tests.trocar.served import Served, all_exited, until
 from tests.webapp.material import labelled_zip, recording
 
 pytestmark = pytest.mark.skipif(
-    not services.given(), reason="needs the cluster's programs: run it under tests.services"
+    not services.variables(), reason="needs the cluster's programs: run it under tests.services"
 )
 
 ROOT = Path(__file__).parents[2]
@@ -135,7 +135,7 @@ class Containers(Served):
         family = process.children(recursive=True)
         process.send_signal(signal.SIGTERM)
         assert process.wait(120) == 0 and "Traceback" not in self.log.read_text(), self.log.read_text()
-        until(lambda: gone(family))
+        until(lambda: all_exited(family))
 
     def analysed_case(self, folder):
         toy_model(folder / "toy").write_zip(folder / "toy.zip")
@@ -161,7 +161,7 @@ def test_a_worker_that_starts_while_the_database_is_away_waits_for_it(tmp_path):
 
 
 def test_on_s3_with_no_shared_disk_training_shows_its_curves_and_holds_up_no_case(tmp_path):
-    s3 = {name: value for name, value in services.given().items() if name.startswith("TROCAR_S3")}
+    s3 = {name: value for name, value in services.variables().items() if name.startswith("TROCAR_S3")}
     with ExitStack() as stack:
         (site := Containers(tmp_path, stack, s3 | {"TROCAR_S3_URL": f"s3://trocar/{os.getpid()}"})).up("site", "worker")
         dataset = site.upload("datasets", "archive", labelled_zip(tmp_path / "frames.zip"))

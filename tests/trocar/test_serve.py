@@ -16,7 +16,7 @@ from safetensors.numpy import load, save_file
 
 from ml.segment.bundle import open_bundle
 from tests.ml.segment.toy_model import toy_model
-from tests.trocar.served import PATIENCE_S, Served, gone, until
+from tests.trocar.served import TIMEOUT_S, Served, all_exited, until
 from tests.webapp.material import labelled_zip, recording, tissue
 
 FEW_STEPS = """
@@ -79,7 +79,7 @@ def test_a_training_holds_up_no_case_and_once_cancelled_resumes_from_its_checkpo
     site.succeeded(site.upload("cases", "video", recording(tmp_path / "meanwhile.mp4"), quick=True)["job"])
     site.post(f"{url}/cancel")
     until(lambda: site.get(url)["state"] == "cancelled")
-    assert gone([process]) and site.http.get(site.get(url)["files"]["curves.csv"]).ok
+    assert all_exited([process]) and site.http.get(site.get(url)["files"]["curves.csv"]).ok
     assert job["id"] not in [model["job"] for model in site.get("models")["results"]]
 
     # A run that began again would give the same figures, so one of those that it has saved is marked.
@@ -113,8 +113,8 @@ def test_the_examples_in_the_docs_run(site, tmp_path):
 
 def test_a_taken_port_or_data_folder_is_explained(site, tmp_path):
     other = Served(tmp_path)
-    assert "Address already in use" in other.run("serve", "--port", site.port, timeout=PATIENCE_S).stderr
-    assert "is using this data folder" in site.run("serve", "--port", other.port, timeout=PATIENCE_S).stderr
+    assert "Address already in use" in other.run("serve", "--port", site.port, timeout=TIMEOUT_S).stderr
+    assert "is using this data folder" in site.run("serve", "--port", other.port, timeout=TIMEOUT_S).stderr
 
 
 def test_a_killed_site_leaves_no_process_and_its_job_is_taken_up_again(tmp_path):

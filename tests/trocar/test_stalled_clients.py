@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.trocar.served import PATIENCE_S, Served, until
+from tests.trocar.served import TIMEOUT_S, Served, until
 from trocar.wsgi_adapter import MAX_WAITING, MAX_WORKING
 
 FORM = "Content-Type: multipart/form-data; boundary=x"
@@ -25,7 +25,7 @@ def run_site(folder, timeout_s):
 
 @pytest.fixture(scope="module")
 def slow_timeout_site(tmp_path_factory):
-    yield from run_site(tmp_path_factory.mktemp("patient"), PATIENCE_S * 2)
+    yield from run_site(tmp_path_factory.mktemp("patient"), TIMEOUT_S * 2)
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def site(tmp_path_factory):
 
 def start(site, request, *headers, body=b""):
     """Send the start of a request, and return its socket."""
-    connection = socket.create_connection(("127.0.0.1", site.port), PATIENCE_S)
+    connection = socket.create_connection(("127.0.0.1", site.port), TIMEOUT_S)
     lines = [f"{request} HTTP/1.1", "Host: 127.0.0.1", f"Authorization: Token {site.token}", *headers, "", ""]
     connection.sendall("\r\n".join(lines).encode() + body)
     return connection
@@ -84,7 +84,7 @@ def test_the_site_answers_beside_more_stalled_clients_than_it_has_threads(slow_t
             if number % 50 == 0:
                 sockets.enter_context(start(slow_timeout_site, request))
         assert slow_timeout_site.http.post(
-            f"{slow_timeout_site.url}/api/v1/tokens/", json={"name": "a"}, timeout=PATIENCE_S
+            f"{slow_timeout_site.url}/api/v1/tokens/", json={"name": "a"}, timeout=TIMEOUT_S
         ).ok
         assert read_all(oldest).startswith(b"HTTP/1.1 408")
 

@@ -11,10 +11,10 @@ from tests.ml.segment.toy_model import toy_model
 from tests.webapp.material import labelled_zip, recording
 from webapp.accounts.services import add_user
 from webapp.accounts.tokens import issue
+from webapp.core.storage import copies
 from webapp.jobs.models import QUEUES
 from webapp.registry import services as registry
-from webapp.stores import copies
-from workers import attempt, leftovers, lifecycle
+from workers import attempt, cleanup, lifecycle
 
 __all__ = ["admin", "clip", "dataset", "member", "outsider", "site", "viewer"]
 PASSWORD = "correct horse battery"
@@ -57,7 +57,7 @@ def work():
         while job := lifecycle.claim(queue, "test"):
             copies.drop(lambda _: True)  # on S3, a worker has none of the site's files, nor the site any of its
             attempt.run(job)
-            leftovers.tidy(job)
+            cleanup.clean_up_attempt(job)
             copies.drop(lambda _: True)
 
 

@@ -17,10 +17,10 @@ for _name in list(os.environ):
         del os.environ[_name]
 os.environ["TROCAR_DATA"] = _data.name
 
-with patch.dict(os.environ, services.given()):  # for this process alone: a site that a test starts has its own
+with patch.dict(os.environ, services.variables()):  # for this process alone: a site that a test starts has its own
     from webapp.settings import *  # noqa: F403
 
-if services.given():
+if services.variables():
     DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}"}  # noqa: F405
 REQUESTS_A_MINUTE = 0  # its occasional query would upset the tests that count them
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # the real one is slow on purpose

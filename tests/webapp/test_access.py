@@ -6,7 +6,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.test import Client
 
 from tests.webapp.fixtures import PASSWORD, Script
-from trocar.server import own_hosts
+from trocar.server import allowed_hosts
 from webapp.accounts.models import User
 from webapp.audit.models import Entry
 
@@ -98,7 +98,7 @@ def test_playing_is_a_view_and_hides_no_download(member, clip):
 def test_a_site_on_the_network_answers_only_to_its_own_names(settings, monkeypatch):
     monkeypatch.setattr("socket.gethostname", lambda: "scope")
     monkeypatch.setattr("socket.getfqdn", lambda: "scope.hospital.example")
-    assert own_hosts("::1", local=True) == ["[::1]"]
-    settings.ALLOWED_HOSTS = own_hosts("0.0.0.0", local=False)
+    assert allowed_hosts("::1", local=True) == ["[::1]"]
+    settings.ALLOWED_HOSTS = allowed_hosts("0.0.0.0", local=False)
     hosts = {"scope:8000": 200, "scope.hospital.example": 200, "127.0.0.1": 200, "other.example": 400}
     assert {host: Client().get("/healthz", HTTP_HOST=host).status_code for host in hosts} == hosts

@@ -11,12 +11,12 @@ from uuid import uuid4
 import pytest
 
 from tests import services
-from webapp import storage
+from webapp.core import storage
+from webapp.core.storage import Unreachable, copies
 from webapp.jobs.models import Job, Kind
-from webapp.stores import Unreachable, copies
 
-pytestmark = pytest.mark.skipif(not services.given(), reason="needs S3: run it under tests.services")
-bucket = pytest.importorskip("webapp.stores.bucket")
+pytestmark = pytest.mark.skipif(not services.variables(), reason="needs S3: run it under tests.services")
+bucket = pytest.importorskip("webapp.core.storage.bucket")
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from tests.webapp.correcting import offered, save
 from tests.webapp.fixtures import work
 from tests.webapp.material import BLOOD, tissue
 from tests.webapp.test_synthetic import SMALL
-from webapp import storage
+from webapp.core import storage
 from webapp.jobs.models import Job
 from webapp.redactions.models import Edit
 

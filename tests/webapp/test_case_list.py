@@ -15,10 +15,10 @@ from ml.analysis.report.types import Span
 from ml.analysis.review import covered_s
 from tests.webapp.fixtures import work
 from tests.webapp.material import recording
-from webapp import storage
 from webapp.analyses import forms, table
 from webapp.audit.models import Entry
 from webapp.cases.models import Case
+from webapp.core import storage
 from webapp.jobs.models import Job
 from webapp.registry.models import ModelVersion
 

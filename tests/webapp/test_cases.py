@@ -7,8 +7,8 @@ from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 from pypdf import PdfReader
 
 from tests.webapp.material import recording
-from webapp import storage
 from webapp.cases.models import Case
+from webapp.core import storage
 from webapp.reviews.exports import EXPORTS
 from webapp.tus import room
 

@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 
 from tests.webapp.correcting import analysed, corrected_cases, offered, picture, save, scenes
-from webapp import storage
+from webapp.core import storage
 from webapp.datasets.snapshots import open_snapshot
 from webapp.jobs.models import Job, State
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.webapp.correcting import picture
 from tests.webapp.material import HEIGHT, WIDTH, labelled_zip
-from webapp import storage
+from webapp.core import storage
 
 
 def test_the_check_says_what_a_set_holds(dataset):

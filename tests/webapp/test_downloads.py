@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from webapp import downloads, storage
+from webapp.core import downloads, storage
 
 CONTENT = bytes(range(100))
 

@@ -57,11 +57,11 @@ def test_the_admin_of_the_site_sees_each_worker_and_what_it_runs(admin, member):
 
     admin.user.is_superuser = True
     admin.user.save()
-    presence.show("busy", ["analysis"])
+    presence.mark_alive("busy", ["analysis"])
     workers()
     _, few = workers()
     for name, hours in (("silent", 1), ("long gone", 25)):
-        presence.show(name, ["training"])
+        presence.mark_alive(name, ["training"])
         Worker.objects.filter(name=name).update(last_seen=timezone.now() - timedelta(hours=hours))
     tasks.delete_dead_workers()
     job = services.submit(member.user, Kind.ANALYSIS, {})

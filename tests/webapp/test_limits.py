@@ -8,7 +8,7 @@ from django.db import OperationalError
 
 from tests.webapp.material import labelled_zip
 from webapp.accounts import rates, tokens
-from webapp.bodies import MOST_DEPTH, load_json
+from webapp.core.parsers import MOST_DEPTH, load_json
 
 MINUTE = 30_000_000 * 60
 

@@ -10,7 +10,7 @@ from tests.ml.sim2real.material import TINY
 from tests.webapp.correcting import corrected_cases, offered, save
 from tests.webapp.fixtures import work
 from tests.webapp.test_synthetic import SMALL, succeeded
-from webapp import storage
+from webapp.core import storage
 from webapp.datasets.models import Dataset
 from webapp.jobs.models import Job
 from workers import synthetic
@@ -63,14 +63,14 @@ def test_nothing_that_shows_a_deleted_case_is_left_in_any_team(admin, outsider, 
 
 
 def test_a_running_job_publishes_nothing_once_its_case_is_gone(admin, clip, owners, monkeypatch):
-    case, zipped = admin.case(clip, quick="true"), synthetic._zipped
+    case, zipped = admin.case(clip, quick="true"), synthetic._zip_folder
 
     def delete_midway(*arguments):
         archive = zipped(*arguments)
         admin.delete(f"/api/v1/cases/{case['id']}/")
         return archive
 
-    monkeypatch.setattr(synthetic, "_zipped", delete_midway)
+    monkeypatch.setattr(synthetic, "_zip_folder", delete_midway)
     admin.call("renders", cases=[case["id"]], settings=SMALL)
     work()
     assert not owners() and not Dataset.objects.exists()

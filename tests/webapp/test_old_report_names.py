@@ -10,8 +10,8 @@ from django.apps import apps
 from pypdf import PdfReader
 
 from tests.webapp.test_cases import all_within, lines_of
-from webapp import storage
 from webapp.cases.models import Case
+from webapp.core import storage
 from webapp.jobs.models import Job, Kind, State
 from webapp.jobs.titles import TITLED
 

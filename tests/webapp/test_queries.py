@@ -6,7 +6,7 @@ from django.urls import reverse
 from drf_spectacular.generators import SchemaGenerator
 
 from tests.webapp.world import ADDRESSES, World
-from webapp import queries, schema
+from webapp.core import queries, schema
 
 
 def test_every_call_refuses_an_unknown_parameter(tmp_path):

@@ -13,7 +13,7 @@ from ml.analysis.report.types import Summary
 from tests.webapp.fixtures import work
 from tests.webapp.test_case_list import exported, names
 from tests.webapp.test_reviews import Desk, bleed, case, desk  # noqa: F401
-from webapp import storage
+from webapp.core import storage
 from webapp.jobs.models import Job
 from webapp.reviews import findings, stored, tasks
 from webapp.reviews.models import Findings, Review

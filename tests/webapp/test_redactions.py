@@ -14,8 +14,8 @@ from tests.webapp.correcting import offered, picture, save
 from tests.webapp.fixtures import work
 from tests.webapp.material import HEIGHT, WIDTH, recording
 from tests.webapp.test_synthetic import SMALL, succeeded
-from webapp import storage
 from webapp.audit.models import Entry
+from webapp.core import storage
 from webapp.jobs.models import Job, Kind
 from workers import attempt, lifecycle
 

@@ -5,12 +5,12 @@ import onnx
 import pytest
 from django.db import transaction
 
-from ml.segment.bundle import CARD, GRAPH, WEIGHTS, open_bundle
+from ml.segment.bundle import CARD, ONNX_MODEL, WEIGHTS, open_bundle
 from ml.segment.card import Lineage
 from tests.ml.segment.toy_model import toy_model
 from tests.webapp.material import labelled_zip
 from tests.webapp.tus_client import uploaded
-from webapp import storage
+from webapp.core import storage
 from webapp.jobs.models import Job
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
@@ -22,7 +22,7 @@ def add(admin, tmp_path):
         bundle = toy_model(tmp_path / name, classes)
         (bundle.path / CARD).write_text(bundle.card.model_copy(update=card).model_dump_json())
         if graph:
-            (bundle.path / GRAPH).write_bytes(graph)
+            (bundle.path / ONNX_MODEL).write_bytes(graph)
         bundle.write_zip(tmp_path / f"{name}.zip")
         return admin.upload("models", "bundle", tmp_path / f"{name}.zip").json()
 
@@ -115,7 +115,7 @@ def test_a_zip_whose_row_was_never_saved_is_swept(admin, add, tmp_path, settings
 
 
 def test_a_bundle_that_would_not_run_is_refused(admin, add, clip, tmp_path):
-    one_class = toy_model(tmp_path / "one", ["blood"]).read(GRAPH)
+    one_class = toy_model(tmp_path / "one", ["blood"]).read(ONNX_MODEL)
     assert add("short", graph=one_class)["detail"].startswith("short.zip: ")
     shrinking = onnx.load_from_string(one_class)
     shrinking.graph.node[2].attribute.append(onnx.helper.make_attribute("strides", [2, 2]))
@@ -127,7 +127,7 @@ def test_a_bundle_that_would_not_run_is_refused(admin, add, clip, tmp_path):
 
 @pytest.mark.parametrize("in_a_node", [False, True])
 def test_a_graph_cannot_take_its_tensors_from_a_file_of_the_server(add, tmp_path, monkeypatch, in_a_node):
-    model = onnx.load_from_string(toy_model(tmp_path / "sound").read(GRAPH))
+    model = onnx.load_from_string(toy_model(tmp_path / "sound").read(ONNX_MODEL))
     weights = model.graph.initializer[0]
     (tmp_path / "other-team").write_bytes(weights.raw_data)
     monkeypatch.chdir(tmp_path)

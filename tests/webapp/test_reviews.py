@@ -13,7 +13,7 @@ from ml.analysis import plan
 from ml.analysis.report.schema import schema
 from ml.analysis.report.tables import EPISODE_COLUMNS
 from tests.webapp.material import recording
-from webapp import storage
+from webapp.core import storage
 from webapp.jobs.models import Job
 from webapp.reviews.models import Findings
 from workers import presence
@@ -198,7 +198,7 @@ def test_a_lost_report_is_explained(desk):
 def test_the_page_of_a_case_with_no_results(member, viewer, clip):
     desk = Desk(member, case := member.case(clip))
     assert b"No worker is running" in desk.page().content
-    presence.show("one", ["analysis"])
+    presence.mark_alive("one", ["analysis"])
     assert b"starts by itself" in desk.page().content
     member.call(f"jobs/{desk.analysis}/cancel")
     assert b"was cancelled" in desk.page().content and b"Resume" in desk.page().content

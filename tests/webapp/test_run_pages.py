@@ -1,7 +1,6 @@
 import pytest
 
 from tests.webapp.test_sharing import page
-from webapp.training.charts import BOTTOM, RIGHT, TOP, charts_of
 
 
 @pytest.mark.parametrize(
@@ -26,11 +25,3 @@ def test_a_run_is_started_again_from_its_own_recipe(admin, dataset):
     form = page(admin, "training/new", like=job["id"])
     assert "steps = 77}</textarea>" in form and form.count("</textarea>") == 1
     assert f'value="{dataset["id"]}" checked' in form
-
-
-def test_a_curve_leaves_out_what_was_not_measured():
-    table = b"step,rate,loss,instrument_dice,blood_dice\n5,0.1,0.37,,\n10,0.1,nan,1,\n"
-    loss, dice = charts_of(table)
-    assert (loss.title, loss.top, loss.latest, loss.steps) == ("Loss", "0.4", "0.370", 5)
-    assert TOP < loss.points[0][1] < BOTTOM
-    assert (dice.title, dice.points) == ("Instrument Dice", [(RIGHT, TOP)])

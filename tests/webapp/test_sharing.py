@@ -7,7 +7,7 @@ from io import BytesIO
 import pytest
 from django.test import Client
 
-from ml.segment.bundle import CARD, GRAPH
+from ml.segment.bundle import CARD, ONNX_MODEL
 from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard
 from tests.ml.segment.toy_model import toy_model
 from tests.webapp.correcting import corrected_cases, offered, save
@@ -83,7 +83,7 @@ def test_a_promoted_shared_model_is_a_copy_that_outlasts_the_sharing(admin, outs
     assert not admin.read(f"models/{model['id']}")["promoted"]
     assert share(outsider, f"models/{copy['id']}", "theatre").status_code == 409
     share(admin, f"models/{model['id']}")
-    assert unzipped(outsider, copy["bundle"])[GRAPH] == unzipped(admin, model["bundle"])[GRAPH]
+    assert unzipped(outsider, copy["bundle"])[ONNX_MODEL] == unzipped(admin, model["bundle"])[ONNX_MODEL]
 
 
 def test_only_an_admin_adds_a_frame_to_a_shared_set(admin, member, outsider, clip):
@@ -125,5 +125,5 @@ def test_shared_renders_name_their_tissue_by_the_aliases_of_its_cases(admin, out
         share(admin, f"datasets/{pk}", "elsewhere")
         with open_snapshot(snapshot(Dataset.objects.get(pk=pk), team), team, tmp_path) as samples:
             seen.append(samples)
-    shown = set(seen[0][0].tissue_of)
+    shown = set(seen[0][0].background_cases)
     assert shown and shown < {sample.case for sample in seen[1]} and NAME not in shown

@@ -10,8 +10,8 @@ from uuid import uuid4
 import pytest
 from django.db import transaction
 
-from webapp import storage
 from webapp.cases.models import Case
+from webapp.core import storage
 from webapp.jobs.models import Job, Kind
 
 CONTENT = random.Random(0).randbytes(300_000)

@@ -13,11 +13,11 @@ import pytest
 from django.utils import timezone
 from django.utils.http import parse_http_date
 
-from ml.video.limits import MOST_BYTES
+from ml.video.limits import MAX_BYTES
 from tests.webapp.tus_client import BYTES, SPEAKS, create, offset_of, patch, uploaded
-from webapp import storage
 from webapp.analyses import services as cases
 from webapp.cases.models import Case
+from webapp.core import storage
 from webapp.tus import digests, room, services
 from webapp.tus.models import KEPT, Upload, folder
 from webapp.tus.tasks import clear_abandoned_uploads
@@ -77,7 +77,7 @@ def free(monkeypatch):
 
 def test_options_say_what_the_server_can_do(member):
     answer = member.options("/api/v1/uploads/", headers={"Tus-Resumable": "0.2.2"})
-    assert (answer.status_code, answer["Tus-Version"], answer["Tus-Max-Size"]) == (204, "1.0.0", str(MOST_BYTES))
+    assert (answer.status_code, answer["Tus-Version"], answer["Tus-Max-Size"]) == (204, "1.0.0", str(MAX_BYTES))
     assert answer["Tus-Extension"].split(",") == ["creation", "expiration", "termination"]
 
 
@@ -105,7 +105,7 @@ def test_an_upload_from_its_creation_to_its_termination(member):
     [
         ({}, 400),
         *(({"Upload-Length": length}, 400) for length in ("-1", "1e3", "١٢", "")),
-        ({"Upload-Length": str(MOST_BYTES + 1)}, 413),
+        ({"Upload-Length": str(MAX_BYTES + 1)}, 413),
         ({"Upload-Length": "1", "Tus-Resumable": "0.2.2"}, 412),
         *(
             ({"Upload-Length": "1", "Upload-Metadata": metadata}, 400)

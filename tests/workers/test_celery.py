@@ -11,11 +11,11 @@ import pytest
 
 from tests import services
 from tests.ml.segment.toy_model import toy_model
-from tests.trocar.served import PATIENCE_S, TROCAR, Served, gone, until
+from tests.trocar.served import TIMEOUT_S, TROCAR, Served, all_exited, until
 from tests.webapp.material import recording
 
 CELERY = [sys.executable, "-m", "celery", "-A", "webapp"]
-needs_redis = pytest.mark.skipif(not services.given(), reason="needs Redis: run it under tests.services")
+needs_redis = pytest.mark.skipif(not services.variables(), reason="needs Redis: run it under tests.services")
 
 
 class Cluster(Served):
@@ -51,7 +51,7 @@ def start_site(tmp_path, monkeypatch):
     running = [process for process in site.started if process.poll() is None]
     for process in running:
         process.terminate()
-    assert [process.wait(PATIENCE_S) for process in running] == [0] * len(running)
+    assert [process.wait(TIMEOUT_S) for process in running] == [0] * len(running)
     assert "Traceback" not in site.log.read_text()
 
 
@@ -73,7 +73,7 @@ def test_a_stopped_celery_worker_requeues_its_job_and_the_next_worker_finishes_i
     worker = site.start(*CELERY, "worker")
     child = site.freeze(job := site.submit_case(), worker)
     worker.send_signal(signal.SIGTERM)
-    assert worker.wait(PATIENCE_S) == 0 and gone([child]) and site.state(job) == "queued"
+    assert worker.wait(TIMEOUT_S) == 0 and all_exited([child]) and site.state(job) == "queued"
     site.start(*CELERY, "worker", "--queues", "analysis", "--loglevel", "info")
     site.start(*CELERY, "beat")
     assert site.succeeded(job)["attempt"] == 2
@@ -108,5 +108,5 @@ def test_jobs_run_while_redis_is_down(redis, start_site):
 def test_a_pool_that_would_block_the_periodic_tasks_is_refused(tmp_path):
     environment = os.environ | {"TROCAR_DATA": str(tmp_path), "DJANGO_SETTINGS_MODULE": "webapp.settings"}
     command = [*CELERY, "worker", "--concurrency", "2"]
-    refused = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE_S)
+    refused = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=TIMEOUT_S)
     assert refused.returncode and "more threads than the worker has queues" in refused.stderr

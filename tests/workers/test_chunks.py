@@ -4,9 +4,9 @@ import pytest
 
 from ml.analysis import pipeline, plan
 from tests.webapp.material import recording
-from webapp import storage
+from webapp.core import storage
 from webapp.jobs.models import Job
-from workers import attempt, leftovers, lifecycle
+from workers import attempt, cleanup, lifecycle
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_a_crashed_analysis_resumes_from_its_last_chunk(member, video, runs, exp
     with pytest.raises(ZeroDivisionError):
         attempt.run(job := lifecycle.claim("analysis", "a"))
     lifecycle.release(job, "It crashed.", crashed=True)
-    leftovers.tidy(job)
+    cleanup.clean_up_attempt(job)
     assert result_tables(member, case) == expected
     assert runs == [0, 1, 2, 3]
 
@@ -69,7 +69,7 @@ def test_an_idle_worker_takes_chunks_from_the_end(member, video, runs, expected,
     def other_worker():
         for _ in range(2):
             attempt.run(job := lifecycle.claim("analysis", "b"))
-            leftovers.tidy(job)
+            cleanup.clean_up_attempt(job)
 
     case = member.case(video)
     runs.before[1] = other_worker

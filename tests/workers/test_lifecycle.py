@@ -8,11 +8,11 @@ from django.conf import settings
 from django.db import OperationalError
 from django.utils import timezone
 
-from webapp import storage
-from webapp.errors import Conflict
+from webapp.core import storage
+from webapp.core.errors import Conflict
 from webapp.jobs import services
 from webapp.jobs.models import Job, Kind
-from workers import attempt, leftovers, lifecycle, outages, tasks
+from workers import attempt, cleanup, lifecycle, outages, tasks
 from workers.kinds import analysis
 
 pytestmark = pytest.mark.usefixtures("submitted")
@@ -35,7 +35,7 @@ def expire_heartbeats():
 def finish(job, text):
     storage.write(job.out_folder / "result.txt", text.encode())
     lifecycle.publish(job, ["result.txt"], lambda: {"by": text})
-    leftovers.tidy(job)
+    cleanup.clean_up_attempt(job)
 
 
 def stored_files(folder):
@@ -107,19 +107,19 @@ def test_a_job_whose_message_was_lost_is_found(member, submitted):
 @pytest.mark.parametrize("outcome", ["succeeded", "deleted", "silent"])
 def test_what_a_killed_worker_left_is_removed(member, settings, outcome):
     submit(member)
-    leftovers.prepare_attempt(job := lifecycle.claim("analysis", "a"))
+    cleanup.prepare_attempt(job := lifecycle.claim("analysis", "a"))
     if outcome == "deleted":
         Job.objects.all().delete()
     for path in (checkpoint := job.work_folder / "checkpoint", result := job.out_folder / "result"):
         storage.write(path, b"x")
     if outcome == "succeeded":
-        leftovers.clean_up_abandoned_attempts(grace=timedelta(seconds=-5))
-        assert len(stored_files(job.folder)) == 2 and leftovers.temp_folder(job).exists()
+        cleanup.clean_up_abandoned_attempts(grace=timedelta(seconds=-5))
+        assert len(stored_files(job.folder)) == 2 and cleanup.temp_folder(job).exists()
         lifecycle.publish(job, ["result"], lambda: None)
     expire_heartbeats()
-    leftovers.clean_up_abandoned_attempts(grace=timedelta(seconds=-5))
+    cleanup.clean_up_abandoned_attempts(grace=timedelta(seconds=-5))
     assert stored_files(settings.FILES_DIR) == {"succeeded": [result], "deleted": [], "silent": [checkpoint]}[outcome]
-    assert not leftovers.temp_folder(job).exists()
+    assert not cleanup.temp_folder(job).exists()
 
 
 def test_hours_of_work_outlast_a_restart_of_the_database(member, monkeypatch):

@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from tests import services
-from webapp import storage
+from webapp.core import storage
 from webapp.jobs.models import Job
 from workers.mirror import Mirror
 
-pytestmark = pytest.mark.skipif(not services.given(), reason="needs S3: run it under tests.services")
+pytestmark = pytest.mark.skipif(not services.variables(), reason="needs S3: run it under tests.services")
 
 
 @pytest.fixture

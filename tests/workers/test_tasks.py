@@ -8,7 +8,7 @@ import pytest
 
 from webapp.jobs import services
 from webapp.jobs.models import Job, Kind
-from workers import crashes, leftovers, lifecycle, node, processes, tasks
+from workers import cleanup, crashes, lifecycle, node, processes, tasks
 
 FOREVER = "import time; time.sleep(60)"
 
@@ -80,7 +80,7 @@ def test_cancelling_ends_the_process_and_keeps_only_checkpoints(run, job, childr
     run(job)
     job.refresh_from_db()
     assert job.state == "cancelled" and not psutil.pid_exists(started[0].pid)
-    assert list(job.folder.iterdir()) == [job.work_folder] and not leftovers.temp_folder(job).exists()
+    assert list(job.folder.iterdir()) == [job.work_folder] and not cleanup.temp_folder(job).exists()
 
 
 def test_deleting_ends_the_process_and_leaves_no_folder(run, job, children):

@@ -1,5 +1,3 @@
-"""`trocar analyze`."""
-
 import logging
 import re
 from pathlib import Path
@@ -7,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from trocar.commands.describe import Stretch
-from trocar.model_option import model_option
+from trocar.commands.describe import TimeRangeType
+from trocar.options import model_option
 from trocar.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -17,15 +15,15 @@ if TYPE_CHECKING:
 BOX = ",".join([r"\s*(\d{1,6}(?:\.\d+)?)\s*"] * 4)
 
 
-class Area(click.ParamType):
-    """A box, a time range, or both."""
+class AreaType(click.ParamType):
+    """Parses a box, a time range, or both, as a manual redaction."""
 
     name = "AREA"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> "Redaction":
         from ml.analysis.report.types import Redaction
         from ml.redaction.edits import box_of
-        from ml.video.limits import MOST_SECONDS
+        from ml.video.limits import MAX_SECONDS
 
         box, times = None, value
         if "," in value:
@@ -35,8 +33,8 @@ class Area(click.ParamType):
                 )
             left, top, width, height = map(float, match.groups()[:4])
             box, times = box_of((left, top, width, height)), match[5]
-        start_s, end_s = (0, MOST_SECONDS) if times is None else Stretch().convert(times, param, ctx)
-        return Redaction(kind="manual", start_s=start_s, end_s=min(end_s, MOST_SECONDS), box=box)
+        start_s, end_s = (0, MAX_SECONDS) if times is None else TimeRangeType().convert(times, param, ctx)
+        return Redaction(kind="manual", start_s=start_s, end_s=min(end_s, MAX_SECONDS), box=box)
 
 
 @click.command("analyze")
@@ -48,21 +46,19 @@ class Area(click.ParamType):
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Your own masks in place of a model: blood/000000.png and instrument/000000.png, by frame.",
 )
-@click.option(
-    "--bench", is_flag=True, help="A bench or ex vivo recording: measure and show it though it is not in a body."
-)
+@click.option("--bench", is_flag=True, help="A bench or ex vivo recording: measure and show frames outside a body too.")
 @click.option(
     "--hide",
-    type=Area(),
+    type=AreaType(),
     multiple=True,
     help="Also hide a box (LEFT,TOP,WIDTH,HEIGHT in pixels), a time range (START-END), or BOX@START-END. Repeatable.",
 )
-@click.option("--restore", type=Area(), multiple=True, help="Show what was wrongly hidden; given like --hide.")
+@click.option("--restore", type=AreaType(), multiple=True, help="Show what was wrongly hidden; given like --hide.")
 @click.option("--no-redact", is_flag=True, help="Do not hide text, insets or views outside the body.")
 @click.option("--no-overlay", is_flag=True, help="Write no overlay.mp4.")
 @click.option("--quick", is_flag=True, help="A quick look: about three frames a second, and no overlay.")
 @click.option("--title", default="", help="The report's heading. File names are never written into a result.")
-@click.option("--verbose", is_flag=True, help="Say which devices are used, and why.")
+@click.option("--verbose", is_flag=True, help="Log which devices are used, and why.")
 def command(
     videos: tuple[Path, ...],
     out: Path,

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from trocar.data_folder import data_option, load_site, readable_database
+from trocar.data_folder import data_option, readable_database, setup_django
 from trocar.progress import progress_bar
 
 
@@ -11,8 +11,8 @@ from trocar.progress import progress_bar
 @data_option
 def command(folder: Path, data: Path | None) -> None:
     """Copy a site's database and files into a new FOLDER. The site can keep running."""
-    load_site(data)
-    from webapp.care.backups.take import back_up
+    setup_django(data)
+    from webapp.ops.backups.take import back_up
 
     with readable_database(), progress_bar("Backing up") as progress:
         backup = back_up(folder, progress)

@@ -1,13 +1,10 @@
-"""`trocar cyclegan`."""
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from trocar.dataset_options import EXISTING
+from trocar.options import EXISTING_PATH, source_options
 from trocar.progress import progress_bar
-from trocar.source_options import source_options
 
 if TYPE_CHECKING:
     from ml.sim2real.sources import Sources
@@ -16,16 +13,16 @@ TRANSLATED = "translated"
 
 
 @click.command("cyclegan")
-@click.argument("renders", type=EXISTING)
+@click.argument("renders", type=EXISTING_PATH)
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run's folder.")
 @click.option("--recipe", default="small", show_default=True, help="small, paper, or a TOML file.")
-@click.option("--generator", type=EXISTING, help="Translate with this generator, and train none.")
+@click.option("--generator", type=EXISTING_PATH, help="Translate with this generator instead of training one.")
 @source_options
 def command(renders: Path, out: Path, recipe: str, generator: Path | None, sources: "Sources") -> None:
     """Make renders look like real frames.
 
     Trains a CycleGAN between RENDERS and the real frames, which need no labels, and then writes the translated
-    dataset. A sheet and curves appear in the run's folder as it goes. The same command resumes a stopped run.
+    dataset. Samples and curves appear in --out during training. The same command resumes a stopped run.
     """
     from ml.datasets.reading import open_dataset
     from ml.files import exclusive

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ml.classes import CLASSES
-from trocar.dataset_options import EXISTING, dataset_options
+from trocar.options import EXISTING_PATH, dataset_options
 from trocar.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("path", type=EXISTING)
+@click.argument("path", type=EXISTING_PATH)
 @dataset_options
 @click.option("--json", "as_json", is_flag=True, help="Print the whole report as JSON.")
 def check(path: Path, dataset_options: "DatasetOptions", as_json: bool) -> None:
@@ -33,7 +33,7 @@ def check(path: Path, dataset_options: "DatasetOptions", as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("path", type=EXISTING)
+@click.argument("path", type=EXISTING_PATH)
 @click.option("--to", required=True, type=click.Choice(["coco", "cvat-masks"]), help="The format to write.")
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="A new folder, or a name ending in .zip.")
 @dataset_options
@@ -48,19 +48,19 @@ def export(path: Path, to: str, out: Path, dataset_options: "DatasetOptions") ->
 
 
 def _format_report(report: "DatasetReport") -> Iterator[str]:
-    from ml.datasets.meanings import listing
+    from ml.datasets.label_mapping import format_list
 
     frames, cases = _pluralize(report.frames, "frame"), _pluralize(report.cases, "case")
     yield f"{frames} of {cases}, read as {', '.join(report.read_as)}\n"
     rows = {
-        "Cases": listing(report.case_frames, 6),
+        "Cases": format_list(report.case_frames, 6),
         "Splits": _format_parts(report.splits) or "none; training splits by case",
     }
     if len(report.sources) > 1:
         rows["Sources"] = _format_parts(report.sources)
     for target in (*CLASSES, "ignore", "background"):
         if (names := [name for name, meaning in report.labels.items() if meaning == target]) not in ([], [target]):
-            rows[f"As {target}"] = listing(names)
+            rows[f"As {target}"] = format_list(names)
     for name in CLASSES:
         rows[name.title()] = "not labelled, so unknown"
         if name in report.pixels:

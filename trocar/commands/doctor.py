@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from trocar.data_folder import data_option, load_site, readable_database
+from trocar.data_folder import data_option, readable_database, setup_django
 
 COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 
@@ -18,13 +18,13 @@ def command(data: Path | None) -> None:
     from django.core.exceptions import ImproperlyConfigured
 
     try:
-        load_site(data)
+        setup_django(data)
     except (ImproperlyConfigured, ValueError) as error:
         raise click.ClickException(
             f"The settings cannot be read: {error}\nCheck DATABASE_URL, REDIS_URL and the TROCAR_ variables. "
             "PostgreSQL, Redis and S3 need Trocar's `cluster` extra."
         ) from None
-    from webapp.care.doctor.examination import examine
+    from webapp.ops.doctor.examination import examine
 
     faults = 0
     with readable_database():

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ml.errors import BadInput
-from trocar.dataset_options import dataset_options
+from trocar.options import dataset_options
 from trocar.progress import progress_bar
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from trocar.data_folder import data_option, database_errors, load_site, open_site
+from trocar.data_folder import data_option, database_errors, open_site, setup_django
 from trocar.progress import progress_bar
 
 
@@ -12,10 +12,10 @@ from trocar.progress import progress_bar
 @data_option
 def command(folder: Path, check: bool, data: Path | None) -> None:
     """Restore the backup in FOLDER to an empty site."""
-    load_site(data)
-    from webapp.care.backups import manifest
-    from webapp.care.backups.restore import restore
+    setup_django(data)
     from webapp.jobs.models import Job, State
+    from webapp.ops.backups import manifest
+    from webapp.ops.backups.restore import restore
     from workers import lifecycle
 
     if check:

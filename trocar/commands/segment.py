@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from trocar.model_option import model_option
+from trocar.options import model_option
 from trocar.progress import progress_bar
 
 

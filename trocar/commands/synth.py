@@ -1,14 +1,12 @@
-"""`trocar synth`."""
-
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from ml.sim2real.kinds import KINDS, Kind
+from ml.sim2real.settings import KINDS, Kind
+from trocar.options import source_options
 from trocar.progress import progress_bar
-from trocar.source_options import source_options
 
 if TYPE_CHECKING:
     from ml.sim2real.sources import Sources
@@ -35,7 +33,7 @@ def _parse_size(ctx: click.Context, param: click.Parameter, size: str | None) ->
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Draw your own instrument, from STL or OBJ. Repeatable.",
 )
-@click.option("--video", is_flag=True, help="Render a short operation with a bleed instead, on made-up tissue.")
+@click.option("--video", is_flag=True, help="Render a short operation with a bleed instead, on generated tissue.")
 @click.option("--seconds", default=12.0, show_default=True, help="The video's length.")
 @source_options
 def command(
@@ -51,31 +49,31 @@ def command(
 ) -> None:
     """Render instruments, with exact masks, as a dataset to train on.
 
-    The backgrounds are instrument-free parts of the real frames or, with none, made-up tissue. With neither
+    The backgrounds are instrument-free parts of the real frames, if given, or else generated tissue. With neither
     --instrument nor --mesh, all built-in kinds are drawn. The same command resumes a stopped run.
     """
     from pydantic import ValidationError
 
-    from ml.errors import explain
-    from ml.sim2real.film import render_film
+    from ml.errors import to_bad_input
     from ml.sim2real.render.own import read_instrument
     from ml.sim2real.render_set import render_set
-    from ml.sim2real.settings import FilmSettings, RenderSettings
+    from ml.sim2real.settings import RenderSettings, VideoSettings
+    from ml.sim2real.video import render_video
 
     if video and (sources or kinds or meshes):
         raise click.UsageError("--video has its own tissue and instruments: leave out the options that choose them")
     try:
         settings = (
-            FilmSettings(seconds=seconds, seed=seed, **size)
+            VideoSettings(seconds=seconds, seed=seed, **size)
             if video
             else RenderSettings(count=count, seed=seed, instruments=kinds if kinds or meshes else KINDS, **size)
         )
     except ValidationError as error:
-        raise explain("the options", error) from None
+        raise to_bad_input("the options", error) from None
     own = [read_instrument(path, path.name) for path in meshes]
     with progress_bar("Rendering") as progress:
-        if isinstance(settings, FilmSettings):
-            result = str(render_film(settings, out, progress))
+        if isinstance(settings, VideoSettings):
+            result = str(render_video(settings, out, progress))
         else:
             result = f"{render_set(settings, sources, out, own, progress).frames} frames in {out}"
     click.echo(result)

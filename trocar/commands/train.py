@@ -1,12 +1,10 @@
-"""`trocar train`."""
-
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from trocar.dataset_options import EXISTING, dataset_options
+from trocar.options import EXISTING_PATH, dataset_options
 from trocar.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -14,12 +12,12 @@ if TYPE_CHECKING:
 
 
 @click.command("train")
-@click.argument("datasets", metavar="DATASET...", nargs=-1, required=True, type=EXISTING)
+@click.argument("datasets", metavar="DATASET...", nargs=-1, required=True, type=EXISTING_PATH)
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The run's folder.")
 @click.option("--recipe", default="fine-tune", show_default=True, help="A TOML file, or a shipped recipe's name.")
-@click.option("--start", metavar="MODEL", help="The model to go on from. A fine-tune starts from the default one.")
-@click.option("--earlier", multiple=True, type=EXISTING, help="A dataset that the model learned from, to mix in.")
-@click.option("--teacher", metavar="MODEL", help="A larger model to learn from, beside the labels.")
+@click.option("--start", metavar="MODEL", help="The starting model. Fine-tuning uses the shipped one by default.")
+@click.option("--earlier", multiple=True, type=EXISTING_PATH, help="A dataset from earlier training, to mix in.")
+@click.option("--teacher", metavar="MODEL", help="A larger model to distil from, as well as the labels.")
 @dataset_options
 def command(
     datasets: tuple[Path, ...],
@@ -32,7 +30,7 @@ def command(
 ) -> None:
     """Train or fine-tune a model on labelled frames.
 
-    Curves and sample predictions appear in the run's folder as it goes. The same command resumes a stopped run.
+    Curves and sample predictions appear in the run's folder during training. The same command resumes a stopped run.
     """
     from ml.datasets.reading import open_dataset
     from ml.files import exclusive
@@ -41,14 +39,14 @@ def command(
 
     chosen = RECIPES.load(recipe)
     parent = open_bundle(start) if start or chosen.fine_tune else None
-    mentor = open_bundle(teacher) if teacher else None
+    teacher_bundle = open_bundle(teacher) if teacher else None
     with exclusive(out), ExitStack() as stack:
         new = [stack.enter_context(open_dataset(path, dataset_options)) for path in datasets]
         old = [sample for path in earlier for sample in stack.enter_context(open_dataset(path, dataset_options))]
 
         from ml.training.run import train  # torch loads only once the input is known to be good
 
-        model = train(chosen, new, out, parent, old, stack.enter_context(progress_bar("Training")), mentor)
+        model = train(chosen, new, out, parent, old, stack.enter_context(progress_bar("Training")), teacher_bundle)
     if not model.card.scores:
         click.echo("not validated, since every frame is synthetic: look at its masks on real footage before you use it")
     for name, dice in model.card.scores.get("validation", {}).items():

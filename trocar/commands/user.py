@@ -65,7 +65,7 @@ def remove(name: str, yes: bool, data: Path | None) -> None:
     """Remove a user and their tokens. What they made stays with their team."""
     user = _get_user(name, data)
     from webapp.accounts.services import remove_user
-    from webapp.errors import Conflict
+    from webapp.core.errors import Conflict
 
     if not yes:
         click.confirm(f"Remove {name} from the team {user.team}?", abort=True, err=True)
@@ -115,10 +115,10 @@ def _print_token(user: "User") -> None:
 
 
 def _audit(action: str, row: "Model", detail: str = "") -> None:
-    from webapp.audit import trail
+    from webapp.audit import writer
     from webapp.audit.models import Action
 
-    trail.record(Action(action), row, detail=detail)
+    writer.record(Action(action), row, detail=detail)
 
 
 def _get_user(name: str, data: Path | None) -> "User":

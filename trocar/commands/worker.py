@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from trocar.data_folder import data_option, load_site, open_site
+from trocar.data_folder import data_option, open_site, setup_django
 
 RETRY_INTERVAL_S = 5
 
@@ -31,7 +31,7 @@ def command(queues: tuple[str, ...], pulse: Path | None, data: Path | None) -> N
 
     It needs the site's data folder or S3 bucket and, in a cluster, its DATABASE_URL and REDIS_URL.
     """
-    load_site(data)
+    setup_django(data)
     from webapp.jobs.models import QUEUES
     from workers import node
 

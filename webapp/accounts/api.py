@@ -14,8 +14,8 @@ from rest_framework.response import Response
 
 from webapp.accounts import services, tokens
 from webapp.accounts.models import Team, Token, User
-from webapp.api import NUMBER, Form, TeamViewSet
 from webapp.core import trail
+from webapp.core.api import NUMBER, Form, TeamViewSet
 from webapp.core.permissions import AdminsOnly, AnyRole, SiteAdminsOnly, SiteAdminsWrite
 
 MOST_TOKEN_DAYS = 365

@@ -20,8 +20,8 @@ from django.utils import timezone
 from ml.errors import BadInput
 from webapp.accounts import tokens
 from webapp.accounts.models import DEFAULT_TEAM, Team, User, fold_name
+from webapp.core.errors import BadField, Conflict
 from webapp.core.signals import collect, find_usernames, team_deleting
-from webapp.errors import BadField, Conflict
 
 SETUP_SALT = "first admin"
 SETUP_LASTS = timedelta(days=1)

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_safe
 from webapp.accounts import rates, services
 from webapp.accounts.models import DEFAULT_TEAM, Team, Token, User, fold_name
 from webapp.core import trail
-from webapp.pages import for_admins, for_site_admins, user_of
+from webapp.core.pages import for_admins, for_site_admins, user_of
 
 ROLES = {
     User.Role.VIEWER: "Watches cases and downloads results.",

@@ -18,10 +18,11 @@ from rest_framework.reverse import reverse
 
 from ml.video import source
 from webapp.analyses import forms, services, table
-from webapp.api import TeamViewSet
 from webapp.cases.models import Case, Part, Tag, Thumbnail
 from webapp.cases.services import Arrived, change, delete
 from webapp.core import trail
+from webapp.core.api import TeamViewSet
+from webapp.core.parsers import path_of
 from webapp.core.permissions import AnyRole
 from webapp.core.teams import Row
 from webapp.core.trail import Action
@@ -29,7 +30,6 @@ from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.reviews.models import EARLIER_FORMAT, Outcome
 from webapp.reviews.search import COUNTS, CaseFilter
-from webapp.uploads import path_of
 
 
 class PartSerializer(serializers.ModelSerializer):

@@ -15,8 +15,8 @@ from ml.analysis.plan import LEAST_INTERVAL_S
 from ml.analysis.report.types import Report
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.core.pages import find, user_of
 from webapp.jobs.models import Job, Kind, State, Worker
-from webapp.pages import find, user_of
 from webapp.registry import services as registry
 from webapp.reviews import findings, stored
 from webapp.reviews.search import tag_key

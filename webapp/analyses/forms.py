@@ -5,8 +5,8 @@ from typing import Any
 from django.conf import settings
 from rest_framework import serializers
 
-from webapp.api import Form
 from webapp.cases.models import NAME_LENGTH, TAG_LENGTH, tag_name
+from webapp.core.api import Form
 from webapp.core.fields import Several
 from webapp.registry.fields import ModelField
 from webapp.reviews.search import MAX_SEARCH_LENGTH

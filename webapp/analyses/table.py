@@ -8,7 +8,7 @@ from typing import IO, Any, cast
 from uuid import UUID
 
 from ml.analysis.report import reviewed_tables
-from ml.analysis.report.tables import as_text, cells
+from ml.analysis.report.tables import escape_formula, format_cells
 from ml.analysis.review import Remark, ReviewedEpisode
 from ml.instruments.figures import InstrumentFigures
 from webapp.cases.models import Case
@@ -59,7 +59,7 @@ def write(file: IO[bytes], analyses: Sequence[UUID], rows: str) -> None:
     table.writeheader()
     for start in range(0, len(analyses), AT_ONCE):
         for row in _rows(analyses[start : start + AT_ONCE], rows):
-            table.writerow(dict(zip(row, cells(row.values()), strict=True)))
+            table.writerow(dict(zip(row, format_cells(row.values()), strict=True)))
     text.detach()
 
 
@@ -93,13 +93,13 @@ def _about(job: Job, models: Sequence[ModelVersion]) -> Row:
     case, findings = cast(Case, job.case), getattr(job, "findings", None)
     return {
         "case": str(case.pk),
-        "name": as_text(case.title),
-        "tags": as_text("; ".join(tag.name for tag in case.tags.all())),
+        "name": escape_formula(case.title),
+        "tags": escape_formula("; ".join(tag.name for tag in case.tags.all())),
         "uploaded_at": case.created_at.isoformat(timespec="seconds"),
         "sha256": " ".join(part.sha256 or "" for part in case.parts.all()).strip(),
         "analysis": str(job.pk),
         "state": job.state,
-        "model": as_text(" + ".join(model.name for model in models)),
+        "model": escape_formula(" + ".join(model.name for model in models)),
         "model_version": " + ".join(str(model.version) for model in models),
         "model_sha256": " + ".join(model.sha256 for model in models),
         "quick": int(job.params["quick"]),

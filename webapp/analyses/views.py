@@ -13,9 +13,9 @@ from django.views.decorators.http import require_safe
 
 from webapp.analyses.forms import MOST_CHANGED
 from webapp.cases.models import Case, Tag, tag_name
+from webapp.core.pages import for_members, page_of, user_of
+from webapp.core.queries import filtered
 from webapp.jobs.models import ACTIVE, State
-from webapp.pages import for_members, page_of, user_of
-from webapp.queries import filtered
 from webapp.registry import services as registry
 from webapp.reviews.findings import SHOWN_ANALYSIS
 from webapp.reviews.models import Findings, Outcome

@@ -12,11 +12,11 @@ from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 
-from ml.analysis.report.tables import as_text
-from webapp.api import NUMBER, TeamViewSet
+from ml.analysis.report.tables import escape_formula
 from webapp.audit.models import Entry
+from webapp.core.api import NUMBER, TeamViewSet
+from webapp.core.pagination import MomentFilter
 from webapp.core.permissions import AdminsOnly
-from webapp.paging import MomentFilter
 
 COLUMNS = [
     *("id", "at", "user", "action", "kind", "object_id", "case"),
@@ -68,7 +68,7 @@ def _csv(entries: QuerySet[Entry]) -> Iterator[str]:
     while chunk:
         text = io.StringIO()
         csv.writer(text).writerows(
-            [pk, at.isoformat(timespec="seconds"), *(as_text(str(cell or "")) for cell in cells)]
+            [pk, at.isoformat(timespec="seconds"), *(escape_formula(str(cell or "")) for cell in cells)]
             for pk, at, *cells in chunk
         )
         yield text.getvalue()

@@ -8,11 +8,11 @@ from django.shortcuts import render
 
 from webapp.audit.api import EntryFilter
 from webapp.audit.models import Entry
+from webapp.core.pages import for_admins, page_of, user_of
+from webapp.core.queries import filtered
 from webapp.core.signals import collect, find_names
 from webapp.core.teams import User
 from webapp.core.trail import Action
-from webapp.pages import for_admins, page_of, user_of
-from webapp.queries import filtered
 
 ENTRIES_A_PAGE = 50
 KINDS = ("case", "job", "dataset", "model version", "user", "token")

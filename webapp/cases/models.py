@@ -11,7 +11,7 @@ from django.dispatch import receiver
 
 from webapp.accounts.models import TeamOwned, User
 from webapp.core.signals import find_names
-from webapp.storage import remove_with_row
+from webapp.core.storage import remove_with_row
 
 NAME_LENGTH = 200
 TAG_LENGTH = 40

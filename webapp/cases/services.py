@@ -12,10 +12,10 @@ from django.http import Http404
 from ml.errors import BadInput
 from ml.video import source
 from ml.video.probe import probe
-from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case, Part, Tag
-from webapp.errors import BadField
+from webapp.core import storage
+from webapp.core.errors import BadField
 from webapp.jobs.models import Job
 
 MOST_TAGS = 20

@@ -10,20 +10,20 @@ from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
 from ml.classes import CLASSES
-from ml.correct.masks import read_drawn
-from webapp.api import Form, TeamViewSet, sends_a_file
+from ml.correct.masks import read_drawn_mask
 from webapp.cases.models import Case
 from webapp.core import trail
+from webapp.core.api import Form, TeamViewSet, sends_a_file
+from webapp.core.downloads import send_image
 from webapp.core.fields import OwnedField, Several
+from webapp.core.parsers import path_of
 from webapp.core.trail import Action
 from webapp.corrections import files, services
 from webapp.corrections.models import Correction, Frame
 from webapp.datasets.models import Dataset
-from webapp.downloads import send_image
 from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.registry.fields import ModelField
-from webapp.uploads import path_of
 
 USUAL_COUNT, MOST_COUNT = 20, 500
 LONGEST_S = 10**6
@@ -107,7 +107,9 @@ class FrameViewSet(mixins.DestroyModelMixin, TeamViewSet):
         """Saves masks, in place of any earlier ones, and so puts the frame into a dataset."""
         frame, given = self.get_object(), self.read(CorrectionForm)
         size = frame.width, frame.height
-        masks = {name: read_drawn(path_of(given[name]), given[name].name, size) for name in CLASSES if name in given}
+        masks = {
+            name: read_drawn_mask(path_of(given[name]), given[name].name, size) for name in CLASSES if name in given
+        }
         services.correct(self.user, frame, masks, given["dataset"], given["version"])
         return self.answer(frame)
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from ml.albums.album import LABELS, PICTURE
-from webapp import storage
+from ml.previews.archive import LABELS, THUMBNAIL
+from webapp.core import storage
 from webapp.corrections.models import Frame
 from webapp.datasets.albums import draw_file
 
@@ -19,7 +19,7 @@ def encode_picture(rgb: np.ndarray) -> bytes:
 
 def names_of(frame: Frame) -> list[str]:
     drawn = frame.correction.masks if frame.correction else ()
-    return [FULL, PICTURE, LABELS, *(f"{OF_MODEL}{name}.png" for name in frame.masks), *(f"{n}.png" for n in drawn)]
+    return [FULL, THUMBNAIL, LABELS, *(f"{OF_MODEL}{name}.png" for name in frame.masks), *(f"{n}.png" for n in drawn)]
 
 
 def of_frame(frame: Frame, name: str) -> bytes:
@@ -27,6 +27,6 @@ def of_frame(frame: Frame, name: str) -> bytes:
     if name == FULL:
         return storage.read(frame.path)
     masked = frame if name.startswith(OF_MODEL) else frame.correction or frame
-    if name in (PICTURE, LABELS):
+    if name in (THUMBNAIL, LABELS):
         return draw_file(name, frame.path, masked.labels(), frame.width, frame.height)
     return masked.png(name.removeprefix(OF_MODEL).removesuffix(".png"))

@@ -11,8 +11,8 @@ from ml.classes import ClassName
 from ml.correct.masks import decode_labels, encode
 from ml.datasets.sample import Labels
 from webapp.accounts.models import TeamOwned, User
+from webapp.core.storage import remove_with_row
 from webapp.datasets.aliases import alias_of
-from webapp.storage import remove_with_row
 
 
 def packed(masks: Mapping[ClassName, np.ndarray]) -> dict[str, str]:

@@ -15,12 +15,12 @@ from ml.classes import ClassName
 from ml.errors import BadInput
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.core.errors import Conflict
 from webapp.corrections.models import Correction, Frame, packed
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.lineage import remove_copies
 from webapp.datasets.models import Dataset
 from webapp.datasets.services import new_dataset
-from webapp.errors import Conflict
 from webapp.jobs.models import Job, Kind
 from webapp.jobs.services import submit
 from webapp.registry import services as registry

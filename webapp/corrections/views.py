@@ -8,12 +8,12 @@ from django.shortcuts import render
 
 from ml.classes import CLASSES
 from webapp.cases.models import Case
+from webapp.core.pages import find, for_members, page_of, user_of
+from webapp.core.queries import filters_of
 from webapp.corrections import services
 from webapp.corrections.api import MOST_COUNT, USUAL_COUNT
 from webapp.corrections.models import Frame
 from webapp.jobs.models import Kind
-from webapp.pages import find, for_members, page_of, user_of
-from webapp.queries import filters_of
 from webapp.reviews import findings
 from webapp.reviews.search import CaseFilter
 

@@ -13,15 +13,15 @@ from rest_framework.response import Response
 
 from ml.datasets.export import WRITERS
 from ml.datasets.options import DatasetOptions
-from ml.errors import explain
-from webapp.api import Form, sends_a_file
+from ml.errors import to_bad_input
+from webapp.core.api import Form, sends_a_file
+from webapp.core.downloads import send
 from webapp.core.fields import Several
 from webapp.core.permissions import AdminsWrite
 from webapp.datasets import services
 from webapp.datasets.browsing import BrowsingViewSet
 from webapp.datasets.models import NAME_LENGTH, Dataset
 from webapp.datasets.sharing import SharedFilter, SharedSerializer, SharingViewSet
-from webapp.downloads import send
 from webapp.jobs.api import JobSerializer
 from webapp.tus.fields import ZipForm, taking
 
@@ -56,7 +56,7 @@ class OptionsField(serializers.JSONField):
         try:
             options = DatasetOptions.model_validate(super().to_internal_value(data))
         except ValidationError as error:
-            raise explain("options", error) from None
+            raise to_bad_input("options", error) from None
         return options.model_dump(mode="json", exclude_unset=True)
 
 

@@ -11,12 +11,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
-from ml.albums.album import LABELS, PICTURE, Leaf
 from ml.classes import CLASSES
 from ml.datasets.sample import Split
-from webapp.api import TeamViewSet, sends_a_file
+from ml.previews.archive import LABELS, THUMBNAIL, PreviewFrame
+from webapp.core.api import TeamViewSet, sends_a_file
+from webapp.core.downloads import send_image
 from webapp.datasets import albums
-from webapp.downloads import send_image
 
 
 class AttemptSerializer(serializers.Serializer):
@@ -36,9 +36,9 @@ class LeafSerializer(serializers.Serializer):
     disagreement = serializers.FloatField(help_text="The share of its pixels on which the models differ.")
     files = serializers.SerializerMethodField(help_text="Name → URL: a small picture, and layers to lay over it.")
 
-    def get_files(self, leaf: Leaf) -> dict[str, str]:
+    def get_files(self, leaf: PreviewFrame) -> dict[str, str]:
         view, request = self.context["view"], self.context["request"]
-        names = [PICTURE, LABELS, *(attempt.layer for attempt in leaf.models)]
+        names = [THUMBNAIL, LABELS, *(attempt.layer for attempt in leaf.models)]
         route = f"api:{view.basename}-frame-file"
         return {name: reverse(route, [view.kwargs["pk"], leaf.key, name], request=request) for name in names}
 

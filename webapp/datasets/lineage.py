@@ -8,9 +8,9 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from ml.albums import album
-from webapp import storage
+from ml.previews import archive
 from webapp.accounts.models import TeamOwned, User
+from webapp.core import storage
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.models import Dataset, Source
 from webapp.jobs.models import Job, Kind, State
@@ -101,9 +101,9 @@ def _remove_pictures(job: Job) -> None:
         return
     if job.state != State.SUCCEEDED or job.kind == Kind.DATASET_EXPORT:
         job.delete()
-    elif pictures := [name for name in job.outputs if name == album.FILE or name.endswith(".jpg")]:
+    elif pictures := [name for name in job.outputs if name == archive.FILE or name.endswith(".jpg")]:
         storage.remove_outputs(job, pictures)
-        job.note("Its pictures were removed, because a frame in them was deleted or redacted.")
+        job.add_log_line("Its pictures were removed, because a frame in them was deleted or redacted.")
 
 
 def forget_case(case: TeamOwned) -> None:

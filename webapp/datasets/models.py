@@ -11,8 +11,8 @@ from django.dispatch import receiver
 
 from webapp.accounts.models import Shareable, Team, User
 from webapp.core.signals import find_names
+from webapp.core.storage import remove_with_row
 from webapp.jobs.models import State
-from webapp.storage import remove_with_row
 
 NAME_LENGTH = 200
 

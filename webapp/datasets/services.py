@@ -11,12 +11,12 @@ from django.db.models import F
 from django.shortcuts import get_object_or_404
 
 from ml.errors import BadInput
-from webapp import storage
 from webapp.accounts.models import User
+from webapp.core import storage
+from webapp.core.errors import Conflict
 from webapp.datasets.lineage import snapshots_of, submit_on
 from webapp.datasets.models import NAME_LENGTH, Dataset
 from webapp.datasets.snapshots import snapshot
-from webapp.errors import Conflict
 from webapp.jobs.models import ACTIVE, Job, Kind
 from webapp.jobs.services import submit
 

@@ -14,12 +14,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from webapp.accounts.models import Shareable, Team
-from webapp.api import Form, TeamViewSet
 from webapp.core import trail
+from webapp.core.api import Form, TeamViewSet
+from webapp.core.pagination import MomentFilter
 from webapp.core.permissions import AdminsOnly
 from webapp.datasets.aliases import Aliases, aliases
 from webapp.datasets.models import AliasKey
-from webapp.paging import MomentFilter
 
 
 class SharedSerializer(serializers.ModelSerializer):

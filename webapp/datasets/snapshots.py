@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from ml.correct.masks import decode_labels
-from ml.datasets.archive import unpack
+from ml.datasets.archive import extract_zip
 from ml.datasets.options import DatasetOptions
 from ml.datasets.reading import Dataset as Samples
 from ml.datasets.reading import open_dataset
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
-from webapp import storage
+from webapp.core import storage
 from webapp.datasets.aliases import alias_of, aliases
 from webapp.datasets.models import Dataset
 
@@ -50,7 +50,7 @@ def open_archive(dataset: Dataset, options: dict[str, Any], scratch: Path) -> It
     archive, frames = storage.fetch(dataset.archive), dataset.frames
     if not frames.exists():
         with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            unpack(archive, Path(folder) / frames.name, dataset.file_name)
+            extract_zip(archive, Path(folder) / frames.name, dataset.file_name)
             if not frames.exists():
                 (Path(folder) / frames.name).rename(frames)
     with open_dataset(frames, DatasetOptions(**options), dataset.file_name) as samples:
@@ -74,14 +74,14 @@ def _corrected(dataset: Dataset, kept: Snapshot) -> list[Sample]:
 def _anonymous(samples: Sequence[Sample], owner: int) -> list[Sample]:
     """A source is a folder's name, like a case's. Only `outside` means something to training."""
     alias = aliases(owner)
-    tissue = {cases: tuple(map(alias, cases)) for cases in {sample.tissue_of for sample in samples}}
+    tissue = {cases: tuple(map(alias, cases)) for cases in {sample.background_cases for sample in samples}}
     return [
         replace(
             sample,
             name=f"{alias(sample.case)}__{number:06}{sample.image.suffix}",
             case=alias(sample.case),
             source=sample.source if sample.source == "outside" else "",
-            tissue_of=tissue[sample.tissue_of],
+            background_cases=tissue[sample.background_cases],
         )
         for number, sample in enumerate(samples)
     ]

@@ -11,13 +11,13 @@ from django.views.decorators.http import require_safe
 from ml.classes import CLASSES
 from ml.datasets.formats import READERS
 from ml.datasets.options import Target
+from webapp.core.pages import find, page_of, user_of
+from webapp.core.queries import filtered
 from webapp.datasets import albums
 from webapp.datasets.api import DatasetFilter
 from webapp.datasets.models import Dataset
 from webapp.datasets.pages import CaseNames, ownership
 from webapp.jobs.models import Kind
-from webapp.pages import find, page_of, user_of
-from webapp.queries import filtered
 
 FRAMES_A_PAGE, EXPORTS_SHOWN = 18, 4
 

@@ -12,15 +12,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
-from webapp.api import TeamViewSet, sends_a_file
 from webapp.core import trail
+from webapp.core.api import TeamViewSet, sends_a_file
+from webapp.core.downloads import send, send_made
+from webapp.core.errors import Conflict
+from webapp.core.pagination import MomentFilter
 from webapp.core.permissions import AdminsWrite, SiteAdminsOnly
-from webapp.downloads import send, send_made
-from webapp.errors import Conflict
 from webapp.jobs import services
 from webapp.jobs.models import QUEUES, Job, Kind, LogLine, State, Worker, kinds
 from webapp.jobs.titles import titled_file
-from webapp.paging import MomentFilter
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -141,7 +141,7 @@ class WorkerSerializer(serializers.ModelSerializer):
     @cached_property
     def _running(self) -> dict[str, list[Job]]:
         """A list has one serializer for all its rows, so this is one query."""
-        return services.running()
+        return services.running_by_worker()
 
 
 class WorkerViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):

@@ -9,8 +9,8 @@ from django.db import models
 from django.db.models.signals import post_delete, pre_delete
 from django.utils import timezone
 
-from webapp import storage
 from webapp.accounts.models import TeamOwned
+from webapp.core import storage
 
 
 class State(models.TextChoices):
@@ -152,7 +152,7 @@ class Job(TeamOwned):
         view = "overlay" if self.params["overlay"] else "plain"
         return f"clip-{str(self.case_id)[:8]}-{'-'.join(times)}-{view}.mp4"
 
-    def note(self, text: str, worker: str = "", error: str | None = None) -> None:
+    def add_log_line(self, text: str, worker: str = "", error: str | None = None) -> None:
         """Add a line to the job's log. `text` must name no file."""
         LogLine.objects.create(job_id=self.pk, attempt=self.attempt, worker=worker, text=text, error=error)
 

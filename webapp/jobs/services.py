@@ -11,7 +11,7 @@ from django.db.models.functions import Now
 
 from webapp.accounts.models import User
 from webapp.celery import RUN_JOB, app
-from webapp.errors import Conflict
+from webapp.core.errors import Conflict
 from webapp.jobs.models import ACTIVE, Job, Kind, State
 
 PICTURES_WITHHELD = "The case's redactions have changed. Ask again once its pictures have been drawn again."
@@ -53,7 +53,7 @@ def restart(job: Job) -> None:
     fresh = {"cancel_requested": False, "crashes": 0, "error": None}
     set_state(Job.objects.filter(pk=job.pk).exclude(state=State.SUCCEEDED), State.QUEUED, progress=0, **fresh)
     job.refresh_from_db()
-    job.note("Queued again, because the case's redactions changed.")
+    job.add_log_line("Queued again, because the case's redactions changed.")
     transaction.on_commit(partial(enqueue, job))
 
 
@@ -68,7 +68,7 @@ def cancel(job: Job) -> None:
     """Cancel a queued job at once, or ask a running job's worker to stop it."""
     row = Job.objects.filter(pk=job.pk)
     if asked := row.filter(state__in=ACTIVE).update(cancel_requested=True):
-        job.note("Asked to stop.")
+        job.add_log_line("Asked to stop.")
     set_state(row.filter(state=State.QUEUED), State.CANCELLED)
     job.refresh_from_db()
     if not asked and job.state != State.CANCELLED:
@@ -83,11 +83,11 @@ def resume(job: Job) -> None:
     if not set_state(stopped, State.QUEUED, cancel_requested=False, crashes=0, error=None):
         raise Conflict("Only a job that has failed or been cancelled can be resumed.")
     job.refresh_from_db()
-    job.note("Resumed.", error=error)
+    job.add_log_line("Resumed.", error=error)
     transaction.on_commit(partial(enqueue, job))
 
 
-def running() -> dict[str, list[Job]]:
+def running_by_worker() -> dict[str, list[Job]]:
     """Return the running jobs of every team, grouped by their worker's name."""
     jobs = defaultdict(list)
     for job in Job.objects.filter(state=State.RUNNING).select_related("team").defer("params"):

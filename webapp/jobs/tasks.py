@@ -7,10 +7,10 @@ from django.conf import settings
 from django.core.management import call_command
 from django.utils import timezone
 
-from webapp import storage
 from webapp.celery import app, periodic_task
+from webapp.core import storage
+from webapp.core.storage.folder import Folder
 from webapp.jobs.models import QUEUES, Worker
-from webapp.stores.folder import Folder
 
 periodic_task(seconds=30)(storage.sweep)
 periodic_task(days=1)(storage.remove_old_versions)

@@ -3,7 +3,7 @@
 import json
 
 from ml.analysis.store import ABOUT, FOLDER
-from webapp import storage
+from webapp.core import storage
 from webapp.jobs.models import Job, Kind
 
 TITLED = ("report.pdf", "report.json", f"{FOLDER}/{ABOUT}")

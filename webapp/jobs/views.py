@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from webapp.core.pages import find, for_site_admins, page_of
+from webapp.core.queries import filtered
 from webapp.jobs import services
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State, Worker, kinds
 from webapp.jobs.queues import queues
-from webapp.pages import find, for_site_admins, page_of
-from webapp.queries import filtered
 
 LOG_LINES = 200
 JOBS = Job.objects.filter(assists=None).select_related("case", "dataset", "created_by").prefetch_related("case__parts")
@@ -55,7 +55,7 @@ def job_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @for_site_admins
 def workers(request: HttpRequest) -> HttpResponse:
-    running = services.running()
+    running = services.running_by_worker()
     context = {
         "workers": [(worker, running[worker.name]) for worker in Worker.objects.all()],
         "queues": queues(Job.objects.all()),

@@ -10,9 +10,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.analysis.report.types import Redaction
-from webapp.api import Form, TeamViewSet
 from webapp.cases.models import Case
 from webapp.core import trail
+from webapp.core.api import Form, TeamViewSet
 from webapp.jobs.api import JobSerializer
 from webapp.redactions import services
 from webapp.redactions.models import Edit

@@ -10,8 +10,8 @@ from PIL import Image
 from ml.analysis.report.types import Redaction
 from ml.redaction.edits import Timeline
 from ml.redaction.hide import FRAME_S, hides_frame, redact_crop
-from webapp import storage
 from webapp.cases.models import Case
+from webapp.core import storage
 from webapp.corrections.files import encode_picture
 from webapp.corrections.models import Frame
 from webapp.corrections.services import clear_masks, forget_frame, remove_frames

@@ -15,11 +15,11 @@ from django.utils import timezone
 from ml.analysis.report.types import Redaction
 from ml.errors import BadInput
 from ml.redaction.edits import check_redaction
-from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case, Thumbnail
+from webapp.core import storage
+from webapp.core.errors import Conflict
 from webapp.datasets.lineage import forget_footage
-from webapp.errors import Conflict
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Job, Kind, State
 from webapp.redactions import frames
@@ -98,7 +98,7 @@ def publish(job: Job, results: Path, thumbnail: bytes | None) -> None:
     analysis.outputs, analysis.pictures_withheld = sorted({*analysis.outputs, *names}), False
     analysis.finished_at = timezone.now()  # by which the client knows that its downloads are out of date
     analysis.save(update_fields=["outputs", "pictures_withheld", "finished_at"])
-    analysis.note("Its pictures were drawn again with the case's redactions.")
+    analysis.add_log_line("Its pictures were drawn again with the case's redactions.")
     if analysis == findings.analysis_of(cast(Case, job.case)):
         Thumbnail.objects.update_or_create(case=job.case, defaults={"jpeg": thumbnail})
     for video in job.params["videos"]:

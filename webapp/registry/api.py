@@ -17,14 +17,14 @@ from rest_framework.reverse import reverse
 from ml.recipes import Recipes
 from ml.segment.bundle import open_bundle
 from ml.training.recipe import RECIPES
-from webapp.api import Form, TeamViewSet, sends_a_file
+from webapp.core.api import Form, TeamViewSet, sends_a_file
+from webapp.core.downloads import send
+from webapp.core.errors import Conflict
 from webapp.core.fields import Several
 from webapp.core.permissions import AdminsWrite
 from webapp.datasets.aliases import with_aliases
 from webapp.datasets.browsing import BrowsingViewSet
 from webapp.datasets.sharing import SharedFilter, SharedSerializer, SharingViewSet
-from webapp.downloads import send
-from webapp.errors import Conflict
 from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.registry import runs, services

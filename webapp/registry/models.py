@@ -9,8 +9,8 @@ from django.db.models.signals import post_delete
 from django.dispatch import receiver
 
 from ml.segment.bundle import Bundle
-from webapp import storage
 from webapp.accounts.models import Shareable, Team, TeamOwned, User
+from webapp.core import storage
 from webapp.core.signals import find_file_owner, find_names, team_deleting
 
 

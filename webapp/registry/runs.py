@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ml.datasets.splits import leaky_split
+from ml.datasets.splits import split_leak_message
 from ml.errors import BadInput
 from ml.recipes import Recipes
 from ml.segment.card import Card
@@ -43,7 +43,7 @@ def training_params(
     for dataset in datasets:
         if shared := dataset.findings.get("cases_across_splits"):
             is_own = dataset.team_id == user.team_id
-            cause = leaky_split(shared).message(label_option) if is_own else "its splits share cases"
+            cause = split_leak_message(shared).message(label_option) if is_own else "its splits share cases"
             raise BadInput(f"{dataset.name}: {cause}")
     text = recipe_text(RECIPES, recipe, "recipe")
     parsed = RECIPES.parse(text, "recipe")

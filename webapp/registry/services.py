@@ -17,9 +17,9 @@ from django.utils import timezone
 
 from ml.errors import BadInput
 from ml.segment.bundle import Bundle, open_bundle
-from webapp import storage
 from webapp.accounts.models import Team, User
-from webapp.errors import Conflict
+from webapp.core import storage
+from webapp.core.errors import Conflict
 from webapp.jobs.models import ACTIVE, Job, Kind
 from webapp.registry.aliased import aliased_bundle
 from webapp.registry.models import ModelVersion, Promotion

@@ -9,7 +9,7 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 
 from ml.errors import BadInput
-from ml.segment.bundle import CARD, GRAPH, WEIGHTS, Bundle
+from ml.segment.bundle import CARD, ONNX_MODEL, WEIGHTS, Bundle
 from ml.segment.engine import Segmenter
 
 PATIENCE_S = 600
@@ -24,7 +24,7 @@ def vet(bundle: Bundle) -> None:
     except Exception:  # ONNX Runtime's errors share no base class
         fits = False
     if not fits:
-        raise BadInput(f"{bundle.label}: {GRAPH} does not give the masks that its {CARD} describes")
+        raise BadInput(f"{bundle.label}: {ONNX_MODEL} does not give the masks that its {CARD} describes")
     if bundle.read(WEIGHTS):  # without any, every worker runs the graph
         _compare_weights(bundle)
 
@@ -43,14 +43,14 @@ def _compare_weights(bundle: Bundle) -> None:
 def _read_graph(bundle: Bundle) -> None:
     """ONNX Runtime would take a tensor from a file of the server's, and would run a loop for ever."""
     try:
-        model = onnx.load_from_string(bundle.read(GRAPH))
+        model = onnx.load_from_string(bundle.read(ONNX_MODEL))
     except DecodeError:
-        raise BadInput(f"{bundle.label}: {GRAPH} is not a graph in ONNX's format") from None
+        raise BadInput(f"{bundle.label}: {ONNX_MODEL} is not a graph in ONNX's format") from None
     for part in _parts(model):
         if isinstance(part, onnx.TensorProto) and part.data_location == onnx.TensorProto.EXTERNAL:
-            raise BadInput(f"{bundle.label}: {GRAPH} keeps tensors in another file: export it as one file")
+            raise BadInput(f"{bundle.label}: {ONNX_MODEL} keeps tensors in another file: export it as one file")
         if isinstance(part, onnx.NodeProto) and part.op_type == "Loop":
-            raise BadInput(f"{bundle.label}: {GRAPH} has a loop, which might never end: export it by tracing")
+            raise BadInput(f"{bundle.label}: {ONNX_MODEL} has a loop, which might never end: export it by tracing")
 
 
 def _parts(message: Message) -> Iterator[Message]:

@@ -11,8 +11,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.analysis.review import EpisodeReview, Remark
-from webapp.api import TeamViewSet
 from webapp.cases.models import Case
+from webapp.core.api import TeamViewSet
 from webapp.jobs.models import Job
 from webapp.reviews import findings, forms, services
 from webapp.reviews.findings import analysis_of

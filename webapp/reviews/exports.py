@@ -10,8 +10,8 @@ from uuid import UUID
 
 from ml.analysis.report.reviewed_tables import COLUMNS, COMMENT_COLUMNS, comment_rows, reviewed_frames, reviewed_row
 from ml.analysis.review import Remark, ReviewedEpisode
-from webapp import storage
 from webapp.cases.models import Case
+from webapp.core import storage
 from webapp.jobs.models import Job
 from webapp.reviews import findings, stored
 from webapp.reviews.models import Review
@@ -26,11 +26,13 @@ def episodes_of(analyses: Sequence[Job]) -> dict[UUID, list[ReviewedEpisode]]:
 
 
 def summary_pdf(analysis: Job) -> Iterable[bytes]:
-    from ml.analysis.report.pdf.pictures import Pictures  # reportlab and its fonts would slow every start
+    from ml.analysis.report.pdf.pictures import FrameRenderer  # reportlab and its fonts would slow every start
     from ml.analysis.report.pdf.summary import write_summary
 
     report = stored.report(analysis).model_copy(update={"title": cast(Case, analysis.case).title})
-    pictures = Pictures(stored.masks(analysis, 0, 0).geometry, lambda at: stored.masks_near(analysis, at).key_frame(at))
+    pictures = FrameRenderer(
+        stored.masks(analysis, 0, 0).geometry, lambda at: stored.masks_near(analysis, at).key_frame(at)
+    )
     pdf = BytesIO()
     write_summary(pdf, report, _measured_episodes(analysis), _comments(analysis), stored.timeline(analysis), pictures)
     return [pdf.getvalue()]

@@ -12,11 +12,11 @@ from django.db.models import Expression, Field, OuterRef, Prefetch, Q, QuerySet,
 from django.shortcuts import get_object_or_404
 
 from ml.analysis.report.types import Descriptors, Gap, Report, Span
-from ml.analysis.report.wording import explain
+from ml.analysis.report.wording import explain_episode
 from ml.analysis.review import ReviewedEpisode, covered_s
 from ml.errors import BadInput
 from webapp.cases.models import Case
-from webapp.errors import Conflict
+from webapp.core.errors import Conflict
 from webapp.jobs.models import Job
 from webapp.reviews import stored
 from webapp.reviews.models import Comment, Findings, Outcome, Review
@@ -140,7 +140,7 @@ def _follow(findings: Findings, reviews: Iterable[Review], others: Iterable[Find
         "episodes": [[entry.start_s, entry.end_s, entry.verdict] for entry in counted],
         "possible": _times(entry.span for entry in possible),
         "key_s": best.peak_s if best else findings.peak_s,
-        "reason": explain(best) if best else None,
+        "reason": explain_episode(best) if best else None,
     }
     findings.save()
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from rest_framework import serializers
 
-from ml.video.limits import MOST_SECONDS
-from webapp.api import Form
+from ml.video.limits import MAX_SECONDS
+from webapp.core.api import Form
 from webapp.reviews.models import COMMENT_LENGTH, VERDICTS
 
 LONGEST_MEASURED_S = 600
@@ -13,7 +13,7 @@ LONGEST_MEASURED_S = 600
 
 class Seconds(serializers.FloatField):
     def __init__(self, **options: Any) -> None:
-        super().__init__(min_value=0, max_value=MOST_SECONDS, **options)
+        super().__init__(min_value=0, max_value=MAX_SECONDS, **options)
 
     def to_internal_value(self, data: Any) -> float:
         if (seconds := super().to_internal_value(data)) != seconds:  # "nan" passes both limits

@@ -11,16 +11,16 @@ from rest_framework.exceptions import NotFound
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ml.analysis.report.still import SAME_MOMENT_S
+from ml.analysis.report.still import MAX_KEY_FRAME_OFFSET_S
 from ml.analysis.report.timeline import Timeline
 from ml.analysis.report.types import Descriptors
 from ml.analysis.review import ReviewedEpisode
 from ml.errors import BadInput
-from webapp.api import TeamViewSet, sends_a_file
 from webapp.cases.models import Case
 from webapp.core import trail
+from webapp.core.api import TeamViewSet, sends_a_file
+from webapp.core.downloads import TYPES
 from webapp.core.permissions import AnyRole
-from webapp.downloads import TYPES
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job
 from webapp.reviews import findings, forms, services, stored
@@ -62,7 +62,7 @@ class ResultsViewSet(TeamViewSet):
         """The kept picture nearest a moment, with its blood outlined; 204 if none was kept within 5 s."""
         analysis, given = self._asked(forms.MomentQuery)
         if "time_s" in given:
-            picture = stored.key_frame(analysis, given["time_s"], SAME_MOMENT_S)
+            picture = stored.key_frame(analysis, given["time_s"], MAX_KEY_FRAME_OFFSET_S)
         else:
             picture = stored.key_frame(analysis, analysis.findings.outline["key_s"] or 0)
         return HttpResponse(picture, content_type="image/jpeg") if picture else HttpResponse(status=204)

@@ -10,8 +10,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from webapp.cases.models import Case, Part, Tag, folded, tag_name
+from webapp.core.pagination import MomentFilter
 from webapp.jobs.models import State
-from webapp.paging import MomentFilter
 from webapp.reviews.findings import shown
 from webapp.reviews.models import EARLIER_FORMAT, Outcome
 

@@ -9,12 +9,12 @@ from django.db import transaction
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
-from ml.analysis.report.style import clock
+from ml.analysis.report.style import format_time
 from ml.analysis.review import Finding, ReviewedEpisode, is_same_bleed
 from ml.errors import BadInput
 from webapp.accounts.models import User
 from webapp.cases.models import Case
-from webapp.errors import Conflict
+from webapp.core.errors import Conflict
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Job, Kind, State
 from webapp.reviews import findings
@@ -137,7 +137,7 @@ def _refuse_duplicate(added: Review, analysis: Job) -> None:
         if entry.review and is_other and entry.counts and is_same_bleed(span, entry.span):
             raise Conflict(
                 f"{entry.review.reviewer or 'Someone'} has already marked episode {entry.label} at this time, "
-                f"from {clock(entry.start_s, True)} to {clock(entry.end_s, True)}."
+                f"from {format_time(entry.start_s, True)} to {format_time(entry.end_s, True)}."
             )
 
 
@@ -190,4 +190,4 @@ def _overtaken(review: Review) -> Conflict:
 
 
 def _past_the_end(analysis: Job) -> BadInput:
-    return BadInput(f"That is past the end of the case, which lasts {clock(analysis.findings.duration_s, True)}.")
+    return BadInput(f"That is past the end of the case, which lasts {format_time(analysis.findings.duration_s, True)}.")

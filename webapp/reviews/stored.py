@@ -11,7 +11,7 @@ from ml.analysis.report.timeline import Timeline
 from ml.analysis.report.types import Descriptors, Report
 from ml.analysis.store import DRY_PICTURE_S, FOLDER, Store, stretches_between
 from ml.errors import BadInput
-from webapp import storage
+from webapp.core import storage
 from webapp.jobs.models import Job
 from webapp.jobs.services import require_pictures
 
@@ -54,7 +54,7 @@ def masks_near(analysis: Job, time_s: float) -> Store:
 def key_frame(analysis: Job, time_s: float, within_s: float = DRY_PICTURE_S) -> bytes | None:
     """The nearest kept picture as a JPEG, with its blood outlined. None is kept of a frame outside the body."""
     found = None if analysis.pictures_withheld else masks_near(analysis, time_s).key_frame(time_s)
-    return still.outlined(*found) if found and abs(found[0].time_s - time_s) <= within_s else None
+    return still.encode_outlined_jpeg(*found) if found and abs(found[0].time_s - time_s) <= within_s else None
 
 
 def figures(analysis: Job, start_s: float, end_s: float) -> Descriptors:

@@ -10,17 +10,18 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ml.errors import explain
+from ml.errors import to_bad_input
 from ml.sim2real.gan.bundle import open_generator
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.settings import RenderSettings
-from webapp import storage
-from webapp.api import Form, sends_a_file
 from webapp.cases.models import Case
+from webapp.core import storage
+from webapp.core.api import Form, sends_a_file
+from webapp.core.downloads import send
 from webapp.core.fields import OwnedField, Several
+from webapp.core.parsers import path_of
 from webapp.core.permissions import AdminsWrite
 from webapp.datasets.sharing import SharedFilter, SharingViewSet
-from webapp.downloads import send
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.registry.api import RecipeViewSet, RunViewSet, TrainedSerializer
@@ -28,7 +29,6 @@ from webapp.registry.fields import DatasetField, ModelField
 from webapp.synthetic import generators, services
 from webapp.synthetic.models import Generator
 from webapp.tus.fields import ZipForm, taking
-from webapp.uploads import path_of
 
 
 @extend_schema_field(RenderSettings)  # type: ignore[arg-type]  # it does take a pydantic model
@@ -37,7 +37,7 @@ class SettingsField(serializers.JSONField):
         try:
             return RenderSettings.model_validate(super().to_internal_value(data))
         except ValidationError as error:
-            raise explain("settings", error) from None
+            raise to_bad_input("settings", error) from None
 
 
 class MeshField(serializers.FileField):

@@ -10,8 +10,8 @@ from safetensors import SafetensorError, deserialize
 
 from ml.errors import BadInput
 from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard
-from webapp import storage
 from webapp.accounts.models import Team, User
+from webapp.core import storage
 from webapp.datasets.aliases import aliases, with_aliases
 from webapp.synthetic.models import Generator
 

@@ -5,7 +5,7 @@ from django.db import models
 from django.db.models.signals import post_delete
 
 from ml.sim2real.gan.bundle import GeneratorBundle, open_generator
-from webapp import storage
+from webapp.core import storage
 from webapp.registry.models import Trained
 
 

@@ -18,10 +18,10 @@ from ml.sim2real.render_set import check_render
 from ml.sim2real.settings import RenderSettings
 from ml.sim2real.sources import Sources
 from ml.training.recipe import RECIPES
-from webapp import storage
 from webapp.accounts.models import User
 from webapp.cases.models import Case
 from webapp.cases.services import videos_of
+from webapp.core import storage
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.lineage import submit_on
 from webapp.datasets.models import Dataset

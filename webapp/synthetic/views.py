@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from webapp.pages import find, page_of, user_of
+from webapp.core.pages import find, page_of, user_of
 from webapp.registry.pages.models import card_of
 from webapp.synthetic.models import Generator
 

@@ -11,24 +11,23 @@ from django.views.decorators.http import require_safe
 
 from ml.recipes import Recipes
 from ml.sim2real.gan.recipe import GAN_RECIPES
-from ml.sim2real.kinds import KINDS
-from ml.sim2real.settings import RenderSettings
+from ml.sim2real.settings import KINDS, RenderSettings
+from ml.training.curves import draw_charts
 from ml.training.recipe import RECIPES
-from webapp import storage
 from webapp.cases.models import Case
+from webapp.core import storage
+from webapp.core.pages import find, for_admins, page_of, user_of
+from webapp.core.queries import filtered
 from webapp.datasets.models import Dataset
 from webapp.datasets.pages import CaseNames
 from webapp.datasets.services import ready_datasets
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State
-from webapp.pages import find, for_admins, page_of, user_of
-from webapp.queries import filtered
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
 from webapp.registry.runs import is_synthetic
 from webapp.synthetic.models import Generator
 from webapp.synthetic.services import stored_meshes
-from webapp.training.charts import charts_of
 
 CASES_OFFERED = 200
 SYNTHETIC_RECIPE = "new-instrument"  # needs no real frames to validate on
@@ -155,7 +154,7 @@ def _stage(files: dict[str, Any], folder: str) -> dict[str, Any] | None:
     stage: dict[str, Any] = {}
     with suppress(FileNotFoundError):
         if table in files:
-            stage |= {"table": table, "charts": charts_of(storage.read(files[table]))}
+            stage |= {"table": table, "charts": draw_charts(storage.read(files[table]))}
         if picture in files:
             stage |= {"picture": picture, "version": storage.size(files[picture])}
     return stage | {"title": FOLDERS[folder], "folder": folder} if stage else None

@@ -16,10 +16,10 @@ from rest_framework.exceptions import APIException, UnsupportedMediaType
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ml.video.limits import MOST_BYTES
-from webapp.api import TeamViewSet
+from ml.video.limits import MAX_BYTES
 from webapp.core import trail
-from webapp.errors import TooLarge
+from webapp.core.api import TeamViewSet
+from webapp.core.errors import TooLarge
 from webapp.tus import headers, room, services
 from webapp.tus.models import Upload, uploads_of
 
@@ -75,8 +75,8 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
     )
     def create(self, request: Request) -> Response:
         """Starts an upload, if the disk has room for it. Send its bytes to the `Location`."""
-        if (size := headers.number(request, "Upload-Length")) > MOST_BYTES:
-            raise TooLarge(f"A file may be at most {filesizeformat(MOST_BYTES)}.")
+        if (size := headers.number(request, "Upload-Length")) > MAX_BYTES:
+            raise TooLarge(f"A file may be at most {filesizeformat(MAX_BYTES)}.")
         total = headers.number(request, TOTAL_LENGTH) if TOTAL_LENGTH in request.headers else 0
         self.upload = services.start(self.user, size, total, **headers.metadata(request))
         response = self.answer(self.upload, 201)
@@ -102,7 +102,7 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
         return Response(status=204)
 
     def options(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:
-        abilities = {"Tus-Extension": "creation,expiration,termination", "Tus-Max-Size": str(MOST_BYTES)}
+        abilities = {"Tus-Extension": "creation,expiration,termination", "Tus-Max-Size": str(MAX_BYTES)}
         return Response(status=204, headers=abilities)
 
     def get_queryset(self) -> QuerySet:

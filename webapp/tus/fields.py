@@ -5,10 +5,10 @@ from typing import Any
 
 from rest_framework import serializers
 
-from webapp.api import Form
+from webapp.core.api import Form
+from webapp.core.parsers import path_of
 from webapp.tus.models import Upload, uploads_of
 from webapp.tus.services import lent
-from webapp.uploads import path_of
 
 
 class UploadField(serializers.UUIDField):

@@ -9,7 +9,7 @@ from django.db.models.functions import Least
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 
-from webapp.errors import DiskFull
+from webapp.core.errors import DiskFull
 from webapp.tus.models import Upload
 
 SPARE_BYTES = 2**28  # the database must still be able to write

@@ -13,7 +13,7 @@ from django.utils import timezone
 from rest_framework.exceptions import APIException
 
 from webapp.accounts.models import User
-from webapp.errors import Conflict
+from webapp.core.errors import Conflict
 from webapp.tus import digests, room
 from webapp.tus.models import Upload, folder
 

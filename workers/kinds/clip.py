@@ -1,8 +1,8 @@
 """Cuts a clip from the overlay video or the plain copy, or from the recording if there is no plain copy yet."""
 
 from ml.progress import Progress
-from ml.video.cut import cut
-from webapp import storage
+from ml.video.encode import cut_clip
+from webapp.core import storage
 from webapp.jobs.models import Job, Kind
 from webapp.reviews.services import made_from
 from workers.kinds import plain_copy
@@ -18,6 +18,6 @@ def run(job: Job, progress: Progress) -> None:
         video = copy.files.get(plain_copy.FILE)
     if video:
         with storage.reader(video) as file:
-            cut(file, target, *time_range, progress)
+            cut_clip(file, target, *time_range, progress)
     else:
         plain_copy.plain_video(analysis).write_clip(target, *time_range, progress)

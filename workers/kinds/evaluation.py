@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ml.albums.make import MOST_COMPARED, comparison_album
-from ml.progress import Progress, portion
+from ml.previews.build import MAX_COMPARED_FRAMES, write_comparison_previews
+from ml.progress import Progress, sub_progress
 from ml.training.evaluation import evaluate, held_out
 from webapp.jobs.models import Job
 from webapp.registry.services import bundles
@@ -14,9 +14,9 @@ def run(job: Job, progress: Progress) -> dict[str, Any]:
     models = bundles(job.team, job.params["models"])
     with inputs.open_datasets(job) as datasets:
         samples = [sample for dataset in datasets for sample in held_out(dataset)]
-        scoring_share = len(samples) / (len(samples) + min(len(samples), MOST_COMPARED))
+        scoring_share = len(samples) / (len(samples) + min(len(samples), MAX_COMPARED_FRAMES))
         evaluation = evaluate(
-            models, samples, job.out_folder, portion(progress, 0, scoring_share), work=job.work_folder
+            models, samples, job.out_folder, sub_progress(progress, 0, scoring_share), work=job.work_folder
         )
-        comparison_album(models, samples, job.out_folder, portion(progress, scoring_share, 1))
+        write_comparison_previews(models, samples, job.out_folder, sub_progress(progress, scoring_share, 1))
     return evaluation.model_dump(mode="json")

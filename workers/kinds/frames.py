@@ -8,12 +8,12 @@ from django.db import transaction
 
 from ml.analysis.options import Options
 from ml.analysis.plan import Plan, make_plan
-from ml.correct.offers import Offer, Picker
+from ml.correct.suggestions import FrameSuggester, SuggestedFrame
 from ml.errors import BadInput
-from ml.progress import Progress, portion
-from webapp import storage
+from ml.progress import Progress, sub_progress
 from webapp.cases.models import Case
 from webapp.cases.services import videos_of
+from webapp.core import storage
 from webapp.corrections.files import encode_picture
 from webapp.corrections.models import Frame, packed
 from webapp.jobs.models import Job, Kind, State
@@ -34,14 +34,17 @@ def run(job: Job, progress: Progress) -> dict[str, Any]:
     earlier = list(case.jobs.filter(kind=Kind.FRAMES, state=State.SUCCEEDED))
     options = replace(options_of(analysis, bundles(job.team, job.params["models"])), quick=False)
     redactions = Edit.objects.filter(case=case).redactions_of(stored.report(analysis))
-    picker = Picker(_load_or_make_plan(job, earlier, options), storage.fetch(analysis.files["frames.csv"]), redactions)
+    picker = FrameSuggester(
+        _load_or_make_plan(job, earlier, options), storage.fetch(analysis.files["frames.csv"]), redactions
+    )
     if "time_s" in job.params:
-        frames = [_save_frame(job, picker.at(job.params["time_s"]))]
+        frames = [_save_frame(job, picker.frame_at(job.params["time_s"]))]
     else:
         taken = {number for each in earlier for number in cast(dict, each.result)["numbers"]}  # discarded ones too
         taken.update(case.frames.exclude(job=job).values_list("number", flat=True))
         frames = [
-            _save_frame(job, offer) for offer in picker.doubtful(job.params["count"], taken, portion(progress, 0.05, 1))
+            _save_frame(job, offer)
+            for offer in picker.suggest_uncertain(job.params["count"], taken, sub_progress(progress, 0.05, 1))
         ]
     frames.sort(key=lambda frame: -frame.doubt)
     return {"frames": [str(frame.pk) for frame in frames], "numbers": [frame.number for frame in frames]}
@@ -58,7 +61,7 @@ def _load_or_make_plan(job: Job, earlier: list[Job], options: Options) -> Plan:
     return plan
 
 
-def _save_frame(job: Job, offer: Offer) -> Frame:
+def _save_frame(job: Job, offer: SuggestedFrame) -> Frame:
     """Save a suggested frame with its masks, or return the saved frame of the same number."""
     if same := Frame.objects.filter(case=job.case, number=offer.number).first():
         return same

@@ -10,13 +10,13 @@ from ml.analysis.plan import Plan, make_plan
 from ml.analysis.redact import apply_redactions, find_redactions
 from ml.analysis.report.types import Redaction
 from ml.analysis.store import Store
-from ml.correct.offers import Picker
+from ml.correct.suggestions import FrameSuggester
 from ml.errors import BadInput
-from ml.progress import Progress, portion
-from webapp import storage
+from ml.progress import Progress, sub_progress
 from webapp.cases import thumbnails
 from webapp.cases.models import Case
 from webapp.cases.services import videos_of
+from webapp.core import storage
 from webapp.corrections.files import encode_picture
 from webapp.corrections.models import Frame
 from webapp.jobs.models import Job
@@ -34,8 +34,8 @@ def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     models = tuple(model.bundle for model in line_up(job.team, ()))  # the analysis's own may have been deleted
     plan, results = make_plan(videos_of([case]), options_of(analysis, models)), storage.fetch(analysis.out_folder)
     if (found := stored.report(analysis).redactions) is None:
-        found = find_redactions(plan, results, portion(progress, 0, SEARCH_SHARE))
-        progress = portion(progress, SEARCH_SHARE, 1)
+        found = find_redactions(plan, results, sub_progress(progress, 0, SEARCH_SHARE))
+        progress = sub_progress(progress, SEARCH_SHARE, 1)
     redactions = Edit.objects.filter(case=case).apply_to(found)
     redrawn = job.work_folder / f".redrawn-{job.attempt}"  # the dot keeps it from being stored as a checkpoint
     report = apply_redactions(plan, results, redrawn, redactions, work=job.work_folder, progress=progress)
@@ -57,10 +57,10 @@ def _redraw_frames(ids: Sequence[str], plan: Plan, results: Path, redactions: Se
     """Return new images for the correction frames in which something was restored."""
     images: dict[UUID, bytes] = {}
     if frames := list(Frame.objects.filter(pk__in=ids)):
-        picker = Picker(plan, results / "frames.csv", redactions)
+        picker = FrameSuggester(plan, results / "frames.csv", redactions)
         for frame in frames:
             with suppress(BadInput):  # a frame that can no longer be picked keeps its image
-                offer = picker.at(frame.time_s)
+                offer = picker.frame_at(frame.time_s)
                 if (offer.number, *offer.rgb.shape[:2]) == (frame.number, frame.height, frame.width):
                     images[frame.pk] = encode_picture(offer.rgb)
     return images

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ml.analysis.report.style import BOLD_FONT, Colour
-from ml.video.pictures import Planes
+from ml.video.scaling import Planes
 from ml.view import Box
 
 WHITE: Colour = (255, 255, 255)

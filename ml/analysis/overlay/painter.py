@@ -7,9 +7,16 @@ import numpy as np
 
 from ml.analysis.overlay.canvas import BLACK, WHITE, Paths, blend_box, draw_paths, draw_text, render_text, tint_region
 from ml.analysis.overlay.outline import trace_contours
-from ml.analysis.report.style import BLOOD_MARK, INSTRUMENT_MARK, Colour, clock, format_percent, occupancy_axis_max
+from ml.analysis.report.style import (
+    BLOOD_COLOUR,
+    INSTRUMENT_COLOUR,
+    Colour,
+    format_percent,
+    format_time,
+    occupancy_axis_max,
+)
 from ml.bleeding.observation import Mark
-from ml.video.pictures import Planes
+from ml.video.scaling import Planes
 from ml.view import Box, Geometry, Size, View
 
 CURVE_S = 6.0  # at most the warm-up before a chunk, so that the curve is continuous across chunks
@@ -29,15 +36,15 @@ class Painter:
         self._weight = 2 if min(size) >= 480 else 1
         self._panel = Panel(size, int(np.count_nonzero(geometry.field)))
 
-    def note(self, view: View) -> None:
+    def warm_up(self, view: View) -> None:
         """Add a warm-up frame from before the chunk to the panel's curve, without drawing it."""
         self._panel.record(view)
 
     def paint(self, planes: Planes, view: View, marks: Sequence[Mark] = ()) -> None:
         """Draw the view's masks, the marks and the panel on `planes`, in place."""
         self._panel.record(view)
-        self._draw_mask(planes, view.instrument, INSTRUMENT_MARK, INSTRUMENT_TINT)
-        self._draw_mask(planes, view.blood, BLOOD_MARK)
+        self._draw_mask(planes, view.instrument, INSTRUMENT_COLOUR, INSTRUMENT_TINT)
+        self._draw_mask(planes, view.blood, BLOOD_COLOUR)
         for mark in marks:
             self._draw_roi(planes, mark.roi)
             self._draw_flow(planes, mark.arrows)
@@ -108,13 +115,13 @@ class Panel:
             self._recent.popleft()
 
     def draw(self, planes: Planes, view: View) -> None:
-        rows: list[tuple[Colour | None, str]] = [(None, clock(view.time_s, tenths=True))]
+        rows: list[tuple[Colour | None, str]] = [(None, format_time(view.time_s, tenths=True))]
         if view.status != "ok":
             rows.append((None, NOT_MEASURED[view.status]))
         if view.instrument is not None:
-            rows.append((INSTRUMENT_MARK, "Instrument"))
+            rows.append((INSTRUMENT_COLOUR, "Instrument"))
         if view.blood is not None:
-            rows.append((BLOOD_MARK, f"Blood {format_percent(self._recent[-1][1])}"))
+            rows.append((BLOOD_COLOUR, f"Blood {format_percent(self._recent[-1][1])}"))
 
         margin, line = self._margin, self._line
         height = (len(rows) + (0 if view.blood is None else 2)) * line
@@ -142,4 +149,4 @@ class Panel:
         ends = [*(np.flatnonzero(np.diff(measured) > 1) + 1), len(measured)]
         xs = right - (times[-1] - times[measured]) / CURVE_S * (right - left)
         ys = bottom - shares[measured] / axis_max * (bottom - top)
-        draw_paths(planes, Paths(np.column_stack([xs, ys]), ends), BLOOD_MARK)
+        draw_paths(planes, Paths(np.column_stack([xs, ys]), ends), BLOOD_COLOUR)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from ml.analysis.report.curves import Curves
-from ml.analysis.report.tables import cells
+from ml.analysis.report.tables import format_cells
 from ml.analysis.report.types import FRAME_COLUMNS, Coverage, FrameRow, Gap
 from ml.instruments.pace import MIN_GAP_S, FrameTimer
 from ml.view import Geometry, Status
@@ -17,7 +17,7 @@ from ml.view import Geometry, Status
 TIMELINE_POINTS = 1024
 
 
-class CaseLog:
+class FrameLog:
     def __init__(self, folder: Path, geometry: Geometry) -> None:
         self.geometry = geometry
         self.timeline = Curves(TIMELINE_POINTS)
@@ -41,7 +41,7 @@ class CaseLog:
 
     def add(self, row: FrameRow, blood: np.ndarray | None) -> None:
         """Add the next analysed frame, with its blood mask at the working size."""
-        self._table.writerow(cells(row.flat()))
+        self._table.writerow(format_cells(row.flat()))
         self._frames += 1
         before = self._timer.time_s
         lasted_s = self._timer.advance(row.time_s)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ml.analysis.report.tables import EPISODE_COLUMNS, as_text, cells, episode_row
+from ml.analysis.report.tables import EPISODE_COLUMNS, episode_row, escape_formula, format_cells
 from ml.analysis.report.types import Descriptors, Episode
 from ml.analysis.review import Remark, ReviewedEpisode
 
@@ -33,11 +33,11 @@ def reviewed_row(entry: ReviewedEpisode) -> dict[str, Any]:
     if review := entry.review:
         row |= {
             "carried_over": int(entry.carried_over),
-            "reviewer": as_text(review.reviewer or ""),
+            "reviewer": escape_formula(review.reviewer or ""),
             "reviewed_at": review.reviewed_at.isoformat(timespec="seconds"),
-            "comments": as_text("\n".join(f"{one.author or '?'}: {one.text}" for one in review.comments)),
+            "comments": escape_formula("\n".join(f"{one.author or '?'}: {one.text}" for one in review.comments)),
         }
-    return dict(zip(COLUMNS, cells(map(row.get, COLUMNS)), strict=True))
+    return dict(zip(COLUMNS, format_cells(map(row.get, COLUMNS)), strict=True))
 
 
 def descriptor_row(figures: Descriptors) -> dict[str, Any]:
@@ -53,11 +53,11 @@ def comment_rows(entries: Sequence[ReviewedEpisode], comments: Iterable[Remark])
         values = (
             entry.start_s if entry and comment.time_s is None else comment.time_s,
             entry.label if entry else None,
-            as_text(comment.author or ""),
+            escape_formula(comment.author or ""),
             comment.created_at.isoformat(timespec="seconds"),
-            as_text(comment.text),
+            escape_formula(comment.text),
         )
-        yield dict(zip(COMMENT_COLUMNS, cells(values), strict=True))
+        yield dict(zip(COMMENT_COLUMNS, format_cells(values), strict=True))
 
 
 def reviewed_frames(frames_csv: Iterator[str], entries: Sequence[ReviewedEpisode]) -> Iterator[str]:

@@ -9,12 +9,12 @@ BOLD_FONT = fontpkg_fira_sans.ROOT / "files/FiraSans-SemiBold.ttf"
 
 # Mask colours, as RGB. Blue and yellow suit red-green colour blindness, and tissue is never blue.
 Colour = tuple[int, int, int]
-BLOOD_MARK: Colour = (40, 205, 255)
-INSTRUMENT_MARK: Colour = (250, 230, 50)
-MARKS: dict[ClassName, Colour] = {"blood": BLOOD_MARK, "instrument": INSTRUMENT_MARK}  # in drawing order
+BLOOD_COLOUR: Colour = (40, 205, 255)
+INSTRUMENT_COLOUR: Colour = (250, 230, 50)
+MASK_COLOURS: dict[ClassName, Colour] = {"blood": BLOOD_COLOUR, "instrument": INSTRUMENT_COLOUR}  # in drawing order
 
 
-def clock(seconds: float, tenths: bool = False) -> str:
+def format_time(seconds: float, tenths: bool = False) -> str:
     """Format a time as a video player does: 2:05, or 1:02:05."""
     whole, tenth = divmod(int(seconds * 10 + 1e-6), 10)
     hours, minutes = divmod(whole // 60, 60)

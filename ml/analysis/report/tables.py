@@ -24,12 +24,12 @@ def round_value(figure: float) -> float:
     return round(float(figure), 6 if abs(figure) < 1 else 3) + 0.0
 
 
-def cells(values: Iterable[Any]) -> list[Any]:
+def format_cells(values: Iterable[Any]) -> list[Any]:
     """Format a row's values for CSV. Numbers have no exponent, and missing values stay empty."""
     return [value if value is None or isinstance(value, str | int) else _format_decimal(value) for value in values]
 
 
-def as_text(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Escape a user's text so that a spreadsheet does not run it as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
@@ -44,7 +44,7 @@ def write_episodes(path: Path, episodes: Sequence[Episode]) -> None:
         table.writerow(EPISODE_COLUMNS)
         for number, episode in enumerate(episodes, 1):
             row = episode_row(number, episode)
-            table.writerow(cells(row.get(column) for column in EPISODE_COLUMNS))
+            table.writerow(format_cells(row.get(column) for column in EPISODE_COLUMNS))
 
 
 def episode_row(number: int, episode: Episode) -> dict[str, Any]:

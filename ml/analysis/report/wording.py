@@ -11,13 +11,13 @@ REASONS: dict[Evidence, str] = {
 }
 
 
-def explain(episode: Episode) -> str:
+def explain_episode(episode: Episode) -> str:
     """Return the reasons why an episode was reported, as sentences."""
     evidence = episode.evidence or ["spreading"]  # the only reason in report format 1
     return " ".join(reason for name, reason in REASONS.items() if name in evidence)
 
 
-def tell_counts(report: Report) -> str:
+def describe_counts(report: Report) -> str:
     """Return the numbers of episodes and of periods with blood in view, for the command line."""
     if report.summary.max_occupancy is None:
         return "Blood was not measured."

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ml.analysis.report.curves import Curves
-from ml.analysis.report.log import CaseLog
+from ml.analysis.report.log import FrameLog
 from ml.analysis.report.pdf.document import write_pdf
 from ml.analysis.report.pdf.pictures import KeyFrames
 from ml.analysis.report.tables import round_value, write_episodes
 from ml.analysis.report.types import Report
 
 
-def write_results(folder: Path, report: Report, log: CaseLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
+def write_results(folder: Path, report: Report, log: FrameLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
     """Write the three result files. `curves` has one entry for each episode, then for each chosen time range."""
     write_episodes(folder / "episodes.csv", report.episodes)
     write_report(folder / "report.json", report)

@@ -11,8 +11,8 @@ from PIL import Image
 
 from ml.classes import ClassName
 from ml.datasets.frames import Frame, ReadContext
+from ml.datasets.label_mapping import normalise_label
 from ml.datasets.masks import BLACK, Colour, Legend, undrawn_classes
-from ml.datasets.meanings import normalise_label
 from ml.datasets.naming import split_from_names
 from ml.datasets.options import Target
 from ml.datasets.pairing import pair_folders

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ml.datasets.frames import Frame, ReadContext
+from ml.datasets.label_mapping import CLASS_OPTIONS, classes_among
 from ml.datasets.masks import BLACK, Legend, format_colour, sample_unknown_colours, unknown_colours_error
-from ml.datasets.meanings import CLASS_OPTIONS, classes_among
 from ml.datasets.pairing import GAP, find_image_folders, match_masks, pair_folders
 from ml.datasets.tree import File, Key, Tree
 from ml.errors import BadInput

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from ml.errors import BadInput, explain
+from ml.errors import BadInput, to_bad_input
 from ml.segment.bundle import CARD, WEIGHTS, Bundle
 from ml.segment.card import Lineage, Strict
 from ml.sim2real.gan.recipe import GeneratorSpec
@@ -52,5 +52,5 @@ def open_generator(path: Path, label: str | None = None) -> GeneratorBundle:
     except ValidationError as error:
         if any(detail["loc"] == ("kind",) for detail in error.errors()):
             raise BadInput(f"{files.label}: this is not a generator, such as `trocar cyclegan` writes") from None
-        raise explain(f"{files.label}: {CARD}", error) from None
+        raise to_bad_input(f"{files.label}: {CARD}", error) from None
     return GeneratorBundle(files.label, card, files.read(WEIGHTS))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from torch.utils.data import Dataset
 
-from ml.datasets.sample import Sample, spread
+from ml.datasets.sample import Sample, sample_evenly
 from ml.errors import BadInput
 from ml.sim2real.backgrounds import Backgrounds
 from ml.sim2real.gan.plan import read_render
@@ -39,7 +39,7 @@ class Domains(Dataset[tuple[np.ndarray, np.ndarray]]):
         self, renders: Sequence[Sample], frames: Sequence[RealFrame], size: tuple[int, int], recipe: GanRecipe
     ) -> None:
         self.recipe, self.size = recipe, size
-        self.renders = spread(renders, recipe.images)
+        self.renders = sample_evenly(renders, recipe.images)
         shown = sorted((cover, n) for n, frame in enumerate(frames) if (cover := _instrument_cover(frame)) > MIN_COVER)
         self.covers, self.reals = [cover for cover, _ in shown], [frames[n] for _, n in shown]
         if not self.reals:

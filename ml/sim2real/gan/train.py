@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader
 
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
-from ml.progress import Progress, no_progress, portion
+from ml.progress import Progress, no_progress, sub_progress
 from ml.segment.bundle import open_bundle
 from ml.segment.card import Lineage
 from ml.sim2real.folder import SHEET, replace_file
@@ -62,14 +62,14 @@ def train_generator(
         return open_generator(out / GENERATOR)
 
     limited = replace(sources, max_frames=recipe.images)
-    frames = limited.gather(portion(progress, 0, GATHER_SHARE), use_labels=False, size=size)
+    frames = limited.gather(sub_progress(progress, 0, GATHER_SHARE), use_labels=False, size=size)
     domains = Domains(renders, frames, size, recipe)
     with memory_advice():
         torch.manual_seed(recipe.seed)
         learner = GanLearner(recipe, choose_device())
         if history.step:
             load_checkpoint(checkpoint, learner.parts)
-        _train_loop(learner, domains, history, out, portion(progress, GATHER_SHARE, 1))
+        _train_loop(learner, domains, history, out, sub_progress(progress, GATHER_SHARE, 1))
     model = sources.model or open_bundle()
     card = GeneratorCard(
         kind="generator",

@@ -13,10 +13,10 @@ from safetensors.torch import load
 from torch import nn
 
 from ml.datasets.sample import Sample
-from ml.datasets.tissue import cases_shown
+from ml.datasets.synthetic import background_cases_of
 from ml.errors import BadInput
 from ml.progress import Progress, no_progress
-from ml.sim2real.folder import SHEET, Note, SyntheticFolder, add_title, as_jpeg, contact_sheet
+from ml.sim2real.folder import SHEET, SyntheticFolder, SyntheticMetadata, add_title, as_jpeg, contact_sheet
 from ml.sim2real.gan.bundle import GeneratorBundle
 from ml.sim2real.gan.domains import as_channels
 from ml.sim2real.gan.fidelity import Fidelity, measure_fidelity
@@ -60,11 +60,11 @@ def load_generators(bundle: GeneratorBundle) -> nn.ModuleDict:
 
 def translate_set(
     bundle: GeneratorBundle, renders: Sequence[Sample], out: Path, progress: Progress = no_progress
-) -> Note:
+) -> SyntheticMetadata:
     """Translate the renders into a dataset in `out`, resuming an interrupted run."""
     check_renders(renders)
     made_from = {"generator": bundle.sha256, "renders": fingerprint_samples(renders)}
-    folder = SyntheticFolder(out, Note(kind="translated", made_from=made_from))
+    folder = SyntheticFolder(out, SyntheticMetadata(kind="translated", made_from=made_from))
     generators = load_generators(bundle)
     folder.begin()
     folder.write(SHEET, cycle_sheet(generators, renders))
@@ -84,7 +84,7 @@ def translate_set(
             f"{bundle.label}: no translation matched its mask. Train for longer, or with a higher hold_weight"
         )
     progress(1)
-    return folder.finish(dropped=dict(dropped), background_cases=sorted(cases_shown(renders)))
+    return folder.finish(dropped=dict(dropped), background_cases=sorted(background_cases_of(renders)))
 
 
 def _as_csv(measured: Sequence[Fidelity]) -> bytes:

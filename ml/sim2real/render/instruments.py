@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from numpy.random import Generator
 
-from ml.sim2real.kinds import Kind
 from ml.sim2real.render.mesh import Mesh, Surface, X, Y, Z, clevis_plate, disc, join, revolve, tube
+from ml.sim2real.settings import Kind
 
 SHAFT_END = -450.0  # far outside the body
 VARIANTS = 24

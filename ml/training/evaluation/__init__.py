@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ml.classes import CLASSES
 from ml.datasets.images import read_image
-from ml.datasets.meanings import listing
+from ml.datasets.label_mapping import format_list
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
 from ml.files import resumable, staged
 from ml.progress import Progress, no_progress
 from ml.segment.bundle import Bundle
-from ml.segment.choice import find_gpu
+from ml.segment.selection import find_gpu
 from ml.training.evaluation.comparison import compare
 from ml.training.evaluation.journal import Journal, frame_key
 from ml.training.evaluation.result import Evaluation
@@ -103,7 +103,7 @@ def _warnings(trials: Sequence[Trial], samples: Sequence[Sample]) -> Iterator[st
 
 
 def _some(cases: set[str]) -> str:
-    return f"{len(cases)} of the cases that it is scored on ({listing(sorted(cases), MOST_CASES_NAMED)})"
+    return f"{len(cases)} of the cases that it is scored on ({format_list(sorted(cases), MOST_CASES_NAMED)})"
 
 
 def _nothing_to_score(trial: Trial) -> str:

@@ -12,7 +12,7 @@ from ml.analysis.report.style import REGULAR_FONT
 from ml.classes import CLASSES, ClassName
 from ml.datasets.images import read_image
 from ml.datasets.sample import Sample
-from ml.segment.stills import segment_still
+from ml.segment.stills import segment_image
 from ml.training.evaluation.trial import WORST_FRAMES, Trial, worst
 from ml.training.metrics import confusion
 
@@ -46,7 +46,7 @@ def _strip(sample: Sample, name: ClassName, trials: Sequence[Trial]) -> Image.Im
     rgb, labels = read_image(sample.image), sample.read_labels()[name]
     tiles = [_tile(rgb, sample.name)]
     for trial in trials:
-        mask = segment_still(trial.engine, rgb)[name]
+        mask = segment_image(trial.engine, rgb)[name]
         counts = confusion(mask, labels)
         score = f"{100 * counts.fp / counts.pixels:.2f} % false" if counts.recall is None else f"Dice {counts.dice:.2f}"
         tiles.append(_tile(_errors(rgb, mask, labels), f"{trial.name}: {score}"))

@@ -13,8 +13,8 @@ import numpy as np
 from ml.classes import ClassName
 from ml.datasets.sample import Labels, Sample
 from ml.segment.bundle import Bundle
-from ml.segment.choice import open_engine
-from ml.segment.stills import segment_still
+from ml.segment.selection import open_engine
+from ml.segment.stills import segment_image
 from ml.training.evaluation.intervals import dice_interval
 from ml.training.evaluation.journal import Outcome
 from ml.training.evaluation.result import ClassScores, GroupScores, ModelScores, WorstFrame
@@ -45,7 +45,7 @@ class Trial:
 
     def score(self, rgb: np.ndarray, labels: Labels) -> Outcome:
         wall, cpu = time.perf_counter(), time.process_time()
-        masks = segment_still(self.engine, rgb)
+        masks = segment_image(self.engine, rgb)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
         return Outcome(
             {name: confusion(mask, labels[name]) for name, mask in masks.items() if name in labels}, wall, cpu

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from ml.analysis import machine
-from ml.segment import choice
+from ml.segment import selection
 from ml.segment.bundle import open_bundle
 from ml.segment.card import Card, InputSpec, NetworkSpec
 from ml.segment.engine import Segmenter
@@ -32,7 +32,7 @@ def bundle(tmp_path_factory):
 
 def test_half_precision_on_a_device_agrees_with_onnx_runtime(bundle):
     pictures = np.stack([operation(radius) for radius in (0, 20, 40)])
-    engines = Segmenter(bundle), choice.open_engine(bundle, "cpu")
+    engines = Segmenter(bundle), selection.open_engine(bundle, "cpu")
     usual, found = (engine.predict(pictures, pictures[::-1].copy(), (64, 32)).probabilities for engine in engines)
     for name in usual:
         assert found[name].shape == pictures.shape[:3]
@@ -62,9 +62,9 @@ def test_cuda_is_used_without_being_asked_for(monkeypatch, caplog, available, co
         return torch.zeros(size)
 
     monkeypatch.setattr(torch, "ones", ones)
-    monkeypatch.setattr(choice.ctypes, "CDLL", lambda name: None)
+    monkeypatch.setattr(selection.ctypes, "CDLL", lambda name: None)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: available)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "a GPU")
     with caplog.at_level(logging.INFO):
-        assert choice.find_gpu() == device
+        assert selection.find_gpu() == device
     assert reason in caplog.text

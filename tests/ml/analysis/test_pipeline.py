@@ -113,7 +113,7 @@ def test_text_beside_a_round_field_is_in_no_key_frame(tmp_path, toy):
 
 
 def test_the_default_model_watches_for_one_that_cannot_tell_outside(tmp_path, toy, excursion, monkeypatch):
-    monkeypatch.setattr("ml.segment.choice.open_bundle", lambda: toy)
+    monkeypatch.setattr("ml.segment.selection.open_bundle", lambda: toy)
     results = run(excursion, tmp_path / "out", models=(toy_model(tmp_path / "plain", inside=False),), overlay=False)
     assert results.column("status")[11:19] == ["outside"] * 8
 

@@ -9,10 +9,10 @@ from ml.analysis import plan
 from ml.analysis.options import Options
 from ml.analysis.plain import PlainVideo
 from ml.analysis.report.types import Report
-from ml.video.cut import cut
+from ml.video.encode import cut_clip
 from tests.ml.analysis.cases import SIZE, XS, YS, operation, run
 from tests.ml.segment.toy_model import toy_model
-from tests.ml.video.drawn import ROOM, number_on, numbered, save, textured
+from tests.ml.video.drawn import ROOM, numbered, read_frame_number, save, textured
 
 PRIVATE = [5, *range(17, 39)]  # a glimpse that a quick look steps over, and a stay outside
 
@@ -65,6 +65,6 @@ def test_a_clip_has_its_own_frames_alone(tmp_path):
     report = Report(**run(part, tmp_path / "out", bench=True, overlay=False).report)
     PlainVideo(plan.make_plan([part], Options()), report).write_all(tmp_path / "plain.mp4", tmp_path)
     with (tmp_path / "plain.mp4").open("rb") as video:
-        cut(video, tmp_path / "clip.mp4", 2.7, 4.2)
-    clip = [(time_s, number_on(picture)) for time_s, picture in frames(tmp_path / "clip.mp4")]
+        cut_clip(video, tmp_path / "clip.mp4", 2.7, 4.2)
+    clip = [(time_s, read_frame_number(picture)) for time_s, picture in frames(tmp_path / "clip.mp4")]
     assert clip == [(number / 10, 27 + number) for number in range(15)]

@@ -14,12 +14,11 @@ from ml.analysis.plan import Plan
 from ml.analysis.store import CHUNK, Store, StoreWriter, stretch_path
 from ml.bleeding.area import area_figures
 from ml.bleeding.observation import Observation
-from ml.video.clock import lay_out
-from ml.video.index import Index
+from ml.video.index import Index, build_timeline
 from ml.video.recording import Recording
 from ml.view import Geometry
 from tests.ml.bleeding.scenes import DISPLAY, Disc, Scene, store_views
-from tests.ml.fuzz import seeded
+from tests.ml.fuzz import seeded_settings
 
 SCENE = Scene([Disc(300, 180, 75, grows=(1, 3))], seconds=4, current=2, pan=(10, 0), size=(112, 64))
 POWERS = {  # of a length, in each descriptor
@@ -30,7 +29,7 @@ POWERS = {  # of a length, in each descriptor
 SEEDS = st.integers(0, 2**32)
 
 
-@seeded(15)
+@seeded_settings(15)
 @given(st.integers(4, 40), st.integers(4, 40), st.integers(1, 2 * CHUNK + 1), st.floats(0, 1), SEEDS)
 def test_the_store_gives_back_any_masks(tmp_path_factory, width, height, frames, share, seed):
     rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("results")
@@ -42,7 +41,7 @@ def test_the_store_gives_back_any_masks(tmp_path_factory, width, height, frames,
     np.testing.assert_equal([[seen.blood, seen.instrument] for seen in Store(folder).read()], masks)
 
 
-@seeded(30)
+@seeded_settings(30)
 @given(st.integers(-20, 20), st.integers(-20, 20), st.integers(1, 4), SEEDS)
 def test_area_figures_depend_on_neither_the_place_of_the_blood_nor_the_working_size(across, down, zoom, seed):
     def figures(masks):
@@ -69,7 +68,7 @@ def episode_of(tmp_path_factory):
     return find
 
 
-@seeded(3)
+@seeded_settings(3)
 @given(st.integers(2, 6), st.integers(0, 400), st.integers(0, 200), st.integers(0, 80_000))
 def test_descriptors_follow_the_pictures_scale_place_and_time(episode_of, monkeypatch, scale, left, top, delay_s):
     monkeypatch.setattr("ml.analysis.describe.write_results", lambda *_: None)
@@ -82,10 +81,10 @@ def test_descriptors_follow_the_pictures_scale_place_and_time(episode_of, monkey
     assert (found.pattern, found.time_to_occupancy_s) == (usual.pattern, pytest.approx(usual.time_to_occupancy_s))
 
 
-@seeded(60)
+@seeded_settings(60)
 @given(st.lists(st.tuples(*[st.floats(-1e5, 1e5) | st.just(np.nan)] * 2), min_size=1, max_size=20), st.booleans())
 def test_any_clock_gives_rising_times_and_stretches_that_hold_each_analysed_frame_once(stamps, quick):
-    numbers, times, jumps = lay_out(*np.array(stamps).T, step_s=0.04, longest_gap_s=3600)
+    numbers, times, jumps = build_timeline(*np.array(stamps).T, step_s=0.04, max_gap_s=3600)
     assert sorted(numbers) == list(range(len(stamps)))
     assert times[0] == 0 and (np.diff(times) > 0).all()
     index = Index(numbers, np.empty(0), times, jumps, times[-1] + 0.04, 0, 0)

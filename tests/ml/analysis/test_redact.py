@@ -10,7 +10,7 @@ from ml.analysis.options import Options
 from ml.analysis.redact import apply_redactions
 from ml.analysis.report.types import Redaction
 from ml.analysis.store import Store
-from ml.correct.offers import Picker
+from ml.correct.suggestions import FrameSuggester
 from ml.errors import BadInput
 from ml.progress import no_progress
 from ml.redaction.edits import box_of
@@ -92,9 +92,9 @@ def test_a_changed_list_changes_the_pictures_and_can_be_taken_back(tmp_path, par
 def test_correction_frames_and_backgrounds_obey_a_users_redactions(tmp_path, part, models):
     redactions = [manual(0, 4, BOX), manual(0, 3)]
     results = run(part, tmp_path / "out", models=models, overlay=False)
-    picker = Picker(plan.make_plan([part], Options(models)), results.folder / "frames.csv", redactions)
+    picker = FrameSuggester(plan.make_plan([part], Options(models)), results.folder / "frames.csv", redactions)
     with pytest.raises(BadInput, match="blurred"):
-        picker.at(2.9)
+        picker.frame_at(2.9)
     [offer] = picker.doubtful(5, [], no_progress)
     assert offer.time_s >= 3 and is_flat(offer.rgb, INSIDE_BOX) and not offer.masks["blood"][INSIDE_BOX].any()
     sources = Sources(videos=[part], model=models[0], redactions={part.path: redactions})
@@ -111,7 +111,7 @@ def brief_exit(tmp_path):
 
 def test_frames_between_those_that_were_judged_take_the_more_private_verdict(tmp_path, brief_exit, monkeypatch):
     watcher = toy_model(tmp_path / "default")
-    monkeypatch.setattr("ml.segment.choice.open_bundle", lambda: watcher)
+    monkeypatch.setattr("ml.segment.selection.open_bundle", lambda: watcher)
     results = run(brief_exit, tmp_path / "out", models=(toy_model(tmp_path / "toy", ("blood",), inside=False),))
     assert flat_frames(results, AWAY) == list(range(11, 25))  # judged at 10, 15, 20 and 25
 
@@ -128,7 +128,7 @@ def test_frames_between_those_that_were_judged_take_the_more_private_verdict(tmp
 )
 def test_with_own_masks_outside_views_are_measured_but_blurred(tmp_path, brief_exit, monkeypatch, options, blurred):
     watcher = toy_model(tmp_path / "default")
-    monkeypatch.setattr("ml.segment.choice.open_bundle", lambda: watcher)
+    monkeypatch.setattr("ml.segment.selection.open_bundle", lambda: watcher)
     write_masks(tmp_path / "masks/blood", dict.fromkeys(range(35), pool(20) * np.uint8(255)))
     results = run(brief_exit, tmp_path / "out", masks=tmp_path / "masks", **options)
     assert None not in results.column("blood_px") and flat_frames(results, AWAY) == list(blurred)

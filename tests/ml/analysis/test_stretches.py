@@ -13,7 +13,7 @@ from ml.analysis.options import Options
 from ml.analysis.pipeline import analyze, analyze_stretch, count_stretches
 from ml.files import UNFINISHED
 from tests.ml.analysis.cases import Results, operation, run
-from tests.ml.fuzz import seeded
+from tests.ml.fuzz import seeded_settings
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.video.drawn import save
 
@@ -88,7 +88,7 @@ def test_stretches_run_side_by_side(tmp_path, case, begun, monkeypatch):
     assert_same(tmp_path, unbroken)
 
 
-@seeded(2)
+@seeded_settings(2)
 @given(stretch_s=st.floats(7, 15))
 def test_wherever_the_seams_fall(tmp_path_factory, case, monkeypatch, stretch_s):
     parts, options, unbroken = case

@@ -2,7 +2,7 @@ import pytest
 
 from ml.bleeding.observation import FrameFigures, Observation
 from ml.bleeding.pattern import Behaviour
-from ml.bleeding.tally import Tally
+from ml.bleeding.stats import BloodStats
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_too_few_frames_a_second_give_no_pattern():
 
 
 def descriptors_of(areas):
-    stats = Tally()
+    stats = BloodStats()
     for n, area in enumerate(areas):
         rate = (area - areas[n - 1]) * 20 if n else None
         figures = FrameFigures(blood_px=area, blood_occupancy=area / 1000, blood_rate_px_s=rate)

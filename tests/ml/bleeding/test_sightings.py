@@ -1,7 +1,7 @@
 import pytest
 
 from ml.bleeding.observation import FrameFigures, Observation
-from ml.bleeding.sightings import SightingFinder
+from ml.bleeding.stats import SightingFinder
 from ml.bleeding.thresholds import DEFAULTS
 
 

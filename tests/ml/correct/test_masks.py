@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from ml.correct.masks import decode, encode, read_drawn
+from ml.correct.masks import decode, encode, read_drawn_mask
 from ml.errors import BadInput
 
 MASK = np.tri(6, 9, dtype=bool)
@@ -21,7 +21,7 @@ SAVED = {
 
 def read(folder, pixels, size=(9, 6)):
     Image.fromarray(pixels).save(folder / "mask.png")
-    return read_drawn(folder / "mask.png", "mine.png", size)
+    return read_drawn_mask(folder / "mask.png", "mine.png", size)
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -40,11 +40,11 @@ def test_what_is_ambiguous_or_misshapen_is_refused(tmp_path):
 @pytest.mark.parametrize("channels", [1, 3])
 def test_a_16_bit_mask(tmp_path, value, channels):
     cv2.imwrite(tmp_path / "mask.png", np.dstack([ON * np.uint16(value)] * channels))
-    assert (read_drawn(tmp_path / "mask.png", "mine.png", (9, 6)) == MASK).all()
+    assert (read_drawn_mask(tmp_path / "mask.png", "mine.png", (9, 6)) == MASK).all()
 
 
 def test_a_mask_is_turned_by_its_exif_orientation(tmp_path):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     Image.fromarray(np.rot90(ON * 255)).save(tmp_path / "mask.png", exif=exif)
-    assert (read_drawn(tmp_path / "mask.png", "mine.png", (9, 6)) == MASK).all()
+    assert (read_drawn_mask(tmp_path / "mask.png", "mine.png", (9, 6)) == MASK).all()

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from ml.datasets import archive
-from ml.datasets.archive import unpack
+from ml.datasets.archive import extract_zip
 from ml.datasets.reading import open_dataset
 from ml.errors import BadInput
 from tests.ml.datasets.sets import BLOOD, write
@@ -39,7 +39,7 @@ def test_a_zips_samples_are_readable_until_the_block_ends(tmp_path):
 def test_utf8_names_without_the_utf8_flag(tmp_path):
     path = write_zip(tmp_path, {"xx.txt": ""})
     path.write_bytes(path.read_bytes().replace(b"xx.txt", "ł.txt".encode()))
-    unpack(path, tmp_path / "out")
+    extract_zip(path, tmp_path / "out")
     assert (tmp_path / "out" / "ł.txt").exists()
 
 
@@ -57,7 +57,7 @@ def test_utf8_names_without_the_utf8_flag(tmp_path):
 )
 def test_nothing_is_written_from_an_unsafe_zip(tmp_path, member, cause):
     with pytest.raises(BadInput, match=f"^upload.zip: .*{cause}"):
-        unpack(write_zip(tmp_path, {"first": "", member: "x"}), tmp_path / "out", "upload.zip")
+        extract_zip(write_zip(tmp_path, {"first": "", member: "x"}), tmp_path / "out", "upload.zip")
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["set.zip"]
 
 
@@ -73,18 +73,18 @@ def test_nothing_is_written_from_an_unsafe_zip(tmp_path, member, cause):
 def test_limits_are_checked_before_unpacking(tmp_path, monkeypatch, limit, cause):
     monkeypatch.setattr(archive, limit, 1)
     with pytest.raises(BadInput, match=cause):
-        unpack(write_zip(tmp_path, {"a": "", "b/c": bytes(10**6)}), tmp_path / "out")
+        extract_zip(write_zip(tmp_path, {"a": "", "b/c": bytes(10**6)}), tmp_path / "out")
     assert not list(tmp_path.glob("out/*"))
 
 
 def test_a_file_and_a_folder_of_one_name(tmp_path):
     with pytest.raises(BadInput, match="twice"):
-        unpack(write_zip(tmp_path, {"a": "", "a/b": ""}), tmp_path / "out")
+        extract_zip(write_zip(tmp_path, {"a": "", "a/b": ""}), tmp_path / "out")
 
 
 def test_compression_that_cannot_be_bounded_is_refused(tmp_path):
     with pytest.raises(BadInput, match="Deflate"):
-        unpack(write_zip(tmp_path, {"a": "x"}, zipfile.ZIP_BZIP2), tmp_path / "out")
+        extract_zip(write_zip(tmp_path, {"a": "x"}, zipfile.ZIP_BZIP2), tmp_path / "out")
 
 
 def test_damage_anywhere_gives_a_message_or_the_right_file(tmp_path):
@@ -92,7 +92,7 @@ def test_damage_anywhere_gives_a_message_or_the_right_file(tmp_path):
     for place in range(len(whole)):
         write(tmp_path, {"set.zip": whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :]})
         try:
-            unpack(tmp_path / "set.zip", tmp_path / str(place))
+            extract_zip(tmp_path / "set.zip", tmp_path / str(place))
         except BadInput as error:
             assert str(error).startswith("set.zip: ")
         else:
@@ -104,4 +104,4 @@ def test_a_listing_that_is_far_too_long_is_not_read(tmp_path, monkeypatch):
     monkeypatch.setattr(archive, "MAX_FILES", 10)
     monkeypatch.delattr(zipfile, "ZipInfo")
     with pytest.raises(BadInput, match="more than 10 files"):
-        unpack(path, tmp_path / "out")
+        extract_zip(path, tmp_path / "out")

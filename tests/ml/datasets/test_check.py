@@ -4,7 +4,7 @@ import numpy as np
 from click.testing import CliRunner
 from PIL import Image
 
-from ml.datasets.copies import ALIKE, find_near_duplicates
+from ml.datasets.duplicates import MIN_DUPLICATE_SIMILARITY, find_near_duplicates
 from tests.ml.datasets.sets import BLOOD, INSTRUMENT, check, error_message, scene, write
 from trocar.cli import main
 
@@ -68,7 +68,9 @@ def test_the_blockwise_search_agrees_with_comparing_all_pairs():
     similarity = np.where(
         groups[:, None] > groups, fingerprints @ fingerprints.T, 0
     )  # the larger groups come first in the alphabet
-    expected = {(row, similarity[row].argmax()) for row in np.flatnonzero(similarity.max(axis=1) >= ALIKE)}
+    expected = {
+        (row, similarity[row].argmax()) for row in np.flatnonzero(similarity.max(axis=1) >= MIN_DUPLICATE_SIMILARITY)
+    }
     assert set(find_near_duplicates(fingerprints, list(groups))) == expected != set()
 
 

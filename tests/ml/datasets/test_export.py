@@ -96,5 +96,5 @@ def test_synthetic_frames_still_name_the_cases_whose_tissue_they_show(mixed, tmp
     )
     (mixed / "train" / "drawn" / "synthetic.json").write_text('{"background_cases": ["b", "d (left)"]}')
     with open_dataset(export(mixed, format, tmp_path / out)) as dataset:
-        shown = {sample.case: sample.tissue_of for sample in dataset}
+        shown = {sample.case: sample.background_cases for sample in dataset}
     assert shown == {"a": (), "b": (), "c": (), "synthetic-1": ("b", "d (left)", "d _left")}

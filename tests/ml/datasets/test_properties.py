@@ -14,7 +14,7 @@ from ml.datasets.reading import open_dataset
 from ml.datasets.sample import IGNORE, Sample
 from ml.datasets.shapes import decode_coco_rle
 from ml.datasets.splits import cases_across_splits, split_by_case
-from tests.ml.fuzz import seeded
+from tests.ml.fuzz import seeded_settings
 
 SHAPES = array_shapes(min_dims=2, max_dims=2, max_side=24)
 # A pixel's labels for instrument and blood. Both formats can store these four pairs.
@@ -27,7 +27,7 @@ FRAMES = st.tuples(
 )
 
 
-@seeded(50)
+@seeded_settings(50)
 @given(arrays(bool, SHAPES), st.integers(1, 40))
 def test_run_lengths_agree_with_pycocotools(cells, zoom):
     mask = cells.repeat(zoom, 0).repeat(zoom, 1)
@@ -35,7 +35,7 @@ def test_run_lengths_agree_with_pycocotools(cells, zoom):
     assert np.array_equal(decode_coco_rle(packed, mask.shape[::-1]), mask)
 
 
-@seeded(25)
+@seeded_settings(25)
 @given(st.lists(FRAMES, min_size=1, max_size=4), st.sampled_from(list(WRITERS)))
 def test_an_export_keeps_every_label_and_split(tmp_path_factory, frames, format):
     folder, samples = tmp_path_factory.mktemp("set"), []
@@ -53,7 +53,7 @@ def test_an_export_keeps_every_label_and_split(tmp_path_factory, frames, format)
         )
 
 
-@seeded(40)
+@seeded_settings(40)
 @given(st.lists(st.integers(1, 30), min_size=2, max_size=12), st.integers(0, 9))
 def test_a_split_keeps_cases_whole_and_neither_side_is_empty(tmp_path, sizes, seed):
     samples = [Sample(f"{case}-{n}", tmp_path, dict, str(case)) for case, size in enumerate(sizes) for n in range(size)]

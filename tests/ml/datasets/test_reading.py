@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ml.datasets.meanings import default_target
+from ml.datasets.label_mapping import default_target
 from tests.ml.datasets.sets import BLOOD, assert_labels, cases_and_splits, error_message, read, write
 
 

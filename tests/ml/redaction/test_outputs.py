@@ -12,7 +12,7 @@ from ml.analysis.plan import make_plan
 from ml.analysis.redact import apply_redactions, find_redactions
 from ml.analysis.report.types import Report
 from ml.analysis.store import Store
-from ml.correct.offers import Picker
+from ml.correct.suggestions import FrameSuggester
 from ml.datasets.images import read_image
 from ml.progress import no_progress
 from ml.sim2real.render_set import render_set
@@ -64,13 +64,13 @@ def legible(outputs):
 
 def made_from(results, plan, folder):
     report = Report.model_validate_json((results / "report.json").read_bytes())
-    video, picker = PlainVideo(plan, report), Picker(plan, results / "frames.csv", report.redactions)
+    video, picker = PlainVideo(plan, report), FrameSuggester(plan, results / "frames.csv", report.redactions)
     video.write_all(folder / "plain.mp4", folder / "work")
     video.write_clip(folder / "clip.mp4", 1.2, 1.8)
     return {
         "plain copy": frames_of(folder / "plain.mp4"),
         "clip": frames_of(folder / "clip.mp4"),
-        "correction frames": [offer.rgb for offer in (picker.at(1), *picker.doubtful(2, [], no_progress))],
+        "correction frames": [one.rgb for one in (picker.frame_at(1), *picker.suggest_uncertain(2, [], no_progress))],
     }
 
 

@@ -8,9 +8,9 @@ from ml.segment import networks
 from ml.segment.agreement import check_agreement
 from ml.segment.bundle import CARD, WEIGHTS, open_bundle
 from ml.segment.card import Card
-from ml.segment.choice import open_engine
 from ml.segment.engine import Segmenter
 from ml.segment.export import write_bundle
+from ml.segment.selection import open_engine
 from tests.ml.segment.toy_model import toy_model
 
 

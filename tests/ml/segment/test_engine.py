@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto, numpy_helper
 
 from ml.errors import BadInput
-from ml.segment.bundle import GRAPH
+from ml.segment.bundle import ONNX_MODEL
 from ml.segment.engine import Segmenter
 from tests.ml.segment.toy_model import toy_model
 
@@ -36,9 +36,9 @@ def lacks_its_inside_head(graph):
 )
 def test_an_onnx_model_with_invalid_inputs_or_outputs_is_rejected(tmp_path, spoil, cause):
     bundle = toy_model(tmp_path / "toy")
-    model = onnx.load(bundle.path / GRAPH)
+    model = onnx.load(bundle.path / ONNX_MODEL)
     spoil(model.graph)
-    onnx.save(model, bundle.path / GRAPH)
+    onnx.save(model, bundle.path / ONNX_MODEL)
     with pytest.raises(BadInput, match=cause):
         Segmenter(bundle)(np.zeros((1, 32, 32, 3), np.uint8))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from ml.segment import choice, fallback_engine
+from ml.segment import gpu_engine, selection
 from ml.segment.bundle import open_bundle
 from ml.segment.engine import Segmenter
 from ml.training.device import choose_device
@@ -35,7 +35,7 @@ def gpu_with_room_for(frames, monkeypatch, error=FULL):
                 raise error
             return self.engine.predict(pictures, previous, size)
 
-    monkeypatch.setattr(fallback_engine, "DeviceSegmenter", Gpu)
+    monkeypatch.setattr(gpu_engine, "DeviceSegmenter", Gpu)
     return batches
 
 
@@ -52,7 +52,7 @@ def gpu_with_room_for(frames, monkeypatch, error=FULL):
 def test_a_full_gpu_loses_no_frame(monkeypatch, caplog, room, error, batches, on_cpu):
     given, expected = gpu_with_room_for(room, monkeypatch, error), Segmenter(open_bundle()).predict(FRAMES, None, SIZE)
     with caplog.at_level(logging.INFO):
-        engine = choice.open_engine(open_bundle(), "cuda")
+        engine = selection.open_engine(open_bundle(), "cuda")
         for found in (engine.predict(FRAMES, None, SIZE) for _ in range(2)):
             assert found.inside == pytest.approx(expected.inside, abs=1e-4)
             for name, maps in expected.probabilities.items():
@@ -63,14 +63,14 @@ def test_a_full_gpu_loses_no_frame(monkeypatch, caplog, room, error, batches, on
 def test_other_gpu_errors_are_raised(monkeypatch):
     gpu_with_room_for(0, monkeypatch, RuntimeError("CUDA error: an illegal memory access was encountered"))
     with pytest.raises(RuntimeError, match="illegal memory access"):
-        choice.open_engine(open_bundle(), "cuda").predict(FRAMES, None, SIZE)
+        selection.open_engine(open_bundle(), "cuda").predict(FRAMES, None, SIZE)
 
 
 def test_training_rejects_a_gpu_that_analysis_rejects(monkeypatch, caplog):
     def ones(*args, **kwargs):
         raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
 
-    monkeypatch.setattr(choice.ctypes, "CDLL", lambda name: SimpleNamespace(mallopt=lambda *args: 1))
+    monkeypatch.setattr(selection.ctypes, "CDLL", lambda name: SimpleNamespace(mallopt=lambda *args: 1))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch, "ones", ones)
     with caplog.at_level(logging.INFO):

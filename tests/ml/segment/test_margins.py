@@ -6,8 +6,8 @@ from PIL import Image
 from ml.datasets.sample import Sample
 from ml.segment.card import InputSpec
 from ml.segment.engine import Segmenter
-from ml.segment.margins import within_margins
-from ml.segment.stills import segment_still
+from ml.segment.margins import find_content_area
+from ml.segment.stills import segment_image
 from ml.training.frames import Frames
 from tests.ml.segment.toy_model import toy_model
 
@@ -27,7 +27,7 @@ def add_margins(picture, level=0):
 @pytest.mark.parametrize("black", [0, 18])
 def test_a_still_has_the_same_masks_with_and_without_margins(tmp_path, black):
     engine = Segmenter(toy_model(tmp_path / "toy"))
-    plain, wide = (segment_still(engine, rgb)["instrument"] for rgb in (scene(), add_margins(scene(), black)))
+    plain, wide = (segment_image(engine, rgb)["instrument"] for rgb in (scene(), add_margins(scene(), black)))
     assert plain.sum() == 40 * 138
     assert np.mean(wide[10:-30, 100:-60] == plain) > 0.995
     assert wide.sum() == pytest.approx(plain.sum(), rel=0.03)
@@ -45,8 +45,8 @@ def test_training_crops_margins_as_inference_does(tmp_path):
 def test_nothing_lit_is_cut_off_and_a_dark_view_stays_whole():
     rgb = add_margins(scene())
     rgb[50:56, 4:10] = 60
-    assert within_margins(rgb)[1].start <= 4
+    assert find_content_area(rgb)[1].start <= 4
     spot = np.zeros_like(rgb)
-    assert spot[within_margins(spot)].shape == spot.shape
+    assert spot[find_content_area(spot)].shape == spot.shape
     spot[80:110, 200:230] = TISSUE
-    assert spot[within_margins(spot)].shape == spot.shape
+    assert spot[find_content_area(spot)].shape == spot.shape

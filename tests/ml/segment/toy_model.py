@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from ml.segment.bundle import CARD, GRAPH, WEIGHTS, open_bundle
+from ml.segment.bundle import CARD, ONNX_MODEL, WEIGHTS, open_bundle
 from ml.segment.card import Card, InputSpec, NetworkSpec
 
 # Weights of red, green and blue, and a bias. Instruments are blue-grey, blood is deep red, and a room is not reddish.
@@ -47,7 +47,7 @@ def toy_model(folder, classes=("instrument", "blood"), inside=True, second_input
     )
     folder.mkdir(parents=True)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
-    (folder / GRAPH).write_bytes(model.SerializeToString())
+    (folder / ONNX_MODEL).write_bytes(model.SerializeToString())
     (folder / CARD).write_text(card.model_dump_json())
     (folder / WEIGHTS).write_bytes(b"")
     return open_bundle(folder)

@@ -18,7 +18,7 @@ from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.gan.train import train_generator
 from ml.sim2real.real import RealFrame
 from ml.sim2real.render_set import render_set
-from ml.sim2real.sources import Sources, unlabelled
+from ml.sim2real.sources import Sources, find_images
 from ml.training.checkpoint import save_checkpoint
 from ml.training.device import Device
 from ml.training.run import train
@@ -38,7 +38,7 @@ def renders(tmp_path_factory):
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
     folder = tmp_path_factory.mktemp("real")
-    return Sources(pictures=unlabelled(stills(folder / "stills")), model=toy_model(folder / "model"))
+    return Sources(pictures=find_images(stills(folder / "stills")), model=toy_model(folder / "model"))
 
 
 @pytest.fixture(scope="module")
@@ -185,7 +185,7 @@ def test_frames_that_fail_are_dropped_and_counted_also_across_a_stop(renders, ru
 
 
 def test_an_empty_or_unfit_domain_is_refused_before_any_work(renders, real, tmp_path):
-    postage = Sources(pictures=unlabelled(stills(tmp_path / "small", width=60, height=40)))
+    postage = Sources(pictures=find_images(stills(tmp_path / "small", width=60, height=40)))
     bad_inputs = {
         "no renders": (tiny(), [], real),
         "no real frames": (tiny(), renders, Sources()),
@@ -226,7 +226,7 @@ def test_only_a_whole_generator_is_used(renders, real, run, tmp_path):
 def test_a_translated_set_knows_whose_tissue_it_shows(run, tmp_path):
     render_set(small(2), Sources(samples_of(labelled(tmp_path / "real", "a"))), tmp_path / "renders")
     translate.translate_set(open_generator(run / "generator.zip"), samples_of(tmp_path / "renders"), tmp_path / "out")
-    assert {sample.tissue_of for sample in samples_of(tmp_path / "out")} == {("a",)}
+    assert {sample.background_cases for sample in samples_of(tmp_path / "out")} == {("a",)}
 
 
 def test_a_segmenter_and_a_cyclegan_never_share_a_folder(renders, real, run, tmp_path):

@@ -3,7 +3,6 @@ import pytest
 import trimesh
 
 from ml.errors import BadInput
-from ml.sim2real.kinds import KINDS
 from ml.sim2real.render import own
 from ml.sim2real.render.instruments import built_in_instrument
 from ml.sim2real.render.look import random_look
@@ -11,6 +10,7 @@ from ml.sim2real.render.mesh import Surface, join, revolve
 from ml.sim2real.render.pose import Camera, Pose, apply_pose, random_pose
 from ml.sim2real.render.raster import rasterise
 from ml.sim2real.render.scene import Actor, Optics, render_scene
+from ml.sim2real.settings import KINDS
 
 CAMERA = Camera(128, 96, 110)
 GROUND = np.full((96, 128, 3), (190, 90, 80), np.uint8)

@@ -11,12 +11,12 @@ from ml.datasets.splits import split_by_case
 from ml.errors import BadInput
 from ml.progress import no_progress
 from ml.sim2real.backgrounds import Backgrounds
-from ml.sim2real.film import render_film
-from ml.sim2real.folder import read_note
+from ml.sim2real.folder import read_metadata
 from ml.sim2real.real import RealFrame
 from ml.sim2real.render_set import render_set
-from ml.sim2real.settings import FilmSettings, RenderSettings
-from ml.sim2real.sources import Sources, unlabelled
+from ml.sim2real.settings import RenderSettings, VideoSettings
+from ml.sim2real.sources import Sources, find_images
+from ml.sim2real.video import render_video
 from ml.training.evaluation import held_out
 from ml.video.source import Part
 from tests.ml.segment.toy_model import toy_model
@@ -41,7 +41,7 @@ def test_a_stopped_run_resumes_to_the_same_files(tmp_path):
     render_set(small(23), sources, tmp_path / "whole")
     with pytest.raises(Stop):
         render_set(small(23), sources, tmp_path / "resumed", progress=stop_at(0.94))
-    assert not read_note(tmp_path / "resumed").complete
+    assert not read_metadata(tmp_path / "resumed").complete
     assert render_set(small(23), sources, tmp_path / "resumed").frames == 23
     assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
 
@@ -93,7 +93,7 @@ def test_the_lamps_glare_is_no_background():
 
 def test_unlabelled_footage_is_masked_by_the_model_and_keeps_its_name_to_itself(tmp_path):
     video = Part(recording(tmp_path / "part", seconds=2), "Jane Doe.mp4")
-    sources = Sources((), unlabelled(stills(tmp_path / "Jane Doe")), [video], toy_model(tmp_path / "model"))
+    sources = Sources((), find_images(stills(tmp_path / "Jane Doe")), [video], toy_model(tmp_path / "model"))
     frames = sources.gather(no_progress, use_labels=True)
     assert {frame.case for frame in frames} == {"stills 1", "recording 1"}
     assert all(0.01 < frame.instrument(0.5).mean() < 0.2 for frame in frames)
@@ -102,7 +102,7 @@ def test_unlabelled_footage_is_masked_by_the_model_and_keeps_its_name_to_itself(
 
 
 def test_views_outside_a_body_are_used_only_on_a_bench(tmp_path):
-    room, model = unlabelled(stills(tmp_path / "room", tissue=(150, 150, 150))), toy_model(tmp_path / "model")
+    room, model = find_images(stills(tmp_path / "room", tissue=(150, 150, 150))), toy_model(tmp_path / "model")
     with pytest.raises(BadInput, match="inside of a body"):
         Sources(pictures=room, model=model).gather(no_progress, use_labels=True)
     assert len(Sources(pictures=room, model=model, bench=True).gather(no_progress, use_labels=True)) == 4
@@ -110,7 +110,7 @@ def test_views_outside_a_body_are_used_only_on_a_bench(tmp_path):
 
 def test_what_cannot_be_rendered_leaves_nothing_behind(tmp_path):
     bad_inputs = {
-        "too small: .* is 60×40": (small(), Sources(pictures=unlabelled(stills(tmp_path / "s", width=60, height=40)))),
+        "too small: .* is 60×40": (small(), Sources(pictures=find_images(stills(tmp_path / "s", width=60, height=40)))),
         "only validation, test or synthetic": (small(), Sources(renders(tmp_path / "renders", 1))),
         "nothing to render": (small(instruments=()), Sources()),
         "free of instruments": (small(), Sources(samples_of(labelled(tmp_path / "full", width=84, height=66)))),
@@ -122,7 +122,7 @@ def test_what_cannot_be_rendered_leaves_nothing_behind(tmp_path):
 
 
 def test_the_film_shows_moving_instruments_and_a_bleed_where_its_masks_say(tmp_path):
-    with av.open(render_film(FilmSettings(seconds=1.2, width=224, height=128), tmp_path)) as video:
+    with av.open(render_video(VideoSettings(seconds=1.2, width=224, height=128), tmp_path)) as video:
         frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
     blood, instrument = (
         [cv2.imread(path, cv2.IMREAD_GRAYSCALE) > 0 for path in sorted((tmp_path / "masks" / name).iterdir())]
@@ -137,10 +137,10 @@ def test_the_film_shows_moving_instruments_and_a_bleed_where_its_masks_say(tmp_p
 
 
 def test_a_model_that_cannot_tell_a_face_from_tissue_is_watched_by_the_default_one(tmp_path, monkeypatch):
-    monkeypatch.setattr("ml.segment.choice.open_bundle", lambda: toy_model(tmp_path / "watcher"))
+    monkeypatch.setattr("ml.segment.selection.open_bundle", lambda: toy_model(tmp_path / "watcher"))
     stills(tmp_path / "stills" / "body", 2)
     stills(tmp_path / "stills" / "room", 3, tissue=(90, 120, 160))
-    real = Sources(pictures=unlabelled(tmp_path / "stills"), model=toy_model(tmp_path / "own", inside=False))
+    real = Sources(pictures=find_images(tmp_path / "stills"), model=toy_model(tmp_path / "own", inside=False))
     assert [frame.case for frame in real.gather(lambda _: None, use_labels=False)] == ["stills 1"] * 2
 
 

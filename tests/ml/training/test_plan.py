@@ -62,7 +62,7 @@ def test_synthetic_frames_alone_will_do_only_where_no_weights_are_chosen_by_scor
 
 
 def renders_on(folder, *cases):
-    return [replace(sample, tissue_of=cases) for sample in drawn_samples(folder, cases=["synthetic-1"])]
+    return [replace(sample, background_cases=cases) for sample in drawn_samples(folder, cases=["synthetic-1"])]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -10,7 +10,7 @@ from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
 from ml.video.filters import Layout
-from ml.video.pictures import Framing, to_pictures
+from ml.video.scaling import Framing, scale_frames
 from ml.video.source import Part
 
 SIZE = (192, 112)
@@ -39,7 +39,7 @@ def numbered(number, size=SIZE):
     return picture
 
 
-def number_on(rgb):
+def read_frame_number(rgb):
     """Read the binary frame number from a test image."""
     cells = np.array_split(rgb[2 : len(rgb) // 5], BITS, axis=1)
     return sum(int(np.median(cell) > 145) << bit for bit, cell in enumerate(cells))
@@ -92,4 +92,4 @@ def shown(recording, wanted=None, size=SIZE, stereo=None, threads=1):
     """Decode a recording, and return its scaled frames by number."""
     wanted = np.arange(len(recording.times)) if wanted is None else np.array(wanted)
     framing = Framing(Layout(size, stereo), size, (0, 0, *size), size)
-    return {picture.number: picture for picture in to_pictures(recording.frames(wanted, threads), framing)}
+    return {picture.number: picture for picture in scale_frames(recording.frames(wanted, threads), framing)}

@@ -4,12 +4,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from ml.video.clock import lay_out
-from ml.video.index import _Packets
+from ml.video.index import _Packets, build_timeline
 
 
 def timeline(shown, decoded=None):
-    return lay_out(np.array(shown, float), np.array(decoded or shown, float), step_s=1, longest_gap_s=10)
+    return build_timeline(np.array(shown, float), np.array(decoded or shown, float), step_s=1, max_gap_s=10)
 
 
 def test_frames_are_numbered_in_the_order_shown():

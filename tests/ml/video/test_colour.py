@@ -6,8 +6,8 @@ import pytest
 
 from ml.video.decode import DecodedFrame
 from ml.video.filters import Layout
-from ml.video.pictures import Framing, to_pictures
 from ml.video.recording import read_recording
+from ml.video.scaling import Framing, scale_frames
 from ml.video.shape import Shape
 from tests.ml.video.drawn import BLOOD, STEEL, TISSUE, part_of, shown
 
@@ -64,7 +64,7 @@ def patches(rgb):
 def converted(*frames):
     size = frames[0].width, frames[0].height
     decoded = [DecodedFrame(number, frame, Shape(size, 1)) for number, frame in enumerate(frames)]
-    return [patches(each.rgb) for each in to_pictures(decoded, Framing(Layout(size), size, (0, 0, *size), size))]
+    return [patches(each.rgb) for each in scale_frames(decoded, Framing(Layout(size), size, (0, 0, *size), size))]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from ml.video import source
 from ml.video.probe import probe
 from ml.video.recording import check_parts, read_recording
 from ml.video.source import Part
-from tests.ml.video.drawn import number_on, numbered, part_of, save, save_dicom, shown, textured
+from tests.ml.video.drawn import numbered, part_of, read_frame_number, save, save_dicom, shown, textured
 
 PICTURES = [numbered(number) for number in range(100)]
 FRONT = {"container": {"options": {"movflags": "+faststart"}}}
@@ -43,7 +43,9 @@ def test_frames_after_a_hole_keep_their_times(tmp_path, name, how, fill, threads
     part.path.write_bytes(content)
     recording = read_recording([part])
     pictures = shown(recording, threads=threads)
-    found = {round(recording.times[number] * 25): number_on(picture.rgb) for number, picture in pictures.items()}
+    found = {
+        round(recording.times[number] * 25): read_frame_number(picture.rgb) for number, picture in pictures.items()
+    }
     assert all(found.get(number) == number for number in [*range(24), *range(72, 100)])
     assert len(found) < 90
 
@@ -53,7 +55,7 @@ def test_a_stream_cut_between_key_frames_starts_at_the_next(tmp_path):
     part.path.write_bytes(part.path.read_bytes()[position_of(part, 20) :])
     recording = read_recording([part])
     assert recording.indexes[0].lost_start_s == pytest.approx(1.2)
-    assert [number_on(picture.rgb) for picture in shown(recording).values()] == list(range(50, 100))
+    assert [read_frame_number(picture.rgb) for picture in shown(recording).values()] == list(range(50, 100))
 
 
 def test_a_track_that_appears_midway_is_skipped(tmp_path):
@@ -126,10 +128,10 @@ def test_limits_on_a_file_and_on_a_whole_case(tmp_path, monkeypatch):
     part = save(tmp_path / "a.mp4", PICTURES[:25])
     with pytest.raises(BadInput, match="at most 1000 files"):
         check_parts([part] * 1001)
-    monkeypatch.setattr(probing, "MOST_SECONDS", 2.5)
+    monkeypatch.setattr(probing, "MAX_SECONDS", 2.5)
     with pytest.raises(BadInput, match=r"^third: it makes the case longer"):
         check_parts([part, part, Part(part.path, "third")])
-    monkeypatch.setattr(source, "MOST_BYTES", 100)
+    monkeypatch.setattr(source, "MAX_BYTES", 100)
     with pytest.raises(BadInput, match="larger than the limit"):
         probe(part_of(part.path))
 

@@ -10,7 +10,7 @@ from pydicom.tag import Tag
 
 from ml.errors import BadInput
 from ml.video.recording import read_recording
-from tests.ml.video.drawn import BLOOD, SIZE, as_jpegs, number_on, numbered, save, save_dicom, shown
+from tests.ml.video.drawn import BLOOD, SIZE, as_jpegs, numbered, read_frame_number, save, save_dicom, shown
 
 RED = Image.new("RGB", SIZE, BLOOD)
 AS_YCBCR = Image.merge("YCbCr", RED.split())  # so that the encoder stores red, green and blue unconverted
@@ -74,7 +74,7 @@ def test_a_bare_stream_is_timed_by_the_vector(tmp_path, name, codec, syntax):
     stream = save(tmp_path / name, PICTURES, codec).path.read_bytes()
     recording = read(tmp_path, [stream], syntax, FrameTimeVector=[0, 40, 40, 500, 20])
     assert recording.times == pytest.approx(TIMES)
-    assert [number_on(each.rgb) for each in shown(recording).values()] == list(range(5))
+    assert [read_frame_number(each.rgb) for each in shown(recording).values()] == list(range(5))
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import av
 import pytest
 
 from ml.video.encode import NVENC, SETTINGS, SOFTWARE, join, write_piece
-from tests.ml.video.drawn import SIZE, number_on, numbered
+from tests.ml.video.drawn import SIZE, numbered, read_frame_number
 
 
 def write(path, encoder, times):
@@ -17,7 +17,7 @@ def test_pieces_join_at_their_true_times_up_to_the_longest_case_whether_or_not_n
     pieces = [write(tmp_path / f"{n}.ts", (NVENC, SOFTWARE)[n % 2], {n: time_s}) for n, time_s in times.items()]
     join(pieces, tmp_path / "joined.mp4", 24 * 3600)
     with av.open(str(tmp_path / "joined.mp4")) as file:
-        found = {number_on(frame.to_ndarray(format="rgb24")): frame.time for frame in file.decode(video=0)}
+        found = {read_frame_number(frame.to_ndarray(format="rgb24")): frame.time for frame in file.decode(video=0)}
         assert (found, file.duration / av.time_base) == (pytest.approx(times, abs=1e-4), 24 * 3600)
 
 
@@ -32,7 +32,7 @@ def test_pieces_from_two_encoders_are_joined_under_one_set_of_parameters(tmp_pat
     join(pieces, tmp_path / "joined.mp4", 40_001)
     assert parameter_sets(tmp_path / "joined.mp4") == parameter_sets(pieces[1])
     with av.open(str(tmp_path / "joined.mp4")) as file:
-        found = {number_on(frame.to_ndarray(format="rgb24")): frame.time for frame in file.decode(video=0)}
+        found = {read_frame_number(frame.to_ndarray(format="rgb24")): frame.time for frame in file.decode(video=0)}
     assert found == pytest.approx(times, abs=1e-4)
 
 

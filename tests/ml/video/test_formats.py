@@ -14,12 +14,23 @@ from ml.errors import BadInput
 from ml.video import decode, source
 from ml.video.decode import DecodedFrame
 from ml.video.filters import Layout
-from ml.video.pictures import Framing, to_pictures
 from ml.video.probe import probe
 from ml.video.recording import read_recording
+from ml.video.scaling import Framing, scale_frames
 from ml.video.shape import Shape
 from ml.video.spans import SpanReader
-from tests.ml.video.drawn import SIZE, TISSUE, as_jpegs, number_on, numbered, part_of, save, save_dicom, shown, textured
+from tests.ml.video.drawn import (
+    SIZE,
+    TISSUE,
+    as_jpegs,
+    numbered,
+    part_of,
+    read_frame_number,
+    save,
+    save_dicom,
+    shown,
+    textured,
+)
 
 FRAMES = 100
 PICTURES = [numbered(number) for number in range(FRAMES)]
@@ -61,7 +72,9 @@ def assert_as_drawn(part):
     assert (probe(part).width, probe(part).height) == SIZE
     for wanted in (range(FRAMES), range(47, 72), [1, 2, 50, 99], range(0, FRAMES, 7)):
         pictures = shown(recording, wanted, threads=2)
-        assert [(number, number_on(picture.rgb)) for number, picture in pictures.items()] == [(n, n) for n in wanted]
+        assert [(number, read_frame_number(picture.rgb)) for number, picture in pictures.items()] == [
+            (n, n) for n in wanted
+        ]
         assert not any(picture.damaged for picture in pictures.values())
     assert (
         abs(np.mean(pictures[49].rgb[40:] - textured()[40:].astype(int), axis=(0, 1))).max() < 2.5
@@ -94,7 +107,7 @@ def test_a_late_chunk_seeks_even_if_the_container_has_no_index(tmp_path, name, c
     recording, read, reads = read_recording([part]), SpanReader.read, []
     monkeypatch.setattr(source, "READ_BYTES", 4096)
     monkeypatch.setattr(SpanReader, "read", lambda *arguments: reads.append(read(*arguments)) or reads[-1])
-    assert number_on(shown(recording, [470])[470].rgb) == 70
+    assert read_frame_number(shown(recording, [470])[470].rgb) == 70
     assert sum(map(len, reads)) < part.path.stat().st_size / 2
 
 
@@ -159,7 +172,7 @@ def test_dicom_states_its_rate_in_four_ways(tmp_path, rate):
 def test_dicom_gives_jpeg_frames_their_shape(tmp_path, tags, width):
     part = save_dicom(tmp_path / "IM1", as_jpegs(PICTURES[:3]), uid.JPEGBaseline8Bit, FrameTime=40, **tags)
     assert (probe(part).width, probe(part).height) == (width, SIZE[1])
-    assert number_on(shown(read_recording([part]), [2], (width, SIZE[1]))[2].rgb) == 2
+    assert read_frame_number(shown(read_recording([part]), [2], (width, SIZE[1]))[2].rgb) == 2
     assert {each.shape.displayed for each in read_recording([part]).frames(np.arange(3))} == {(width, SIZE[1])}
 
 
@@ -174,7 +187,9 @@ def test_an_mpeg_streams_pixel_aspect_overrides_dicom(tmp_path, inner, own, widt
 def test_rarer_pixel_formats_and_those_of_a_gpu_keep_their_colours(pixels):
     flat = np.full((*SIZE[::-1], 3), TISSUE, np.uint8)
     frame = av.VideoFrame.from_ndarray(flat, "rgb24").reformat(format=pixels, threads=1)
-    (picture,) = to_pictures([DecodedFrame(0, frame, Shape(SIZE, 1))], Framing(Layout(SIZE), SIZE, (0, 0, *SIZE), SIZE))
+    (picture,) = scale_frames(
+        [DecodedFrame(0, frame, Shape(SIZE, 1))], Framing(Layout(SIZE), SIZE, (0, 0, *SIZE), SIZE)
+    )
     assert picture.rgb.mean(axis=(0, 1)) == pytest.approx(TISSUE, abs=8)
 
 
@@ -190,12 +205,12 @@ def test_the_cpu_takes_over_where_a_gpu_fails(tmp_path, monkeypatch, lost_from):
 
     monkeypatch.setattr(decode, "_decode", failing)
     frames = read_recording([save(tmp_path / "a.mp4", PICTURES)]).frames(np.arange(FRAMES), hardware=HWAccel("cuda"))
-    assert [number_on(each.frame.to_ndarray(format="rgb24")) for each in frames] == list(range(FRAMES))
+    assert [read_frame_number(each.frame.to_ndarray(format="rgb24")) for each in frames] == list(range(FRAMES))
 
 
 def test_frames_that_an_editor_trimmed_away_are_not_counted(tmp_path):
     recording = read_recording([save(tmp_path / "a.mp4", PICTURES[:10], times=(np.arange(10) - 4) / 25)])
-    found = {number: number_on(picture.rgb) for number, picture in shown(recording).items()}
+    found = {number: read_frame_number(picture.rgb) for number, picture in shown(recording).items()}
     assert (len(recording.times), found) == (6, dict(enumerate(range(4, 10))))
 
 
@@ -210,7 +225,7 @@ def test_rotated_and_mirrored(tmp_path, turns, mirrored):
     stored = np.rot90(numbered(11)[:, ::-1] if mirrored else numbered(11), -turns)
     part = save(tmp_path / "a.mp4", [stored], edit=lambda _, video: video.set_display_rotation(90 * turns, mirrored))
     assert (probe(part).width, probe(part).height) == SIZE
-    assert number_on(shown(read_recording([part]))[0].rgb) == 11
+    assert read_frame_number(shown(read_recording([part]))[0].rgb) == 11
 
 
 def test_interlaced_frames_are_deinterlaced(tmp_path):
@@ -242,7 +257,7 @@ def test_size_and_clock_that_change_midway(tmp_path):
     recording = read_recording([part_of(tmp_path / "joined.ts")])
     assert recording.times == pytest.approx(np.arange(FRAMES) / 25)
     for wanted in (range(FRAMES), range(70, 80)):
-        assert [number_on(picture.rgb) for picture in shown(recording, wanted).values()] == list(wanted)
+        assert [read_frame_number(picture.rgb) for picture in shown(recording, wanted).values()] == list(wanted)
 
 
 def test_parts_follow_each_other_and_keep_their_shapes(tmp_path):
@@ -251,7 +266,7 @@ def test_parts_follow_each_other_and_keep_their_shapes(tmp_path):
     assert recording.times[24:27] == pytest.approx([0.96, 1, 1.1])
     assert recording.duration_s == 2
     pictures = shown(recording, [24, 25])
-    assert number_on(pictures[24].rgb) == 24
+    assert read_frame_number(pictures[24].rgb) == 24
     assert pictures[25].rgb[:, :38].max() < 5
     assert pictures[25].rgb[:, 42:150].mean(axis=(0, 1)) == pytest.approx(TISSUE, abs=6)
 

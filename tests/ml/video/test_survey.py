@@ -1,4 +1,4 @@
-"""Finding the field and the eyes of a stereo pair."""
+"""Detection of the field of view and of stereo."""
 
 import cv2
 import numpy as np
@@ -77,7 +77,7 @@ def test_stereo_gives_one_eye_in_its_true_shape(tmp_path, stereo, axis, squeezed
 
 @pytest.mark.parametrize("radius", range(60, 160, 12))
 def test_a_centred_round_field_is_not_stereo(radius):
-    """Its tissue has only flat border opposite it in the other half."""
+    """The tissue in each half faces only flat border in the other."""
     for seed in range(5):
         lit = np.hypot(XS - 160, YS - 90) < radius
         assert find_stereo([np.where(lit[..., None], textured(size=WIDE, seed=seed), np.uint8(4))]) is None

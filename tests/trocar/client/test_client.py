@@ -19,8 +19,8 @@ from trocar import Client, ClientError
 from trocar.cli import main
 from trocar.client import connection, jobs, types, upload
 from webapp.cases.models import Case, Part
+from webapp.core.storage import read
 from webapp.jobs.models import Job
-from webapp.storage import read
 
 
 @pytest.fixture

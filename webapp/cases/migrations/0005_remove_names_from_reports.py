@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.db import migrations
 
-from webapp import storage
+from webapp.core import storage
 
 UNTITLED = "Case report"
 TEXT = re.compile(rb"^BT .* T\* ET$", re.MULTILINE)  # reportlab writes each paragraph or label as one such line

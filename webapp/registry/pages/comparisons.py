@@ -9,12 +9,12 @@ from django.views.decorators.http import require_safe
 
 from ml.classes import CLASSES, ClassName
 from ml.training.evaluation.result import Comparison, Evaluation
+from webapp.core.pages import find, for_admins, page_of, user_of
 from webapp.datasets import albums
 from webapp.datasets.models import Dataset
 from webapp.datasets.pages import CaseNames
 from webapp.datasets.services import ready_datasets
 from webapp.jobs.models import Job, Kind
-from webapp.pages import find, for_admins, page_of, user_of
 from webapp.registry import services
 from webapp.registry.models import ModelVersion
 

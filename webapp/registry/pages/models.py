@@ -10,10 +10,10 @@ from django.views.decorators.http import require_safe
 
 from ml.classes import CLASSES
 from webapp.accounts.models import User
+from webapp.core.pages import find, page_of, user_of
 from webapp.datasets.aliases import aliases, with_aliases
 from webapp.datasets.models import Dataset
 from webapp.datasets.pages import CaseNames, ownership
-from webapp.pages import find, page_of, user_of
 from webapp.registry import services
 from webapp.registry.models import ModelVersion, Promotion, Trained
 

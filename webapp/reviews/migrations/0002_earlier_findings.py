@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.db import migrations
 
-from webapp import storage
+from webapp.core import storage
 
 
 def record_findings(apps: Any, schema_editor: Any) -> None:

@@ -26,7 +26,7 @@ from ml.analysis.report.pdf.theme import (
     font_runs,
 )
 from ml.analysis.report.pdf.words import abbreviate_number
-from ml.analysis.report.style import clock, occupancy_axis_max
+from ml.analysis.report.style import format_time, occupancy_axis_max
 from ml.analysis.report.types import Report, Span
 
 LABEL_SIZE = 7
@@ -98,7 +98,7 @@ class Plot:
         for number in range(math.ceil(self.start_s / step), math.floor(self.end_s / step) + 1):
             x = self.x(number * step)
             self.canvas.line(x, self.bottom, x, self.bottom - 2.5)
-            draw_label(self.canvas, x, self.bottom - 10.5, clock(number * step, tenths=step < 1), "centre")
+            draw_label(self.canvas, x, self.bottom - 10.5, format_time(number * step, tenths=step < 1), "centre")
 
     def draw_spans(self, spans: Iterable[tuple[float, float]], colour: Color, min_width: float = 0) -> None:
         """Draw a full-height bar for each time range, at least `min_width` points wide."""

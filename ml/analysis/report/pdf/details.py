@@ -8,7 +8,7 @@ from reportlab.platypus import Flowable, KeepTogether, Spacer
 from ml.analysis.report.curves import Curves
 from ml.analysis.report.pdf import theme, words
 from ml.analysis.report.pdf.charts import episode_curves, instrument_chart
-from ml.analysis.report.pdf.pictures import Pictures
+from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.theme import (
     BULLET,
     HEADING,
@@ -23,9 +23,9 @@ from ml.analysis.report.pdf.theme import (
     stat_tiles,
 )
 from ml.analysis.report.pdf.words import format_value
-from ml.analysis.report.style import clock, format_percent
+from ml.analysis.report.style import format_percent, format_time
 from ml.analysis.report.types import Descriptors, Episode, Report, Sighting, Span
-from ml.analysis.report.wording import explain
+from ml.analysis.report.wording import explain_episode
 from ml.bleeding.descriptors.time_to_occupancy import OCCUPANCY_LEVELS
 from ml.instruments.figures import Motion
 
@@ -82,7 +82,7 @@ FIGURE_NAMES = ["Pattern", *(name for name, _, _ in DESCRIPTORS)]
 FIGURE_WIDTHS = [4.5, 4.5, 5, 6, 4, 4, 4, 4, 4.5]  # relative column widths
 
 
-def bleeding_pages(report: Report, curves: Sequence[Curves], images: Pictures) -> Iterator[Flowable]:
+def bleeding_pages(report: Report, curves: Sequence[Curves], images: FrameRenderer) -> Iterator[Flowable]:
     episodes = len(report.episodes)
     if episodes > 1:
         intro = "Likely episodes come first. Each one's figures count only its own blood."
@@ -97,7 +97,7 @@ def bleeding_pages(report: Report, curves: Sequence[Curves], images: Pictures) -
         yield from _table_section("Blood in view", intro + _truncation_note(report.sightings, MAX_LISTED), periods)
 
 
-def map_section(report: Report, shares: np.ndarray, images: Pictures) -> Iterator[Flowable]:
+def map_section(report: Report, shares: np.ndarray, images: FrameRenderer) -> Iterator[Flowable]:
     if not report.summary.max_occupancy:
         return
     about = (
@@ -121,7 +121,7 @@ def _table_section(heading: str, intro: str, periods: Sequence[tuple[str, Episod
 
 
 def _detail_section(
-    heading: str, noun: str, episodes: Sequence[Episode], curves: Sequence[Curves], images: Pictures
+    heading: str, noun: str, episodes: Sequence[Episode], curves: Sequence[Curves], images: FrameRenderer
 ) -> Iterator[Flowable]:
     intro = "Blood is outlined in blue, and a white ring marks a source. “Reading the figures” explains the terms."
     opening = [paragraph(heading, HEADING), paragraph(intro + _truncation_note(episodes, MAX_DETAILED), INTRO)]
@@ -142,7 +142,7 @@ def _detail_section(
         opening = []
 
 
-def _key_frame_row(episode: Episode, images: Pictures) -> Flowable:
+def _key_frame_row(episode: Episode, images: FrameRenderer) -> Flowable:
     size, before_s = images.fit_size(WIDTH / 4 - 3, 90), images.time_before(episode.start_s)
     frames = [
         *([] if before_s is None else [images.key_frame(before_s, size, "Before")]),
@@ -156,7 +156,9 @@ def _key_frame_row(episode: Episode, images: Pictures) -> Flowable:
 def _describe_reason(episode: Episode) -> str:
     # Rounded down, so that a possible episode never shows the score of a likely one.
     score = format_value(episode.score, lambda value: f"{int(value * 100) / 100:.2f}")
-    return f"{explain(episode)} Score {score}; first reported at {format_value(episode.detected_s, clock)}."
+    return (
+        f"{explain_episode(episode)} Score {score}; first reported at {format_value(episode.detected_s, format_time)}."
+    )
 
 
 def _describe_onset(episode: Episode) -> str:

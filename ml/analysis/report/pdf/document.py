@@ -10,11 +10,11 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import BaseDocTemplate, Flowable, Frame, PageBreak, PageTemplate
 
 from ml.analysis.report.curves import Curves
-from ml.analysis.report.log import CaseLog
+from ml.analysis.report.log import FrameLog
 from ml.analysis.report.pdf.charts import draw_label
 from ml.analysis.report.pdf.details import appendix_section, bleeding_pages, instrument_section, map_section
 from ml.analysis.report.pdf.first_page import first_page
-from ml.analysis.report.pdf.pictures import KeyFrames, Pictures
+from ml.analysis.report.pdf.pictures import FrameRenderer, KeyFrames
 from ml.analysis.report.pdf.theme import FOOT, HEIGHT, MARGIN, REGULAR, WIDTH, single_line
 from ml.analysis.report.types import Report
 
@@ -25,8 +25,8 @@ UNTITLED = "Case report"
 REPORTLAB_LOCK = Lock()  # reportlab's fonts are not thread-safe: they share one file cursor
 
 
-def write_pdf(path: Path, report: Report, log: CaseLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
-    images = Pictures(log.geometry, key_frame)
+def write_pdf(path: Path, report: Report, log: FrameLog, curves: Sequence[Curves], key_frame: KeyFrames) -> None:
+    images = FrameRenderer(log.geometry, key_frame)
     story = [
         first_page(report, log.timeline, images),
         PageBreak(),

@@ -8,9 +8,9 @@ from reportlab.platypus import Flowable, KeepInFrame, Spacer
 from ml.analysis.report.curves import Curves
 from ml.analysis.report.pdf import theme, words
 from ml.analysis.report.pdf.charts import timeline_chart
-from ml.analysis.report.pdf.pictures import Pictures
+from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.theme import SMALL, WIDTH, layout_table, padding, paragraph, single_line
-from ml.analysis.report.style import clock, format_percent
+from ml.analysis.report.style import format_percent, format_time
 from ml.analysis.report.types import Episode, Report, Sighting
 from ml.analysis.store import BLOOD_IN_VIEW
 from ml.view import Geometry
@@ -28,7 +28,7 @@ class Card(NamedTuple):
     period: Episode | Sighting | None = None
 
 
-def first_page(report: Report, curves: Curves, images: Pictures) -> Flowable:
+def first_page(report: Report, curves: Curves, images: FrameRenderer) -> Flowable:
     best = [number for number, _ in words.rank_by_score(report.episodes, MAX_CARDS)]
     marks = {str(number): episode for number, episode in enumerate(report.episodes, 1)}
     possible = [name for name, episode in marks.items() if not episode.likely]
@@ -42,7 +42,7 @@ def first_page(report: Report, curves: Curves, images: Pictures) -> Flowable:
     return KeepInFrame(WIDTH, theme.HEIGHT, page, mode="shrink")
 
 
-def card_rows(cards: Sequence[Card], images: Pictures) -> Flowable:
+def card_rows(cards: Sequence[Card], images: FrameRenderer) -> Flowable:
     """Lay out one row for each card: its text, then its key frames."""
     width = (WIDTH - TEXT_WIDTH) / 3
     size = images.fit_size(width - FRAME_GAP, 90)
@@ -57,7 +57,7 @@ def card_rows(cards: Sequence[Card], images: Pictures) -> Flowable:
 
 def case_tiles(report: Report) -> list[tuple[str, str]]:
     summary, likely = report.summary, sum(episode.likely for episode in report.episodes)
-    peak = f", at {clock(summary.peak_s)}" if summary.peak_s is not None and summary.max_occupancy else ""
+    peak = f", at {format_time(summary.peak_s)}" if summary.peak_s is not None and summary.max_occupancy else ""
     return [
         (words.MISSING if summary.max_occupancy is None else str(likely), words.pluralize(likely, "likely bleed")),
         (words.format_value(summary.bleeding_s, words.format_duration), "of likely bleeding"),
@@ -114,11 +114,11 @@ def model_cards(report: Report, numbers: list[int], geometry: Geometry) -> list[
     # No key frame is stored for a tiny amount of blood.
     if not cards and summary.peak_s is not None and peak >= BLOOD_IN_VIEW:
         description = f"It covered {format_percent(peak)} of the view."
-        cards.append(Card(summary.peak_s, f"The most blood in view  ·  {clock(summary.peak_s)}", description))
+        cards.append(Card(summary.peak_s, f"The most blood in view  ·  {format_time(summary.peak_s)}", description))
     return cards
 
 
-def _card_frames(card: Card, images: Pictures) -> list[tuple[float, str]]:
+def _card_frames(card: Card, images: FrameRenderer) -> list[tuple[float, str]]:
     """Return the times and captions of a card's frames. The peak alone can mislead: model errors peak too."""
     if card.period is None:
         return [(card.time_s, "")]

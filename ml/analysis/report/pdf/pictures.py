@@ -13,8 +13,8 @@ from ml.analysis.overlay.outline import trace_contours
 from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.charts import draw_label
 from ml.analysis.report.pdf.theme import Drawing
-from ml.analysis.report.still import SAME_MOMENT_S
-from ml.analysis.report.style import BLOOD_MARK, clock, occupancy_axis_max
+from ml.analysis.report.still import MAX_KEY_FRAME_OFFSET_S
+from ml.analysis.report.style import BLOOD_COLOUR, format_time, occupancy_axis_max
 from ml.analysis.report.types import Point
 from ml.bleeding.observation import Observation
 from ml.datasets.images import to_jpeg
@@ -34,7 +34,7 @@ class _KeyFrame(NamedTuple):
     edges: tuple[np.ndarray, list[int]] | None
 
 
-class Pictures:
+class FrameRenderer:
     def __init__(self, geometry: Geometry, key_frame: KeyFrames) -> None:
         self.geometry, self._key_frame = geometry, key_frame
         self._cache: dict[float, _KeyFrame | None] = {}
@@ -61,7 +61,7 @@ class Pictures:
                 self._draw_edges(canvas, size, *frame.edges)
             if source and abs(frame.time_s - time_s) <= SAME_VIEW_S:
                 _draw_ring(canvas, *self._to_page(source, size), radius=5)
-            _draw_caption(canvas, f"{caption} {clock(frame.time_s, tenths=True)}".strip())
+            _draw_caption(canvas, f"{caption} {format_time(frame.time_s, tenths=True)}".strip())
 
         return Drawing(*size, paint)
 
@@ -93,7 +93,7 @@ class Pictures:
     def _load(self, time_s: float) -> _KeyFrame | None:
         if time_s not in self._cache:
             self._cache[time_s] = None
-            if (found := self._key_frame(time_s)) and abs(found[0].time_s - time_s) <= SAME_MOMENT_S:
+            if (found := self._key_frame(time_s)) and abs(found[0].time_s - time_s) <= MAX_KEY_FRAME_OFFSET_S:
                 observation, rgb = found
                 blood = observation.blood
                 edges = trace_contours(blood) if blood is not None and blood.any() else None
@@ -103,7 +103,7 @@ class Pictures:
     def _draw_edges(self, canvas: Canvas, size: tuple[float, float], points: np.ndarray, ends: list[int]) -> None:
         shares = np.clip((points + 0.5) / self.geometry.size, 0, 1)
         steps = [f"{x * size[0]:.1f} {(1 - y) * size[1]:.1f}" for x, y in shares.tolist()]
-        canvas.setStrokeColor(Color(*np.divide(BLOOD_MARK, 255)))
+        canvas.setStrokeColor(Color(*np.divide(BLOOD_COLOUR, 255)))
         canvas.setLineWidth(0.7)
         canvas.setLineJoin(1)
         for start, end in zip([0, *ends], ends, strict=False):

@@ -11,9 +11,9 @@ from ml.analysis.report.pdf import theme, words
 from ml.analysis.report.pdf.charts import timeline_chart
 from ml.analysis.report.pdf.document import build_pdf
 from ml.analysis.report.pdf.first_page import Card, card_rows, case_tiles, model_cards, page_opening
-from ml.analysis.report.pdf.pictures import Pictures
+from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.theme import HEADING, HEIGHT, INTRO, SMALL, WIDTH, data_table, paragraph, single_line
-from ml.analysis.report.style import clock, format_percent
+from ml.analysis.report.style import format_percent, format_time
 from ml.analysis.report.timeline import Timeline
 from ml.analysis.report.types import Report, Sighting
 from ml.analysis.review import Remark, ReviewedEpisode, covered_s
@@ -28,14 +28,16 @@ def write_summary(
     entries: Sequence[ReviewedEpisode],
     comments: Sequence[Remark],
     curves: Timeline,
-    images: Pictures,
+    images: FrameRenderer,
 ) -> None:
     """Write the summary PDF of a reviewed case to `file`. `comments` are the comments on the whole case."""
     ranked = sorted(entries, key=_sort_key)
     first = ranked[:MAX_ROWS]
     not_rejected = [entry for entry in ranked if entry.counts or entry.needs_review]
     labelled = [(f"Episode {e.label}, ", comment) for e in entries if e.review for comment in e.review.comments]
-    labelled += [("" if comment.time_s is None else f"At {clock(comment.time_s)}, ", comment) for comment in comments]
+    labelled += [
+        ("" if comment.time_s is None else f"At {format_time(comment.time_s)}, ", comment) for comment in comments
+    ]
     has_long = any(len(comment.text) > MAX_COMMENT_LENGTH for _, comment in labelled)
     overflows = len(entries) > MAX_ROWS or len(labelled) > MAX_COMMENTS or has_long
 

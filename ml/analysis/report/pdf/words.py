@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from ml.analysis.report.style import clock, format_percent
+from ml.analysis.report.style import format_percent, format_time
 from ml.analysis.report.types import Descriptors, Episode, Point, Report, Sighting, Span
-from ml.analysis.report.wording import explain
+from ml.analysis.report.wording import explain_episode
 from ml.view import Geometry
 
 Period = TypeVar("Period", bound=Descriptors)
@@ -56,7 +56,7 @@ def join_with_and(items: Sequence[str]) -> str:
 
 def format_range(span: Span) -> str:
     brief = span.end_s - span.start_s < 3
-    return f"{clock(span.start_s, brief)}–{clock(span.end_s, brief)}"
+    return f"{format_time(span.start_s, brief)}–{format_time(span.end_s, brief)}"
 
 
 def measured_share(report: Report) -> str:
@@ -111,7 +111,7 @@ def describe_findings(report: Report) -> str:
     if episodes := report.episodes:
         number, episode = rank_by_score(episodes)[0]
         which = "It" if len(episodes) == 1 else f"The clearest, episode {number},"
-        start, duration = clock(episode.start_s), format_duration(episode.end_s - episode.start_s)
+        start, duration = format_time(episode.start_s), format_duration(episode.end_s - episode.start_s)
         peak = format_value(episode.max_occupancy, format_percent)
         sentences.append(f"{which} began at {start}, lasted {duration} and covered up to {peak} of the view.")
     if sightings := report.sightings:
@@ -146,7 +146,7 @@ def cautions(report: Report) -> list[tuple[str, str]]:
 
 def describe_episode(episode: Episode, geometry: Geometry) -> str:
     peak = format_value(episode.max_occupancy, format_percent)
-    description = f"{explain(episode)} It covered up to {peak} of the view."
+    description = f"{explain_episode(episode)} It covered up to {peak} of the view."
     if episode.source:
         description += f" It was first seen {_describe_position(episode.source, geometry)}."
     return description

@@ -94,7 +94,7 @@ def test_a_warmed_up_painter_matches_a_full_run():
         painter, planes = Painter(GEOMETRY, SIZE), tissue()
         for earlier in views[:-1]:
             if earlier.time_s >= since_s:
-                painter.note(earlier)
+                painter.warm_up(earlier)
         painter.paint(planes, views[-1])
         frames.append(planes[0])
     assert np.array_equal(frames[0], frames[1])

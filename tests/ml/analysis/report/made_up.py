@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ml.analysis.report.curves import Curves
-from ml.analysis.report.log import CaseLog
+from ml.analysis.report.log import FrameLog
 from ml.analysis.report.types import Episode, FrameRow, Model, Point, Report, Sighting, Summary, Video
 from ml.analysis.report.write import write_results
 from ml.bleeding.observation import FrameFigures, Observation
@@ -39,7 +39,7 @@ def write_case(folder, episodes=0, seconds=600, outside=(0, 0), key_frame=key_fr
     period = seconds / (episodes + 1)
     spans = [(period * (n + 0.7), period * (n + 1.1), 0.3 if n == 2 else 0.03 + n % 7 / 100) for n in range(episodes)]
     curves = [Curves() for _ in spans]
-    with CaseLog(folder, GEOMETRY) as log:
+    with FrameLog(folder, GEOMETRY) as log:
         for frame, time_s in enumerate(np.linspace(0, seconds, 1200, endpoint=False).tolist()):
             if outside[0] <= time_s < outside[1]:
                 log.add(FrameRow(frame, time_s, "outside", FrameFigures()), None)

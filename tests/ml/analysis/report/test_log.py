@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ml.analysis.report.log import CaseLog
+from ml.analysis.report.log import FrameLog
 from tests.ml.analysis.report.made_up import GEOMETRY, frame_row, pool
 
 
 def logged(folder, rows):
-    with CaseLog(folder, GEOMETRY) as log:
+    with FrameLog(folder, GEOMETRY) as log:
         for row in rows:
             log.add(row, pool(row.figures.blood_occupancy) if row.figures.blood_occupancy is not None else None)
     return log

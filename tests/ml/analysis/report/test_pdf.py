@@ -5,7 +5,7 @@ import pytest
 from pypdf import PdfReader
 
 from ml.analysis.report.pdf import words
-from ml.analysis.report.style import clock, format_percent
+from ml.analysis.report.style import format_percent, format_time
 from ml.analysis.report.types import Episode, Model, Settings, Sighting, Summary
 from ml.instruments.figures import InstrumentFigures
 from tests.ml.analysis.report.made_up import key_frame, write_case
@@ -120,8 +120,8 @@ def test_a_key_frame_from_another_time_is_not_shown_for_an_episode(pages):
 @pytest.mark.parametrize(
     ("formatter", "number", "expected"),
     [
-        (clock, 59.99, "0:59"),
-        (clock, 3725, "1:02:05"),
+        (format_time, 59.99, "0:59"),
+        (format_time, 3725, "1:02:05"),
         (format_percent, 0.00001, "< 0.1 %"),
         (format_percent, 0.0999, "10 %"),
         (words.format_duration, 0.44, "0.4 s"),

@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 from pypdf import PdfReader
 
-from ml.analysis.report.pdf.pictures import Pictures
+from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.summary import write_summary
 from ml.analysis.report.reviewed_tables import reviewed_frames, reviewed_row
 from ml.analysis.report.timeline import MAX_POINTS, read_timeline
@@ -21,7 +21,7 @@ def pages(tmp_path):
         report, pdf = write_case(tmp_path, episodes), BytesIO()
         timeline = read_timeline((tmp_path / "frames.csv").read_text().splitlines())
         entries = laid(report.episodes, *reviews(report.episodes))
-        write_summary(pdf, report, entries, list(map(remark, comments)), timeline, Pictures(GEOMETRY, key_frame))
+        write_summary(pdf, report, entries, list(map(remark, comments)), timeline, FrameRenderer(GEOMETRY, key_frame))
         return [" ".join(page.extract_text().split()) for page in PdfReader(pdf).pages]
 
     return read

@@ -1,0 +1,159 @@
+"""Suggests frames of an analysed case for correction, each with the model's masks as a starting point."""
+
+import csv
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ml.analysis.plan import Plan
+from ml.analysis.report.style import format_time
+from ml.analysis.report.types import Redaction
+from ml.analysis.status import REACH_S, SURELY_OUTSIDE
+from ml.classes import ClassName
+from ml.correct.choice import MIN_SEPARATION_S, Candidate, mean_uncertainty, select_diverse
+from ml.errors import BadInput
+from ml.progress import Progress
+from ml.redaction.edits import Timeline, apply_edits
+from ml.redaction.hide import FRAME_S, box_mask, hides_frame, redact_rgb
+from ml.redaction.search import find_in_still, to_redactions
+from ml.segment.selection import find_gpu, models_to_run, open_engine
+from ml.video.blank import has_picture
+from ml.video.scaling import Framing, ScaledFrame, scale_frames
+
+CANDIDATES_PER_SUGGESTION, MIN_CANDIDATES, MAX_CANDIDATES = 8, 400, 2000  # frames, independent of the case's length
+SCORING_SHARE = 0.85  # share of the progress
+THREADS = 2
+
+
+@dataclass(frozen=True)
+class SuggestedFrame:
+    number: int
+    time_s: float
+    doubt: float
+    rgb: np.ndarray  # the field's box, at the overlay's scale, redacted, and black around the field
+    masks: dict[ClassName, np.ndarray]
+
+
+@dataclass(frozen=True)
+class _Prediction:
+    probabilities: dict[ClassName, np.ndarray]
+    inside: float
+
+
+class FrameSuggester:
+    """Selects frames to correct. Both `frames_csv` and a new prediction must place a frame inside the body."""
+
+    def __init__(self, plan: Plan, frames_csv: Path, redactions: Sequence[Redaction] | None) -> None:
+        """`redactions` come from the report. If they are None, each suggested frame is searched for text."""
+        self._searches = redactions is None
+        self._redactions = Timeline(plan.options.redactions if redactions is None else redactions)
+        self._plan, self._field = plan, plan.geometry.field
+        with frames_csv.open(encoding="utf-8", newline="") as file:
+            rows = [(float(row["time_s"]), row["status"] == "ok") for row in csv.DictReader(file)]
+        self._times, self._ok = (np.array(column) for column in zip(*rows, strict=True))
+        shares, device = models_to_run(plan.options.models, plan.options.bench), find_gpu()
+        self._engines = [(open_engine(bundle, device), classes) for bundle, classes in shares]
+
+    def suggest_uncertain(self, count: int, taken: Collection[int], progress: Progress) -> Iterator[SuggestedFrame]:
+        """Yield up to `count` uncertain frames in time order, unlike each other and the frames already `taken`."""
+        numbers = np.union1d(self._candidate_frames(count), np.array(list(taken), int))
+        candidates, earlier = [], []
+        for done, frame in enumerate(scale_frames(self._plan.recording.frames(numbers, THREADS), self._plan.framing)):
+            progress(SCORING_SHARE * done / len(numbers))
+            candidate = Candidate.from_frame(frame.number, self._time_of(frame.number), frame.rgb)
+            if frame.number in taken:
+                earlier.append(candidate)
+            elif not (frame.damaged or self._is_blurred(frame.number)) and has_picture(frame.rgb, self._field):
+                prediction = self._predict(frame.rgb)
+                if prediction.inside >= 0.5:
+                    uncertainty = mean_uncertainty(prediction.probabilities.values(), self._field)
+                    candidates.append(replace(candidate, uncertainty=uncertainty))
+        chosen = sorted(candidate.number for candidate in select_diverse(candidates, earlier, count))
+        for done, suggestion in enumerate(self._read_suggestions(chosen)):
+            progress(SCORING_SHARE + (1 - SCORING_SHARE) * done / len(chosen))
+            yield suggestion
+
+    def frame_at(self, time_s: float) -> SuggestedFrame:
+        """Return the frame that a player shows at `time_s`, or raise BadInput if it cannot be corrected."""
+        recording = self._plan.recording
+        if time_s > recording.duration_s + REACH_S:
+            raise BadInput(f"The case ends at {format_time(recording.duration_s)}. Choose an earlier moment.")
+        if self._ok[_index_at(self._times, time_s)]:
+            for suggestion in self._read_suggestions([int(_index_at(recording.times, time_s))]):
+                return suggestion
+        raise BadInput(
+            f"At {format_time(time_s)} the frame is outside the body, blank or blurred. Choose another moment."
+        )
+
+    def _candidate_frames(self, count: int) -> np.ndarray:
+        """Return the frame numbers to score. Prefers key frames, since each decodes without other frames."""
+        recording = self._plan.recording
+        limit = np.clip(CANDIDATES_PER_SUGGESTION * count, MIN_CANDIDATES, MAX_CANDIDATES)
+        _, evenly_spaced = np.unique(recording.times // (MIN_SEPARATION_S / 2), return_index=True)
+        keys, others = self._filter_inside_body(recording.key_frames), self._filter_inside_body(evenly_spaced)
+        numbers = keys if 2 * len(keys) >= min(limit, len(others)) else others
+        return numbers[np.linspace(0, len(numbers) - 1, min(limit, len(numbers))).astype(int)]
+
+    def _filter_inside_body(self, numbers: np.ndarray) -> np.ndarray:
+        times, unfit = self._plan.recording.times[numbers], self._times[~self._ok]
+        clear = np.searchsorted(unfit, times - REACH_S) == np.searchsorted(unfit, times + REACH_S, side="right")
+        return numbers[clear & self._ok[_index_at(self._times, times)]]
+
+    def _read_suggestions(self, numbers: Sequence[int]) -> Iterator[SuggestedFrame]:
+        framing = self._plan.framing
+        left, top, width, height = framing.crop
+        whole = cv2.resize(self._plan.field.astype(np.float32), framing.canvas_size) > 0.5
+        field = whole[top : top + height, left : left + width]
+        full = Framing(framing.layout, framing.canvas_size, framing.crop, (width, height))
+        for frame in scale_frames(self._plan.recording.frames(np.array(numbers, int), THREADS), full):
+            small = cv2.resize(frame.rgb, framing.rgb_size, interpolation=cv2.INTER_AREA)
+            prediction = self._predict(small)
+            if (
+                prediction.inside >= SURELY_OUTSIDE
+                and has_picture(small, self._field)
+                and not self._is_blurred(frame.number)
+            ):
+                probabilities, shown = prediction.probabilities, field & ~self._redact(frame)
+                masks = {
+                    name: (cv2.resize(each, (width, height)) > 0.5) & shown for name, each in probabilities.items()
+                }
+                doubt = mean_uncertainty(probabilities.values(), self._field)
+                yield SuggestedFrame(
+                    frame.number, self._time_of(frame.number), doubt, frame.rgb * field[..., None], masks
+                )
+
+    def _is_blurred(self, number: int) -> bool:
+        """Return whether a frame is wholly blurred. A frame that was not analysed follows the next analysed one."""
+        start_s, end_s = self._plan.shown(number)
+        return hides_frame(self._redactions.during(start_s, end_s + (0 if number in self._plan.analysed else FRAME_S)))
+
+    def _redact(self, frame: ScaledFrame) -> np.ndarray:
+        """Hide the boxes in a frame's RGB, and return their mask."""
+        shown, area = self._plan.shown(frame.number), self._plan.geometry.box
+        redactions = self._redactions.during(*shown)
+        if self._searches:
+            found = to_redactions(find_in_still(frame.rgb, area, insets=not self._plan.options.bench), *shown)
+            redactions += apply_edits(found, (), self._plan.options.restored)
+        redact_rgb(frame.rgb, redactions, area)
+        return box_mask(redactions, area, (frame.rgb.shape[1], frame.rgb.shape[0]))
+
+    def _predict(self, rgb: np.ndarray) -> _Prediction:
+        probabilities: dict[ClassName, np.ndarray] = {}
+        inside = 1.0
+        for engine, classes in self._engines:
+            found = engine.predict(rgb[None], None, engine.card.input.size_for(*self._plan.framing.crop[2:]))
+            probabilities |= {name: found.probabilities[name][0] for name in classes}
+            if found.inside is not None and not self._plan.options.bench:
+                inside = min(inside, float(found.inside[0]))
+        return _Prediction(probabilities, inside)
+
+    def _time_of(self, number: int) -> float:
+        return float(self._plan.recording.times[number])
+
+
+def _index_at(times: np.ndarray, moments: np.ndarray | float) -> np.ndarray:
+    """Return the index of the last time at or before each moment, allowing for a player's rounding to 1 ms."""
+    return np.maximum(np.searchsorted(times, moments + 1e-3, side="right") - 1, 0)

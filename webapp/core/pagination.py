@@ -1,0 +1,31 @@
+"""What lists share: their paging, and a filter by time."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django_filters import IsoDateTimeFilter
+from django_filters.fields import IsoDateTimeField
+from rest_framework.pagination import PageNumberPagination
+
+
+class Pagination(PageNumberPagination):
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 500
+    page_size_query_description = f"How many results a page holds: {page_size} unless given, {max_page_size} at most."
+
+
+class _UtcField(IsoDateTimeField):
+    def to_python(self, value: Any) -> datetime | None:
+        moment = super().to_python(value)
+        try:
+            return moment and moment.astimezone(UTC)
+        except OverflowError:
+            raise ValidationError(self.error_messages["invalid"]) from None
+
+
+class MomentFilter(IsoDateTimeFilter):
+    """ISO 8601 allows offsets that PostgreSQL does not, so a time reaches it in UTC."""
+
+    field_class = _UtcField

@@ -1,0 +1,70 @@
+"""Files in the data folder, which the site and its workers share."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from django.core.files.move import file_move_safe
+
+from ml.files import staged
+from webapp.core.storage.base import Stored
+
+
+class Folder:
+    def keep(self, source: Path, target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        file_move_safe(str(source), str(target), allow_overwrite=True)
+        self.put(target)
+
+    def put(self, path: Path) -> None:
+        with path.open("rb+") as file:  # onto the disk, so that a row never outlives it in a power cut
+            os.fsync(file.fileno())
+
+    def write(self, target: Path, content: bytes) -> None:
+        if not content:  # which needs no scratch, and so no room
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
+            return
+        with staged(target.parent) as scratch:
+            (scratch / target.name).write_bytes(content)
+            self.put(scratch / target.name)
+
+    def fetch(self, path: Path) -> Path:
+        path.stat()
+        return path
+
+    def stat(self, path: Path) -> Stored:
+        facts = path.stat()
+        if not stat.S_ISREG(facts.st_mode):
+            raise FileNotFoundError(path)
+        modified = datetime.fromtimestamp(facts.st_mtime, UTC)
+        return Stored(path, facts.st_size, modified, f"{facts.st_mtime_ns:x}-{facts.st_size:x}")
+
+    def open(self, file: Stored) -> BinaryIO:
+        stream = file.path.open("rb")
+        if self.stat(file.path).version != file.version:
+            stream.close()
+            raise FileNotFoundError(file.path)
+        return stream
+
+    def read(self, path: Path) -> bytes:
+        return path.read_bytes()
+
+    def walk(self, folder: Path) -> Iterator[Stored]:
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                with suppress(FileNotFoundError):
+                    yield self.stat(Path(parent, name))
+
+    def remove(self, path: Path) -> None:
+        if not path.is_dir():
+            path.unlink(missing_ok=True)
+            return
+        shutil.rmtree(path, ignore_errors=True)  # one locked file must not keep the others
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path)  # raises the error of whatever is left

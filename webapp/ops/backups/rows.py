@@ -1,0 +1,82 @@
+"""A table as lines of JSON. Django's own fixtures would round times, and can be loaded only by the same release."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from django.apps.registry import Apps
+from django.core.management.color import no_style
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import Field, Model
+from django.utils.encoding import is_protected_type
+
+from webapp.ops import releases
+from webapp.ops.backups.manifest import ROWS
+
+LEFT_OUT = {"sessions.Session", "jobs.Worker", "tus.Upload"}  # they mean nothing on another site
+BATCH = 500
+
+
+def tables(apps: Apps) -> dict[str, type[Model]]:
+    """By the name of their file."""
+    models = apps.get_models(include_auto_created=True)
+    return {f"{ROWS}/{model._meta.db_table}.jsonl": model for model in models if model._meta.label not in LEFT_OUT}
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """All that is read in the block is of one moment. On SQLite, `atomic` would make every writer wait."""
+    with connection.cursor() as cursor:
+        cursor.execute("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def dump(model: type[Model]) -> Iterator[bytes]:
+    fields = model._meta.concrete_fields
+    for row in model._base_manager.order_by("pk").iterator():
+        yield json.dumps({field.attname: _value(field, row) for field in fields}, default=str).encode() + b"\n"
+
+
+def make_tables(migrations: set[releases.Migration]) -> Apps:
+    """Replaces an empty site's tables with those of the release that had these migrations, and gives its models."""
+    present = MigrationExecutor(connection).loader.project_state(list(releases.applied())).apps
+    with connection.schema_editor() as editor:
+        for model in present.get_models(include_auto_created=True):
+            editor.execute(editor.sql_delete_table % {"table": editor.quote_name(model._meta.db_table)})
+        if (recorder := MigrationRecorder(connection)).has_table():
+            recorder.flush()
+    executor = MigrationExecutor(connection)
+    plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    return executor.migrate([], [step for step in plan if (step[0].app_label, step[0].name) in migrations]).apps
+
+
+@transaction.atomic
+def load(apps: Apps, folder: Path) -> None:
+    models = list(tables(apps).values())
+    every = [model._meta.db_table for model in apps.get_models(include_auto_created=True)]
+    connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), every))  # a migration may have added rows
+    for name, model in tables(apps).items():
+        fields = model._meta.concrete_fields
+        for field in fields:  # which belong to this copy of the model alone
+            vars(field).update(auto_now=False, auto_now_add=False)
+        with (folder / name).open("rb") as lines:
+            while batch := [json.loads(line) for line in islice(lines, BATCH)]:
+                model._base_manager.bulk_create(
+                    model(**{field.attname: field.to_python(row[field.attname]) for field in fields}) for row in batch
+                )
+    with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_sql(no_style(), models):
+            cursor.execute(statement)
+
+
+def _value(field: Field, row: Model) -> Any:
+    value = field.value_from_object(row)
+    return value if is_protected_type(value) else field.value_to_string(row)

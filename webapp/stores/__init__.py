@@ -1,3 +1,0 @@
-"""The file stores."""
-
-from webapp.stores.base import Unreachable as Unreachable
