@@ -44,13 +44,14 @@ class InsetFinder:
 def find_rectangles(rgb: np.ndarray) -> list[Box]:
     """Return the upright rectangles, largest first, whose sides are straight edges or the edges of the frame."""
     height, width = rgb.shape[:2]
-    size = max(1, round(width * LINES / height)), LINES
+    lines = min(LINES, height)
+    size = max(1, round(width * lines / height)), lines
     small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
     rows, columns = _edges(small), _edges(np.ascontiguousarray(small.swapaxes(0, 1)))
     found = []
     for (top, bottom), (left, right) in product(combinations(rows, 2), combinations(columns, 2)):
         across, down = right - left, bottom - top
-        if not max(MIN_SIDE * LINES, max(across, down) / MAX_ASPECT) <= min(across, down):
+        if not max(MIN_SIDE * lines, max(across, down) / MAX_ASPECT) <= min(across, down):
             continue
         if across * down > MAX_AREA * size[0] * size[1]:
             continue
@@ -58,8 +59,9 @@ def find_rectangles(rgb: np.ndarray) -> list[Box]:
         if _is_outlined(sides) and _count_ends(sides) >= 2:
             found.append((left, top, across, down))
     if found:
-        fine = cv2.resize(rgb, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_AREA)
-        found = [box for box in found if _is_ruled(fine, *(2 * number for number in box))]
+        fine_size = min((width, height), (2 * size[0], 2 * size[1]))  # enlarging would make every edge look ruled
+        fine = cv2.resize(rgb, fine_size, interpolation=cv2.INTER_AREA)
+        found = [box for box in found if _is_ruled(fine, *to_pixels(box, (0, 0, *size), fine_size))]
     return [to_pixels(box, (0, 0, *size), (width, height)) for box in sorted(found, key=lambda box: -box[2] * box[3])]
 
 
@@ -69,7 +71,7 @@ def _is_ruled(rgb: np.ndarray, left: int, top: int, width: int, height: int) -> 
     for image, row in (across, top), (across, top + height), (down, left), (down, left + width):
         if RULED_REACH <= row <= len(image) - RULED_REACH:
             steps = np.abs(np.diff(image[row - RULED_REACH : row + RULED_REACH].astype(int), axis=0)).sum(axis=2)
-            if np.bincount(steps.argmax(axis=0)).max() < MIN_RULED * image.shape[1]:
+            if np.bincount(steps.argmax(axis=0), steps.max(axis=0) >= MIN_STEP).max() < MIN_RULED * image.shape[1]:
                 return False
     return True
 
