@@ -177,7 +177,7 @@ def _empty_error(context: ReadContext) -> BadInput:
         return BadInput(f"the labels came without their images ({missing}): export both")
     if undrawn := format_list(sorted(context.undrawn)):
         return BadInput(f"it declares {undrawn}, but draws none. If its frames show none, give ", unmarked)
-    if resolved := listing(context.mapper.resolved):
+    if resolved := context.mapper.resolved:
         return BadInput(
             f"no frame is fully labelled for instrument or blood. The labels are {format_list(resolved)}: "
             "map them with ",
