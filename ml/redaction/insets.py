@@ -56,7 +56,7 @@ def find_rectangles(rgb: np.ndarray) -> list[Box]:
         if across * down > MAX_AREA * size[0] * size[1]:
             continue
         sides = [(rows[y], left, right) for y in (top, bottom)] + [(columns[x], top, bottom) for x in (left, right)]
-        if _is_outlined(sides) and _count_ends(sides) >= 2:
+        if _is_outlined(sides) and _count_ends(sides) >= 2 and not _is_grid(small[top:bottom, left:right]):
             found.append((left, top, across, down))
     if found:
         fine_size = min((width, height), (2 * size[0], 2 * size[1]))  # enlarging would make every edge look ruled
@@ -86,9 +86,16 @@ def _is_outlined(sides: list[tuple[np.ndarray, int, int]]) -> bool:
 
 
 def _count_ends(sides: list[tuple[np.ndarray, int, int]]) -> int:
-    """Count where an edge stops at a corner. In a grid, such as a mesh or a tiled floor, it goes on."""
+    """Count where an edge stops at a corner, as that of a banner or a black border does not."""
     beyond = [part for edge, start, stop in sides for part in (edge[:start][-OVERRUN:], edge[stop:][:OVERRUN])]
     return sum(len(part) == OVERRUN and part.mean() < 0.6 for part in beyond)
+
+
+def _is_grid(rgb: np.ndarray) -> bool:
+    """Return whether straight edges cross an area both ways, as in a mesh or a test pattern."""
+    directions = _edges(rgb), _edges(np.ascontiguousarray(rgb.swapaxes(0, 1)))
+    inner = (list(edges.values())[1:-1] for edges in directions)
+    return all(sum(edge.mean() >= MIN_MEAN_SUPPORT for edge in edges) >= 2 for edges in inner)
 
 
 def _edges(rgb: np.ndarray) -> dict[int, np.ndarray]:
