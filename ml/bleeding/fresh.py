@@ -8,7 +8,7 @@ import numpy as np
 
 from ml.bleeding.grid import CELLS, Grid, largest_blob, mask_points, warp_points
 from ml.bleeding.observation import Observation
-from ml.bleeding.spread import has_red
+from ml.bleeding.spread import has_red, match_lighting
 from ml.view import Geometry
 
 # Each pair is a ramp: a cell's weight rises from 0 at the first value to 1 at the second.
@@ -20,7 +20,6 @@ COMPARE_S = 0.5
 MAX_INTERVAL_S = 1.5  # a sample does not stand for a longer gap in the recording
 NOISE = 2.0  # levels
 MIN_CHANGED = 0.08  # of the fresh cells
-MIN_TISSUE = 0.1  # of the image, to judge the lighting by
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -92,15 +91,6 @@ class FreshBloodMeter:
 def _differs(now: np.ndarray, then: np.ndarray) -> np.ndarray:
     """Return the cells with a colour that no neighbouring cell had, which allows for tissue that moved a little."""
     return np.maximum(now - cv2.dilate(then, NEIGHBOURS), cv2.erode(then, NEIGHBOURS) - now).max(axis=2) > NOISE
-
-
-def match_lighting(earlier: np.ndarray, later: np.ndarray, tissue: np.ndarray) -> np.ndarray:
-    """Give an earlier image the later one's mean and contrast on tissue, undoing a change of light or of smoke."""
-    if tissue.mean() <= MIN_TISSUE:
-        return earlier
-    before, after = earlier[tissue], later[tissue]
-    gain = (after.std(axis=0) + 1) / (before.std(axis=0) + 1)
-    return np.maximum((earlier - before.mean(axis=0)) * gain + after.mean(axis=0), 0)
 
 
 def _redness(colour: np.ndarray, field: np.ndarray) -> np.ndarray | float:

@@ -112,21 +112,19 @@ class SpreadFinder:
 
 
 def _reddened_mask(past: Moment, now: Moment, by: float) -> np.ndarray:
-    """Return the mask where green ÷ red fell by more than lighting or clearing smoke can explain.
+    """Return the mask where green ÷ red fell by more than lighting or clearing smoke can explain."""
+    before, after = np.dstack([past.red, past.green]), np.dstack([now.red, now.green])
+    matched = match_lighting(before, after, past.visible & now.visible & ~past.blood & ~now.blood)
+    return _green_red_ratio(after) < (1 - by) * np.minimum(_green_red_ratio(before), _green_red_ratio(matched))
 
-    Those affect all tissue equally, so the past is also compared after matching its mean and contrast to the present.
-    """
-    pale = _green_red_ratio(past.red, past.green)
-    tissue = past.visible & now.visible & ~past.blood & ~now.blood
-    if tissue.mean() > MIN_TISSUE:
-        red, green = (
-            np.maximum(
-                (old - old[tissue].mean()) * (new[tissue].std() + 1) / (old[tissue].std() + 1) + new[tissue].mean(), 0
-            )
-            for old, new in ((past.red, now.red), (past.green, now.green))
-        )
-        pale = np.minimum(pale, _green_red_ratio(red, green))
-    return _green_red_ratio(now.red, now.green) < (1 - by) * pale
+
+def match_lighting(earlier: np.ndarray, later: np.ndarray, tissue: np.ndarray) -> np.ndarray:
+    """Give an earlier image the later one's mean and contrast on tissue, undoing a change of light or of smoke."""
+    if tissue.mean() <= MIN_TISSUE:
+        return earlier
+    before, after = earlier[tissue], later[tissue]
+    gain = (after.std(axis=0) + 1) / (before.std(axis=0) + 1)
+    return np.maximum((earlier - before.mean(axis=0)) * gain + after.mean(axis=0), 0)
 
 
 def has_red(red: np.ndarray, green: np.ndarray) -> bool:
@@ -134,8 +132,8 @@ def has_red(red: np.ndarray, green: np.ndarray) -> bool:
     return bool((red - green > MIN_REDNESS).any())
 
 
-def _green_red_ratio(red: np.ndarray, green: np.ndarray) -> np.ndarray:
-    return (green + 2) / (red + 2)
+def _green_red_ratio(colour: np.ndarray) -> np.ndarray:
+    return (colour[..., 1] + 2) / (colour[..., 0] + 2)
 
 
 def _sample_points(mask: np.ndarray, count: int) -> np.ndarray:

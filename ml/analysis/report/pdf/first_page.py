@@ -17,7 +17,6 @@ from ml.view import Geometry
 
 MAX_CARDS = 4
 MAX_NOTICES = 2
-MIN_SEPARATION_S = 2  # frames closer in time would look the same
 TEXT_WIDTH, FRAME_GAP, ROW_GAP = 140, 3, 8
 
 
@@ -45,7 +44,7 @@ def first_page(report: Report, curves: Curves, images: FrameRenderer) -> Flowabl
 def card_rows(cards: Sequence[Card], images: FrameRenderer) -> Flowable:
     """Lay out one row for each card: its text, then its key frames."""
     width = (WIDTH - TEXT_WIDTH) / 3
-    size = images.fit_size(width - FRAME_GAP, 90)
+    size = images.fit_size(width - FRAME_GAP, 90 if len(cards) < 3 else 70)
     rows = []
     for card in cards:
         frames = [images.key_frame(time_s, size, caption) for time_s, caption in _card_frames(card, images)]
@@ -98,18 +97,15 @@ def _warning_box(report: Report) -> list[Flowable]:
 
 
 def model_cards(report: Report, numbers: list[int], geometry: Geometry) -> list[Card]:
-    """Return cards for the numbered episodes and other blood in view. If there are none, use the peak frame."""
+    """Return cards for the numbered episodes, or else for the periods with most blood in view, or else its peak."""
     cards = []
     for number in numbers:
         episode = report.episodes[number - 1]
         title, description = words.episode_title("Episode", number, episode), words.describe_episode(episode, geometry)
         cards.append(Card(episode.peak_s or episode.start_s, title, description, episode))
-    for _, sighting in words.rank_by_size(report.sightings):
-        if len(cards) == MAX_CARDS:
-            break
+    for _, sighting in [] if cards else words.rank_by_size(report.sightings, MAX_CARDS):
         time_s, title = sighting.peak_s or sighting.start_s, f"Blood in view  ·  {words.format_range(sighting)}"
-        if not any(one.start_s - MIN_SEPARATION_S <= time_s <= one.end_s + MIN_SEPARATION_S for one in report.episodes):
-            cards.append(Card(time_s, title, words.describe_sighting(sighting), sighting))
+        cards.append(Card(time_s, title, words.describe_sighting(sighting), sighting))
     summary, peak = report.summary, report.summary.max_occupancy or 0
     # No key frame is stored for a tiny amount of blood.
     if not cards and summary.peak_s is not None and peak >= BLOOD_IN_VIEW:

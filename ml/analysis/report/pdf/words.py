@@ -153,7 +153,7 @@ def describe_episode(episode: Episode, geometry: Geometry) -> str:
 
 
 def describe_sighting(sighting: Sighting) -> str:
-    return f"It covered up to {format_value(sighting.max_occupancy, format_percent)} of the view, outside any episode."
+    return f"It covered up to {format_value(sighting.max_occupancy, format_percent)} of the view."
 
 
 def _describe_position(point: Point, geometry: Geometry) -> str:
