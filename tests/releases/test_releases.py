@@ -23,8 +23,8 @@ CHANGING = {"count", "last_login", "used_at"}
 AS_THAT_RELEASE_BACKS_UP = """
 import sys
 from pathlib import Path
-from trocar.data_folder import load_site
-load_site(Path(sys.argv[1]))
+from trocar.data_folder import setup_django
+setup_django(Path(sys.argv[1]))
 from django.db.migrations.loader import MigrationLoader
 from webapp.ops import inventory, releases
 from webapp.ops.backups import manifest, rows
