@@ -13,7 +13,7 @@ from ml.datasets.formats import coco, cvat_masks
 from ml.datasets.images import read_image, size_and_orientation
 from ml.datasets.label_mapping import classes_among
 from ml.datasets.sample import ExportFrame, Sample
-from ml.datasets.synthetic import METADATA_FILE, SyntheticMetadata, background_cases_of
+from ml.datasets.synthetic import METADATA_FILE, Provenance, background_cases_of
 from ml.datasets.tree import fold_case
 from ml.errors import BadInput
 from ml.files import scratch_in
@@ -64,7 +64,7 @@ def _prepare_frames(group: Sequence[tuple[str, Sample]], scratch: Path, progress
 def _write_background_cases(cases: set[str], folder: Path) -> None:
     """Record the real cases that synthetic backgrounds came from, under their original and exported names."""
     if cases:
-        note = SyntheticMetadata(background_cases=sorted(cases | set(map(_sanitise_name, cases))))
+        note = Provenance(background_cases=sorted(cases | set(map(_sanitise_name, cases))))
         (folder / METADATA_FILE).write_text(note.model_dump_json(indent=2), "utf-8")
 
 

@@ -13,18 +13,14 @@ METADATA_FILE = "synthetic.json"
 MAX_METADATA_MIB = 16
 
 
-class SyntheticMetadata(BaseModel):
+class Provenance(BaseModel):
     background_cases: FailFastList[str] = []
 
 
 def read_background_cases(file: File | None) -> tuple[str, ...]:
     """Return the background cases listed in a synthetic.json file, or none if there is no file."""
     try:
-        return (
-            tuple(SyntheticMetadata.model_validate_json(file.read_bytes(MAX_METADATA_MIB)).background_cases)
-            if file
-            else ()
-        )
+        return tuple(Provenance.model_validate_json(file.read_bytes(MAX_METADATA_MIB)).background_cases) if file else ()
     except ValidationError as error:
         raise to_bad_input(str(file), error) from None
 

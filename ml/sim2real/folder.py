@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from ml.datasets.images import to_jpeg
-from ml.datasets.synthetic import METADATA_FILE, SyntheticMetadata
+from ml.datasets.synthetic import METADATA_FILE, Provenance
 from ml.errors import BadInput, to_bad_input
 from ml.files import staged
 
@@ -20,7 +20,7 @@ OUTLINE = (0, 255, 200)
 SHEET = "sheet.jpg"
 
 
-class SyntheticMetadata(SyntheticMetadata):
+class SyntheticMetadata(Provenance):
     format: Literal[1] = 1
     kind: Literal["rendered", "translated"]
     made_from: dict[str, Any]  # all settings and inputs that determine the frames
