@@ -15,7 +15,9 @@ def _distinct(classes: tuple[ClassName, ...]) -> tuple[ClassName, ...]:
     return classes
 
 
-Classes = Annotated[tuple[ClassName, ...], Field(min_length=1), AfterValidator(_distinct)]
+# Validation stops at the first bad item, or a card with millions of them would hold an error for each.
+Classes = Annotated[tuple[ClassName, ...], Field(min_length=1, fail_fast=True), AfterValidator(_distinct)]
+Texts = Annotated[tuple[str, ...], Field(fail_fast=True)]
 
 
 class Strict(BaseModel):
@@ -71,9 +73,9 @@ class Card(Strict):
     input: InputSpec = InputSpec()
     parent: Lineage | None = None  # the model that it was fine-tuned from
     recipe: dict[str, Any] = {}
-    data: tuple[str, ...] = ()  # what it was trained on, with credit
-    trained_cases: tuple[str, ...] = ()  # its ancestors' too
-    validated_cases: tuple[str, ...] = ()  # those that it, or an ancestor, was chosen on
+    data: Texts = ()  # what it was trained on, with credit
+    trained_cases: Texts = ()  # its ancestors' too
+    validated_cases: Texts = ()  # those that it, or an ancestor, was chosen on
     licence: str = ""
     scores: dict[str, dict[str, float | None]] = {}  # frames scored on → class → pooled Dice
-    limits: tuple[str, ...] = ()
+    limits: Texts = ()
