@@ -1,1 +1,1 @@
-"""Rebuilds the model that ships with Trocar: `python -m default_model FRAMES`."""
+"""Rebuilds the model that ships with Trocar: `python -m default_model DATA START`."""

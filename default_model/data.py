@@ -1,5 +1,6 @@
-"""Gathers what the default model learns from. Whatever is made here is kept in the run's folder, and made only once."""
+"""Collects the default model's training and validation frames. Test frames are never opened here."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
@@ -8,11 +9,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from default_model.blood_labels import label_blood
+from default_model.labels import blood_label, instrument_label
+from ml.classes import CLASSES
 from ml.datasets.images import read_image
 from ml.datasets.reading import open_dataset
-from ml.datasets.sample import Labels, Sample
+from ml.datasets.sample import Labels, Sample, Split
 from ml.files import staged
+from ml.segment.engine import Engine
+from ml.segment.stills import predict_still
 from ml.training.examples import OUTSIDE_SOURCE
 
 # Public-domain and CC0 photographs that come with scikit-image, each whole or cut to left, top, right, bottom.
@@ -26,42 +30,62 @@ PHOTOGRAPHS: dict[str, list[tuple[int, int, int, int] | None]] = {
 }
 
 
-def real_frames(frames: Path, work: Path) -> list[Sample]:
-    """The training and validation frames, with blood labelled on all of them. Test frames are never opened."""
-    samples = []
-    for split in ("train", "val"):
-        with open_dataset(frames / split) as found:
-            for sample in found:
-                blood = work / "blood" / sample.source / f"{sample.image.stem}.png"
-                if not blood.exists():
-                    with staged(blood.parent) as scratch:
-                        label = label_blood(sample, read_image(sample.image), sample.read_labels())
-                        Image.fromarray(label).save(scratch / blood.name, compress_level=1)
-                samples.append(replace(sample, read_labels=partial(_with_blood, sample, blood)))
-    return samples
+def training_frames(data: Path, work: Path, start: Engine) -> Iterator[Sample]:
+    """Yield the frames from inside a body, with both classes labelled. The labels are cached in `work`."""
+    more = data / "more-frames"
+    for sample in _labelled(data / "frames" / "train", "train"):
+        yield _completed(sample, work)
+    for sample in _labelled(more / "mixed", "train", "mixed"):
+        yield _completed(sample, work, start)
+    for sample in _unlabelled(more / "intermountain-inside", "intermountain"):
+        yield _completed(sample, work, start)
 
 
-def photographs(work: Path) -> list[Sample]:
-    """Views of the world outside a body."""
-    (folder := work / OUTSIDE_SOURCE).mkdir(parents=True, exist_ok=True)
-    samples = []
+def validation_frames(data: Path) -> list[Sample]:
+    """Return the validation frames, with only the labels that their datasets give."""
+    return _labelled(data / "frames" / "val", "val") + _labelled(data / "more-frames" / "dabber", "val", "dabber")
+
+
+def outside_frames(data: Path, work: Path) -> list[Sample]:
+    """Return views of operating rooms and everyday photographs."""
+    (folder := work / OUTSIDE_SOURCE / "images").mkdir(parents=True, exist_ok=True)
     for name, boxes in PHOTOGRAPHS.items():
-        for number, box in enumerate(boxes):
-            picture = Image.open(str(files("skimage.data") / name)).convert("RGB").crop(box)
-            picture.save(path := folder / f"{Path(name).stem}-{number}.png")
-            labels = partial(_no_instrument, picture.height, picture.width)
-            samples.append(Sample(path.name, path, labels, f"photograph-{path.stem}", OUTSIDE_SOURCE, "train"))
-    return samples
+        with Image.open(str(files("skimage.data") / name)) as photograph:
+            for number, box in enumerate(boxes):
+                photograph.convert("RGB").crop(box).save(folder / f"photograph-{Path(name).stem}__{number}.png")
+    folders = data / "more-frames" / "intermountain-room", folder.parent
+    samples = [sample for each in folders for sample in _unlabelled(each, OUTSIDE_SOURCE)]
+    return [replace(sample, read_labels=partial(_empty_labels, sample.image)) for sample in samples]
 
 
-def synthetic_frames(folder: Path) -> list[Sample]:
-    with open_dataset(folder) as found:
-        return [replace(sample, source=folder.name, split="train") for sample in found]
+def _labelled(folder: Path, split: Split, source: str = "") -> list[Sample]:
+    with open_dataset(folder) as samples:
+        return [replace(sample, split=split, source=source or sample.source) for sample in samples]
 
 
-def _with_blood(sample: Sample, blood: Path) -> Labels:
-    return sample.read_labels() | {"blood": np.array(Image.open(blood))}
+def _unlabelled(folder: Path, source: str) -> list[Sample]:
+    images = sorted((folder / "images").iterdir())
+    return [Sample(image.name, image, dict, image.stem.partition("__")[0], source, "train") for image in images]
 
 
-def _no_instrument(height: int, width: int) -> Labels:
-    return {"instrument": np.zeros((height, width), np.uint8)}
+def _completed(sample: Sample, work: Path, start: Engine | None = None) -> Sample:
+    """Add the blood label to a sample and, if `start` is given, complete its instrument label."""
+    cached = work / "labels" / sample.source / f"{sample.image.stem}.npz"
+    if not cached.exists():
+        image, labels = read_image(sample.image), sample.read_labels()
+        blood = blood_label(sample.image.stem, (image.shape[0], image.shape[1]), labels)
+        instrument = labels.get("instrument")
+        if start:
+            instrument = instrument_label(predict_still(start, image).probabilities["instrument"][0], instrument)
+        with staged(cached.parent) as scratch:
+            np.savez_compressed(scratch / cached.name, instrument=np.asarray(instrument), blood=blood)
+    return replace(sample, read_labels=partial(_read_labels, cached))
+
+
+def _read_labels(path: Path) -> Labels:
+    with np.load(path) as arrays:
+        return {name: arrays[name] for name in CLASSES}
+
+
+def _empty_labels(image: Path) -> Labels:
+    return {name: np.zeros(read_image(image).shape[:2], np.uint8) for name in CLASSES}

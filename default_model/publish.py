@@ -1,7 +1,6 @@
 """Gives the finished model its card, with its scores on the test frames."""
 
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +14,9 @@ from ml.training.evaluation import evaluate
 CREDIT = Path(__file__).with_name("card.toml")
 
 
-def publish(model: Bundle, recipes: Sequence[dict[str, Any]], test_frames: Path, work: Path, out: Path) -> None:
-    """The earlier stages are not shipped, so the card holds their recipes and names no parent."""
+def publish(model: Bundle, test_frames: Path, work: Path, out: Path) -> None:
+    """Write the model to `out` as the package ships it."""
     card = model.card.model_dump() | tomllib.loads(CREDIT.read_text("utf-8"))
-    card |= {"parent": None, "recipe": {"stages": recipes}}
     with staged(out) as folder, open_dataset(test_frames) as samples:
         pack(model, folder)
         _write(card, folder)

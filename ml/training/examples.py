@@ -24,13 +24,17 @@ NEIGHBOURLY = 12  # mean difference in grey levels up to which two frames of a c
 Change = Callable[[Scene, Random], None]
 
 # In the order in which they befall a picture. Each is named as its probability is in a recipe.
-IN_THE_BODY: tuple[Change, ...] = (clutter.gauze, clutter.tubes, blood.paint_decoys, blood.paint_blood)
+IN_THE_SCENE: tuple[Change, ...] = (
+    blood.darken_blood,
+    clutter.gauze,
+    clutter.tubes,
+    blood.paint_decoys,
+    blood.paint_blood,
+)
+# These would make skin pass for tissue, and teach that a red or smoky view can be outside.
+INSIDE_ONLY: tuple[Change, ...] = (camera.red_cast, camera.haze, camera.plume, camera.veil)
 IN_THE_CAMERA: tuple[Change, ...] = (
-    camera.red_cast,
     camera.shading,
-    camera.haze,
-    camera.plume,
-    camera.veil,
     camera.colour_cast,
     camera.underexposure,
     camera.brightness_contrast,
@@ -52,7 +56,7 @@ class Example(NamedTuple):
     pictures: np.ndarray  # uint8: the frame and, for a second input, the one before it; height, width, 3
     labels: np.ndarray  # uint8: classes, height, width; all IGNORE where a class is unknown
     shown: np.ndarray  # float32: height, width; 0 where GridMask hides the picture
-    inside: float  # 1 or 0; NaN where an instrument or a port fills the view, which it may on either side
+    inside: float  # 1 or 0; NaN where the picture could be from either side
 
 
 class Examples(Dataset[Example]):
@@ -73,7 +77,7 @@ class Examples(Dataset[Example]):
             (np.clip(images, 0, 1) * 255 + 0.5).astype(np.uint8),
             np.stack([scene.labels.get(name, unknown) for name in self.card.classes]),
             self._shown(scene, rng),
-            np.nan if scene.instrument.mean() > FILLED else float(scene.inside),
+            _inside_target(scene),
         )
 
     def _draw(self, rng: Random) -> int:
@@ -103,13 +107,22 @@ class Examples(Dataset[Example]):
             if rng.random() < probability:
                 change(rng.spawn(1)[0])
 
-        maybe(augment.paste_blood * scene.inside, lambda r: blood.paste_blood(scene, self._cut(self._bloody(r), r), r))
+        maybe(augment.paste_blood, lambda r: blood.paste_blood(scene, self._cut(self._bloody(r), r), r))
         maybe(augment.paste_instruments, lambda r: instruments.paste_instruments(scene, self._cut(self._draw(r), r), r))
         maybe(augment.recolour_instruments, partial(instruments.recolour_instruments, scene))
         maybe(augment.camouflage_instruments, partial(instruments.camouflage_instruments, scene))
-        maybe(augment.outside, partial(outside.move_outside, scene))
-        for change in (IN_THE_BODY if scene.inside else ()) + IN_THE_CAMERA:
+        maybe(augment.outside * scene.inside, partial(outside.move_outside, scene))
+        for change in IN_THE_SCENE + (INSIDE_ONLY if scene.inside else ()):
             maybe(getattr(augment, change.__name__), partial(change, scene))
+        maybe(augment.insets, lambda r: outside.add_inset(scene, self._outside_view(r), r))
+        for change in IN_THE_CAMERA:
+            maybe(getattr(augment, change.__name__), partial(change, scene))
+        return scene
+
+    def _outside_view(self, rng: Random) -> Scene:
+        scene = self._cut(self._draw(rng), rng)
+        if scene.inside:
+            outside.move_outside(scene, rng)
         return scene
 
     def _previous(self, index: int, luck: int, scene: Scene, rng: Random) -> np.ndarray:
@@ -128,3 +141,14 @@ class Examples(Dataset[Example]):
             return np.ones(scene.shape, np.float32)
         grid = random_grid(rng, *scene.shape, gridmask.r, gridmask.d)
         return np.maximum(grid, ~scene.instrument) if gridmask.instruments_only else grid
+
+
+def _inside_target(scene: Scene) -> float:
+    """Return 1 for inside and 0 for outside, or NaN if the picture does not show which.
+
+    An instrument or a port can fill the view on either side. A view filled with blood is never taught as outside.
+    """
+    flooded = "blood" in scene.labels and (scene.labels["blood"] != 0).mean() > FILLED
+    if scene.instrument.mean() > FILLED or (flooded and not scene.inside):
+        return np.nan
+    return float(scene.inside)

@@ -79,6 +79,7 @@ class Augment(Strict):
     tubes: Share = 0
     paste_blood: Share = 0
     paint_blood: Share = 0
+    darken_blood: Share = 0
     paint_decoys: Share = 0
     brightness_contrast: Share = 0
     underexposure: Share = 0
@@ -100,6 +101,7 @@ class Augment(Strict):
     salt_and_pepper: Share = 0
     black_squares: Share = 0
     outside: float = Field(default=0, ge=0, le=0.5)
+    insets: Share = 0
     gridmask: GridMask | None = None
     mixup: Share = 0
     cutmix: Share = 0

@@ -11,17 +11,17 @@ from ml.datasets.sample import IGNORE
 from ml.noise import noise
 from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth, walk
 
-FAINT = 0.15  # a thinner film is no blood; from here until it shows, it is ignored
+FAINT = 0.3  # a thinner film is no blood; from here until it shows, it is ignored
 # The tissue's green ÷ red, and the thickness from which blood shows on it: liver has little green left to lose.
-SHOWS_FROM = (0.35, 0.55, 0.7), (1, 0.45, 0.3)
-TOO_DARK = 0.09  # red level under which nobody could tell
+SHOWS_FROM = (0.35, 0.55, 0.7), (1.3, 0.9, 0.75)
+TOO_DARK = 0.06  # red level under which nobody could tell
 
 
 def paint_blood(scene: Scene, rng: Random) -> None:
     if "blood" not in scene.labels:
         return  # it would get examples of blood and none of its absence
     forms = [_pool, _film, _stream, _spots, _flood]
-    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.44, 0.36, 0.1, 0.06, 0.04])
+    chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.5, 0.24, 0.12, 0.06, 0.08])
     thickness = np.max([forms[n](scene, rng) for n in chosen], axis=0)
     instrument = scene.instrument
     smear = np.clip(noise(rng, scene.shape, 14, 2), 0, 1) * (rng.random() < 0.4)
@@ -32,7 +32,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     visible = thickness > np.interp(scene.image[..., 1] / (scene.image[..., 0] + 1e-3), *SHOWS_FROM)
     absorbed = rgb(rng.uniform(0.1, 0.4), 1, rng.uniform(0.8, 1.3))
     green = rng.uniform(0.03, 0.24)
-    scattered = rng.uniform(0.3, 0.95) if rng.random() < 0.65 else rng.uniform(0.02, 0.3)  # old blood is dark
+    scattered = rng.uniform(0.3, 0.95) if rng.random() < 0.55 else rng.uniform(0.06, 0.3)  # old blood is dark
     body = rgb(1, green, np.clip(green + rng.uniform(-0.1, 0.1), 0.01, 1)) * scattered
     clots = np.clip(1 + max(rng.uniform(-0.15, 0.3), 0) * noise(rng, scene.shape, log_uniform(rng, 6, 60), 2), 0.3, 1.4)
     _lay(scene, thickness, absorbed, (np.maximum(scene.light(), 0.3) * clots)[..., None] * body, rng)
@@ -60,6 +60,16 @@ def paste_blood(scene: Scene, donor: Scene, rng: Random) -> None:
     label[opacity > 0.7] = theirs[opacity > 0.7]
 
 
+def darken_blood(scene: Scene, rng: Random) -> None:
+    """Darken the labelled blood unevenly, since deep pools, venous blood and clots are nearly black."""
+    if "blood" not in scene.labels:
+        return
+    depth = np.clip(0.7 + 0.4 * noise(rng, scene.shape, 90), 0, 1) * smooth(scene.labels["blood"] == 1, 1.5)
+    matte = smooth(scene.image, 2)  # highlights lie on the surface, and stay bright
+    darker = np.minimum(scene.image, matte) * (rng.uniform(0.3, 0.8) * depth)[..., None]
+    scene.image -= darker
+
+
 def paint_decoys(scene: Scene, rng: Random) -> None:
     """Char, bile, shadow, pallor and vessels under tissue, so that a painted edge alone never means blood."""
     light = scene.light()[..., None]
@@ -73,7 +83,7 @@ def paint_decoys(scene: Scene, rng: Random) -> None:
     thickness *= 1 - smooth(scene.instrument, 0.7)
     _lay(scene, thickness, absorbed, body, rng)
     if "blood" in scene.labels:
-        scene.labels["blood"][(thickness > 3 * FAINT) & (scene.labels["blood"] == 1)] = IGNORE
+        scene.labels["blood"][(thickness > 1.5 * FAINT) & (scene.labels["blood"] == 1)] = IGNORE
 
 
 def _lay(scene: Scene, thickness: np.ndarray, absorbed: np.ndarray, body: np.ndarray, rng: Random) -> None:

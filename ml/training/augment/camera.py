@@ -90,7 +90,7 @@ def veil(scene: Scene, rng: Random) -> None:
 
 def blur(scene: Scene, rng: Random) -> None:
     """Lost focus or a quick move. Tissue against the lens is a mere glow, as the wall of a port is."""
-    if not scene.instrument.any() and rng.random() < 0.45:
+    if scene.inside and not scene.instrument.any() and rng.random() < 0.45:
         scene.image = smooth(scene.image, log_uniform(rng, 4, 20))
         for label in scene.labels.values():
             label[label == 1] = IGNORE

@@ -7,18 +7,26 @@ from numpy.typing import ArrayLike
 from ml.noise import noise
 from ml.training.augment.camera import turn_hue
 from ml.training.augment.instruments import PORT
+from ml.training.augment.patient import draw_patient
 from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth, walk
+
+PATIENT_SHARE = 0.6  # of the views
+MAX_INSET_SHARE = 0.25  # of a frame that still counts as inside
 
 
 def move_outside(scene: Scene, rng: Random) -> None:
-    """Swaps the tissue for something that a scope sees between uses. Instruments may stay, as on a bench."""
+    """Replace the tissue with a view of a patient, a bench or a room. Instruments may stay."""
     instruments = np.clip(scene.image, 1e-3, 1) ** rng.uniform(1, 2) * log_uniform(rng, 0.3, 1)  # no tissue lights them
     instruments += rng.uniform() * (instruments.mean(axis=2, keepdims=True) - instruments)
     mask = scene.instrument & (rng.random() < 0.9) & (scene.instrument.mean() < PORT)
+    blood = np.zeros(scene.shape, np.uint8)
     kind = rng.random()
-    if kind < 0.12:
+    if kind < PATIENT_SHARE:
+        blood = draw_patient(scene, rng) * ~mask
+        scene.cast_shadow(mask, rng)
+    elif kind < PATIENT_SHARE + 0.04:
         turn_hue(scene, rng.uniform(90, 240), rng.uniform(0.3, 1))  # wet and folded, but in no colour of tissue
-    elif kind < 0.65 and mask.any():
+    elif kind < PATIENT_SHARE + 0.24 and mask.any():
         scene.image = _bench(scene.shape, rng)
         scene.cast_shadow(mask, rng)
         if rng.random() < 0.6:
@@ -27,8 +35,23 @@ def move_outside(scene: Scene, rng: Random) -> None:
         scene.image = _cloth(scene.shape, rng)
         _add_things(scene, rng)
     scene.image += (instruments - scene.image) * smooth(mask, 0.8)[..., None]
-    scene.labels = {"instrument": mask.astype(np.uint8), "blood": np.zeros(scene.shape, np.uint8)}
+    scene.labels = {"instrument": mask.astype(np.uint8), "blood": blood}
     scene.inside = False
+
+
+def add_inset(scene: Scene, room: Scene, rng: Random) -> None:
+    """Show a room camera's view in a corner of the frame.
+
+    A small inset leaves the frame inside, so that its tissue is still measured while the inset is redacted separately.
+    """
+    share = rng.uniform(0.04, 0.16) if rng.random() < 0.7 else rng.uniform(0.4, 0.7)
+    height, width = (round(side * share**0.5) for side in scene.shape)
+    top, left = (rng.choice([0, room_left]) for room_left in np.subtract(scene.shape, (height, width)))
+    box = np.s_[top : top + height, left : left + width]
+    scene.image[box] = cv2.resize(room.image, (width, height), interpolation=cv2.INTER_AREA)
+    for label in scene.labels.values():
+        label[box] = 0
+    scene.inside = scene.inside and share < MAX_INSET_SHARE
 
 
 def _matt_black(instruments: np.ndarray, mask: np.ndarray, rng: Random) -> np.ndarray:

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from ml.datasets.sample import IGNORE
-from ml.training.examples import IN_THE_BODY, IN_THE_CAMERA, Examples
+from ml.training.examples import IN_THE_CAMERA, IN_THE_SCENE, INSIDE_ONLY, OUTSIDE_SOURCE, Examples
 from ml.training.frames import Frames
 from ml.training.plan import plan_run
 from tests.ml.training.tiny import drawn_samples, tiny_recipe
@@ -22,7 +24,7 @@ def test_labels_move_with_the_picture(tmp_path):
         assert not (example.labels == 1).all(axis=0).any()
 
 
-@pytest.mark.parametrize("change", IN_THE_BODY + IN_THE_CAMERA, ids=lambda change: change.__name__)
+@pytest.mark.parametrize("change", IN_THE_SCENE + INSIDE_ONLY + IN_THE_CAMERA, ids=lambda change: change.__name__)
 def test_each_change_alters_the_picture_and_repeats_with_its_seed(change, tmp_path):
     samples, recipe = drawn_samples(tmp_path), tiny_recipe({change.__name__: 1})
     plain, first, second = ([e.pictures for e in examples(samples, r, 4)] for r in (tiny_recipe(), recipe, recipe))
@@ -52,3 +54,22 @@ def test_the_second_input_is_a_near_view_under_the_same_changes(tmp_path):
         now, before = example.pictures.astype(int)
         assert np.median(abs(now - before)) <= 1
         assert not np.array_equal(now, before)
+
+
+def outside_samples(folder):
+    rooms = [replace(sample, source=OUTSIDE_SOURCE) for sample in drawn_samples(folder, cases="a", split="train")]
+    return rooms + drawn_samples(folder, cases="b", split="val")
+
+
+def test_blood_is_painted_on_outside_views_but_a_flooded_one_is_not_taught_as_outside(tmp_path):
+    made = examples(outside_samples(tmp_path), tiny_recipe({"paint_blood": 1}), 40)
+    shares = np.array([(example.labels[1] == 1).mean() for example in made])
+    inside = np.array([example.inside for example in made])
+    assert (shares > 0.7).any() and np.isnan(inside[shares > 0.7]).all()
+    assert shares[inside == 0].max() > 0.25
+
+
+def test_outside_views_get_no_smoke_or_red_cast(tmp_path):
+    samples, recipe = outside_samples(tmp_path), tiny_recipe({change.__name__: 1 for change in INSIDE_ONLY})
+    plain, changed = ([example.pictures for example in examples(samples, r, 4)] for r in (tiny_recipe(), recipe))
+    assert np.array_equal(plain, changed)

@@ -41,8 +41,8 @@ def test_a_recipe_saved_by_notepad_reads_the_same(tmp_path):
 
 
 def test_a_recipe_takes_what_it_does_not_say_from_the_one_it_extends():
-    mine = RECIPES.parse('extends = "default-wide"\nseed = 7\n[training]\nbatch = 4\nsource_weights = {}', "")
-    expected = RECIPES.load("default-wide").model_dump() | {"seed": 7}
+    mine = RECIPES.parse('extends = "default"\nseed = 7\n[training]\nbatch = 4\nsource_weights = {}', "")
+    expected = RECIPES.load("default").model_dump() | {"seed": 7}
     expected["training"] |= {"batch": 4, "source_weights": {}}
     assert mine.model_dump() == expected
     assert mine.augment.haze == RECIPES.load("default").augment.haze > 0

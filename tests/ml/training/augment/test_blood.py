@@ -20,8 +20,8 @@ def test_the_mask_is_where_the_paint_is(seed):
     paint_blood(scene, np.random.default_rng(seed))
     label, redness = scene.labels["blood"], scene.image[..., 1] / (scene.image[..., 0] + 1e-6)
     tissue = (slice(25, None), slice(25, None))
-    assert np.all(redness[tissue][label[tissue] == 0] > 0.65)
-    assert not (label == 1).any() or np.median(redness[label == 1]) < 0.65
+    assert np.all(redness[tissue][label[tissue] == 0] > 0.55)  # a faint stain is background
+    assert not (label == 1).any() or np.median(redness[label == 1]) < 0.5
     assert not (label[:, :17] == 1).any()
     assert not label[scene.instrument].any()
 
