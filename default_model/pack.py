@@ -9,11 +9,11 @@ from safetensors import numpy as safetensors
 
 from ml.segment.bundle import ONNX_MODEL, WEIGHTS, Bundle
 
-LEAST_HALVED = 4096  # values; smaller tensors hold the statistics and biases, whose range float16 may not span
+MIN_HALVED_SIZE = 4096  # values; smaller tensors hold the statistics and biases, whose range float16 may not span
 
 
 def pack(bundle: Bundle, folder: Path) -> None:
-    """Writes the weights and the graph. The card is the caller's."""
+    """Write the bundle's weights and ONNX model to `folder` in float16. The caller writes the card."""
     weights = safetensors.load(bundle.read(WEIGHTS))
     (folder / WEIGHTS).write_bytes(safetensors.save({name: _halved(values) for name, values in weights.items()}))
     model = onnx.load_from_string(bundle.read(ONNX_MODEL))
@@ -28,4 +28,4 @@ def pack(bundle: Bundle, folder: Path) -> None:
 
 
 def _halved(values: np.ndarray) -> np.ndarray:
-    return values.astype(np.float16) if values.dtype == np.float32 and values.size >= LEAST_HALVED else values
+    return values.astype(np.float16) if values.dtype == np.float32 and values.size >= MIN_HALVED_SIZE else values

@@ -1,4 +1,4 @@
-"""Gives the finished model its card, with its scores on the test frames."""
+"""Writes the finished model with its card, which includes its scores on the test frames."""
 
 import tomllib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a model says of itself: all that is needed to run it, and to judge whether to trust it."""
+"""The model card: the settings needed to run a model, and its data, scores and limits."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat
 
 from ml.classes import ClassName
 
-SIZE_STEP = 32  # the networks halve the picture five times
+SIZE_STEP = 32  # the networks halve the image five times
 
 
 def _distinct(classes: tuple[ClassName, ...]) -> tuple[ClassName, ...]:
@@ -46,13 +46,13 @@ class InputSpec(Strict):
     width: int = Field(default=384, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
     height: int = Field(default=224, ge=SIZE_STEP, le=2048, multiple_of=SIZE_STEP)
     keep_shape: bool = True
-    # Whether each picture's black and white are set first. Left out when off, as it is in a checkpoint's fingerprint.
+    # Whether each image's black and white are set first. Left out when off, as it is in a checkpoint's fingerprint.
     levels: bool = Field(default=False, exclude_if=lambda levels: not levels)
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)  # of RGB from 0 to 1; the ONNX graph applies both
     std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.229, 0.224, 0.225)
 
     def size_for(self, width: int, height: int) -> tuple[int, int]:
-        """The size at which a picture is shown to the network: as stated, or about as many pixels in its own shape."""
+        """Return the network's input size for an image: the stated size, or that area in the image's shape."""
         if not self.keep_shape:
             return self.width, self.height
         scale = (self.width * self.height / (width * height)) ** 0.5

@@ -1,4 +1,4 @@
-"""Saves a run so that it can go on, in one safetensors file."""
+"""Saves and loads a training run's state, in one safetensors file."""
 
 import json
 from collections import defaultdict
@@ -19,7 +19,7 @@ Notes = TypeVar("Notes")
 
 
 def save_checkpoint(path: Path, parts: Parts, notes: dict[str, Any]) -> None:
-    """`notes` is any JSON. An optimiser's settings are not saved: they come from the recipe."""
+    """Write the modules, optimisers and JSON `notes`. Optimiser settings are omitted: the recipe has them."""
     tensors = {
         f"{part}/{name}": tensor.detach().cpu().contiguous()
         for part, holder in parts.items()

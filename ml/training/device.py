@@ -1,4 +1,4 @@
-"""Where, and in what precision, training runs."""
+"""Chooses the device and precision for training."""
 
 import ctypes
 import logging
@@ -30,11 +30,11 @@ class Device:
         return torch.autocast(self.kind, self.precision if mixed else None, enabled=mixed)
 
     def scaler(self) -> torch.GradScaler:
-        """Only float16 has so few exponents that its gradients need scaling."""
+        """Return a gradient scaler, enabled only for float16, whose small gradients would underflow."""
         return torch.GradScaler(self.kind, enabled=self.precision == torch.float16)
 
     def avoid_slow_kernels(self, network: nn.Module) -> None:
-        """In bfloat16 a CPU takes up to a hundred times longer over the gradients of some depthwise convolutions."""
+        """Run some depthwise convolutions in float32. On a CPU, bfloat16 is up to 100 times slower."""
         if (self.kind, self.precision) != ("cpu", torch.bfloat16):
             return
         for layer in network.modules():
@@ -60,7 +60,7 @@ def choose_device() -> Device:
 
 
 def _keep_freed_memory() -> None:
-    """glibc gives each large tensor back to the system, and faulting it in again takes much of a step."""
+    """Stop glibc from returning large tensors to the system. The page faults take much of a step."""
     if platform.libc_ver()[0] == "glibc":
         for setting in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(setting, 2**30)

@@ -1,4 +1,4 @@
-"""Draws augmented examples. Each depends only on the seed and its number, so a resumed run sees what it would have."""
+"""Generates augmented examples. Each depends only on the seed and its index, so a resumed run sees the same ones."""
 
 from collections.abc import Callable
 from functools import partial
@@ -16,15 +16,15 @@ from ml.training.frames import Frames
 from ml.training.gridmask import random_grid
 from ml.training.recipe import Recipe
 
-OUTSIDE_SOURCE = "outside"  # a dataset's part of this name shows no body
-FILLED = 0.6
+OUTSIDE_SOURCE = "outside"  # frames from a source with this name are outside the body
+MAX_COVERED_SHARE = 0.6
 DONOR_DRAWS, POOL = 16, 0.02
-NEIGHBOURLY = 12  # mean difference in grey levels up to which two frames of a case pass for consecutive ones
+MAX_CONSECUTIVE_DIFFERENCE = 12  # mean difference in grey levels between frames that count as consecutive
 
-Change = Callable[[Scene, Random], None]
+Augmentation = Callable[[Scene, Random], None]
 
-# In the order in which they befall a picture. Each is named as its probability is in a recipe.
-IN_THE_SCENE: tuple[Change, ...] = (
+# In the order in which they are applied. Each function has the name of its recipe key.
+IN_THE_SCENE: tuple[Augmentation, ...] = (
     blood.darken_blood,
     clutter.gauze,
     clutter.tubes,
@@ -32,8 +32,8 @@ IN_THE_SCENE: tuple[Change, ...] = (
     blood.paint_blood,
 )
 # These would make skin pass for tissue, and teach that a red or smoky view can be outside.
-INSIDE_ONLY: tuple[Change, ...] = (camera.red_cast, camera.haze, camera.plume, camera.veil)
-IN_THE_CAMERA: tuple[Change, ...] = (
+INSIDE_ONLY: tuple[Augmentation, ...] = (camera.red_cast, camera.haze, camera.plume, camera.veil)
+IN_THE_CAMERA: tuple[Augmentation, ...] = (
     camera.shading,
     camera.colour_cast,
     camera.underexposure,
@@ -53,10 +53,10 @@ IN_THE_CAMERA: tuple[Change, ...] = (
 
 
 class Example(NamedTuple):
-    pictures: np.ndarray  # uint8: the frame and, for a second input, the one before it; height, width, 3
+    images: np.ndarray  # uint8: the frame and, for a second input, the one before it; height, width, 3
     labels: np.ndarray  # uint8: classes, height, width; all IGNORE where a class is unknown
-    shown: np.ndarray  # float32: height, width; 0 where GridMask hides the picture
-    inside: float  # 1 or 0; NaN where the picture could be from either side
+    shown: np.ndarray  # float32: height, width; 0 where GridMask hides the image
+    inside: float  # 1 or 0; NaN where the image could be from either side
 
 
 class Examples(Dataset[Example]):
@@ -67,11 +67,11 @@ class Examples(Dataset[Example]):
 
     def __getitem__(self, number: int) -> Example:
         rng = np.random.default_rng([self.recipe.seed, number])
-        index, luck = self._draw(rng), int(rng.integers(2**63))
-        scene = self._scene(index, luck)
+        index, seed = self._draw(rng), int(rng.integers(2**63))
+        scene = self._scene(index, seed)
         images = [scene.image]
         if self.card.network.second_input:
-            images.append(self._previous(index, luck, scene, rng))
+            images.append(self._previous(index, seed, scene, rng))
         unknown = np.full(scene.shape, IGNORE, np.uint8)
         return Example(
             (np.clip(images, 0, 1) * 255 + 0.5).astype(np.uint8),
@@ -83,8 +83,8 @@ class Examples(Dataset[Example]):
     def _draw(self, rng: Random) -> int:
         return int(np.searchsorted(self.bounds, rng.random(), side="right"))
 
-    def _bloody(self, rng: Random) -> int:
-        """A frame with a pool of blood, if a few draws find one."""
+    def _draw_with_blood(self, rng: Random) -> int:
+        """Return the index of a frame with a pool of blood, if a few random draws find one."""
         for _ in range(DONOR_DRAWS):
             index = self._draw(rng)
             if "blood" in (labels := self.frames[index][1]) and (labels["blood"][::4, ::4] == 1).mean() > POOL:
@@ -98,16 +98,16 @@ class Examples(Dataset[Example]):
         scene.inside = self.frames.samples[index].source != OUTSIDE_SOURCE
         return scene
 
-    def _scene(self, index: int, luck: int) -> Scene:
-        """The same `luck` gives two frames the same changes."""
-        augment, rng = self.recipe.augment, np.random.default_rng(luck)
+    def _scene(self, index: int, seed: int) -> Scene:
+        """Return an augmented frame. The same `seed` gives two frames the same augmentations."""
+        augment, rng = self.recipe.augment, np.random.default_rng(seed)
         scene = self._cut(index, rng)
 
         def maybe(probability: float, change: Callable[[Random], None]) -> None:
             if rng.random() < probability:
                 change(rng.spawn(1)[0])
 
-        maybe(augment.paste_blood, lambda r: blood.paste_blood(scene, self._cut(self._bloody(r), r), r))
+        maybe(augment.paste_blood, lambda r: blood.paste_blood(scene, self._cut(self._draw_with_blood(r), r), r))
         maybe(augment.paste_instruments, lambda r: instruments.paste_instruments(scene, self._cut(self._draw(r), r), r))
         maybe(augment.recolour_instruments, partial(instruments.recolour_instruments, scene))
         maybe(augment.camouflage_instruments, partial(instruments.camouflage_instruments, scene))
@@ -125,13 +125,13 @@ class Examples(Dataset[Example]):
             outside.move_outside(scene, rng)
         return scene
 
-    def _previous(self, index: int, luck: int, scene: Scene, rng: Random) -> np.ndarray:
-        """The case's frame before, where the set is that dense; else this frame under a small move of the camera."""
+    def _previous(self, index: int, seed: int, scene: Scene, rng: Random) -> np.ndarray:
+        """Return the case's previous frame if it is similar enough, or else this frame slightly shifted."""
         samples = self.frames.samples
         if index and samples[index - 1].case == samples[index].case:
             before, now = self.frames[index - 1][0], self.frames[index][0]
-            if before.shape == now.shape and cv2.absdiff(before, now).mean() < NEIGHBOURLY:
-                return self._scene(index - 1, luck).image
+            if before.shape == now.shape and cv2.absdiff(before, now).mean() < MAX_CONSECUTIVE_DIFFERENCE:
+                return self._scene(index - 1, seed).image
         move = np.c_[np.eye(2), rng.normal(0, 0.01 * min(self.size), 2)]
         return cv2.warpAffine(scene.image, move, self.size, borderMode=cv2.BORDER_REPLICATE)
 
@@ -144,11 +144,11 @@ class Examples(Dataset[Example]):
 
 
 def _inside_target(scene: Scene) -> float:
-    """Return 1 for inside and 0 for outside, or NaN if the picture does not show which.
+    """Return 1 for inside and 0 for outside, or NaN if the image does not show which.
 
     An instrument or a port can fill the view on either side. A view filled with blood is never taught as outside.
     """
-    flooded = "blood" in scene.labels and (scene.labels["blood"] != 0).mean() > FILLED
-    if scene.instrument.mean() > FILLED or (flooded and not scene.inside):
+    flooded = "blood" in scene.labels and (scene.labels["blood"] != 0).mean() > MAX_COVERED_SHARE
+    if scene.instrument.mean() > MAX_COVERED_SHARE or (flooded and not scene.inside):
         return np.nan
     return float(scene.inside)

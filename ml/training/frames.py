@@ -1,4 +1,4 @@
-"""The frames of a run: how often each is drawn, and their pixels, kept small and at hand."""
+"""Caches a run's frames at the network's input size, and sets how often each is sampled."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,22 +13,22 @@ from ml.segment.card import InputSpec
 from ml.segment.margins import find_content_area
 from ml.training.recipe import Training
 
-MOST_KEPT_BYTES = 2**31
+MAX_CACHE_BYTES = 2**31
 
 
 class Frames:
     def __init__(self, samples: Sequence[Sample], spec: InputSpec, detail: float = 1) -> None:
-        """`detail` keeps frames that much larger than the network's input, for views that zoom in."""
+        """Keep frames up to `detail` times larger than the network's input, for crops that zoom in."""
         self.samples, self.spec, self.detail = samples, spec, detail
-        self.room = MOST_KEPT_BYTES
-        self._kept: dict[int, tuple[np.ndarray, Labels]] = {}
+        self.room = MAX_CACHE_BYTES
+        self._cache: dict[int, tuple[np.ndarray, Labels]] = {}
 
     def __len__(self) -> int:
         return len(self.samples)
 
     def __getitem__(self, index: int) -> tuple[np.ndarray, Labels]:
-        if index in self._kept:
-            return self._kept[index]
+        if index in self._cache:
+            return self._cache[index]
         sample = self.samples[index]
         image = read_image(sample.image)
         window = find_content_area(image)
@@ -43,11 +43,11 @@ class Frames:
         }
         self.room -= image.nbytes + sum(label.nbytes for label in labels.values())
         if self.room >= 0:
-            self._kept[index] = image, labels
+            self._cache[index] = image, labels
         return image, labels
 
     def fill(self) -> None:
-        """Reads as many as there is room for, so that forked loaders share them."""
+        """Fill the cache now, so that forked loader processes share it."""
 
         def read(index: int) -> None:
             if self.room > 0:
@@ -58,7 +58,7 @@ class Frames:
 
 
 def shares(samples: Sequence[Sample], training: Training) -> np.ndarray:
-    """The share of all draws that each sample gets."""
+    """Return each sample's sampling probability."""
     sizes = Counter(sample.case for sample in samples)
     weights = np.array(
         [sizes[s.case] ** -training.case_balance * training.source_weights.get(s.source, 1) for s in samples], float

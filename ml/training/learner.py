@@ -1,4 +1,4 @@
-"""A network with all that changes as it learns, and the one step that changes it."""
+"""Holds the network, its optimiser and its moving average, and runs one training step."""
 
 import copy
 from itertools import chain
@@ -32,8 +32,8 @@ class Learner:
         training = recipe.training
         self.network = network.to(device.kind, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.before = copy.deepcopy(network).eval() if recipe.fine_tune else None
-        heeded = [name in (training.teacher_classes or card.classes) for name in card.classes]
-        self.teacher = Teacher(teacher, network, heeded, device) if teacher else None
+        distilled = [name in (training.teacher_classes or card.classes) for name in card.classes]
+        self.teacher = Teacher(teacher, network, distilled, device) if teacher else None
         self.miss_costs = torch.tensor([training.miss_costs.get(name, 1) for name in card.classes], device=device.kind)
         self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(training.average), use_buffers=True)
         self.kept = copy.deepcopy(network)
@@ -59,7 +59,7 @@ class Learner:
 
     @property
     def candidate(self) -> nn.Module:
-        """The weights that are validated."""
+        """Return the averaged network, which is the one that is validated."""
         return self.average.module.eval()
 
     def keep(self) -> None:
@@ -70,13 +70,13 @@ class Learner:
             raise _diverged(step)
 
     def learn(self, examples: list[Tensor], step: int, rate: float) -> float:
-        """Takes a batch of `Example`s, and returns its loss."""
+        """Run one optimisation step on a batch of `Example`s, and return its loss."""
         rng = np.random.default_rng([self.recipe.seed, step, 1])
         torch.manual_seed(rng.integers(2**63))  # dropout repeats after a resume
-        pictures, labels, shown, inside = (tensor.to(self.device.kind, non_blocking=True) for tensor in examples)
-        image, *previous = (normalise(frames, self.card.input) * shown[:, None] for frames in pictures.unbind(1))
+        images, labels, shown, inside = (tensor.to(self.device.kind, non_blocking=True) for tensor in examples)
+        image, *previous = (normalise(frames, self.card.input) * shown[:, None] for frames in images.unbind(1))
         batch = Batch(image, previous[0] if previous else None, (labels == 1).float(), (labels != IGNORE).float())
-        self._recall_unknown(batch)
+        self._fill_unlabelled(batch)
         is_mixed = False
         for probability, mix in ((self.recipe.augment.mixup, mixup), (self.recipe.augment.cutmix, cutmix)):
             if rng.random() < probability:
@@ -84,12 +84,12 @@ class Learner:
 
         with self.device.autocast():
             logits = self.network(batch.image, batch.previous)
-        training, unlikeness = self.recipe.training, None
+        training, feature_loss = self.recipe.training, None
         if self.teacher:
-            batch, unlikeness = self.teacher.advise(batch, logits, training.teacher_share)
+            batch, feature_loss = self.teacher.distil(batch, logits, training.teacher_share)
         loss = LOSSES[training.loss](logits.masks.float(), batch.targets, batch.weights, self.miss_costs)
-        if unlikeness is not None:
-            loss = loss + training.likeness_weight * unlikeness
+        if feature_loss is not None:
+            loss = loss + training.likeness_weight * feature_loss
         if logits.inside is not None and self.recipe.augment.outside and not is_mixed:
             weights = INSIDE_WEIGHT * (inside == 1) + OUTSIDE_WEIGHT * (inside == 0)
             loss = loss + F.binary_cross_entropy_with_logits(logits.inside.float(), (inside == 1).float(), weights)
@@ -107,8 +107,8 @@ class Learner:
         self.average.update_parameters(self.network)
         return loss.item()
 
-    def _recall_unknown(self, batch: Batch) -> None:
-        """Where a frame does not label a class, a fine-tuned model is held to what it said before, lest it forget."""
+    def _fill_unlabelled(self, batch: Batch) -> None:
+        """Fill unlabelled classes with the starting model's predictions, so that it does not forget them."""
         unknown = batch.weights.amax((2, 3)) == 0
         if self.before is None or not (frames := unknown.any(1)).any():
             return

@@ -1,6 +1,6 @@
-"""Losses on logits, targets and weights, all as batch, classes, height, width. A weight of 0 leaves a pixel out.
+"""Losses on logits, targets and weights, each of shape (batch, classes, height, width). Weight 0 ignores a pixel.
 
-A miss cost, one for all classes or one for each, says how many times over the foreground counts.
+A miss cost, for all classes or for each, multiplies the weight of the foreground.
 """
 
 import torch
@@ -12,8 +12,8 @@ DICE_SMOOTHING = 0.002  # of the pixels, so that a batch with no foreground stil
 
 
 def bce_dice(logits: Tensor, targets: Tensor, weights: Tensor, miss_costs: Tensor | float = 1) -> Tensor:
-    """Cross-entropy plus one minus Dice, which is pooled over the batch as the headline score is over frames."""
-    targets, weights = costed(targets, weights, miss_costs)
+    """Return cross-entropy plus one minus Dice. Dice is pooled over the batch, like the reported score."""
+    targets, weights = apply_miss_costs(targets, weights, miss_costs)
     counted = weights.sum(PIXELS)
     entropy = F.binary_cross_entropy_with_logits(logits, targets, weights, reduction="none").sum(PIXELS)
     found = logits.sigmoid() * weights
@@ -23,7 +23,7 @@ def bce_dice(logits: Tensor, targets: Tensor, weights: Tensor, miss_costs: Tenso
 
 
 def class_balanced(logits: Tensor, targets: Tensor, weights: Tensor, miss_costs: Tensor | float = 1) -> Tensor:
-    """Cross-entropy in which foreground and background count equally, however few pixels one has."""
+    """Return a cross-entropy in which foreground and background have equal total weight."""
 
     def mean(log_probability: Tensor, share: Tensor) -> Tensor:
         return (log_probability * share).sum(PIXELS) / share.sum(PIXELS).clamp(min=1)
@@ -33,8 +33,8 @@ def class_balanced(logits: Tensor, targets: Tensor, weights: Tensor, miss_costs:
     return -((miss_costs * foreground + background) / (miss_costs + 1)).mean()
 
 
-def costed(targets: Tensor, weights: Tensor, miss_costs: Tensor | float) -> tuple[Tensor, Tensor]:
-    """Targets and weights under which each class's foreground counts as many times over as its cost says."""
+def apply_miss_costs(targets: Tensor, weights: Tensor, miss_costs: Tensor | float) -> tuple[Tensor, Tensor]:
+    """Return targets and weights in which each class's foreground is weighted by its miss cost."""
     foreground = targets * torch.as_tensor(miss_costs, device=targets.device).reshape(-1, 1, 1)
     counted = foreground + 1 - targets
     return foreground / counted, weights * counted

@@ -44,13 +44,13 @@ class Confusion:
 
     @property
     def background(self) -> "Confusion":
-        """The same counts with the background as the class."""
+        """Return the same counts with the background as the class."""
         return Confusion(tp=self.tn, fp=self.fn, fn=self.fp, tn=self.tp)
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Of a set of frames."""
+    """The scores of a set of frames."""
 
     dice: float | None  # foreground, pooled over the frames
     iou: float | None
@@ -63,14 +63,14 @@ class Scores:
 
 
 def confusion(mask: np.ndarray, labels: np.ndarray) -> Confusion:
-    """Counts a bool mask against labels of the same shape. Pixels labelled IGNORE are left out."""
+    """Count true and false pixels of a boolean mask. Pixels labelled IGNORE are left out."""
     foreground, background = labels == 1, labels == 0
     tp, fp = int(np.count_nonzero(mask & foreground)), int(np.count_nonzero(mask & background))
     return Confusion(tp, fp, int(np.count_nonzero(foreground)) - tp, int(np.count_nonzero(background)) - fp)
 
 
 def scores(frames: Sequence[Confusion]) -> Scores:
-    """A mean leaves out what is undefined, be it one class of a frame or a whole frame."""
+    """Return the scores of these frames. Means skip undefined values, for a class or for a whole frame."""
     pooled = sum(frames, Confusion())
     ious = [frame.iou for frame in frames if frame.iou is not None]
     return Scores(

@@ -15,13 +15,13 @@ class Batch(NamedTuple):
 
 
 def mixup(batch: Batch, rng: np.random.Generator, alpha: float = 0.4) -> Batch:
-    """Blends pairs of frames by shares drawn from Beta(alpha, alpha)."""
+    """Blend pairs of frames with weights drawn from Beta(alpha, alpha)."""
     shares = rng.beta(alpha, alpha, size=(len(batch.image), 1, 1, 1))
     return _mix(batch, torch.from_numpy(shares))
 
 
 def cutmix(batch: Batch, rng: np.random.Generator) -> Batch:
-    """Replaces a box of each frame, of uniformly drawn area, with the same box of another."""
+    """Replace a box of each frame, of uniformly drawn area, with the same box of another frame."""
     count, _, height, width = batch.image.shape
     boxes = torch.zeros(count, 1, height, width)
     for box in boxes:
@@ -33,9 +33,9 @@ def cutmix(batch: Batch, rng: np.random.Generator) -> Batch:
 
 
 def _mix(batch: Batch, share: Tensor) -> Batch:
-    """Takes `share` of each pixel from the other frame.
+    """Blend `share` of the previous frame in the batch into each pixel.
 
-    A weighted cross-entropy on the result is the two frames' own, in those shares: an unknown label adds no target.
+    Targets are blended by weight, so an unknown label adds no target.
     """
     share = share.to(batch.image)
 

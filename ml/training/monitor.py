@@ -1,4 +1,4 @@
-"""Scores a model while it trains, and shows some of its predictions."""
+"""Validates a model during training."""
 
 from pathlib import Path
 from statistics import fmean
@@ -28,10 +28,9 @@ TILE = (320, 192)
 def validate(
     network: nn.Module, card: Card, frames: Frames, loss: str, out: Path
 ) -> tuple[dict[ClassName, float | None], float]:
-    """Returns each class's pooled Dice and the frames' mean loss.
+    """Return each class's pooled Dice and the mean loss, and write an image of sample predictions.
 
-    It draws some frames with their labels above and the prediction below.
-    A class that the frames never show has no score: a single false pixel would make it 0.
+    A class that is absent from the labels has no score, since one false pixel would make it 0.
     """
     device = next(network.parameters()).device
     totals = dict.fromkeys(card.classes, Confusion())

@@ -1,4 +1,4 @@
-"""Settles, before any weight is touched, what a run trains on and what its model's card will say."""
+"""Decides a run's splits, sampling weights and model card before training starts."""
 
 import hashlib
 import math
@@ -26,7 +26,7 @@ class Plan:
     shares: np.ndarray  # of all draws, for each of `train`
     val: list[Sample]
     steps: int
-    fingerprint: str  # tells this run's checkpoint from another's
+    fingerprint: str  # identifies this run's checkpoint
 
 
 def plan_run(
@@ -36,7 +36,7 @@ def plan_run(
     earlier: Sequence[Sample],
     teacher: Bundle | None = None,
 ) -> Plan:
-    """Reads every label once, so that a bad mask is found now and not hours in."""
+    """Return the run's plan. Reads every label once, so that a bad mask is reported before training."""
     recipe.check_start(start.card if start else None)
     training, classes = recipe.training, start.card.classes if start else recipe.classes
     digest = hashlib.sha256()
@@ -57,12 +57,12 @@ def plan_run(
     if training.earlier_share and (old := [sample for sample, _ in _labelled(old, classes, digest.update)]):
         weights = np.r_[weights * (1 - training.earlier_share), shares(old, training) * training.earlier_share]
         train += old
-    if strangers := training.source_weights.keys() - {sample.source for sample in train}:
-        raise BadInput(f"the recipe weighs the source {min(strangers)}, which has no training frame")
+    if unknown := training.source_weights.keys() - {sample.source for sample in train}:
+        raise BadInput(f"the recipe weighs the source {min(unknown)}, which has no training frame")
 
     card = _card(recipe, start, train, val)
     if teacher:
-        card = _taught(card, teacher)
+        card = _add_teacher(card, teacher)
         digest.update(teacher.sha256.encode())
     digest.update(card.model_dump_json().encode())
     card = card.model_copy(update={"trained_cases": tuple(sorted({*card.trained_cases, *background_cases_of(train)}))})
@@ -70,7 +70,7 @@ def plan_run(
 
 
 def _split(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
-    """A run that chooses no weights by their score may do without validation, and so without real labels."""
+    """Split the samples by case. A run on synthetic frames that keeps its last weights needs no validation set."""
     if recipe.training.keep == "last" and any(sample.synthetic for sample in samples) and not can_validate(samples):
         split = [each if each.split and not each.synthetic else replace(each, split="train") for each in samples]
     else:
@@ -83,7 +83,7 @@ def _split(recipe: Recipe, samples: Sequence[Sample]) -> list[Sample]:
 def _labelled(
     samples: Sequence[Sample], classes: Collection[ClassName], note: Callable[[bytes], None]
 ) -> list[tuple[Sample, set[ClassName]]]:
-    """The samples that label any of `classes`, each with those that it labels. `note` gets a checksum of each."""
+    """Return each sample that labels any of `classes`, with those classes. Passes its checksum to `note`."""
     found = []
     for sample in samples:
         if labels := {name: label for name, label in sample.read_labels().items() if name in classes}:
@@ -98,7 +98,7 @@ def _unlabelled(classes: Collection[ClassName]) -> BadInput:
 
 
 def _card(recipe: Recipe, start: Bundle | None, train: Sequence[Sample], val: Sequence[Sample]) -> Card:
-    """A fine-tuned model keeps its parent's credit and licence, since it still holds what the parent learned."""
+    """Build the model's card. A fine-tuned model inherits its parent's credit and licence."""
     base = start.card if start else Card(name=recipe.name, classes=recipe.classes, network=recipe.network)
     own = recipe.card
     return Card(
@@ -117,15 +117,15 @@ def _card(recipe: Recipe, start: Bundle | None, train: Sequence[Sample], val: Se
 
 
 def _input(recipe: Recipe, parents: InputSpec) -> InputSpec:
-    """A recipe that only changes the size still prepares pictures as its parent learned them."""
+    """Return the recipe's input settings, with the parent's preprocessing wherever the recipe states none."""
     if "input" not in recipe.model_fields_set:
         return parents
     unstated = {"levels", "mean", "std"} - recipe.input.model_fields_set
     return recipe.input.model_copy(update={key: getattr(parents, key) for key in unstated})
 
 
-def _taught(card: Card, teacher: Bundle) -> Card:
-    """What the teacher saw reaches its student, so those cases are no fair test, and its credit carries over."""
+def _add_teacher(card: Card, teacher: Bundle) -> Card:
+    """Add the teacher's cases, credit and licence to the card, since the student learns from its data too."""
     theirs = teacher.card
     if (theirs.classes, theirs.input.mean, theirs.input.std) != (card.classes, card.input.mean, card.input.std):
         raise BadInput(f"{teacher.label}: a teacher needs its student's classes, in the same order, and normalisation")

@@ -1,4 +1,4 @@
-"""A recipe: everything about a training run but its data. Reading one needs no torch."""
+"""The settings of a training run. Importing this module does not load torch."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -44,7 +44,7 @@ class Training(Strict):
     keep: Literal["best", "last"] = "best"
 
     @model_validator(mode="after")
-    def _one_length(self) -> Self:
+    def _check_length(self) -> Self:
         if (self.steps is None) == (self.epochs is None):
             raise ValueError("give either steps or epochs")
         if self.schedule == "cyclical" and self.lowest_rate >= self.rate:
@@ -59,14 +59,14 @@ class GridMask(Strict):
     instruments_only: bool = False
 
     @model_validator(mode="after")
-    def _ordered(self) -> Self:
+    def _check_order(self) -> Self:
         if self.d[0] > self.d[1]:
             raise ValueError("d is [least, most]")
         return self
 
 
 class Augment(Strict):
-    """Each share is the probability that a frame gets that change. All are off unless named."""
+    """Augmentation settings. Each share is the probability that a frame is changed. All are off by default."""
 
     flip: Share = 0
     upend: Share = 0
@@ -115,7 +115,7 @@ class Credit(Strict):
 
 class Recipe(Strict):
     name: str = Field(min_length=1, max_length=200)
-    fine_tune: bool = False  # goes on from a model, whose network, input and classes it takes
+    fine_tune: bool = False  # starts from a model, whose network, input and classes it takes
     classes: Classes = CLASSES
     pretrained: bool = True  # the light network's encoder
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -126,7 +126,7 @@ class Recipe(Strict):
     card: Credit = Credit()
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_consistency(self) -> Self:
         if self.training.batch == 1 and (self.augment.mixup or self.augment.cutmix):
             raise ValueError("mixup and cutmix need a batch of 2 or more")
         if self.network.inside_head and not self.augment.outside:
@@ -134,7 +134,7 @@ class Recipe(Strict):
         return self
 
     def check_start(self, start: Card | None) -> None:
-        """Refuses a model to start from that is not the one which the recipe describes."""
+        """Raise BadInput if the starting model is missing or does not match the recipe."""
         if start is None:
             if self.fine_tune:
                 raise BadInput(f"the recipe {self.name} fine-tunes a model: name the model to start from")

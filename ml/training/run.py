@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The training loop."""
 
 import multiprocessing
 import tempfile
@@ -33,8 +33,8 @@ from ml.training.schedule import rate_at
 
 CHECKPOINT, MODEL = "checkpoint.safetensors", "model.zip"
 SAVE_EVERY_S = 60
-MOST_DETAIL = 1.4
-MOST_LOADERS = 16
+MAX_DETAIL = 1.4
+MAX_LOADERS = 16
 
 Scores = dict[str, float | None]
 
@@ -57,7 +57,7 @@ def train(
     progress: Progress = no_progress,
     teacher: Bundle | None = None,
 ) -> Bundle:
-    """Trains into `out`, going on from the checkpoint there if there is one, and returns `out/model.zip`."""
+    """Train into `out`, resuming from its checkpoint if there is one, and return `out/model.zip`."""
     plan = plan_run(recipe, list(chain(*datasets)), start, earlier, teacher)
     checkpoint = out / CHECKPOINT
     history = read_notes(checkpoint, History) if checkpoint.exists() else History(plan.fingerprint)
@@ -99,9 +99,9 @@ def _loop(learner: Learner, plan: Plan, history: History, out: Path, progress: P
 
 def _batches(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
     recipe, batch = learner.recipe, learner.recipe.training.batch
-    frames = Frames(plan.train, plan.card.input, min(max(*recipe.augment.zoom, 1), MOST_DETAIL))
-    # A CPU is best spent on the network; a GPU has to be fed.
-    loaders = min(cv2.getNumberOfCPUs() - 1, MOST_LOADERS) if learner.device.kind == "cuda" else 0
+    frames = Frames(plan.train, plan.card.input, min(max(*recipe.augment.zoom, 1), MAX_DETAIL))
+    # Only a GPU needs loader processes. On a CPU they would take cores from the network.
+    loaders = min(cv2.getNumberOfCPUs() - 1, MAX_LOADERS) if learner.device.kind == "cuda" else 0
     if loaders and multiprocessing.get_start_method() == "fork":
         frames.room *= 2
         frames.fill()
@@ -121,14 +121,14 @@ def _one_thread(loader: int) -> None:
 
 
 def _check(learner: Learner, val: Frames, history: History, rate: float, out: Path) -> None:
-    """Validates, and keeps these weights if they are the best so far."""
+    """Validate, and keep these weights if the recipe keeps the last or they are the best so far."""
     learner.check_finite(history.step)
     training = learner.recipe.training
     scores, val_loss = _validate(learner, val, out)
     history.rows.append(_row(history.step, rate, fmean(history.losses), scores, val_loss))
     history.losses.clear()
     write_curves(history.rows, out)
-    if training.keep == "last" or _merit(scores) >= _merit(history.kept_scores or {}):
+    if training.keep == "last" or _mean_dice(scores) >= _mean_dice(history.kept_scores or {}):
         learner.keep()
         history.kept_scores = scores
 
@@ -145,5 +145,5 @@ def _row(step: int, rate: float | None, loss: float | None, scores: Scores, val_
     return {"step": step, "rate": rate, "loss": loss, **dice, "validation_loss": val_loss}
 
 
-def _merit(scores: Scores) -> float:
+def _mean_dice(scores: Scores) -> float:
     return fmean([dice for dice in scores.values() if dice is not None] or [0])

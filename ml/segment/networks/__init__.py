@@ -1,4 +1,4 @@
-"""The one factory of networks."""
+"""Builds networks from their specs and bundles."""
 
 from importlib import import_module
 
@@ -12,7 +12,7 @@ from ml.segment.networks.base import Network
 
 
 def build(spec: NetworkSpec, classes: int, pretrained: bool = False) -> Network:
-    """With `pretrained`, an encoder from timm starts from its published weights, downloaded once."""
+    """Build a network. With `pretrained`, a timm encoder starts from its published weights, downloaded once."""
     module = import_module(f"{__name__}.{spec.kind}")
     network = next(each for each in Network.__subclasses__() if each.__module__ == module.__name__)
     return network(spec, classes, pretrained)

@@ -1,4 +1,4 @@
-"""What every network takes and gives."""
+"""The interface of every network."""
 
 from typing import NamedTuple
 
@@ -13,5 +13,5 @@ class Logits(NamedTuple):
 
 class Network(nn.Module):
     def forward(self, image: Tensor, previous: Tensor | None = None) -> Logits:
-        """Takes normalised RGB of any size. Only a network with a second input looks at `previous`."""
+        """Segment normalised RGB of any size. Only a network with a second input uses `previous`."""
         raise NotImplementedError

@@ -47,7 +47,7 @@ class Encoder(nn.Module):
         self.levels = nn.ModuleList(levels)
 
     def forward(self, image: Tensor) -> list[Tensor]:
-        """The features of each level, the finest first."""
+        """Return the features of each level, finest first."""
         features = [padded(image)]
         for level in self.levels:
             features.append(level(features[-1]))
@@ -55,7 +55,7 @@ class Encoder(nn.Module):
 
 
 class AdaptiveUp(nn.Module):
-    """A decoder level. It learns, for each pixel and channel, how far to trust the skip against the level below."""
+    """A decoder level that learns to weight the skip against the upsampled features, per pixel and channel."""
 
     def __init__(self, fine: int, coarse: int) -> None:
         super().__init__()

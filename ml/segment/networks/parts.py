@@ -1,4 +1,4 @@
-"""What the networks with a pretrained encoder share."""
+"""Layers shared by the networks that have a pretrained encoder."""
 
 from typing import Any
 

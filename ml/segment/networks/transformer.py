@@ -10,7 +10,7 @@ from ml.segment.card import SIZE_STEP, NetworkSpec
 from ml.segment.networks.base import Logits, Network
 from ml.segment.networks.parts import block, resized, timm_encoder
 
-PATCHES_A_STEP = 2  # across every 32 pixels
+PATCHES_PER_STEP = 2  # across every 32 pixels
 TAPS = 4  # evenly spaced layers that the decoder reads
 
 
@@ -31,10 +31,10 @@ class Transformer(Network):
         return Logits(resized(masks, image), features=(taps[-1],))
 
     def _encode(self, image: Tensor) -> list[Tensor]:
-        """timm's own way to fit the positions to a picture cannot be written as ONNX."""
+        """Return the tapped layers' features. timm's position interpolation cannot be exported to ONNX."""
         encoder, patcher = self.encoder, self.encoder.patch_embed
         assert encoder.pos_embed is not None
-        grid = [(side * PATCHES_A_STEP + SIZE_STEP - 1) // SIZE_STEP for side in image.shape[2:]]
+        grid = [(side * PATCHES_PER_STEP + SIZE_STEP - 1) // SIZE_STEP for side in image.shape[2:]]
         size = [count * patcher.patch_size[0] for count in grid]
         patches = patcher.proj(F.interpolate(image, size, mode="bilinear"))
         positions = encoder.pos_embed.unflatten(1, patcher.grid_size).permute(0, 3, 1, 2)

@@ -19,7 +19,7 @@ def level_widths(spec: NetworkSpec) -> list[int]:
 
 
 def padded(image: Tensor) -> Tensor:
-    """Extends the bottom and right edges until every level halves evenly."""
+    """Pad the bottom and right edges so that every level halves evenly."""
     stride = 2 ** (LEVELS - 1)
     return F.pad(image, (0, -image.shape[3] % stride, 0, -image.shape[2] % stride))
 

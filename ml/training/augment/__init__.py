@@ -1,1 +1,1 @@
-"""Changes to a training frame. Each takes a scene and a random generator, and alters the scene in place."""
+"""Augmentations. Each takes a scene and a random generator, and changes the scene in place."""

@@ -11,15 +11,15 @@ from ml.datasets.sample import IGNORE
 from ml.noise import noise
 from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth, walk
 
-FAINT = 0.3  # a thinner film is no blood; from here until it shows, it is ignored
+FAINT = 0.3  # a thinner film is background; from here up to SHOWS_FROM it is ignored
 # The tissue's green ÷ red, and the thickness from which blood shows on it: liver has little green left to lose.
 SHOWS_FROM = (0.35, 0.55, 0.7), (1.3, 0.9, 0.75)
-TOO_DARK = 0.06  # red level under which nobody could tell
+TOO_DARK = 0.06  # red level below which blood cannot be recognised
 
 
 def paint_blood(scene: Scene, rng: Random) -> None:
     if "blood" not in scene.labels:
-        return  # it would get examples of blood and none of its absence
+        return  # the frame would have positive pixels and no negative ones
     forms = [_pool, _film, _stream, _spots, _flood]
     chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.5, 0.24, 0.12, 0.06, 0.08])
     thickness = np.max([forms[n](scene, rng) for n in chosen], axis=0)
@@ -35,7 +35,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
     scattered = rng.uniform(0.3, 0.95) if rng.random() < 0.55 else rng.uniform(0.06, 0.3)  # old blood is dark
     body = rgb(1, green, np.clip(green + rng.uniform(-0.1, 0.1), 0.01, 1)) * scattered
     clots = np.clip(1 + max(rng.uniform(-0.15, 0.3), 0) * noise(rng, scene.shape, log_uniform(rng, 6, 60), 2), 0.3, 1.4)
-    _lay(scene, thickness, absorbed, (np.maximum(scene.light(), 0.3) * clots)[..., None] * body, rng)
+    _add_layer(scene, thickness, absorbed, (np.maximum(scene.light(), 0.3) * clots)[..., None] * body, rng)
 
     label = scene.labels["blood"]
     label[(thickness > FAINT) & (label != 1)] = IGNORE
@@ -44,7 +44,7 @@ def paint_blood(scene: Scene, rng: Random) -> None:
 
 
 def paste_blood(scene: Scene, donor: Scene, rng: Random) -> None:
-    """Brings over the donor's real blood. At times it is the donor's tissue, so that a seam alone never means blood."""
+    """Paste the donor's real blood, or sometimes its tissue, so that a pasted edge alone does not signal blood."""
     if "blood" not in scene.labels or "blood" not in donor.labels:
         return
     theirs = donor.labels["blood"]
@@ -71,7 +71,7 @@ def darken_blood(scene: Scene, rng: Random) -> None:
 
 
 def paint_decoys(scene: Scene, rng: Random) -> None:
-    """Char, bile, shadow, pallor and vessels under tissue, so that a painted edge alone never means blood."""
+    """Paint char, bile, shadow, pale tissue or vessels, so that a painted edge alone does not signal blood."""
     light = scene.light()[..., None]
     if rng.random() < 0.3:
         thickness, absorbed, body = _vessels(scene, rng), rgb(0.3, 1, rng.uniform(0.5, 0.9)), light * rgb(0.6, 0.2, 0.3)
@@ -81,13 +81,13 @@ def paint_decoys(scene: Scene, rng: Random) -> None:
         shadow = scene.image * log_uniform(rng, 0.05, 0.7)
         body = [light * char, light * bile, light * pallor, shadow][rng.choice(4, p=[0.2, 0.15, 0.15, 0.5])]
     thickness *= 1 - smooth(scene.instrument, 0.7)
-    _lay(scene, thickness, absorbed, body, rng)
+    _add_layer(scene, thickness, absorbed, body, rng)
     if "blood" in scene.labels:
         scene.labels["blood"][(thickness > 1.5 * FAINT) & (scene.labels["blood"] == 1)] = IGNORE
 
 
-def _lay(scene: Scene, thickness: np.ndarray, absorbed: np.ndarray, body: np.ndarray, rng: Random) -> None:
-    """Adds a wet layer. Highlights lie on its surface, so the tissue's own stay, and it gets more."""
+def _add_layer(scene: Scene, thickness: np.ndarray, absorbed: np.ndarray, body: np.ndarray, rng: Random) -> None:
+    """Add a wet layer of the given thickness. It keeps the tissue's highlights and adds some of its own."""
     white = np.ascontiguousarray(scene.image[..., 2])
     kept = np.clip((white - smooth(white, 4)) * 4 - 0.4, 0, 1) * (rng.random() < 0.7)
     sparkle = noise(rng, scene.shape, rng.uniform(2, 5)) + 0.8 * noise(rng, scene.shape, 30)
@@ -98,7 +98,7 @@ def _lay(scene: Scene, thickness: np.ndarray, absorbed: np.ndarray, body: np.nda
 
 
 def _hollows(scene: Scene, rng: Random) -> np.ndarray:
-    """Positive in folds and creases, where liquid gathers."""
+    """Return a map that is positive in folds and creases, where liquid collects."""
     red = scene.image[..., 0]
     around = smooth(red, rng.uniform(5, 16))
     return np.clip((around - smooth(red, 1.2)) / (around + 0.05), -0.5, 0.5)

@@ -1,4 +1,4 @@
-"""What other scopes, lights, smoke and recorders do to a picture."""
+"""Augmentations that imitate other scopes, lights, smoke and recorders."""
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ def brightness_contrast(scene: Scene, rng: Random) -> None:
 
 
 def underexposure(scene: Scene, rng: Random) -> None:
-    """A scope closes down when something bright comes near, and some tone curves sink the shadows."""
+    """Dim the image and deepen its shadows, as a scope's exposure control does near a bright object."""
     brightest = float(np.percentile(scene.image[::4, ::4, 0], 95)) + 0.05
     sunk = np.maximum(scene.image / brightest, 1e-4) ** rng.uniform(1, 1.8)
     scene.image = sunk * brightest * log_uniform(rng, 0.28, 1)
@@ -27,16 +27,16 @@ def underexposure(scene: Scene, rng: Random) -> None:
 
 
 def colour_cast(scene: Scene, rng: Random) -> None:
-    """Makers render the same tissue from magenta to amber, so the hue turns further towards amber than back."""
+    """Shift the hue, further towards amber than towards magenta, as different cameras do."""
     gains = np.exp(rng.normal(0, [0.05, 0.05, 0.1]))
     turn_hue(scene, rng.uniform(-12, 24), log_uniform(rng, 0.65, 1.45))
     scene.image *= gains.astype(np.float32)
 
 
 def red_cast(scene: Scene, rng: Random) -> None:
-    """Some cameras, and some animals, make all tissue as red as blood is elsewhere. Blood is then redder still.
+    """Redden the tissue, as some cameras and animal tissue do. Blood stays redder than the tissue.
 
-    Folds are reddest, as their light has passed from tissue to tissue.
+    Folds become reddest, since their light has been reflected by other tissue.
     """
     red = np.maximum(scene.image[..., :1], 1e-3)
     depth = rng.uniform(1, 1.9)
@@ -53,13 +53,13 @@ def turn_hue(scene: Scene, degrees: float, saturation: float) -> None:
 
 
 def shading(scene: Scene, rng: Random) -> None:
-    """A bright spot, up to glare, that falls off into dark corners."""
+    """Add a bright spot that falls off towards dark corners."""
     reach = np.hypot(*coordinates(rng, scene.shape)) / (rng.uniform(0.5, 1.2) * max(scene.shape))
     scene.image *= (rng.uniform(1, 1.6) / (1 + 1.5 * reach**2))[..., None]
 
 
 def haze(scene: Scene, rng: Random) -> None:
-    """Smoke or a misted lens. Where the view reaches far into the dark, the smoke is all there is: as grey as steel."""
+    """Add smoke or lens mist. Distant, dark areas can become plain grey, which resembles steel."""
     density = rng.uniform(0.08, 0.5) * (1 + rng.uniform(0.1, 0.6) * noise(rng, scene.shape, rng.uniform(50, 160), 2))
     density = np.clip(density, 0, 0.9)
     if rng.random() < 0.5:  # or else it fills the border too
@@ -74,7 +74,7 @@ def haze(scene: Scene, rng: Random) -> None:
 
 
 def plume(scene: Scene, rng: Random) -> None:
-    """A puff of smoke, or the halo of something bright: a grey patch with no edge, through which the view shows."""
+    """Add a translucent grey patch with a soft edge, like a puff of smoke."""
     density = np.clip(blob(rng, scene.shape, log_uniform(rng, 20, 90)) * rng.uniform(1, 3), 0, 1)
     density = smooth(density, rng.uniform(2, 6)) * rng.uniform(0.35, 0.75)
     colour = rgb(1, rng.uniform(0.85, 1.02), rng.uniform(0.85, 1.1)) * rng.uniform(0.35, 0.85)
@@ -82,14 +82,14 @@ def plume(scene: Scene, rng: Random) -> None:
 
 
 def veil(scene: Scene, rng: Random) -> None:
-    """A smeared lens scatters the tissue's own colour over everything, so that black shafts turn brown."""
+    """Blend the tissue's mean colour over the image, as a smeared lens does. Black shafts turn brown."""
     lit = np.clip(smooth(scene.image[..., 0], 1) * 16 - 1, 0, 1)
     glow = scene.image.mean((0, 1)) / max(float(lit.mean()), 0.2) * rgb(1, *[rng.uniform(0.75, 1)] * 2)
     scene.image += (glow - scene.image) * (rng.uniform(0.1, 0.45) * lit)[..., None]
 
 
 def blur(scene: Scene, rng: Random) -> None:
-    """Lost focus or a quick move. Tissue against the lens is a mere glow, as the wall of a port is."""
+    """Add defocus or motion blur. Heavy blur imitates tissue that touches the lens."""
     if scene.inside and not scene.instrument.any() and rng.random() < 0.45:
         scene.image = smooth(scene.image, log_uniform(rng, 4, 20))
         for label in scene.labels.values():
@@ -109,7 +109,7 @@ def blur(scene: Scene, rng: Random) -> None:
 
 
 def compression(scene: Scene, rng: Random) -> None:
-    """A recorder's sharpening, noise and blocks."""
+    """Add a recorder's sharpening, noise and JPEG artefacts."""
     image = scene.image + rng.uniform(0, 1.2) * (scene.image - smooth(scene.image, 1.2))
     image += rng.standard_normal((*scene.shape, 1), np.float32) * rng.uniform(0, 0.02)
     pixels = cv2.cvtColor((np.clip(image, 0, 1) * 255).astype(np.uint8), cv2.COLOR_RGB2BGR)

@@ -1,4 +1,4 @@
-"""Things in the picture that are neither tissue nor instrument: gauze, tubes, borders and burned-in text."""
+"""Augmentations that add things of neither class: gauze, tubes, borders and burned-in text."""
 
 import string
 
@@ -21,7 +21,7 @@ def gauze(scene: Scene, rng: Random) -> None:
 
 
 def tubes(scene: Scene, rng: Random) -> None:
-    """Drains, slings and threads. They are as long and smooth as a shaft, but they bend."""
+    """Draw drains, slings or threads. They resemble a shaft, except that they bend."""
     radius, drawn = log_uniform(rng, 0.7, 9), np.zeros(scene.shape, np.uint8)
     for _ in range(rng.integers(1, 3)):
         bend = rng.choice([-1, 1]) * log_uniform(rng, 0.003 * radius, 0.12)  # a thick, straight one would be a shaft
@@ -60,7 +60,7 @@ def borders_and_text(scene: Scene, rng: Random) -> None:
 
 
 def _border(shape: tuple[int, int], rng: Random) -> np.ndarray:
-    """A bar along one side, or the rim of a round field."""
+    """Return the mask of a bar along one side, or of the rim of a round field of view."""
     if rng.random() < 0.5:
         radius = rng.uniform(0.5, 0.9) * max(shape)
         return np.clip((np.hypot(*coordinates(rng, shape, 0.2)) - radius) / rng.uniform(1, 8), 0, 1)

@@ -1,4 +1,4 @@
-"""Cuts a flipped, turned and zoomed view out of a frame."""
+"""Geometric augmentation."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,10 @@ OVERHANG = 0.08  # of the view, beyond the frame's edge, so that edges are seen 
 def cut(
     image: np.ndarray, labels: Labels, whole: tuple[int, int], size: tuple[int, int], augment: Augment, rng: Random
 ) -> Scene:
-    """A view of `size` from a frame that would fill `whole` at the network's input. What lies beyond it is black."""
+    """Return a random flipped, rotated and zoomed crop of `size`, padded with black.
+
+    `whole` is the frame's size at the network's input.
+    """
     frame, view = np.array(image.shape[1::-1]), np.array(size)
     zoom = log_uniform(rng, *augment.zoom)
     signs = [-1 if rng.random() < share else 1 for share in (augment.flip, augment.upend)]

@@ -1,4 +1,4 @@
-"""The blunt augmentations with which the sim-to-real paper trains its segmenter."""
+"""The strong augmentations that the sim-to-real paper uses for its segmentation network."""
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ from ml.training.augment.scene import Random, Scene, smooth
 
 
 def _per_channel(rng: Random, low: float, high: float) -> np.ndarray:
-    """Half of the time each channel has a value of its own."""
+    """Return a random value for each channel or, half of the time, one for all three."""
     return rng.uniform(low, high, 3 if rng.random() < 0.5 else 1).astype(np.float32)
 
 
@@ -35,14 +35,14 @@ def salt_and_pepper(scene: Scene, rng: Random) -> None:
 
 
 def edge_blur(scene: Scene, rng: Random) -> None:
-    """Blurs the instruments' outlines, which are where a render is too clean."""
+    """Blur the instruments' outlines, which are unnaturally sharp in a render."""
     sigma = rng.uniform(1, 2.5)
     near = smooth(scene.instrument, sigma)[..., None]
     scene.image += (smooth(scene.image, sigma) - scene.image) * np.minimum(8 * near * (1 - near), 1)
 
 
 def black_squares(scene: Scene, rng: Random) -> None:
-    """The labels stay whole, so the model learns to see an instrument through a gap."""
+    """Hide random squares but keep their labels, so that the model learns to bridge occlusions."""
     for _ in range(rng.integers(1, 9)):
         side = max(1, round(min(scene.shape) * rng.uniform(0.03, 0.14)))
         top, left = rng.integers(np.subtract(scene.shape, side) + 1)

@@ -1,17 +1,17 @@
-"""Shows instruments in other places and other finishes than they were filmed in."""
+"""Augmentations that move instruments to other frames and change their finish."""
 
 import numpy as np
 
 from ml.datasets.sample import IGNORE
 from ml.training.augment.scene import Random, Scene, log_uniform, smooth
 
-PORT = 0.35  # of the view. More is the wall of a port, which in other colours or places would pass for tissue
+MAX_INSTRUMENT_SHARE = 0.35  # a larger mask is a port's wall, which looks like tissue if it is changed
 
 
 def paste_instruments(scene: Scene, donor: Scene, rng: Random) -> None:
-    """Brings over the donor's instruments, and its black border too, so that they still enter from an edge."""
+    """Paste the donor's instruments, with its black border so that they still enter from an edge."""
     mask = donor.instrument
-    if not 0 < mask.mean() < PORT:
+    if not 0 < mask.mean() < MAX_INSTRUMENT_SHARE:
         return
     scene.cast_shadow(mask, rng)
     scene.cover(donor.image, np.clip(2 - 25 * smooth(donor.image[..., 0], 2), 0, 1) * ~mask)
@@ -23,8 +23,8 @@ def paste_instruments(scene: Scene, donor: Scene, rng: Random) -> None:
 
 
 def recolour_instruments(scene: Scene, rng: Random) -> None:
-    """Makes them paler or darker and tints them, as other makers' are."""
-    if not 0 < (mask := scene.instrument).mean() < PORT:
+    """Lighten, darken or tint the instruments, to imitate those of other makers."""
+    if not 0 < (mask := scene.instrument).mean() < MAX_INSTRUMENT_SHARE:
         return
     tint = np.exp(rng.normal(0, 0.1, 3)).astype(np.float32)
     if rng.random() < 0.6:  # lit by the tissue around, or mirroring it
@@ -36,8 +36,8 @@ def recolour_instruments(scene: Scene, rng: Random) -> None:
 
 
 def camouflage_instruments(scene: Scene, rng: Random) -> None:
-    """Gives them nearly the colour of the tissue beside them, as a shaft has in a dark hollow or when it is wet."""
-    if not 0 < (mask := scene.instrument).mean() < PORT:
+    """Give the instruments nearly the colour of the nearby tissue, like a wet or shaded shaft."""
+    if not 0 < (mask := scene.instrument).mean() < MAX_INSTRUMENT_SHARE:
         return
 
     def mean_nearby(where: np.ndarray) -> np.ndarray:
@@ -49,5 +49,5 @@ def camouflage_instruments(scene: Scene, rng: Random) -> None:
 
 
 def _refinish(scene: Scene, mask: np.ndarray, finish: np.ndarray) -> None:
-    """The new finish fades out just within the mask, so that no tissue takes it."""
+    """Blend `finish` into the mask, fading out inside its edge so that the tissue is unchanged."""
     scene.image += (finish - scene.image) * np.clip(2 * smooth(mask, 1) - 1, 0, 1)[..., None]

@@ -1,4 +1,4 @@
-"""Views that are not of a body's inside: drapes, skin, benches, rooms and print."""
+"""Augmentations that show the outside of a body: a patient, drapes, benches and rooms."""
 
 import cv2
 import numpy as np
@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from ml.noise import noise
 from ml.training.augment.camera import turn_hue
-from ml.training.augment.instruments import PORT
+from ml.training.augment.instruments import MAX_INSTRUMENT_SHARE
 from ml.training.augment.patient import draw_patient
 from ml.training.augment.scene import Random, Scene, blob, coordinates, log_uniform, rgb, smooth, walk
 
@@ -18,7 +18,7 @@ def move_outside(scene: Scene, rng: Random) -> None:
     """Replace the tissue with a view of a patient, a bench or a room. Instruments may stay."""
     instruments = np.clip(scene.image, 1e-3, 1) ** rng.uniform(1, 2) * log_uniform(rng, 0.3, 1)  # no tissue lights them
     instruments += rng.uniform() * (instruments.mean(axis=2, keepdims=True) - instruments)
-    mask = scene.instrument & (rng.random() < 0.9) & (scene.instrument.mean() < PORT)
+    mask = scene.instrument & (rng.random() < 0.9) & (scene.instrument.mean() < MAX_INSTRUMENT_SHARE)
     blood = np.zeros(scene.shape, np.uint8)
     kind = rng.random()
     if kind < PATIENT_SHARE:
@@ -55,7 +55,7 @@ def add_inset(scene: Scene, room: Scene, rng: Random) -> None:
 
 
 def _matt_black(instruments: np.ndarray, mask: np.ndarray, rng: Random) -> np.ndarray:
-    """In a room's light a shaft is a flat, dark band. Only joints and jaws, where there is detail, still glint."""
+    """Return the instruments as room light shows them: flat dark shafts, with shiny joints and jaws."""
     level = log_uniform(rng, 0.05, 0.3) * np.exp(rng.normal(0, 0.08, 3)).astype(np.float32)
     shading = (instruments / (instruments[mask].mean() + 0.01)) ** rng.uniform(0.05, 0.5)
     detail = smooth(np.abs(cv2.Laplacian(instruments[..., 1], -1)) * (smooth(mask, 1.5) > 0.95), 3)
@@ -80,7 +80,7 @@ def _cloth(shape: tuple[int, int], rng: Random) -> np.ndarray:
 
 
 def _bench(shape: tuple[int, int], rng: Random) -> np.ndarray:
-    """Pale boards on a dark table, with tape, print and threads. All is as grey as steel, so only shape tells."""
+    """Draw pale boards on a dark table, with tape, print and threads, in the same greys as an instrument."""
     height, width = shape
     image = np.full((*shape, 3), log_uniform(rng, 0.02, 0.3), np.float32)
     for _ in range(rng.integers(8)):  # clamps and stands, as dark as a shaft
@@ -102,7 +102,7 @@ def _bench(shape: tuple[int, int], rng: Random) -> np.ndarray:
 
 
 def _box(rng: Random, centre: ArrayLike, size: ArrayLike) -> np.ndarray:
-    """The corners of a rectangle at any angle."""
+    """Return the corners of a rectangle at a random angle."""
     box = np.asarray(centre).tolist(), np.asarray(size).tolist(), rng.uniform(0, 180)
     return cv2.boxPoints(box).astype(np.int32)
 

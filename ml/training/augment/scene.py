@@ -1,4 +1,4 @@
-"""A training frame while it is being changed, and the shapes and textures that the changes share."""
+"""A training frame under augmentation, and the shapes and filters that augmentations share."""
 
 from dataclasses import dataclass
 
@@ -26,11 +26,11 @@ class Scene:
         return self.labels["instrument"] == 1 if "instrument" in self.labels else np.zeros(self.shape, bool)
 
     def light(self) -> np.ndarray:
-        """About how brightly each place is lit. Tissue and blood both give back most of the red."""
+        """Estimate the illumination from the red channel, which both tissue and blood reflect."""
         return smooth(self.image[..., 0], 14)
 
     def cover(self, colour: np.ndarray | float, opacity: np.ndarray) -> None:
-        """Lays something that is neither instrument nor blood over the scene."""
+        """Blend in something that is neither instrument nor blood, and update the labels under it."""
         self.image += (colour - self.image) * opacity[..., None]
         for label in self.labels.values():
             label[(opacity > 0.2) & (label == 1)] = IGNORE
@@ -50,7 +50,7 @@ def smooth(values: np.ndarray, sigma: float) -> np.ndarray:
 
 
 def coordinates(rng: Random, shape: tuple[int, int], margin: float = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's place along and across a random direction, from a random point."""
+    """Return each pixel's coordinates along and across a random axis through a random point."""
     y, x = (np.arange(side, dtype=np.float32) - rng.uniform(margin, 1 - margin) * side for side in shape)
     turn = rng.uniform(0, 2 * np.pi)
     cos, sin = float(np.cos(turn)), float(np.sin(turn))
@@ -58,7 +58,7 @@ def coordinates(rng: Random, shape: tuple[int, int], margin: float = 0) -> tuple
 
 
 def blob(rng: Random, shape: tuple[int, int], radius: float) -> np.ndarray:
-    """1 at the heart of a ragged patch, 0 at its edge, and negative outside."""
+    """Return a map that is 1 at the centre of a random ragged patch, 0 at its edge and negative outside."""
     along, across = coordinates(rng, shape)
     stretch = rng.uniform(1, 1.9)
     distance = np.hypot(along / stretch, across * stretch) / radius
@@ -66,7 +66,7 @@ def blob(rng: Random, shape: tuple[int, int], radius: float) -> np.ndarray:
 
 
 def walk(start: np.ndarray, headings: np.ndarray, stride: float) -> np.ndarray:
-    """The points of a line that goes one stride along each heading, in whole pixels."""
+    """Return the integer points of a path that takes one stride along each heading."""
     steps = stride * np.c_[np.cos(headings), np.sin(headings)]
     return np.cumsum(np.vstack([start, steps]), axis=0).astype(np.int32)
 

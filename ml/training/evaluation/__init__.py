@@ -1,4 +1,4 @@
-"""Scores models on the same labelled frames, and says whether one is better. On a CPU it needs no torch."""
+"""Scores and compares models on labelled frames. On a CPU it does not need torch."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,11 +21,11 @@ from ml.training.evaluation.sheet import write_sheet
 from ml.training.evaluation.trial import Trial
 
 RESULT, SHEET = "evaluation.json", "worst.jpg"
-MOST_CASES_NAMED = 5
+MAX_CASES_NAMED = 5
 
 
 def held_out(samples: Sequence[Sample]) -> list[Sample]:
-    """Of the real frames, those for testing; failing those, those for validation; failing those, all."""
+    """Return the real test frames, or else the real validation frames, or else all real frames."""
     if not (real := [sample for sample in samples if not sample.synthetic]):
         raise BadInput("the dataset has only synthetic frames, and scores on those say nothing of real ones")
     for split in ("test", "val"):
@@ -42,9 +42,9 @@ def evaluate(
     threads: int = 0,
     work: Path | None = None,
 ) -> Evaluation:
-    """Writes RESULT and SHEET into `out`, resuming from what is kept in `work`.
+    """Score the models and write RESULT and SHEET into `out`, resuming from `work`.
 
-    For each class, the first model that knows it is the baseline.
+    For each class, the baseline is the first model that segments it.
     """
     device = find_gpu()
     trials = [Trial(name, bundle, device, threads) for name, bundle in zip(_names(bundles), bundles, strict=True)]
@@ -54,11 +54,11 @@ def evaluate(
             progress(done / len(samples))
             rgb, labels = read_image(sample.image), sample.read_labels()
             key = frame_key(sample.image, labels)
-            for trial in trials:  # in turn, so that a busy moment slows all alike
+            for trial in trials:  # interleaved, so that machine load affects all timings equally
                 trial.add(sample, journal.recall(f"{trial.key} {key}", partial(trial.score, rgb, labels)))
         if not any(trial.frames for trial in trials):
             raise BadInput("; ".join(map(_nothing_to_score, trials)))
-        evaluation = _conclude(trials, samples, device)
+        evaluation = _summarise(trials, samples, device)
         (folder / RESULT).write_text(evaluation.model_dump_json(indent=2) + "\n", "utf-8")
         write_sheet(trials, folder / SHEET)
         progress(1.0)
@@ -72,11 +72,11 @@ def _names(bundles: Sequence[Bundle]) -> Iterator[str]:
         yield bundle.label if uses[bundle.label] == 1 else f"{bundle.label} ({uses[bundle.label]})"
 
 
-def _conclude(trials: Sequence[Trial], samples: Sequence[Sample], device: str | None) -> Evaluation:
+def _summarise(trials: Sequence[Trial], samples: Sequence[Sample], device: str | None) -> Evaluation:
     comparisons = []
     for name in CLASSES:
-        rivals = [trial for trial in trials if name in trial.frames]
-        comparisons += [compare(trial, rivals[0], name) for trial in rivals[1:]]
+        scored = [trial for trial in trials if name in trial.frames]
+        comparisons += [compare(trial, scored[0], name) for trial in scored[1:]]
     return Evaluation(
         frames=len(samples),
         cases=len({sample.case for sample in samples}),
@@ -95,15 +95,15 @@ def _warnings(trials: Sequence[Trial], samples: Sequence[Sample]) -> Iterator[st
         elif not card.trained_cases:
             yield f"The card of {trial.name} lists no training cases, so it may have been trained on these."
         if seen:
-            yield f"{trial.name} was trained on {_some(seen)}, so it scores higher here than on new cases."
+            yield f"{trial.name} was trained on {_format_cases(seen)}, so it scores higher here than on new cases."
         if validated := trial.cases().intersection(card.validated_cases) - seen:
-            yield f"{trial.name} was validated on {_some(validated)}, which may favour it a little."
+            yield f"{trial.name} was validated on {_format_cases(validated)}, which may favour it a little."
     if any(sample.synthetic for sample in samples):
         yield "Synthetic frames are among those scored, and say nothing of real ones."
 
 
-def _some(cases: set[str]) -> str:
-    return f"{len(cases)} of the cases that it is scored on ({format_list(sorted(cases), MOST_CASES_NAMED)})"
+def _format_cases(cases: set[str]) -> str:
+    return f"{len(cases)} of the cases that it is scored on ({format_list(sorted(cases), MAX_CASES_NAMED)})"
 
 
 def _nothing_to_score(trial: Trial) -> str:

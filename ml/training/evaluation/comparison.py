@@ -1,7 +1,7 @@
-"""Whether one model is better than another."""
+"""Tests whether one model is better than another."""
 
 from ml.classes import ClassName
-from ml.training.evaluation.intervals import FEWEST_CASES, dice_difference
+from ml.training.evaluation.intervals import MIN_CASES, dice_difference
 from ml.training.evaluation.result import Comparison, Verdict
 from ml.training.evaluation.trial import Trial, case_counts
 
@@ -24,7 +24,7 @@ def compare(model: Trial, baseline: Trial, name: ClassName) -> Comparison:
     elif difference is None:
         evidence = f"no {name} is labelled in the cases that neither was trained on"
     elif interval is None:
-        evidence = f"Dice {difference:+.3f} on {cases}, and a verdict takes at least {FEWEST_CASES} that show {name}"
+        evidence = f"Dice {difference:+.3f} on {cases}, and a verdict takes at least {MIN_CASES} that show {name}"
     else:
         evidence = f"Dice {difference:+.3f} on {cases} (95 % interval {interval[0]:+.3f} to {interval[1]:+.3f})"
     finding = "cannot be called better or worse" if verdict == "unclear" else f"is {verdict}"

@@ -1,7 +1,7 @@
-"""How far a score might move on other cases.
+"""Confidence intervals for Dice.
 
-The case is the unit, since frames of one case are near copies. Test sets have few cases, of very unequal size; there
-a bootstrap is too narrow, so this is a jackknife with Student's t.
+The unit is the case, since frames of one case are near copies. Test sets have few cases of very unequal size, for
+which a bootstrap is too narrow, so this is a jackknife with Student's t.
 """
 
 from collections.abc import Sequence
@@ -11,36 +11,39 @@ import numpy as np
 from ml.training.evaluation.result import Interval
 from ml.training.metrics import Confusion
 
-FEWEST_CASES = 3
+MIN_CASES = 3
 CONFIDENCE = 0.95
 
 
 def dice_interval(cases: Sequence[Confusion]) -> Interval | None:
-    telling = [case for case in cases if case.dice is not None]
-    if len(telling) < FEWEST_CASES:
+    defined = [case for case in cases if case.dice is not None]
+    if len(defined) < MIN_CASES:
         return None
-    return _interval(_dice(sum(telling, Confusion())), _dice_without_each(telling), telling, lowest=0)
+    return _interval(_dice(sum(defined, Confusion())), _dice_without_each(defined), defined, lowest=0)
 
 
 def dice_difference(pairs: Sequence[tuple[Confusion, Confusion]]) -> tuple[float, Interval | None]:
-    """The first model's pooled Dice less the second's. Each pair holds the two models' counts on one case."""
+    """Return the first model's pooled Dice minus the second's, with its interval. Each pair is one case."""
     first, second = zip(*pairs, strict=True)
     difference = _dice(sum(first, Confusion())) - _dice(sum(second, Confusion()))
-    if len(pairs) < FEWEST_CASES:
+    if len(pairs) < MIN_CASES:
         return difference, None
     without_each = _dice_without_each(first) - _dice_without_each(second)
     return difference, _interval(difference, without_each, [a + b for a, b in pairs], lowest=-1)
 
 
 def student_t(freedom: float) -> float:
-    """The two-sided critical value. With t = √freedom × tan(angle), the density is cos(angle) ** (freedom − 1)."""
+    """Return the two-sided critical value. This is too little to justify a dependency on SciPy.
+
+    With t = √freedom × tan(angle), the density is cos(angle) ** (freedom − 1).
+    """
     edges = np.linspace(0, np.pi / 2, 20_001)
     mass = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (freedom - 1))
     return float(np.sqrt(freedom) * np.tan(np.interp(CONFIDENCE * mass[-1], mass, edges[1:])))
 
 
 def _dice(counts: Confusion) -> float:
-    """Undefined only where nothing is labelled. Any other model scores 0 there, so 0 makes that a tie."""
+    """Return Dice, or 0 if it is undefined. With nothing labelled, any other model scores 0, so this makes a tie."""
     return counts.dice or 0.0
 
 

@@ -1,4 +1,4 @@
-"""Keeps each frame's counts as they are found, so that a stopped evaluation goes on where it was."""
+"""Stores each frame's counts as they are computed, so that an interrupted evaluation can resume."""
 
 import hashlib
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from ml.training.metrics import Confusion
 
 
 class Outcome(NamedTuple):
-    """Of one model on one frame."""
+    """The result of one model on one frame."""
 
     counts: dict[ClassName, Confusion]
     wall_s: float
@@ -25,7 +25,7 @@ LINE = TypeAdapter(tuple[str, Outcome])
 
 
 def frame_key(image: Path, labels: Labels) -> str:
-    """By content, so that a frame whose labels were mended since is scored again."""
+    """Return a hash of the image and its labels, so that a corrected frame is scored again."""
     digest = hashlib.sha256(image.read_bytes())
     for name, plane in labels.items():
         digest.update(name.encode() + plane.tobytes())
@@ -39,12 +39,12 @@ class Journal:
         self._earlier: dict[str, Outcome] = {}
         with suppress(FileNotFoundError), self._path.open("rb") as lines:
             for line in lines:
-                with suppress(ValidationError):  # cut off by the stop
+                with suppress(ValidationError):  # a line that was cut off by the interruption
                     key, outcome = LINE.validate_json(line)
                     self._earlier[key] = outcome
 
     def recall(self, key: str, score: Callable[[], Outcome]) -> Outcome:
-        """What an earlier attempt found, or else what `score` finds now."""
+        """Return the stored outcome for `key`, or else compute it with `score` and store it."""
         if not (outcome := self._earlier.get(key)):
             outcome = score()
             with self._path.open("ab") as file:

@@ -1,4 +1,4 @@
-"""What an evaluation finds. `Evaluation` is evaluation.json."""
+"""The result types of an evaluation. `Evaluation` is the schema of evaluation.json."""
 
 from typing import Literal
 
@@ -19,9 +19,9 @@ class GroupScores(BaseModel):
     dice: float | None
     interval: Interval | None  # of `dice`
     iou: float | None
-    frame_dice: float | None = None  # a stored result may lack these three
-    frame_iou: float | None = None
-    frame_iou_sd: float | None = None
+    frame_dice: float | None
+    frame_iou: float | None
+    frame_iou_sd: float | None
     balanced_accuracy: float | None
     mean_iou: float | None
     mean_dice: float | None
@@ -43,7 +43,7 @@ class ClassScores(GroupScores):
 class ModelScores(BaseModel):
     name: str
     sha256: str
-    ms_per_frame: float  # median, from a decoded picture to its full-size masks
+    ms_per_frame: float  # median, from a decoded image to its full-size masks
     cpu_ms_per_frame: float  # the same, summed over the cores
     seen_cases: list[str]  # scored here, although the model was trained on them
     classes: dict[ClassName, ClassScores]  # those that both the model and the labels know

@@ -1,4 +1,4 @@
-"""The sheet of worst frames: each picture beside what every model made of it."""
+"""Draws the contact sheet of the worst frames, each beside every model's errors."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from ml.segment.stills import segment_image
 from ml.training.evaluation.trial import WORST_FRAMES, Trial, worst
 from ml.training.metrics import confusion
 
-PICTURE = (320, 180)
+IMAGE_SIZE = (320, 180)
 CAPTION, HEADING, GAP = 24, 48, 8
 TILES_ACROSS = 6
 PAPER, INK = (20, 20, 20), (235, 235, 235)
@@ -36,7 +36,7 @@ def write_sheet(trials: Sequence[Trial], path: Path) -> None:
 
 
 def _worst_samples(name: ClassName, trials: Sequence[Trial]) -> list[Sample]:
-    """The models take turns to name a frame."""
+    """Return the worst frames, taking one from each model in turn."""
     ranks = zip_longest(*(worst(trial.frames[name]) for trial in trials))
     samples = {frame.sample.image: frame.sample for rank in ranks for frame in rank if frame}
     return list(samples.values())[:WORST_FRAMES]
@@ -62,23 +62,23 @@ def _errors(rgb: np.ndarray, mask: np.ndarray, labels: np.ndarray) -> np.ndarray
 
 
 def _tile(rgb: np.ndarray, caption: str) -> Image.Image:
-    width, height = PICTURE
+    width, height = IMAGE_SIZE
     tile = Image.new("RGB", (width, height + CAPTION), PAPER)
-    tile.paste(ImageOps.pad(Image.fromarray(rgb), PICTURE))
+    tile.paste(ImageOps.pad(Image.fromarray(rgb), IMAGE_SIZE))
     font = ImageFont.truetype(REGULAR_FONT, 13)
     caption = " ".join(caption[-100:].split())
-    while font.getlength(caption) > width - GAP:  # the end of a path says most
+    while font.getlength(caption) > width - GAP:  # keep the end, which holds the file name
         caption = "…" + caption[2:]
     ImageDraw.Draw(tile).text((0, height + 4), caption, INK, font)
     return tile
 
 
 def _heading(title: str) -> Image.Image:
-    heading = Image.new("RGB", (2 * PICTURE[0], HEADING), PAPER)
+    heading = Image.new("RGB", (2 * IMAGE_SIZE[0], HEADING), PAPER)
     draw, middle = ImageDraw.Draw(heading), HEADING // 2
     draw.text((0, middle), title, INK, ImageFont.truetype(REGULAR_FONT, 20), "lm")
     for place, (word, colour) in enumerate((("found", FOUND), ("missed", MISSED), ("false", FALSE))):
-        left = PICTURE[0] + 2 + 90 * place
+        left = IMAGE_SIZE[0] + 2 + 90 * place
         draw.rectangle((left, middle - 7, left + 14, middle + 7), colour)
         draw.text((left + 20, middle), word, INK, ImageFont.truetype(REGULAR_FONT, 15), "lm")
     return heading

@@ -1,11 +1,11 @@
-"""An evaluation as text for a terminal."""
+"""Formats an evaluation for a terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from ml.classes import CLASSES
 from ml.training.evaluation.result import ClassScores, Evaluation, GroupScores
 
-MOST_CASES_LISTED = 20
+MAX_CASES_LISTED = 20
 COLUMNS = ("Frames", "Dice", "95 % interval", "IoU", "IoU by frame", "Bal. acc.*", "Mean IoU*", "Mean Dice*")
 FOOTNOTE = "* Averaged over background and foreground, then over frames, as in the EUGNet paper. This flatters a model."
 
@@ -37,15 +37,15 @@ def _row(name: str, group: GroupScores) -> Sequence[str]:
     if not group.foreground_px:
         interval = _dice_or_false(group)
     by_frame = _figure(group.frame_iou) + ("" if group.frame_iou_sd is None else f" +/- {group.frame_iou_sd:.3f}")
-    flattering = map(_figure, (group.balanced_accuracy, group.mean_iou, group.mean_dice))
-    return name, str(group.frames), _figure(group.dice), interval, _figure(group.iou), by_frame, *flattering
+    with_background = map(_figure, (group.balanced_accuracy, group.mean_iou, group.mean_dice))
+    return name, str(group.frames), _figure(group.dice), interval, _figure(group.iou), by_frame, *with_background
 
 
 def _cases(models: Mapping[str, ClassScores]) -> str:
-    """Worst first, by the lowest Dice of any model; then the cases that have nothing to find."""
+    """Return a table of Dice by case, worst first. Cases with no foreground come last."""
     cases = {case: [scores.cases[case] for scores in models.values()] for case in next(iter(models.values())).cases}
     order = sorted(cases, key=lambda case: min((not g.foreground_px, g.dice or 0, -g.false_share) for g in cases[case]))
-    rows = [(f"  {case}", *map(_dice_or_false, cases[case])) for case in order[:MOST_CASES_LISTED]]
+    rows = [(f"  {case}", *map(_dice_or_false, cases[case])) for case in order[:MAX_CASES_LISTED]]
     title = "Dice by case" if len(rows) == len(cases) else f"Dice, worst {len(rows)} of {len(cases)} cases"
     return _table([(title, *models), *rows])
 

@@ -34,7 +34,7 @@ class Frame(NamedTuple):
 
 
 class Trial:
-    """Keeps counts and no masks, so a dataset of any size fits."""
+    """Collects one model's pixel counts. It stores no masks, so a dataset of any size fits in memory."""
 
     def __init__(self, name: str, bundle: Bundle, device: str | None, threads: int) -> None:
         self.name, self.bundle = name, bundle
@@ -83,7 +83,10 @@ def case_counts(frames: Sequence[Frame]) -> dict[str, Confusion]:
 
 
 def worst(frames: Sequence[Frame]) -> list[Frame]:
-    """Ranked by wrong area, as Dice would put specks first. A case's nth frame counts 1/n, as it may be a near copy."""
+    """Return the frames with the most wrong area. Ranking by Dice would put tiny objects first.
+
+    A case's nth frame has weight 1/n, since it may be a near copy.
+    """
     taken: Counter[str] = Counter()
     discounted = []
     for frame in sorted((frame for frame in frames if frame.wrong_share), key=lambda frame: -frame.wrong_share):

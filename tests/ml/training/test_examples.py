@@ -19,7 +19,7 @@ def examples(samples, recipe, count=12):
 def test_labels_move_with_the_picture(tmp_path):
     recipe = tiny_recipe({"flip": 0.5, "upend": 0.5, "rotation": 90, "zoom": (0.7, 1.6), "paste_instruments": 0.5})
     for example in examples(drawn_samples(tmp_path), recipe):
-        red, green, _ = example.pictures[0].astype(int).transpose(2, 0, 1)
+        red, green, _ = example.images[0].astype(int).transpose(2, 0, 1)
         assert np.mean(red[example.labels[0] == 1] < green[example.labels[0] == 1] + 30) > 0.9
         assert not (example.labels == 1).all(axis=0).any()
 
@@ -27,7 +27,7 @@ def test_labels_move_with_the_picture(tmp_path):
 @pytest.mark.parametrize("change", IN_THE_SCENE + INSIDE_ONLY + IN_THE_CAMERA, ids=lambda change: change.__name__)
 def test_each_change_alters_the_picture_and_repeats_with_its_seed(change, tmp_path):
     samples, recipe = drawn_samples(tmp_path), tiny_recipe({change.__name__: 1})
-    plain, first, second = ([e.pictures for e in examples(samples, r, 4)] for r in (tiny_recipe(), recipe, recipe))
+    plain, first, second = ([e.images for e in examples(samples, r, 4)] for r in (tiny_recipe(), recipe, recipe))
     assert np.array_equal(first, second)
     assert not np.array_equal(first, plain)
 
@@ -51,7 +51,7 @@ def test_gridmask_can_hide_instruments_only_and_leaves_labels_whole(tmp_path):
 def test_the_second_input_is_a_near_view_under_the_same_changes(tmp_path):
     recipe = tiny_recipe({"colour_cast": 1, "flip": 0.5}, {"kind": "eugnet", "width": 4, "second_input": True})
     for example in examples(drawn_samples(tmp_path), recipe):
-        now, before = example.pictures.astype(int)
+        now, before = example.images.astype(int)
         assert np.median(abs(now - before)) <= 1
         assert not np.array_equal(now, before)
 
@@ -71,5 +71,5 @@ def test_blood_is_painted_on_outside_views_but_a_flooded_one_is_not_taught_as_ou
 
 def test_outside_views_get_no_smoke_or_red_cast(tmp_path):
     samples, recipe = outside_samples(tmp_path), tiny_recipe({change.__name__: 1 for change in INSIDE_ONLY})
-    plain, changed = ([example.pictures for example in examples(samples, r, 4)] for r in (tiny_recipe(), recipe))
+    plain, changed = ([example.images for example in examples(samples, r, 4)] for r in (tiny_recipe(), recipe))
     assert np.array_equal(plain, changed)

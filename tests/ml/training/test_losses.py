@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from ml.training.losses import LOSSES, class_balanced, costed
+from ml.training.losses import LOSSES, apply_miss_costs, class_balanced
 
 
 @pytest.mark.parametrize("loss", LOSSES.values())
@@ -24,7 +24,7 @@ def test_one_foreground_pixel_weighs_as_much_as_all_the_background():
 def test_a_miss_cost_multiplies_the_loss_on_its_own_class_and_foreground_only(target):
     logits, targets = torch.full((1, 2, 1, 1), -1.0), torch.full((1, 2, 1, 1), target)
     costs, entropy = torch.tensor([1, 3]), torch.nn.functional.binary_cross_entropy_with_logits
-    found = entropy(logits, *costed(targets, torch.ones_like(targets), costs), reduction="none")
+    found = entropy(logits, *apply_miss_costs(targets, torch.ones_like(targets), costs), reduction="none")
     torch.testing.assert_close(found, entropy(logits, targets, pos_weight=costs[:, None, None], reduction="none"))
 
 

@@ -39,12 +39,12 @@ def test_answers_count_for_their_share_beside_a_label_and_wholly_in_its_gaps():
     network, student = (build(NetworkSpec(**LIGHT), 1).eval() for _ in range(2))
     image, weights = torch.randn(2, 3, 64, 64), torch.tensor([1.0, 0]).view(2, 1, 1, 1).expand(2, 1, 64, 64)
     batch = Batch(image, None, torch.ones(2, 1, 64, 64), weights)
-    advised, unlikeness = Teacher(network, student, [True], CPU).advise(batch, student(image), 0.25)
+    advised, feature_loss = Teacher(network, student, [True], CPU).distil(batch, student(image), 0.25)
     answer = network(image).masks.sigmoid()
     assert torch.allclose(advised.targets[0], 0.75 + 0.25 * answer[0])
     assert torch.allclose(advised.targets[1], answer[1])
     assert advised.weights.all()
-    assert 0 < unlikeness < 2
+    assert 0 < feature_loss < 2
 
 
 def test_a_class_on_which_the_teacher_is_not_heeded_keeps_its_labels_and_its_gaps():
@@ -53,7 +53,7 @@ def test_a_class_on_which_the_teacher_is_not_heeded_keeps_its_labels_and_its_gap
     card = Card(name="student", classes=("instrument", "blood"))
     image, marks = torch.randn(2, 3, 64, 64), torch.rand(2, 2, 2, 64, 64).round()
     batch = Batch(image, None, *marks)
-    advised, _ = Learner(student, card, recipe, CPU, network).teacher.advise(batch, student(image), 0.5)
+    advised, _ = Learner(student, card, recipe, CPU, network).teacher.distil(batch, student(image), 0.5)
     assert torch.equal(advised.targets[:, 1], batch.targets[:, 1])
     assert torch.equal(advised.weights[:, 1], batch.weights[:, 1])
     assert advised.weights[:, 0].all()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ml.training.augment.blood import paint_blood, paint_decoys, paste_blood
+from ml.training.augment.blood import darken_blood, paint_blood, paint_decoys, paste_blood
 from ml.training.augment.scene import Scene
 
 FAT = np.float32([0.85, 0.65, 0.45])
@@ -53,3 +53,12 @@ def test_pasted_blood_brings_its_label_and_passes_under_instruments():
         assert not label[:18].any()
         pasted += label[40, 90] == 1
     assert 5 < pasted < 10
+
+
+def test_only_labelled_blood_is_darkened():
+    scene = fat()
+    scene.labels["blood"][40:100, 60:120] = 1
+    darken_blood(scene, np.random.default_rng(0))
+    assert (scene.image[45:95, 65:115].mean(axis=(0, 1)) < 0.9 * FAT).all()
+    assert np.array_equal(scene.image[:, 130:], fat().image[:, 130:])
+    assert scene.labels["blood"].sum() == 60 * 60

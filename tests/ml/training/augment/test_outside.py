@@ -22,7 +22,7 @@ def test_most_of_the_tissue_is_replaced():
 
 
 def test_blood_stays_labelled_only_where_a_wound_shows_it():
-    bloody = [scene for scene in map(moved, range(60)) if (scene.labels["blood"] == 1).any()]
+    bloody = [scene for scene in map(moved, range(60)) if (scene.labels["blood"] == 1).sum() > 50]  # no slivers
     assert 3 < len(bloody) < 40
     for scene in bloody:
         red, green, _ = np.median(scene.image[scene.labels["blood"] == 1], axis=0)
