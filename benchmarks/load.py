@@ -94,9 +94,8 @@ def browse(video: str, cases: int, people: int, pause: float, seconds: float) ->
     errors = Counter(status for status in statuses if status >= 400)
     click.echo(f"\n{len(statuses):,} requests, {len(statuses) / seconds:.0f} a second, errors: {dict(errors) or 0}")
     click.echo(f"{states.count('succeeded')} analyses succeeded meanwhile, and {states.count('failed')} failed.")
-    raise SystemExit(
-        bool(errors) or "failed" in states or any(many[name].queries > few[name].queries for name in VISITS)
-    )
+    queries_grew = any(many[name].queries > few[name].queries for name in VISITS)
+    raise SystemExit(bool(errors) or "failed" in states or queries_grew)
 
 
 @main.command()

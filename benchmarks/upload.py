@@ -60,11 +60,8 @@ def main(gigabytes: float = 20) -> None:
         stream, offset, started, cpu_before = pieces(), 0, time.monotonic(), _cpu_s(processes)
         for length in [size // 2] + [CHUNK] * (size // 2 // CHUNK):
             headers = {"Content-Type": "application/offset+octet-stream", "Upload-Offset": str(offset)}
-            offset = int(
-                site.http.patch(created.headers["Location"], RequestBody(stream, length), headers=headers).headers[
-                    "Upload-Offset"
-                ]
-            )
+            response = site.http.patch(created.headers["Location"], RequestBody(stream, length), headers=headers)
+            offset = int(response.headers["Upload-Offset"])
         sent = time.monotonic()
         case = site.post("cases", json={"uploads": [created.json()["id"]]})
         assert case["parts"][0]["sha256"] == digest.hexdigest()

@@ -31,10 +31,7 @@ class Recipes(Generic[Model]):
             raise BadInput(f"{label}: not valid TOML: {error}") from None
 
     def _parse_settings(self, text: str, label: str) -> dict[str, Any]:
-        """Parse TOML and apply `extends`.
-
-        Only built-in recipes can be extended, so uploads cannot read server files.
-        """
+        """Parse TOML and apply `extends`. It takes only built-in recipes, so uploads cannot read server files."""
         settings = tomllib.loads(text)
         if (base := settings.pop("extends", None)) is None:
             return settings

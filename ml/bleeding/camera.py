@@ -75,7 +75,8 @@ def _fit_motion(before: Scene, after: Scene) -> Motion | None:
     matrix, _ = cv2.estimateAffinePartial2D(starts, ends, method=cv2.LMEDS)
     if matrix is None or not 0.5 < np.linalg.det(matrix[:, :2]) < 2:
         return None
-    aligned, shared = before.warp(matrix), _shared_tissue(before, after, matrix)
+    aligned = before.warp(matrix)
+    shared = after.tissue & (cv2.warpAffine(before.tissue * np.uint8(255), matrix, after.grey.shape[::-1]) == 255)
     if not shared.any() or not cv2.computeECC(after.grey, aligned, shared.view(np.uint8)) >= MIN_CORRELATION:
         return None
     # If a point jumped but matches better where the camera alone puts it, a nearby change misled the tracker.
@@ -123,7 +124,3 @@ def _track_points(before: Scene, after: Scene) -> tuple[np.ndarray, np.ndarray, 
 def _sample_at(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     x, y = np.clip(points.round(), 0, np.subtract(image.shape[::-1], 1)).astype(int).T
     return image[y, x]
-
-
-def _shared_tissue(before: Scene, after: Scene, matrix: np.ndarray) -> np.ndarray:
-    return after.tissue & (cv2.warpAffine(before.tissue * np.uint8(255), matrix, after.grey.shape[::-1]) == 255)

@@ -17,19 +17,11 @@ def blood_flow(before: Scene, after: Scene, camera: np.ndarray, fine: Grid, cell
     """Return the blood's mean flow in each cell, in displayed pixels, computed only in its bounding box."""
     left, top, width, height = cv2.boundingRect(dilate(after.blood > 0, WINDOW).view(np.uint8))
     box = np.s_[top : top + height, left : left + width]
-    aligned = before.warp(camera)
     # Compute backward flow, so that the vectors are located on this frame's blood.
-    back = cv2.calcOpticalFlowFarneback(
-        _normalise_contrast(after.grey[box]),
-        _normalise_contrast(aligned[box]),
-        np.empty((height, width, 2), np.float32),
-        0.5,
-        2,
-        WINDOW,
-        2,
-        5,
-        1.1,
-        0,
+    later, earlier = _normalise_contrast(after.grey[box]), _normalise_contrast(before.warp(camera)[box])
+    back = np.empty((height, width, 2), np.float32)
+    cv2.calcOpticalFlowFarneback(
+        later, earlier, back, pyr_scale=0.5, levels=2, winsize=WINDOW, iterations=2, poly_n=5, poly_sigma=1.1, flags=0
     )
     weighted = np.zeros((*after.blood.shape, 2), np.float32)
     weighted[box] = back * cv2.merge([after.blood[box]] * 2)
@@ -74,7 +66,6 @@ def sample_arrows(flow: np.ndarray | None, weights: np.ndarray, cells: Grid) -> 
         return np.empty((0, 4), np.float32)
     bloody = weights > 0.5
     step = max(2, int(np.ceil((np.count_nonzero(bloody) / MAX_ARROWS) ** 0.5)))
-    rows = [
-        (*cells.to_display(point), *flow[point[1], point[0]]) for point in mask_points(bloody[::step, ::step]) * step
-    ]
+    points = mask_points(bloody[::step, ::step]) * step
+    rows = [(*cells.to_display(point), *flow[point[1], point[0]]) for point in points]
     return np.array(rows, np.float32).reshape(-1, 4)

@@ -21,11 +21,8 @@ class Grid:
     def size(self) -> Size:
         """Return the grid's size. Its pixels are roughly square, and span whole working pixels for fast resizing."""
         side = (self.geometry.box[2] * self.geometry.box[3] / self.pixels) ** 0.5
-        across, down = (
-            length // max(1, round(side / scale))
-            for length, scale in zip(self.geometry.size, self.geometry.scale, strict=True)
-        )
-        return max(1, across), max(1, down)
+        (width, height), (across, down) = self.geometry.size, self.geometry.scale
+        return max(1, width // max(1, round(side / across))), max(1, height // max(1, round(side / down)))
 
     @cached_property
     def from_working(self) -> np.ndarray:

@@ -61,8 +61,9 @@ class Observer:
         else:
             self._new_blood.reset()
             self._drift[:] = 0
-        if view.blood is not None and self._snapshot_slot != _slot(view.time_s):
-            self._snapshot_slot = _slot(view.time_s)
+        slot = int(view.time_s / SNAPSHOT_S + 1e-6)  # absolute, so that it does not depend on where a chunk starts
+        if view.blood is not None and self._snapshot_slot != slot:
+            self._snapshot_slot = slot
             colour = np.ascontiguousarray(self._cells.downscale(view.rgb)[..., :2])
             drift = (self._drift * self._fine.to_working.diagonal()[:2]).astype("f2")
             self._drift[:] = 0
@@ -95,8 +96,3 @@ def _mask_excluded(view: View) -> View:
     if view.excluded is None:
         return view
     return replace(view, instrument=view.excluded if view.instrument is None else view.instrument | view.excluded)
-
-
-def _slot(time_s: float) -> int:
-    """Return the snapshot slot of a time. Slots are absolute, so they do not depend on where a chunk starts."""
-    return int(time_s / SNAPSHOT_S + 1e-6)

@@ -29,10 +29,5 @@ class Behaviour:
             return "static"
         if self.fastest_second >= BURST_SHARE:
             return "burst"
-        if (
-            (self.temporal_iou or 0) < UNSTABLE_IOU
-            and (self.change_ratio or 0) > UNSTABLE_RATIO
-            and self.setback > UNSTABLE_SETBACK
-        ):
-            return "unstable"
-        return "coherent"
+        changes_shape = (self.temporal_iou or 0) < UNSTABLE_IOU and (self.change_ratio or 0) > UNSTABLE_RATIO
+        return "unstable" if changes_shape and self.setback > UNSTABLE_SETBACK else "coherent"

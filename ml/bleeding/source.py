@@ -8,19 +8,21 @@ import numpy as np
 from ml.bleeding.camera import Scene
 from ml.bleeding.grid import Grid, largest_blob
 
-FRAMES = 5
+SOURCE_FRAMES = 5
 MIN_GAIN = 100  # where 255 is a whole pixel
 MIN_REGION_AREA = 0.0003  # of the field; a smaller region is rounding noise at an edge
 
 
 class SourceLocator:
+    """Locates the source as in the paper: the largest component of the blood that is new in five frames."""
+
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self.reset()
 
     def reset(self) -> None:
         # The previous four frames' gains, as the channels of one image, so that one warp moves them all.
-        self._gains: np.ndarray = np.zeros((*self._grid.field.shape, FRAMES - 1), np.uint8)
+        self._gains: np.ndarray = np.zeros((*self._grid.field.shape, SOURCE_FRAMES - 1), np.uint8)
 
     def source_region(self, before: Scene, after: Scene, motion: np.ndarray) -> np.ndarray | None:
         """Add a frame and return the source mask, or None. Blood is new only where clear tissue was visible."""

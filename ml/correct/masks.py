@@ -8,14 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ml.classes import ClassName
-from ml.datasets.images import (
-    apply_orientation,
-    open_image,
-    oriented_size,
-    pending_orientation,
-    read_high_depth_pixels,
-    to_8_bits,
-)
+from ml.datasets import images
 from ml.datasets.sample import Labels
 from ml.errors import BadInput
 from ml.view import Size
@@ -38,16 +31,16 @@ def decode_labels(pngs: Mapping[ClassName, bytes]) -> Labels:
 
 def read_drawn_mask(path: Path, name: str, size: Size) -> np.ndarray:
     """Read a user's mask file: 0 and 1, 0 and 255, or any colour on a black or transparent background."""
-    with open_image(path, name) as image:
-        orientation = pending_orientation(image)
-        width, height = oriented_size(image.size, orientation)
+    with images.open_image(path, name) as image:
+        orientation = images.pending_orientation(image)
+        width, height = images.oriented_size(image.size, orientation)
         if (width, height) != size:
             raise BadInput(f"{name}: it is {width}×{height}, and its frame is {size[0]}×{size[1]}")
-        deep = read_high_depth_pixels(image)
-        shallow = image if deep is None else Image.fromarray(to_8_bits(deep))
+        deep = images.read_high_depth_pixels(image)
+        shallow = image if deep is None else Image.fromarray(images.to_8_bits(deep))
         if shallow.mode == "L" and (values := np.asarray(shallow)).max() <= 1:
-            return apply_orientation(values > 0, orientation)
-        *colour, alpha = apply_orientation(np.asarray(shallow.convert("RGBA")), orientation).transpose(2, 0, 1)
+            return images.apply_orientation(values > 0, orientation)
+        *colour, alpha = images.apply_orientation(np.asarray(shallow.convert("RGBA")), orientation).transpose(2, 0, 1)
     brightness = np.maximum.reduce(colour)
     mask = alpha >= 128 if alpha.min() < 128 else brightness >= 128
     if not mask.any() and (brightness[alpha >= 128] > CANVAS_NOISE).any():

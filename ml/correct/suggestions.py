@@ -37,12 +37,6 @@ class SuggestedFrame:
     masks: dict[ClassName, np.ndarray]
 
 
-@dataclass(frozen=True)
-class _Prediction:
-    probabilities: dict[ClassName, np.ndarray]
-    inside: float
-
-
 class FrameSuggester:
     """Selects frames to correct. Both `frames_csv` and a new prediction must place a frame inside the body."""
 
@@ -63,13 +57,13 @@ class FrameSuggester:
         candidates, earlier = [], []
         for done, frame in enumerate(scale_frames(self._plan.recording.frames(numbers, THREADS), self._plan.framing)):
             progress(SCORING_SHARE * done / len(numbers))
-            candidate = Candidate.from_frame(frame.number, self._time_of(frame.number), frame.rgb)
+            candidate = Candidate.from_frame(frame.number, float(self._plan.recording.times[frame.number]), frame.rgb)
             if frame.number in taken:
                 earlier.append(candidate)
             elif not (frame.damaged or self._is_blurred(frame.number)) and has_picture(frame.rgb, self._field):
-                prediction = self._predict(frame.rgb)
-                if prediction.inside >= 0.5:
-                    uncertainty = mean_uncertainty(prediction.probabilities.values(), self._field)
+                probabilities, inside = self._predict(frame.rgb)
+                if inside >= 0.5:
+                    uncertainty = mean_uncertainty(probabilities.values(), self._field)
                     candidates.append(replace(candidate, uncertainty=uncertainty))
         chosen = sorted(candidate.number for candidate in select_diverse(candidates, earlier, count))
         for done, suggestion in enumerate(self._read_suggestions(chosen)):
@@ -110,20 +104,13 @@ class FrameSuggester:
         full = Framing(framing.layout, framing.canvas_size, framing.crop, (width, height))
         for frame in scale_frames(self._plan.recording.frames(np.array(numbers, int), THREADS), full):
             small = cv2.resize(frame.rgb, framing.rgb_size, interpolation=cv2.INTER_AREA)
-            prediction = self._predict(small)
-            if (
-                prediction.inside >= SURELY_OUTSIDE
-                and has_picture(small, self._field)
-                and not self._is_blurred(frame.number)
-            ):
-                probabilities, shown = prediction.probabilities, field & ~self._redact(frame)
-                masks = {
-                    name: (cv2.resize(each, (width, height)) > 0.5) & shown for name, each in probabilities.items()
-                }
-                doubt = mean_uncertainty(probabilities.values(), self._field)
-                yield SuggestedFrame(
-                    frame.number, self._time_of(frame.number), doubt, frame.rgb * field[..., None], masks
-                )
+            probabilities, inside = self._predict(small)
+            if inside < SURELY_OUTSIDE or not has_picture(small, self._field) or self._is_blurred(frame.number):
+                continue
+            shown, time_s = field & ~self._redact(frame), float(self._plan.recording.times[frame.number])
+            masks = {name: (cv2.resize(each, (width, height)) > 0.5) & shown for name, each in probabilities.items()}
+            uncertainty = mean_uncertainty(probabilities.values(), self._field)
+            yield SuggestedFrame(frame.number, time_s, uncertainty, frame.rgb * field[..., None], masks)
 
     def _is_blurred(self, number: int) -> bool:
         """Return whether a frame is wholly blurred. A frame that was not analysed follows the next analysed one."""
@@ -140,7 +127,8 @@ class FrameSuggester:
         redact_rgb(frame.rgb, redactions, area)
         return box_mask(redactions, area, (frame.rgb.shape[1], frame.rgb.shape[0]))
 
-    def _predict(self, rgb: np.ndarray) -> _Prediction:
+    def _predict(self, rgb: np.ndarray) -> tuple[dict[ClassName, np.ndarray], float]:
+        """Return the probabilities of each class, and the probability that the frame is inside a body."""
         probabilities: dict[ClassName, np.ndarray] = {}
         inside = 1.0
         for engine, classes in self._engines:
@@ -148,10 +136,7 @@ class FrameSuggester:
             probabilities |= {name: found.probabilities[name][0] for name in classes}
             if found.inside is not None and not self._plan.options.bench:
                 inside = min(inside, float(found.inside[0]))
-        return _Prediction(probabilities, inside)
-
-    def _time_of(self, number: int) -> float:
-        return float(self._plan.recording.times[number])
+        return probabilities, inside
 
 
 def _index_at(times: np.ndarray, moments: np.ndarray | float) -> np.ndarray:

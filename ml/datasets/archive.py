@@ -4,6 +4,7 @@ import shutil
 import stat
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ml.datasets.tree import MAX_DEPTH, MAX_FILES
@@ -62,12 +63,10 @@ def _list_safe_members(zipped: zipfile.ZipFile, label: str) -> list[tuple[PurePo
 
 def _decode_name(member: zipfile.ZipInfo) -> str:
     """Return an entry's name. macOS and Linux write UTF-8 without the flag, which zipfile reads as code page 437."""
-    if member.flag_bits & UTF8_NAME:
-        return member.filename
-    try:
-        return member.filename.encode("cp437").decode()
-    except UnicodeError:
-        return member.filename
+    with suppress(UnicodeError):
+        if not member.flag_bits & UTF8_NAME:
+            return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def _check_size(size: int, archive: Path, folder: Path, label: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-FINGERPRINT_SIDE = 16
+FINGERPRINT_SIZE = (16, 16)
 MIN_DUPLICATE_SIMILARITY = 0.8  # measured: different operations reach 0.74, and re-saved copies at least 0.95
 MIN_DETAIL = 0.5  # grey levels
 BLOCK_FRAMES = 256
@@ -19,9 +19,7 @@ def fingerprint(rgb: np.ndarray) -> np.ndarray:
     """
     height, width = rgb.shape[:2]
     middle = rgb[height // 5 : height - height // 5, width // 4 : width - width // 4]
-    small = cv2.resize(middle, (FINGERPRINT_SIDE, FINGERPRINT_SIDE), interpolation=cv2.INTER_AREA).mean(
-        axis=2, dtype=np.float32
-    )
+    small = cv2.resize(middle, FINGERPRINT_SIZE, interpolation=cv2.INTER_AREA).mean(axis=2, dtype=np.float32)
     detail = (small - cv2.GaussianBlur(small, (0, 0), 1.5)).ravel()
     if detail.std() < MIN_DETAIL:
         return np.zeros_like(detail)

@@ -42,7 +42,9 @@ def export_dataset(samples: Sequence[Sample], format: str, out: Path, progress: 
             end = start + 0.7 * len(group) / len(samples)
             folder = result / "-and-".join(classes) if len(groups) > 1 else result
             WRITERS[format](_prepare_frames(group, scratch, sub_progress(progress, start, end)), classes, folder)
-            _write_background_cases(background_cases_of(sample for _, sample in group), folder)
+            if cases := background_cases_of(sample for _, sample in group):  # under both original and exported names
+                provenance = Provenance(background_cases=sorted(cases | set(map(_sanitise_name, cases))))
+                (folder / METADATA_FILE).write_text(provenance.model_dump_json(indent=2), "utf-8")
             start = end
         if out.suffix.lower() == ".zip":
             result = Path(shutil.make_archive(str(result), "zip", result))
@@ -59,13 +61,6 @@ def _prepare_frames(group: Sequence[tuple[str, Sample]], scratch: Path, progress
             Image.fromarray(read_image(sample.image)).save(image := scratch / "upright.png")
         yield ExportFrame(name, image, sample.read_labels(), sample.split or "default")
         progress(done / len(group))
-
-
-def _write_background_cases(cases: set[str], folder: Path) -> None:
-    """Record the real cases that synthetic backgrounds came from, under their original and exported names."""
-    if cases:
-        note = Provenance(background_cases=sorted(cases | set(map(_sanitise_name, cases))))
-        (folder / METADATA_FILE).write_text(note.model_dump_json(indent=2), "utf-8")
 
 
 def _export_names(samples: Sequence[Sample]) -> Iterator[str]:

@@ -28,16 +28,12 @@ class Frame:
     image: File
     origin: str  # the file that labels it
     classes: tuple[ClassName, ...]  # the classes that its labels cover
-    paint: Callable[[Sequence[ClassName], Size], Labels]
+    draw: Callable[[Sequence[ClassName], Size], Labels]  # returns the label masks of these classes at this size
     split: Split | None = None  # split and case are set only if the format states them
     case: str | None = None
     undrawn: Collection[ClassName] = ()  # classes that its annotation file declares, but draws on no frame
     size: Size | None = None  # the image size that its shapes were drawn at
     mask: File | None = None  # its first mask
-
-    def draw(self, size: Size) -> Labels:
-        """Return the frame's label masks at the given size."""
-        return self.paint(self.classes, size)
 
 
 @dataclass(frozen=True)
@@ -88,8 +84,8 @@ class ReadContext:
                 self.missing_masks.add(image.name)
         if classes:
             mask = present[0][0] if present else None
-            paint = partial(_labels_from_masks, present)
-            yield Frame(image, (mask or image).name, classes, paint, split, case, undrawn, mask=mask)
+            draw = partial(_labels_from_masks, present)
+            yield Frame(image, (mask or image).name, classes, draw, split, case, undrawn, mask=mask)
 
     def frames_from_shapes(
         self, entries: Sequence[AnnotatedImage], declared: Iterable[str], source: object
@@ -112,10 +108,8 @@ class ReadContext:
             if not entry.shapes and unmarked == "unknown":
                 self.missing_masks.add(entry.image.name)
             elif classes:
-                paint = partial(_labels_from_shapes, entry, targets)
-                yield Frame(
-                    entry.image, entry.origin.name, classes, paint, entry.split, entry.case, undrawn, entry.size
-                )
+                draw = partial(_labels_from_shapes, entry, targets)
+                yield Frame(entry.image, entry.origin.name, classes, draw, entry.split, entry.case, undrawn, entry.size)
 
 
 def _merge_repeats(entries: Sequence[AnnotatedImage]) -> list[AnnotatedImage]:

@@ -158,10 +158,8 @@ class Legend:
         """Return the mask's colours that the legend lacks, ignoring edge blends from resizing and JPEG."""
         known = [*self.colours, *also_known]
         found: list[Colour] = []
-        rows = np.array(
-            [row for row in mask.used if not self._exact_target(mask, row) and mask.colour(row) not in known], int
-        )
-        if not rows.size:
+        rows = [row for row in mask.used if not self._exact_target(mask, row) and mask.colour(row) not in known]
+        if not rows:
             return []
         drift, colours = JPEG_DRIFT * mask.lossy, mask.colours[rows]
         plane = mask.colours.sum(axis=1).astype(np.float32).take(mask.index)
@@ -186,11 +184,9 @@ class Legend:
 
     def _targets_by_row(self, mask: Mask) -> dict[int, Target]:
         """Return the target of each colour row that the mask uses. Edge blends take that of the nearest colour."""
-        fallback = None if mask.lossy else self.rest
-        row_targets = {
-            row: target for row in mask.used.tolist() if (target := self._exact_target(mask, row) or fallback)
-        }
-        if len(row_targets) == len(mask.used):
+        used, fallback = mask.used.tolist(), None if mask.lossy else self.rest
+        row_targets = {row: target for row in used if (target := self._exact_target(mask, row) or fallback)}
+        if len(row_targets) == len(used):
             return row_targets
         anchors = self.colours | {mask.colour(row): target for row, target in row_targets.items()}
         if unknown := self.find_unknown_colours(mask):
@@ -200,7 +196,7 @@ class Legend:
             anchors |= dict.fromkeys(unknown, self.rest)
         targets = list(anchors.values())
         nearest = _distances(mask.colours[mask.used], list(anchors)).argmin(axis=1)
-        return {row: targets[position] for row, position in zip(mask.used.tolist(), nearest, strict=True)}
+        return {row: targets[position] for row, position in zip(used, nearest, strict=True)}
 
 
 def _distances(colours: np.ndarray, others: Sequence[Colour]) -> np.ndarray:

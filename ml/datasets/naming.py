@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import PurePosixPath
 from posixpath import commonpath
@@ -22,12 +22,12 @@ MIN_UNIQUE_SHARE = 0.8
 MAX_PREFIXES = 3  # each pass through a tool adds one
 
 
-def original_stems(paths: Sequence[str], has_case_name: Callable[[str], bool]) -> list[str]:
+def original_stems(paths: Sequence[str]) -> list[str]:
     """Return each path's stem without a labelling tool's per-file prefix, which would make each frame a case."""
     stems = [PurePosixPath(path).stem for path in paths]
     folders = [path.rpartition("/")[0] for path in paths]
     for _ in range(MAX_PREFIXES):
-        matches = {n: match for n, stem in enumerate(stems) if (match := _match_tool_prefix(stem, has_case_name))}
+        matches = {n: match for n, stem in enumerate(stems) if (match := _match_tool_prefix(stem))}
         uses = Counter(match[1] for match in matches.values())
         by_folder = defaultdict(list)
         for n in matches:
@@ -40,12 +40,13 @@ def original_stems(paths: Sequence[str], has_case_name: Callable[[str], bool]) -
     return stems
 
 
-def _match_tool_prefix(stem: str, has_case_name: Callable[[str], bool]) -> re.Match[str] | None:
+def _match_tool_prefix(stem: str) -> re.Match[str] | None:
     """Match a prefix that a labelling tool may have added. A short one counts only if a case name follows it."""
     if match := RANDOM_PREFIX.match(stem):
         return match
     match = SHORT_PREFIX.match(stem)
-    return match if match and has_case_name(stem[match.end() :]) else None
+    rest = stem[match.end() :] if match else ""
+    return match if "__" in rest or _case_in_name(rest) else None
 
 
 SPLIT_WORDS: dict[Split, str] = {"train": "train(ing)?", "val": "val(id(ation)?)?", "test": "test(ing)?"}
@@ -84,10 +85,6 @@ def _case_in_name(stem: str) -> str:
     return "" if _is_generic(prefix) else prefix
 
 
-def _has_case_name(stem: str) -> bool:
-    return "__" in stem or bool(_case_in_name(stem))
-
-
 def source_folders(frame: Frame) -> tuple[str, ...]:
     """Return the folders that identify the frame's source, without splits and generic names such as `images`."""
     return tuple(name for name in frame.image.folder if not _is_generic(name))
@@ -106,7 +103,7 @@ def infer_cases_and_splits(
     around = commonpath(list(paths)).split("/") if is_split else []
     placed = []
     spellings: dict[str, str] = {}  # cases are matched by name, so each gets one spelling
-    for frame, stem in zip(frames, original_stems([frame.image.name for frame in frames], _has_case_name), strict=True):
+    for frame, stem in zip(frames, original_stems([frame.image.name for frame in frames]), strict=True):
         path = frame.image.name.rpartition("/")[0]
         folders, split = named_folders[path], frame.split or splits[path]
         stated = stem.partition("__")[0] if "__" in stem else ""
@@ -120,10 +117,7 @@ def infer_cases_and_splits(
         }[options.cases]
         case = case or (f"{set_name} {split}" if split and not _parse_split(set_name) else set_name)
         case = spellings.setdefault(fold_case(case), normalize("NFC", case))  # macOS decomposes accented letters
-        placed.append((case, _source_folder(folders, case), None if options.resplit else split))
+        folded = [*map(fold_case, folders), fold_case(case)]
+        source = "".join(folders[: folded.index(fold_case(case))][-1:])  # the folder directly above the case's
+        placed.append((case, source, None if options.resplit else split))
     return placed
-
-
-def _source_folder(folders: list[str], case: str) -> str:
-    """Return the name of the folder directly above the case's folder, or an empty string."""
-    return "".join(list(takewhile(lambda folder: fold_case(folder) != fold_case(case), folders))[-1:])

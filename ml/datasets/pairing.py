@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from ml.datasets.frames import ReadContext
-from ml.datasets.tree import File, Key, Tree
-from ml.errors import BadInput, Option
+from ml.datasets.tree import EXCLUDE_ONE, File, Key, Tree
+from ml.errors import BadInput
 
 IMAGE_WORD = r"images?|imgs?|frames?"
 MASK_WORD = r"masks?|labels?|annotations?|segmentations?|segs?|ground[ _-]?truths?|gt"
@@ -33,26 +33,23 @@ def match_masks(
     images: Sequence[File], masks: Sequence[File], image_depth: int, mask_depth: int
 ) -> dict[File, File | None]:
     """Return each image's mask, matched by path below the given depths. Affixes such as `_mask` are ignored."""
-    exact: dict[Key, list[File]] = {}
-    loose: dict[Key, list[File]] = {}
+    exact, loose = defaultdict(list), defaultdict(list)
     stems = {(*image.folder[image_depth:], image.stem) for image in images}
     for mask in masks:
         key = (*mask.folder[mask_depth:], mask.stem)
         if key in stems:
-            exact.setdefault(key, []).append(mask)
+            exact[key].append(mask)
         else:
-            loose.setdefault(_strip_affixes(key), []).append(mask)
+            loose[_strip_affixes(key)].append(mask)
     matched: dict[File, File | None] = {}
     owners: dict[File, File] = {}
     for image in images:
         key = (*image.folder[image_depth:], image.stem)
         found = exact.get(key) or loose.get(_strip_affixes(key), [])
         if len(found) > 1:
-            raise BadInput(
-                f"{image}: its mask could be {found[0]} or {found[1]}: leave one out with ", Option("exclude")
-            )
+            raise BadInput(f"{image}: its mask could be {found[0]} or {found[1]}: ", *EXCLUDE_ONE)
         if found and (owner := owners.setdefault(found[0], image)) != image:
-            raise BadInput(f"{found[0]}: its image could be {owner} or {image}: leave one out with ", Option("exclude"))
+            raise BadInput(f"{found[0]}: its image could be {owner} or {image}: ", *EXCLUDE_ONE)
         matched[image] = found[0] if found else None
     return matched
 

@@ -20,7 +20,7 @@ from ml.datasets.naming import infer_cases_and_splits, source_folders, split_fro
 from ml.datasets.options import DatasetOptions, ExifUse
 from ml.datasets.sample import Labels, Sample
 from ml.datasets.synthetic import METADATA_FILE, read_background_cases
-from ml.datasets.tree import Tree
+from ml.datasets.tree import EXCLUDE_ONE, Tree
 from ml.errors import BadInput, Option
 from ml.view import Size
 
@@ -33,12 +33,14 @@ def upright_labels(frame: Frame, default: ExifUse | None) -> Labels:
     """
     displayed, orientation = size_and_orientation(frame.image.path, frame.image.name)
     if orientation == 1:
-        return frame.draw(displayed)
+        return frame.draw(frame.classes, displayed)
     stored = oriented_size(displayed, orientation)
     use = _infer_exif_use(frame, displayed, stored) or default
     if use == "ignored":
-        return {name: apply_orientation(plane, orientation) for name, plane in frame.draw(stored).items()}
-    labels = frame.draw(displayed)
+        return {
+            name: apply_orientation(plane, orientation) for name, plane in frame.draw(frame.classes, stored).items()
+        }
+    labels = frame.draw(frame.classes, displayed)
     if not use and any(plane.any() for plane in labels.values()):
         raise BadInput(
             f"{frame.image}: its EXIF orientation turns or mirrors it, and its labels fit either way. If the labelling "
@@ -111,15 +113,13 @@ def _read_samples(context: ReadContext, set_name: str) -> Dataset:
             context.missing_masks.add(file.name)
     samples, background_cases = [], cache(read_background_cases)
     displayed = {frame.image for name in APPLY_EXIF for frame in found.get(name, ())}
-    for frame, (case, source, split) in zip(
-        frames, infer_cases_and_splits(frames, set_name, context.options), strict=True
-    ):
+    inferred = infer_cases_and_splits(frames, set_name, context.options)
+    for frame, (case, source, split) in zip(frames, inferred, strict=True):
         exif = context.options.exif or ("applied" if frame.image in displayed else None)
         sample = Sample(frame.image.name, frame.image.path, partial(upright_labels, frame, exif), case, source, split)
         if sample.synthetic:
-            sample = replace(
-                sample, background_cases=background_cases(context.tree.nearest(frame.image.folder, METADATA_FILE))
-            )
+            metadata = context.tree.nearest(frame.image.folder, METADATA_FILE)
+            sample = replace(sample, background_cases=background_cases(metadata))
         samples.append(sample)
     return Dataset(samples, list(found), context)
 
@@ -165,7 +165,7 @@ def _unique_frames(found: dict[str, list[Frame]]) -> list[Frame]:
             first_name, first = by_image.setdefault(frame.image.name, (name, frame))
             if first is not frame:
                 choice = ("choose ", Option("format", first_name), " or ", Option("format", name))
-                advice = ("leave one out with ", Option("exclude")) if first_name == name else choice
+                advice = EXCLUDE_ONE if first_name == name else choice
                 raise BadInput(f"{frame.image} is labelled twice, in {first.origin} and {frame.origin}: ", *advice)
     return [by_image[image][1] for image in sorted(by_image)]
 

@@ -50,9 +50,8 @@ def decode_rle(counts: Sequence[int] | np.ndarray, length: int) -> np.ndarray:
 
 def decode_coco_rle(counts: str | Sequence[int], size: Size) -> np.ndarray:
     """Decode COCO's column-major RLE, compressed or not, to a bool mask."""
-    return (
-        decode_rle(_decompress_counts(counts) if isinstance(counts, str) else counts, size[0] * size[1]).reshape(size).T
-    )
+    lengths = _decompress_counts(counts) if isinstance(counts, str) else counts
+    return decode_rle(lengths, size[0] * size[1]).reshape(size).T
 
 
 def _decompress_counts(text: str) -> list[int]:

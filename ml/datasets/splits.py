@@ -42,12 +42,10 @@ def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:
             "frames of another operation"
         )
     held_out = _choose_validation_cases(sizes, unseen, seed)
-    return [
-        replace(sample, split="val")
-        if sample.split == "train" and sample.case in held_out and not sample.synthetic
-        else sample
-        for sample in split
-    ]
+    for index, sample in enumerate(split):
+        if sample.split == "train" and sample.case in held_out and not sample.synthetic:
+            split[index] = replace(sample, split="val")
+    return split
 
 
 def can_validate(samples: Sequence[Sample]) -> bool:

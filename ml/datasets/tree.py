@@ -3,7 +3,7 @@
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -16,6 +16,7 @@ MAX_FILES = 500_000
 MAX_DEPTH = 32
 MAX_TEXT_MIB, MAX_LINES = 16, 1_000_000
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif"}
+EXCLUDE_ONE = ("leave one out with ", Option("exclude"))  # the advice for an ambiguous pair of files
 
 Key = tuple[str, ...]
 """A path inside the dataset, normalised so that names are equal if Windows or macOS treats them as equal."""
@@ -87,6 +88,8 @@ class File:
 
 
 class Tree:
+    """Lists a dataset's files, without excluded, hidden and system files."""
+
     def __init__(self, root: Path, exclude: Sequence[str] = ()) -> None:
         self._root = root.resolve()
         self._exclude = ["/".join(key_of(pattern)).replace("[", "[[]") for pattern in exclude]  # [ is no wildcard
@@ -102,7 +105,8 @@ class Tree:
         for file in self.images:
             for depth in range(len(file.key)):
                 self._under[file.key[:depth]].append(file)
-        for folder in filter(None, self._under):
+        self.image_folders = list(filter(None, self._under))  # with an image at any depth, except the root
+        for folder in self.image_folders:
             self._subfolders[folder[:-1]].append(folder)
 
     def get(self, key: Key) -> File | None:
@@ -114,11 +118,6 @@ class Tree:
     def nearest(self, folder: Key, name: str) -> File | None:
         """Return the file called `name` in `folder` or its closest ancestor, or None."""
         return next(filter(None, (self.get((*folder[:depth], name)) for depth in range(len(folder), -1, -1))), None)
-
-    @property
-    def image_folders(self) -> list[Key]:
-        """All folders, except the root, that contain an image at any depth."""
-        return list(filter(None, self._under))
 
     def subfolders(self, folder: Key) -> list[Key]:
         return self._subfolders.get(folder, [])
@@ -139,9 +138,7 @@ class Tree:
                     return file
         found = self._by_path_tail.get(wanted, [])
         if len(found) > 1:
-            raise BadInput(
-                f"{source}: {name} could be {found[0]} or {found[1]}: leave one out with ", Option("exclude")
-            )
+            raise BadInput(f"{source}: {name} could be {found[0]} or {found[1]}: ", *EXCLUDE_ONE)
         return found[0] if found else None
 
     @cached_property
@@ -158,7 +155,10 @@ class Tree:
         """Add the files under `folder` to the index. Raise BadInput for unsafe links and exceeded limits."""
         if prefix.count("/") > MAX_DEPTH:
             raise BadInput(f"{prefix[:80]}…: over {MAX_DEPTH} folders deep")
-        for entry in self._entries(folder, prefix):
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            names = fold_case(entry.name), fold_case(prefix + entry.name)
+            if is_clutter(entry.name) or any(fnmatchcase(name, rule) for rule in self._exclude for name in names):
+                continue
             path, name = folder / entry.name, prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
             if entry.is_symlink() and not (path.is_file() and path.resolve().is_relative_to(self._root)):
                 raise BadInput(
@@ -171,10 +171,3 @@ class Tree:
                 self.files.append(File(path, name))
             if len(self.files) > MAX_FILES:
                 raise BadInput(f"the dataset holds more than {MAX_FILES:,} files")
-
-    def _entries(self, folder: Path, prefix: str) -> Iterator[os.DirEntry[str]]:
-        """Yield a folder's entries in name order, without excluded, hidden and system files."""
-        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            names = fold_case(entry.name), fold_case(prefix + entry.name)
-            if not is_clutter(entry.name) and not any(fnmatchcase(n, rule) for rule in self._exclude for n in names):
-                yield entry

@@ -65,13 +65,8 @@ class InstanceFinder:
                 merged.append(piece)
             else:
                 merged[owner] = _merge_pieces(merged[owner], piece)
-        return [
-            replace(instance, tip_in_view=self._depth_at(instance.tip) > self._rim)
-            for instance in merged
-            if instance.area
-            >= self._area * (MIN_INSTRUMENT_AREA if self._starts_at_rim(instance) else MIN_DETACHED_AREA)
-            and not self._is_rim_artifact(instance)
-        ]
+        instruments = filter(self._is_instrument, merged)
+        return [replace(each, tip_in_view=self._depth_at(each.tip) > self._rim) for each in instruments]
 
     def _split_blob(self, contour: np.ndarray, area: float) -> list[Instance]:
         xs, ys = contour[:, 0].T
@@ -150,9 +145,11 @@ class InstanceFinder:
         """Return whether the base is at the rim, allowing extra depth for an entry across a corner."""
         return self._depth_at(instance.base) <= self._rim + instance.width / 2
 
-    def _is_rim_artifact(self, instance: Instance) -> bool:
-        """Return whether the instance is a thin strip along the rim: a dark border mistaken for an instrument."""
-        return instance.width <= self._rim and max(map(self._depth_at, (instance.base, instance.tip))) <= self._rim
+    def _is_instrument(self, instance: Instance) -> bool:
+        """Return whether the instance is large enough, and is not a thin strip of dark border along the rim."""
+        min_area = MIN_INSTRUMENT_AREA if self._starts_at_rim(instance) else MIN_DETACHED_AREA
+        is_border = max(instance.width, self._depth_at(instance.base), self._depth_at(instance.tip)) <= self._rim
+        return instance.area >= self._area * min_area and not is_border
 
     def _depth_at(self, point: complex) -> float:
         """Return the distance to the rim, or 0 outside the field."""

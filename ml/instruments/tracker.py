@@ -1,6 +1,7 @@
 """Tracks instruments from frame to frame, and summarises their motion."""
 
 from cmath import phase
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import pi
 
@@ -94,11 +95,7 @@ class Tracker:
             max_count=self._max_count,
             time_by_count_s=times,
             tracks=tracks,
-            **_motion_fields(
-                sum(track.path_px or 0 for track in tracks),
-                sum(track.idle_s or 0 for track in tracks),
-                sum(track.followed_s or 0 for track in tracks),
-            ),
+            **_sum_motion(tracks),
         )
 
     def _match_tracks(self, time_s: float, instances: list[Instance]) -> list[_OpenTrack]:
@@ -152,19 +149,10 @@ class Tracker:
     def _close(self, track: _OpenTrack) -> None:
         self._open.remove(track)
         if track.serial in self._ids:
-            path = track.path
-            path.end_segment()
+            track.path.end_segment()
             number, entry = self._ids[track.serial]
-            self._tracks.append(
-                Track(
-                    id=number,
-                    start_s=track.start_s,
-                    end_s=track.end_s,
-                    in_view_s=track.in_view_s,
-                    entry=entry,
-                    **_motion_fields(path.path_px, path.idle_s, path.followed_s),
-                )
-            )
+            times = {"start_s": track.start_s, "end_s": track.end_s, "in_view_s": track.in_view_s}
+            self._tracks.append(Track(id=number, entry=entry, **times, **_sum_motion([track.path])))
 
     def _to_display_point(self, point: complex) -> complex:
         return complex(*self._geometry.to_display(point.real, point.imag))
@@ -175,7 +163,9 @@ def _match_distance(one: Instance, other: Instance) -> float:
     return 0.7 * abs(one.base - other.base) + 0.3 * abs(one.tip - other.tip)
 
 
-def _motion_fields(path_px: float, idle_s: float, followed_s: float) -> dict[str, float]:
-    if not followed_s:
+def _sum_motion(paths: Sequence[TipPath | Track]) -> dict[str, float]:
+    """Return the `Motion` fields, summed over the paths. Those that were never measured are left out."""
+    if not (followed_s := sum(path.followed_s or 0 for path in paths)):
         return {"followed_s": 0}
+    path_px, idle_s = sum(path.path_px or 0 for path in paths), sum(path.idle_s or 0 for path in paths)
     return {"path_px": path_px, "mean_speed_px_s": path_px / followed_s, "idle_s": idle_s, "followed_s": followed_s}

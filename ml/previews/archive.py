@@ -1,8 +1,6 @@
 """The preview archive: a zip with `index.json` and, for each frame, a folder with its thumbnail and layers."""
 
 import zipfile
-from collections.abc import Iterable
-from pathlib import Path
 from typing import IO
 
 from pydantic import BaseModel, TypeAdapter
@@ -36,19 +34,7 @@ class PreviewFrame(BaseModel):
 FrameList = TypeAdapter(list[PreviewFrame])
 
 
-def write_previews(path: Path, frames: Iterable[tuple[PreviewFrame, dict[str, bytes]]]) -> None:
-    """Write a preview archive from pairs of a frame and its files by name."""
-    index = []
-    with zipfile.ZipFile(path, "w") as archive:
-        for frame, files in frames:
-            index.append(frame)
-            for name, content in files.items():
-                archive.writestr(f"{frame.key}/{name}", content)
-        archive.writestr(INDEX, FrameList.dump_json(index), zipfile.ZIP_DEFLATED)
-
-
 def read_frames(file: IO[bytes]) -> list[PreviewFrame]:
-    """Return the frames listed in a preview archive."""
     with zipfile.ZipFile(file) as archive:
         return FrameList.validate_json(archive.read(INDEX))
 

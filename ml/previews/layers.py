@@ -24,7 +24,6 @@ def thumbnail_size(width: int, height: int) -> Size:
 
 
 def encode_thumbnail(rgb: np.ndarray) -> bytes:
-    """Return an image as a JPEG thumbnail."""
     small = cv2.resize(rgb, thumbnail_size(rgb.shape[1], rgb.shape[0]), interpolation=cv2.INTER_AREA)
     return to_jpeg(small, 80)
 

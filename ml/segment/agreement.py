@@ -22,27 +22,22 @@ MAX_DIFFERENCE = 0.05  # in log odds, which separate two models even where both 
 def check_agreement(bundle: Bundle) -> None:
     """Raise BadInput if the bundle's torch weights and ONNX model disagree on a test image."""
     card = bundle.card
-    images = [
-        _draw_test_image(card.input.width, card.input.height, seed) for seed in range(1 + card.network.second_input)
-    ]
+    images = [_draw_test_image(card.input.width, card.input.height, n) for n in range(1 + card.network.second_input)]
     with torch.inference_mode():
         masks, *inside = InferenceModel(restore(bundle), card.input).eval()(*map(torch.from_numpy, images))
     prediction = Segmenter(bundle, threads=1)(*images)
-    torch_output = np.concatenate([output.numpy().ravel() for output in (masks, *inside)])
-    onnx_output = np.concatenate(
-        [*prediction.probabilities.values(), [] if prediction.inside is None else prediction.inside], axis=None
-    )
-    if torch_output.shape != onnx_output.shape or not np.allclose(
-        _log_odds(torch_output), _log_odds(onnx_output), rtol=0, atol=MAX_DIFFERENCE
-    ):
+    by_torch = _log_odds(*(output.numpy() for output in (masks, *inside)))
+    by_onnx = _log_odds(*prediction.probabilities.values(), prediction.inside)
+    if by_torch.shape != by_onnx.shape or not np.allclose(by_torch, by_onnx, rtol=0, atol=MAX_DIFFERENCE):
         raise BadInput(
             f"{bundle.label}: {WEIGHTS} and {ONNX_MODEL} give different masks, so workers with and without a GPU would "
             "disagree. Export both from the same network"
         )
 
 
-def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    clipped = probabilities.clip(EPSILON, 1 - EPSILON)
+def _log_odds(*outputs: np.ndarray | None) -> np.ndarray:
+    """Return the log odds of all probabilities in a model's outputs, as one flat array."""
+    clipped = np.concatenate([each for each in outputs if each is not None], axis=None).clip(EPSILON, 1 - EPSILON)
     return np.log(clipped / (1 - clipped))
 
 

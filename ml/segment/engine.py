@@ -44,11 +44,14 @@ class Segmenter:
             self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         except Exception:  # its errors share no base class
             raise BadInput(f"{bundle.label}: {ONNX_MODEL} is not a graph that ONNX Runtime can run") from None
-        if not self._matches_card():
+        inputs = {each.name for each in self._session.get_inputs()}
+        expected = {"image", "previous"} if self.card.network.second_input else {"image"}
+        stated_channels = [side for side in self._session.get_outputs()[0].shape[1:2] if isinstance(side, int)]
+        if inputs != expected or stated_channels not in ([], [len(self.card.classes)]):
             raise BadInput(f"{bundle.label}: the inputs or classes of {ONNX_MODEL} are not those on its card")
         blank = np.zeros((1, self.card.input.height, self.card.input.width, 3), np.uint8)
         try:
-            self._session.run(None, {each.name: blank for each in self._session.get_inputs()})
+            self._session.run(None, dict.fromkeys(inputs, blank))
         except Exception as error:
             raise self._inference_error(blank, error) from None
 
@@ -73,21 +76,12 @@ class Segmenter:
     def predict(self, images: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:
         prediction = self(_resize_batch(images, size), None if previous is None else _resize_batch(previous, size))
         original_size = images.shape[2], images.shape[1]
-        return Prediction(
-            {name: _resize_batch(maps, original_size) for name, maps in prediction.probabilities.items()},
-            prediction.inside,
-        )
+        resized = {name: _resize_batch(maps, original_size) for name, maps in prediction.probabilities.items()}
+        return Prediction(resized, prediction.inside)
 
     def _inference_error(self, images: np.ndarray, error: Exception) -> BadInput:
         wanted = f"uint8 RGB of {images.shape[2]}×{images.shape[1]}"
         return BadInput(f"{self._label}: {ONNX_MODEL} does not run on {wanted}: {error}")
-
-    def _matches_card(self) -> bool:
-        """Return whether the ONNX model's inputs and number of classes match its card."""
-        inputs = {each.name for each in self._session.get_inputs()}
-        stated_channels = [side for side in self._session.get_outputs()[0].shape[1:2] if isinstance(side, int)]
-        expected = {"image", "previous"} if self.card.network.second_input else {"image"}
-        return inputs == expected and stated_channels in ([], [len(self.card.classes)])
 
 
 def _resize_batch(batch: np.ndarray, size: Size) -> np.ndarray:

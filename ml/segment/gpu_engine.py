@@ -28,9 +28,7 @@ class DeviceSegmenter:
         inputs = [self._upload(batch, size) for batch in (images, previous) if batch is not None]
         with torch.autocast(self._device.type, torch.float16):
             outputs = self._network(*inputs)
-        if any(
-            output.isnan().any() for output in outputs
-        ):  # half precision overflowed; NaN would look like an empty mask
+        if any(output.isnan().any() for output in outputs):  # half precision overflowed, and NaN looks like no mask
             outputs = self._network(*inputs)
         masks, *inside = outputs
         maps = _resize_batch(masks.float(), (images.shape[2], images.shape[1])).cpu().numpy()

@@ -24,9 +24,8 @@ def correct_levels(images: Tensor) -> Tensor:
     cells = F.avg_pool2d(images, CELL_PX)
     brightest, darkest = cells.amax(1, keepdim=True), cells.amin(1, keepdim=True)
     white = _weighted_mean(brightest, brightest**2) + EPSILON
-    haze = white * ((_black_level(brightest / white, darkest / white) - CLEAR_BLACK) / (1 - CLEAR_BLACK)).clamp(
-        0, MAX_HAZE
-    )
+    black = _black_level(brightest / white, darkest / white)
+    haze = white * ((black - CLEAR_BLACK) / (1 - CLEAR_BLACK)).clamp(0, MAX_HAZE)
     gain = (WHITE / (white - haze)).clamp(1, MAX_GAIN)
     return ((images - haze) * gain).clamp(0, 1)
 

@@ -9,7 +9,10 @@ MIN_KEPT_FRACTION = 0.4  # of each side; a smaller area is a spot of light, not 
 
 
 def find_content_area(rgb: np.ndarray) -> tuple[slice, slice]:
-    """Return the rows and columns inside the black margins. Graphics stay, as one image cannot identify them."""
+    """Return the rows and columns inside the black margins, so that an image is cropped as video is.
+
+    Graphics stay, because one image cannot identify them.
+    """
     brightness = cv2.blur(np.maximum.reduce(cv2.split(rgb)), (3, 3))
     lit = brightness > border_level([brightness]) + ABOVE_BORDER
     left, top, width, height = cv2.boundingRect(lit.view(np.uint8))

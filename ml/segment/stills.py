@@ -38,8 +38,10 @@ def segment_folder(folder: Path, out: Path, bundles: Sequence[Bundle], progress:
     """Write CLASS/STEM.png for each image, all or none, and return the number of images."""
     images, device = _list_images(folder), find_gpu()
     engines = [(open_engine(bundle, device), classes) for bundle, classes in assign_classes(bundles)]
-    if folder.resolve().is_relative_to(out.resolve()):
-        _check_no_overwrite(images, [out / name for _, classes in engines for name in classes])
+    if folder.resolve().is_relative_to(out.resolve()):  # masks beside their images may be somebody's labels
+        targets = (out / name / f"{image.stem}.png" for _, classes in engines for name in classes for image in images)
+        if label := next(filter(Path.exists, targets), None):
+            raise BadInput(f"{label}: this label of the dataset would be overwritten. Choose a new folder for --out")
     with staged(out) as scratch:
         for done, image in enumerate(images, 1):
             rgb = read_image(image)
@@ -51,13 +53,6 @@ def segment_folder(folder: Path, out: Path, bundles: Sequence[Bundle], progress:
                     (scratch / name / f"{image.stem}.png").write_bytes(png.tobytes())
             progress(done / len(images))
     return len(images)
-
-
-def _check_no_overwrite(images: Sequence[Path], folders: Sequence[Path]) -> None:
-    """Raise BadInput if a mask exists already. Masks beside their images may be somebody's labels."""
-    for mask in (folder / f"{image.stem}.png" for folder in folders for image in images):
-        if mask.exists():
-            raise BadInput(f"{mask}: this label of the dataset would be overwritten. Choose a new folder for --out")
 
 
 def _list_images(folder: Path) -> list[Path]:

@@ -15,6 +15,7 @@ from ml.datasets.synthetic import METADATA_FILE, Provenance
 from ml.errors import BadInput, to_bad_input
 from ml.files import staged
 
+JPEG_QUALITY = 92
 TILE_WIDTH = 336
 OUTLINE = (0, 255, 200)
 SHEET = "sheet.jpg"
@@ -45,35 +46,34 @@ def read_metadata(folder: Path) -> SyntheticMetadata | None:
 class SyntheticFolder:
     """Writes a synthetic dataset. Each frame is written atomically, so an interrupted run can be resumed."""
 
-    def __init__(self, path: Path, note: SyntheticMetadata) -> None:
-        self.path, self.note = path, note
+    def __init__(self, path: Path, metadata: SyntheticMetadata) -> None:
+        self.path, self.metadata = path, metadata
         self.earlier = read_metadata(path)
-        if self.earlier:
-            if self.earlier.fingerprint != note.fingerprint:
-                raise BadInput(f"{path.name}: it holds frames made with other settings or inputs. Choose a new folder")
-        elif any(path.glob("images/*")):
+        if self.earlier and self.earlier.fingerprint != metadata.fingerprint:
+            raise BadInput(f"{path.name}: it holds frames made with other settings or inputs. Choose a new folder")
+        if not self.earlier and any(path.glob("images/*")):
             raise BadInput(f"{path.name}: it already holds a dataset. Choose a new folder")
 
     def begin(self) -> None:
         """Write the metadata file, which marks the folder as belonging to this run."""
-        self.write(METADATA_FILE, self.note.model_dump_json(indent=2).encode())
+        self.write(METADATA_FILE, self.metadata.model_dump_json(indent=2).encode())
 
     def stem(self, index: int) -> str:
         """Return a frame's file stem. Its prefix marks the frame as synthetic in every export format."""
-        return f"synthetic-{self.note.fingerprint[:8]}__{index:06d}"
+        return f"synthetic-{self.metadata.fingerprint[:8]}__{index:06d}"
 
     def image(self, index: int) -> Path:
         return self.path / "images" / f"{self.stem(index)}.jpg"
 
     def add(self, index: int, rgb: np.ndarray, mask: np.ndarray) -> None:
         self.write(f"instrument/{self.stem(index)}.png", cv2.imencode(".png", mask.astype(np.uint8) * 255)[1].tobytes())
-        self.write(f"images/{self.stem(index)}.jpg", as_jpeg(rgb))
+        self.write(f"images/{self.stem(index)}.jpg", to_jpeg(rgb, JPEG_QUALITY))
 
     def finish(self, **facts: Any) -> SyntheticMetadata:
         frames = sum(1 for _ in self.path.glob("images/*.jpg"))
-        self.note = self.note.model_copy(update={"complete": True, "frames": frames, **facts})
+        self.metadata = self.metadata.model_copy(update={"complete": True, "frames": frames, **facts})
         self.begin()
-        return self.note
+        return self.metadata
 
     def write(self, name: str, content: bytes) -> None:
         replace_file(self.path / name, content)
@@ -82,10 +82,6 @@ class SyntheticFolder:
 def replace_file(path: Path, content: bytes) -> None:
     with staged(path.parent) as scratch:
         (scratch / path.name).write_bytes(content)
-
-
-def as_jpeg(rgb: np.ndarray) -> bytes:
-    return to_jpeg(rgb, quality=92)
 
 
 def outline_mask(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -99,11 +95,12 @@ def add_title(rgb: np.ndarray, title: str) -> np.ndarray:
     return cv2.putText(tile, title, (6, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
 
 
-def contact_sheet(images: Sequence[np.ndarray], columns: int) -> np.ndarray:
-    """Return a contact sheet of equally shaped images, laid out row by row."""
+def contact_sheet(images: Sequence[np.ndarray], columns: int) -> bytes:
+    """Return a JPEG contact sheet of equally shaped images, laid out row by row."""
     tiles = [_tile(image) for image in images]
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
-    return np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
+    rows = [np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)]
+    return to_jpeg(np.vstack(rows), JPEG_QUALITY)
 
 
 def _tile(rgb: np.ndarray) -> np.ndarray:

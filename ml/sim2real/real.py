@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ml.datasets.images import to_jpeg
+
 LINES, ASPECT = 540, 16 / 9
 BORDER_LEVEL = 32  # a scope's black border is darker than this in every channel
 
@@ -23,12 +25,9 @@ class RealFrame:
         height, width, _ = rgb.shape
         scale = min(1.0, lines * (ASPECT / (height * width)) ** 0.5)
         size = (round(width * scale), round(height * scale))
-        rgb, mask = (
-            cv2.resize(a, size, interpolation=cv2.INTER_AREA) for a in (rgb, (instrument * 255).astype(np.uint8))
-        )
-        return cls(
-            case, cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 96])[1], cv2.imencode(".png", mask)[1]
-        )
+        jpeg = to_jpeg(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), quality=96)
+        mask = cv2.resize((instrument * 255).astype(np.uint8), size, interpolation=cv2.INTER_AREA)
+        return cls(case, np.frombuffer(jpeg, np.uint8), cv2.imencode(".png", mask)[1])
 
     def rgb(self) -> np.ndarray:
         return np.asarray(cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR_RGB))

@@ -9,7 +9,7 @@ import numpy as np
 from ml.errors import BadInput
 from ml.progress import Progress, no_progress, sub_progress
 from ml.sim2real.backgrounds import MAX_UPSCALE, Backgrounds
-from ml.sim2real.folder import SHEET, SyntheticFolder, SyntheticMetadata, as_jpeg, contact_sheet, outline_mask
+from ml.sim2real.folder import SHEET, SyntheticFolder, SyntheticMetadata, contact_sheet, outline_mask
 from ml.sim2real.render.instruments import Instrument
 from ml.sim2real.render.tissue import ProceduralBackgrounds
 from ml.sim2real.settings import RenderSettings
@@ -58,6 +58,6 @@ def render_set(
         if index < SHEET_FRAMES:
             shown.append(outline_mask(rgb, mask) if index >= SHEET_FRAMES - COLUMNS else rgb)
         if index + 1 == min(SHEET_FRAMES, settings.count):
-            folder.write(SHEET, as_jpeg(contact_sheet(shown, COLUMNS)))
+            folder.write(SHEET, contact_sheet(shown, COLUMNS))
     progress(1)
     return folder.finish(background_cases=real.cases if real else [])

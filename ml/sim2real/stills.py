@@ -1,16 +1,17 @@
 """Renders one random labelled frame."""
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
+from ml.sim2real.backgrounds import Backgrounds
 from ml.sim2real.render.instruments import VARIANTS, Instrument, built_in_instrument
 from ml.sim2real.render.look import random_look
 from ml.sim2real.render.pose import Camera, random_pose
 from ml.sim2real.render.scene import Actor, Optics, render_scene
+from ml.sim2real.render.tissue import ProceduralBackgrounds
 from ml.sim2real.settings import Kind
 
 # Sampling weight of each kind. The robotic kinds add up to half.
@@ -31,16 +32,14 @@ MIN_COVER, MAX_COVER = 0.004, 0.45
 ROUND_SHARE = 0.2  # of the frames have a round field
 
 
-class BackgroundSource(Protocol):
-    def pick(self, rng: Generator) -> tuple[np.ndarray, float]:
-        """Return a random background, and its upscaling factor."""
-
-
 def random_still(
-    rng: Generator, backgrounds: BackgroundSource, kinds: Sequence[Kind], custom: Sequence[Instrument] = ()
+    rng: Generator,
+    tissues: Backgrounds | ProceduralBackgrounds,
+    kinds: Sequence[Kind],
+    custom: Sequence[Instrument] = (),
 ) -> tuple[np.ndarray, np.ndarray]:
     """Render a random frame, and return its uint8 RGB and its instrument mask."""
-    tissue, enlarged = backgrounds.pick(rng)
+    tissue, enlarged = tissues.pick(rng)
     tissue = _jitter_colour(rng, tissue)
     height, width, _ = tissue.shape
     for _ in range(10):  # a custom mesh may be too thin or too bulky to ever fit

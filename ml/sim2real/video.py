@@ -1,8 +1,9 @@
 """Renders a short synthetic operation: two moving instruments, a drifting scope and a bleed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import cv2
@@ -33,8 +34,7 @@ BLOOD = np.array([0.15, 0.003, 0.004], np.float32)  # linear RGB
 ABSORPTION = np.array([1.3, 5, 4.5], np.float32)
 
 
-@dataclass(frozen=True)
-class RenderedFrame:
+class RenderedFrame(NamedTuple):
     rgb: np.ndarray
     masks: dict[ClassName, np.ndarray]
 
@@ -50,10 +50,10 @@ def render_video(settings: VideoSettings, out: Path, progress: Progress = no_pro
             for number, rendered in enumerate(render_frames(settings)):
                 progress(number / count)
                 frame = av.VideoFrame.from_ndarray(rendered.rgb, "rgb24")
-                canvas = frame.reformat(
+                yuv = frame.reformat(
                     format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
                 )
-                add(canvas, number / RATE)
+                add(yuv, number / RATE)
                 for name, mask in rendered.masks.items():
                     png = cv2.imencode(".png", mask.astype(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1]
                     (scratch / MASKS / name / f"{number:06d}.png").write_bytes(png.tobytes())
@@ -104,9 +104,8 @@ def _add_blood(tissue: Tissue, arrival: np.ndarray, phase: float) -> tuple[np.nd
     """Return the tissue's colour and sheen with blood added, and the blood's depth."""
     if phase <= 0:
         return tissue.colour, tissue.sheen, np.zeros_like(arrival)
-    depth = np.clip(
-        2.6 * (np.float32(min(phase, 1) ** 0.5) - np.sqrt(arrival)) / np.float32(min(phase, 1) ** 0.25), 0, 1.6
-    )
+    phase = min(phase, 1)
+    depth = np.clip(2.6 * (np.float32(phase**0.5) - np.sqrt(arrival)) / np.float32(phase**0.25), 0, 1.6)
     _, pools = cv2.connectedComponents((depth > 0).astype(np.uint8))
     wet = (pools == pools.flat[arrival.argmin()]) & (depth > 0)  # a hollow stays dry until the blood has reached it
     depth *= wet
@@ -124,9 +123,8 @@ def _view_matrix(time_s: float, shape: tuple[int, ...], camera: Camera) -> np.nd
     """Return the 2×3 view matrix for the scope's sway and the patient's breathing."""
     centre = np.array(shape[::-1]) / 2
     view = cv2.getRotationMatrix2D(centre, 1.5 * np.sin(0.5 * time_s), 1 + 0.012 * np.sin(1.6 * time_s))
-    view[:, 2] += (
-        np.array([camera.width, camera.height]) * (0.5 + 0.03 * np.sin([0.45 * time_s, 0.7 * time_s])) - centre
-    )
+    sway = 0.03 * np.sin([0.45 * time_s, 0.7 * time_s])
+    view[:, 2] += np.array([camera.width, camera.height]) * (0.5 + sway) - centre
     return view
 
 

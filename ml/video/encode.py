@@ -61,7 +61,7 @@ def write_piece(
 ) -> Iterator[Callable[[av.VideoFrame, float], None]]:
     """Open a video piece, and yield a function that encodes a frame at its time in the case.
 
-    A piece is MPEG-TS, which repeats the codec headers, so pieces from different encoders can be joined.
+    A piece is MPEG-TS, which repeats the codec headers, so pieces can be joined without encoding them again.
     """
     with ExitStack() as stack:
         try:
@@ -101,13 +101,20 @@ def _open_encoder(
 
 
 def join(pieces: Sequence[Path], target: Path, duration_s: float) -> None:
-    """Copy the pieces into one MP4. Each frame lasts until the next, and the first always starts at 0."""
+    """Copy the pieces into one MP4. Each frame lasts until the next, and the first always starts at 0.
+
+    An MP4 track has one set of H.264 parameters, so pieces from NVENC are encoded again if others are from x264.
+    Workers may differ, and a GPU may run out of encoders at any time.
+    """
+    origins = [_read_encoder_and_rate(piece) for piece in pieces]
+    is_mixed = len({encoder for encoder, _ in origins}) > 1
     with (
-        _from_one_encoder(pieces, target.parent) as pieces,
+        scratch_in(target.parent) as scratch,
         av.open(f"file:{target}", "w", format="mp4", options={"movflags": "+faststart"}) as joined,
     ):
         previous = None
-        for piece in pieces:
+        for original, (encoder, rate) in zip(pieces, origins, strict=True):
+            piece = _transcode(original, scratch / "piece.ts", rate) if is_mixed and encoder != SOFTWARE else original
             with av.open(f"file:{piece}", format="mpegts") as source:
                 if not joined.streams:
                     joined.add_stream_from_template(source.streams[0]).time_base = TICK
@@ -121,24 +128,7 @@ def join(pieces: Sequence[Path], target: Path, duration_s: float) -> None:
         _mux_until(joined, previous, round(duration_s * TICKS))
 
 
-@contextmanager
-def _from_one_encoder(pieces: Sequence[Path], folder: Path) -> Iterator[Sequence[Path]]:
-    """Yield the pieces, with those from NVENC encoded again if others are from x264.
-
-    An MP4 track has one set of H.264 parameters. Workers may differ, and a GPU may run out of encoders at any time.
-    """
-    origins = [_origin(piece) for piece in pieces]
-    if len({encoder for encoder, _ in origins}) == 1:
-        yield pieces
-        return
-    with scratch_in(folder) as scratch:
-        yield [
-            piece if encoder == SOFTWARE else _transcode(piece, scratch / f"{index}.ts", rate)
-            for index, (piece, (encoder, rate)) in enumerate(zip(pieces, origins, strict=True))
-        ]
-
-
-def _origin(piece: Path) -> tuple[str, float]:
+def _read_encoder_and_rate(piece: Path) -> tuple[str, float]:
     with av.open(f"file:{piece}", format="mpegts") as source:
         tags = source.programs[0].metadata
     return tags["service_provider"], float(tags["service_name"])

@@ -35,12 +35,14 @@ def probe(part: Part) -> Probe:
             check_frame_count(part, stream.frames)
         frame = _first_frame(stream)
         if frame is None:
-            too_large = "" if context.width else f", or far larger than the limit of {MAX_WIDTH}×{MAX_HEIGHT}"
-            raise BadInput(
-                f"{part.name}: no frame of its video could be decoded: it is damaged or encrypted{too_large}"
-            )
+            or_huge = "" if context.width else f", or far larger than the limit of {MAX_WIDTH}×{MAX_HEIGHT}"
+            raise BadInput(f"{part.name}: no frame of its video could be decoded: it is damaged or encrypted{or_huge}")
         _check_size(part, frame.width, frame.height)
-        _check_pixel_format(part, frame)
+        try:
+            av.VideoFrame(MIN_SIDE, MIN_SIDE, frame.format.name).reformat(format="yuv420p", threads=1)
+        except av.FFmpegError:
+            cause = f"FFmpeg cannot convert its pixel format, {frame.format.name}: save it again as H.264"
+            raise BadInput(f"{part.name}: {cause}") from None
         return Probe(*Shape.of(frame, stream).displayed, duration_s)
 
 
@@ -54,13 +56,11 @@ def stated_end_s(stream: av.VideoStream) -> float | None:
 
 
 def check_duration(part: Part, seconds: float) -> None:
-    """Raise BadInput if `seconds` exceeds the maximum duration of a case."""
     if seconds > MAX_SECONDS:
         raise BadInput(f"{part.name}: it makes the case longer than the limit of {MAX_SECONDS // 3600} hours")
 
 
 def check_frame_count(part: Part, frames: int) -> None:
-    """Raise BadInput if `frames` exceeds the maximum frame count of a case."""
     if frames > MAX_FRAMES:
         raise BadInput(f"{part.name}: it gives the case more frames than the limit of {MAX_FRAMES:,}")
 
@@ -71,14 +71,6 @@ def _check_size(part: Part, width: int, height: int) -> None:
         raise BadInput(f"{part.name}: {width}×{height} is larger than the limit of {MAX_WIDTH}×{MAX_HEIGHT}")
     if short < MIN_SIDE:
         raise BadInput(f"{part.name}: {width}×{height} is too small: each side needs {MIN_SIDE} pixels")
-
-
-def _check_pixel_format(part: Part, frame: av.VideoFrame) -> None:
-    try:
-        av.VideoFrame(MIN_SIDE, MIN_SIDE, frame.format.name).reformat(format="yuv420p", threads=1)
-    except av.FFmpegError:
-        cause = f"FFmpeg cannot convert its pixel format, {frame.format.name}: save it again as H.264"
-        raise BadInput(f"{part.name}: {cause}") from None
 
 
 def _first_frame(stream: av.VideoStream) -> av.VideoFrame | None:

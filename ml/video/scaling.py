@@ -46,10 +46,10 @@ def scale_frames(frames: Iterable[DecodedFrame], framing: Framing) -> Iterator[S
         colours = frame.colorspace, frame.color_range, frame.color_trc, frame.color_primaries
         frame_format = decoded.shape, frame.format.name, colours, interlaced
         if scaler is None or frame_format != current_format:
-            yield from scaler.finish() if scaler else ()
+            yield from scaler.push(None) if scaler else ()
             scaler, current_format = _Scaler(decoded, framing, interlaced), frame_format
         yield from scaler.push(decoded)
-    yield from scaler.finish() if scaler else ()
+    yield from scaler.push(None) if scaler else ()
 
 
 def writable_planes(canvas: av.VideoFrame) -> Planes:
@@ -81,19 +81,12 @@ class _Scaler:
             self._load_table(nodes[filters.index(TONE_MAP)], lookup_table(frame.color_trc, frame.color_primaries))
         self._waiting: deque[tuple[int, bool]] = deque()
 
-    def push(self, decoded: DecodedFrame) -> Iterator[ScaledFrame]:
-        """Add a frame to the filter graph, and return the scaled frames that are ready."""
-        self._waiting.append((decoded.number, decoded.frame.is_corrupt))
-        decoded.frame.pts = decoded.number
-        self._source.push(decoded.frame)
-        return self._pull_ready()
-
-    def finish(self) -> Iterator[ScaledFrame]:
-        """Flush the filter graph, and return the remaining frames."""
-        self._source.push(None)
-        return self._pull_ready()
-
-    def _pull_ready(self) -> Iterator[ScaledFrame]:
+    def push(self, decoded: DecodedFrame | None) -> Iterator[ScaledFrame]:
+        """Add a frame to the filter graph, or flush it with None. Yield the scaled frames that are ready."""
+        if decoded:
+            self._waiting.append((decoded.number, decoded.frame.is_corrupt))
+            decoded.frame.pts = decoded.number
+        self._source.push(decoded.frame if decoded else None)
         with suppress(av.BlockingIOError, av.EOFError):
             while self._waiting:
                 canvas, crop = self._canvases.pull(), self._crops.pull()

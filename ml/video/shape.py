@@ -45,9 +45,7 @@ def _pixel_aspect(stream: av.VideoStream) -> float:
     A broadcast stream restates it with each size; other files use the container's header. In DICOM, an MPEG stream
     overrides the attributes (PS3.5 8.2). A JPEG header does not, because encoders always write 1:1 there.
     """
-    from_stream = (
-        stream.codec_context.sample_aspect_ratio if has_unreliable_clock(stream) else stream.sample_aspect_ratio
-    )
+    from_stream = (stream.codec_context if has_unreliable_clock(stream) else stream).sample_aspect_ratio
     from_dicom = float(stream.container.metadata[DICOM_ASPECT])
     stated = (from_dicom, from_stream) if stream.name == "mjpeg" else (from_stream, from_dicom)
     return next((float(aspect) for aspect in stated if aspect and 1 / 4 <= aspect <= 4), 1)

@@ -23,9 +23,7 @@ CONTAINERS = "mov,matroska,avi,mpeg,mpegts,mxf,asf,flv,dv,ogg"  # FFmpeg's names
 BARE_STREAMS = "mpegvideo,h264,hevc,mjpeg"  # only inside DICOM
 FORMATS = "MP4, MOV, MKV, WebM, AVI, MPEG-PS, MPEG-TS, MXF, WMV, FLV, DV, Ogg and DICOM"
 NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
-UNRELIABLE_CLOCK: Any = (
-    Flags.ts_discont.value | Flags.no_timestamps.value
-)  # a format's flags are an int, despite the stubs
+UNRELIABLE_CLOCK: Any = Flags.ts_discont.value | Flags.no_timestamps.value  # flags are an int, despite the stubs
 DECODER_LIMITS = {"max_pixels": str(2 * MAX_WIDTH * MAX_HEIGHT)}  # a frame may be larger than the header says
 READ_BYTES = 2**17
 MAX_CONSECUTIVE_ERRORS = 100

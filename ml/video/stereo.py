@@ -15,15 +15,15 @@ DARK = 16
 MIN_DETAIL = 1.0
 MIN_BLOCKS = 4
 MIN_SIMILARITY = 0.7  # the halves of an ordinary frame stay under 0.5
-MAX_SAMPLES = 8
+MAX_STEREO_SAMPLES = 8
 
 
 def find_stereo(samples: Sequence[np.ndarray]) -> Stereo | None:
-    """Return the stereo layout of RGB frames, or None if they are not stereo.
+    """Return the stereo layout of RGB frames, or None if they are not stereo. Few recorders tag it.
 
     Only fine detail is compared, since borders and lighting are similar in the halves of any frame.
     """
-    greys = [cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY) for sample in samples[:: -(-len(samples) // MAX_SAMPLES)]]
+    greys = [cv2.cvtColor(sample, cv2.COLOR_RGB2GRAY) for sample in samples[:: -(-len(samples) // MAX_STEREO_SAMPLES)]]
     halves: dict[Stereo, int] = {"side_by_side": 1, "top_and_bottom": 0}
     for stereo, axis in halves.items():
         matches = [match for grey in greys for match in _match_blocks(*np.array_split(grey, 2, axis))]
@@ -38,9 +38,8 @@ def _match_blocks(first: np.ndarray, second: np.ndarray) -> list[float]:
     own, other = _band_pass(first), _band_pass(second)
     across, down = MAX_SHIFT
     matches = []
-    for x, y in product(
-        range(across, EYE_SIZE[0] - BLOCK - across, BLOCK), range(down, EYE_SIZE[1] - BLOCK - down, BLOCK)
-    ):
+    lefts, tops = range(across, EYE_SIZE[0] - BLOCK - across, BLOCK), range(down, EYE_SIZE[1] - BLOCK - down, BLOCK)
+    for x, y in product(lefts, tops):
         window = np.s_[y : y + BLOCK, x : x + BLOCK]
         if first[window].min() > DARK and _is_textured(own[window]):
             nearby = other[y - down : y + BLOCK + down, x - across : x + BLOCK + across]

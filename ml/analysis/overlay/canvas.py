@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ml.analysis.report.style import BOLD_FONT, Colour
+from ml.analysis.report import style
+from ml.analysis.report.style import Colour
 from ml.video.scaling import Planes
 from ml.view import Box
 
@@ -84,7 +85,7 @@ def render_text(text: str, size: int) -> np.ndarray:
 
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(BOLD_FONT, size, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(style.BOLD_FONT, size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def _blend(patch: np.ndarray, level: float, strength: float) -> np.ndarray:

@@ -7,14 +7,8 @@ import numpy as np
 
 from ml.analysis.overlay.canvas import BLACK, WHITE, Paths, blend_box, draw_paths, draw_text, render_text, tint_region
 from ml.analysis.overlay.outline import trace_contours
-from ml.analysis.report.style import (
-    BLOOD_COLOUR,
-    INSTRUMENT_COLOUR,
-    Colour,
-    format_percent,
-    format_time,
-    occupancy_axis_max,
-)
+from ml.analysis.report import style
+from ml.analysis.report.style import BLOOD_COLOUR, INSTRUMENT_COLOUR, Colour
 from ml.bleeding.observation import Mark
 from ml.video.scaling import Planes
 from ml.view import Box, Geometry, Size, View
@@ -115,13 +109,13 @@ class Panel:
             self._recent.popleft()
 
     def draw(self, planes: Planes, view: View) -> None:
-        rows: list[tuple[Colour | None, str]] = [(None, format_time(view.time_s, tenths=True))]
+        rows: list[tuple[Colour | None, str]] = [(None, style.format_time(view.time_s, tenths=True))]
         if view.status != "ok":
             rows.append((None, NOT_MEASURED[view.status]))
         if view.instrument is not None:
             rows.append((INSTRUMENT_COLOUR, "Instrument"))
         if view.blood is not None:
-            rows.append((BLOOD_COLOUR, f"Blood {format_percent(self._recent[-1][1])}"))
+            rows.append((BLOOD_COLOUR, f"Blood {style.format_percent(self._recent[-1][1])}"))
 
         margin, line = self._margin, self._line
         height = (len(rows) + (0 if view.blood is None else 2)) * line
@@ -138,7 +132,7 @@ class Panel:
 
     def _draw_curve(self, planes: Planes, top: int, bottom: int) -> None:
         times, shares = np.array(self._recent).T
-        axis_max = occupancy_axis_max(np.nanmax(shares))
+        axis_max = style.occupancy_axis_max(np.nanmax(shares))
         label, label_size = f"{axis_max * 100:.0f}\u00a0%", max(8, self._text * 2 // 3)
         left = 2 * self._margin
         right = left + self._width - render_text("100\u00a0%", label_size).shape[1]

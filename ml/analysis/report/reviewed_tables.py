@@ -71,12 +71,8 @@ def reviewed_frames(frames_csv: Iterator[str], entries: Sequence[ReviewedEpisode
         while upcoming and upcoming[-1].start_s <= time_s:
             current.append(upcoming.pop())
         current = [entry for entry in current if time_s <= entry.end_s]
-        lines.append(f"{line.rstrip()},{_labels(current)}\r\n")
+        lines.append(f"{line.rstrip()},{' '.join(entry.label for entry in current)}\r\n")
         if len(lines) == LINES_PER_CHUNK:
             yield "".join(lines)
             lines = []
     yield "".join(lines)
-
-
-def _labels(entries: Iterable[ReviewedEpisode]) -> str:
-    return " ".join(entry.label for entry in entries)

@@ -12,7 +12,7 @@ from ml.analysis.report.curves import Curve
 from ml.result import Result
 
 MAX_POINTS = 2**14  # every frame of ten minutes, or about one a second of four hours
-COLUMNS = ("time_s", "blood_occupancy", "instrument_count")
+TIMELINE_COLUMNS = ("time_s", "blood_occupancy", "instrument_count")
 
 
 class Timeline(Result):
@@ -38,10 +38,10 @@ class Timeline(Result):
 
 def read_timeline(frames_csv: Iterable[str]) -> Timeline:
     rows, values = csv.reader(frames_csv), array("d")
-    columns = list(map(next(rows).index, COLUMNS))
+    columns = list(map(next(rows).index, TIMELINE_COLUMNS))
     for row in rows:
         values.extend([float(row[column] or "nan") for column in columns])
-    times, blood, count = np.reshape(values, (-1, len(COLUMNS))).T
+    times, blood, count = np.reshape(values, (-1, len(TIMELINE_COLUMNS))).T
     times, low, high, count = _downsample(times, blood, blood, count, MAX_POINTS)
     lows, highs, counts = _to_json_list(low, 4), _to_json_list(high, 4), _to_json_list(count, 1)
     return Timeline(time_s=times.tolist(), blood_low=lows, blood_high=highs, instruments=counts)

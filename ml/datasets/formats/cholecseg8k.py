@@ -28,14 +28,10 @@ MASK_SUFFIX = "_watershed_mask"
 def read(context: ReadContext) -> Iterator[Frame]:
     """Yield the frames of a CholecSeg8k dataset."""
     images = {(file.folder, file.stem): file for file in context.tree.images}
-    masks = {
-        (folder, stem.removesuffix(MASK_SUFFIX)): file
-        for (folder, stem), file in images.items()
-        if stem.endswith(MASK_SUFFIX)
-    }
-    context.missing_images.update(
-        mask.name for key, mask in masks.items() if key not in images and "video" in mask.name
-    )
+    mask_files = (file for file in images.values() if file.stem.endswith(MASK_SUFFIX))
+    masks = {(file.folder, file.stem.removesuffix(MASK_SUFFIX)): file for file in mask_files}
+    unmatched = (mask.name for key, mask in masks.items() if key not in images)
+    context.missing_images.update(name for name in unmatched if "video" in name)
     folders = {folder for folder, stem in masks if (folder, stem) in images}
     if not folders:
         return

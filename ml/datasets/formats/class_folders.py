@@ -21,9 +21,7 @@ def read(context: ReadContext) -> Iterator[Frame]:
     for images, mask_folders in found.items():
         # Next to both `train_images` and `val_images`, a mask folder could belong to either.
         owns_its_level = siblings[images[:-1]] == 1 or images[-1] == "images"
-        beside = (
-            [folder for folder in tree.subfolders(images[:-1]) if folder not in mask_folders] if owns_its_level else []
-        )
+        beside = [folder for folder in tree.subfolders(images[:-1]) if owns_its_level and folder not in mask_folders]
         nested = [folder for masks in mask_folders for folder in tree.subfolders(masks)]
         names = {folder: _folder_label(context, folder) for folder in beside + nested if folder not in found}
         if not any(map(context.mapper.target_of, names.values())):

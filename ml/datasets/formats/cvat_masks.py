@@ -119,11 +119,8 @@ def write(frames: Iterable[ExportFrame], classes: tuple[ClassName, ...], folder:
         lists[frame.subset].append(frame.name)
     if not ignores:  # CVAT asks for every listed label to exist in the task
         del colours["ignore"]
-    labelmap = [
-        "# label:color_rgb:parts:actions",
-        CHECKED,
-        *("{}:{},{},{}::".format(n, *rgb) for n, rgb in colours.items()),
-    ]
+    labelmap = ["# label:color_rgb:parts:actions", CHECKED]
+    labelmap += [f"{name}:{red},{green},{blue}::" for name, (red, green, blue) in colours.items()]
     texts = {"labelmap.txt": labelmap} | {f"ImageSets/Segmentation/{name}.txt": lines for name, lines in lists.items()}
     (folder / "ImageSets" / "Segmentation").mkdir(parents=True)
     for path_name, lines in texts.items():

@@ -58,7 +58,11 @@ def _parse(file: File) -> Element | None:
 def _read_annotations(context: ReadContext, file: File, root: Element) -> Iterator[AnnotatedImage]:
     """Yield each annotated image or video frame with its shapes, and record the images that are missing."""
     tasks = {task.findtext("id"): task.findtext("name") for task in root.iterfind("meta//task")}
-    for attributes, shapes in _read_images(root) if root.find("image") is not None else _read_tracks(root):
+    images = [
+        (image.attrib, [shape for each in image for shape in _parse_shape(each, each.attrib)])
+        for image in root.iterfind("image")
+    ]
+    for attributes, shapes in images or _read_tracks(root):
         name, subset = attributes["name"], attributes.get("subset", "default")
         search_folders = [(*file.folder, "images", *key_of(subset)), (*file.folder, "images"), file.folder]
         if not (image := context.tree.find_image(name, search_folders, file)):
@@ -69,12 +73,6 @@ def _read_annotations(context: ReadContext, file: File, root: Element) -> Iterat
         # CVAT numbers the frames of every video alike, so only the task identifies the video.
         case = task if name.startswith("frame_") else None
         yield AnnotatedImage(image, file, shapes, size, split_from_names([file.stem, subset]), case, listed_as=name)
-
-
-def _read_images(root: Element) -> Iterator[tuple[dict[str, str], list[Shape]]]:
-    """Yield the attributes and shapes of each `image` element."""
-    for image in root.iterfind("image"):
-        yield image.attrib, [shape for element in image for shape in _parse_shape(element, element.attrib)]
 
 
 def _read_tracks(root: Element) -> Iterator[tuple[dict[str, str], list[Shape]]]:

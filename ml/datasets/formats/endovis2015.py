@@ -25,9 +25,8 @@ def read(context: ReadContext) -> Iterator[Frame]:
     for folder in tree.image_folders:
         if folder[-1] == "raw":
             for image, mask in pair_folders(context, folder, (*folder[:-1], "masks"), "_class").items():
-                yield from context.frames_from_masks(
-                    image, [(mask, LEGEND)], case=image.folder_name(-3) if folder[1:] else None
-                )
+                case = image.folder_name(-3) if folder[1:] else None
+                yield from context.frames_from_masks(image, [(mask, LEGEND)], case=case)
     for video in (file for file in tree.files if file.key[-1] == "video.avi"):
         if masks := [file for file in tree.files_in(video.folder) if file.key[-1].endswith("segmentation.avi")]:
             yield from _read_robotic(context, video, masks)
@@ -45,9 +44,8 @@ def _read_robotic(context: ReadContext, video: File, masks: list[File]) -> Itera
         image, mask = File(folder / f"{stem}.jpg", f"{video}/{stem}.jpg"), File(folder / f"{stem}.png", masks[0].name)
         Image.fromarray(rgb).save(image.path, quality=95)
         Image.fromarray((np.max(parts, axis=0) > MASK_THRESHOLD) * np.uint8(255)).save(mask.path)
-        yield from context.frames_from_masks(
-            image, [(mask, LEGEND)], case=video.folder_name(-2) if video.folder else None
-        )
+        case = video.folder_name(-2) if video.folder else None
+        yield from context.frames_from_masks(image, [(mask, LEGEND)], case=case)
 
 
 def _decode_frames(file: File, pixel_format: str) -> Iterator[np.ndarray]:

@@ -15,9 +15,8 @@ def read(context: ReadContext) -> Iterator[Frame]:
     # The test masks were published later, in folders of their own that repeat each sequence's name.
     binary = {_sequence(folder): folder for folder in tree.image_folders if folder[-1] == "binarysegmentation"}
     for frames in (folder for folder in tree.image_folders if folder[-1] == "left_frames"):
-        folders = [
-            folder for folder in tree.subfolders((*frames[:-1], "ground_truth")) if folder[-1].endswith("labels")
-        ]
+        ground_truth = tree.subfolders((*frames[:-1], "ground_truth"))
+        folders = [folder for folder in ground_truth if folder[-1].endswith("labels")]
         if not folders and _sequence(frames) in binary:
             folders = [binary[_sequence(frames)]]
         layers = [

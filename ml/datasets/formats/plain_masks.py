@@ -17,12 +17,10 @@ MASK_NAME = re.compile(rf"{GAP}(mask|gt|seg|label)$")
 def read(context: ReadContext) -> Iterator[Frame]:
     """Yield the frames whose masks have no class names. The user's options name the classes."""
     tree = context.tree
-    pairs = [
-        pair
-        for images, mask_folders in find_image_folders(tree)
-        for masks in mask_folders
-        for pair in pair_folders(context, images, masks).items()
-    ]
+    pairs: list[tuple[File, File | None]] = []
+    for images, mask_folders in find_image_folders(tree):
+        for masks in mask_folders:
+            pairs += pair_folders(context, images, masks).items()
     for folder, matched in find_adjacent_masks(tree):
         if not tree.nearest(folder, "_classes.csv"):
             pairs += matched.items()

@@ -13,7 +13,7 @@ from ml.datasets.frames import MAX_SHAPES, AnnotatedImage, Frame, ReadContext
 from ml.datasets.naming import split_from_names
 from ml.datasets.sample import Split
 from ml.datasets.shapes import Shape, box_corners, fill_polygon
-from ml.datasets.tree import MAX_DEPTH, File, Key, Tree, key_of
+from ml.datasets.tree import EXCLUDE_ONE, MAX_DEPTH, File, Key, Tree, key_of
 from ml.errors import BadInput, Option
 from ml.view import Size
 
@@ -47,21 +47,13 @@ def read(context: ReadContext) -> Iterator[Frame]:
         names = settings.names if isinstance(settings.names, dict) else dict(enumerate(settings.names))
         splits, missing = _read_splits(tree, config, settings) if config else ({}, [])
         # Roboflow lists empty splits, so a missing split is an error only if some images have no split.
-        if (
-            missing
-            and not context.options.resplit
-            and any(image not in splits and not split_from_names(image.folder) for image, _ in pairs)
-        ):
+        unsplit = (image for image, _ in pairs if image not in splits and not split_from_names(image.folder))
+        if missing and not context.options.resplit and any(unsplit):
             raise BadInput(f"{config}: {missing[0]} is not in the set: correct it, or give ", Option("resplit"))
-        annotated_images = [
-            AnnotatedImage(
-                image,
-                text or image,
-                list(islice(_read_shapes(text, names), MAX_SHAPES + 1)) if text else [],
-                split=splits.get(image),
-            )
-            for image, text in pairs
-        ]
+        annotated_images = []
+        for image, text in pairs:
+            shapes = list(islice(_read_shapes(text, names), MAX_SHAPES + 1)) if text else []
+            annotated_images.append(AnnotatedImage(image, text or image, shapes, split=splits.get(image)))
         yield from context.frames_from_shapes(annotated_images, names.values(), config or first.name.rpartition("/")[0])
 
 
@@ -79,7 +71,7 @@ def _find_config(tree: Tree, folder: Key) -> File | None:
         files = tree.files_in(folder[:depth])
         found = [file for file in files if file.suffix in (".yaml", ".yml") and file.contains("names", 1)]
         if len(found) > 1:
-            raise BadInput(f"both {found[0]} and {found[1]} name the classes: leave one out with ", Option("exclude"))
+            raise BadInput(f"both {found[0]} and {found[1]} name the classes: ", *EXCLUDE_ONE)
         if found := found or [file for file in files if file.key[-1] in ("classes.txt", "obj.names")]:
             return found[0]
     return None

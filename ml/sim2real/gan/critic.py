@@ -45,24 +45,23 @@ class Critic(nn.Module):
     def __init__(self, recipe: GanRecipe, features: Features | None) -> None:
         super().__init__()
         self.patches = PatchGan(recipe.discriminator_width, recipe.discriminator_levels, recipe.generator.instance_norm)
-        self.heads = nn.ModuleList(_head(channels) for channels in (features.channels if features else ()))
+        self.heads = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(width, HEAD_WIDTH, 3, 1, 1), nn.LeakyReLU(0.2), nn.Conv2d(HEAD_WIDTH, 1, 3, 1, 1))
+            for width in (features.channels if features else ())
+        )
         # not a submodule, so that it is neither trained nor saved
         self.extract_features = features.forward if features else None
 
     def forward(self, image: Tensor, mask: Tensor, real: bool) -> Tensor:
         """Return the least-squares GAN loss of the image against the label `real`."""
-        loss = _loss(self.patches(image), mask, real)
+        loss = _gan_loss(self.patches(image), mask, real)
         if self.extract_features is None:
             return loss
         pairs = zip(self.heads, self.extract_features(image), strict=True)
-        return (loss + torch.stack([_loss(head(found), mask, real) for head, found in pairs]).mean()) / 2
+        return (loss + torch.stack([_gan_loss(head(found), mask, real) for head, found in pairs]).mean()) / 2
 
 
-def _head(channels: int) -> nn.Module:
-    return nn.Sequential(nn.Conv2d(channels, HEAD_WIDTH, 3, 1, 1), nn.LeakyReLU(0.2), nn.Conv2d(HEAD_WIDTH, 1, 3, 1, 1))
-
-
-def _loss(scores: Tensor, mask: Tensor, real: bool) -> Tensor:
+def _gan_loss(scores: Tensor, mask: Tensor, real: bool) -> Tensor:
     """Return the least-squares loss, weighting each patch by how much instrument it shows."""
     weights = F.adaptive_avg_pool2d(mask, (scores.shape[2], scores.shape[3])) + TISSUE_WEIGHT
     return (weights * (scores.float() - float(real)).square()).sum() / weights.sum()

@@ -128,7 +128,11 @@ class CudaGraphStep:
     def __call__(self, *inputs: Tensor) -> Tensor:
         self.calls += 1
         if self.calls <= WARM_UP_STEPS:
-            return self._warm_up(inputs)
+            torch.cuda.synchronize()
+            with torch.cuda.stream(self.stream):
+                output = self.step(*inputs)
+            torch.cuda.synchronize()
+            return output
         if self.calls == WARM_UP_STEPS + 1:
             self.inputs = [tensor.clone() for tensor in inputs]
             # thread_local, because the data loader's thread pins memory during the capture.
@@ -138,10 +142,3 @@ class CudaGraphStep:
             static.copy_(tensor)
         self.graph.replay()
         return self.output.clone()
-
-    def _warm_up(self, inputs: tuple[Tensor, ...]) -> Tensor:
-        torch.cuda.synchronize()
-        with torch.cuda.stream(self.stream):
-            output = self.step(*inputs)
-        torch.cuda.synchronize()
-        return output

@@ -15,6 +15,8 @@ def choose_pool_slots(rng: Generator, numbers: range, size: int) -> Tensor:
 
 
 class Pool(nn.Module):
+    """Keeps earlier translations, so that a discriminator does not overfit to the latest ones."""
+
     pictures: Tensor
 
     def __init__(self, size: int, crop: int) -> None:

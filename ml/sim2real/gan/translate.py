@@ -16,7 +16,7 @@ from ml.datasets.sample import Sample
 from ml.datasets.synthetic import background_cases_of
 from ml.errors import BadInput
 from ml.progress import Progress, no_progress
-from ml.sim2real.folder import SHEET, SyntheticFolder, SyntheticMetadata, add_title, as_jpeg, contact_sheet
+from ml.sim2real.folder import SHEET, SyntheticFolder, SyntheticMetadata, add_title, contact_sheet
 from ml.sim2real.gan.bundle import GeneratorBundle
 from ml.sim2real.gan.domains import as_channels
 from ml.sim2real.gan.fidelity import Fidelity, measure_fidelity
@@ -46,7 +46,7 @@ def cycle_sheet(generators: nn.ModuleDict, renders: Sequence[Sample]) -> bytes:
         title = f"dropped: {drop_reason}" if drop_reason else "translation"
         tiles += [add_title(render, "render"), add_title(translation, title)]
         tiles.append(add_title(translate_image(generators["to_render"], translation, mask), "cycle"))
-    return as_jpeg(contact_sheet(tiles, 3))
+    return contact_sheet(tiles, 3)
 
 
 def load_generators(bundle: GeneratorBundle) -> nn.ModuleDict:

@@ -11,20 +11,7 @@ from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
 
 from ml.analysis.report.curves import Curve, Curves
 from ml.analysis.report.pdf import theme
-from ml.analysis.report.pdf.theme import (
-    BLOOD,
-    BLOOD_PALE,
-    BOLD,
-    INK,
-    MUTED,
-    REGULAR,
-    RULE,
-    STEEL,
-    STEEL_PALE,
-    WIDTH,
-    Drawing,
-    font_runs,
-)
+from ml.analysis.report.pdf.theme import BLOOD, BLOOD_PALE, INK, MUTED, STEEL, STEEL_PALE, WIDTH, Drawing
 from ml.analysis.report.pdf.words import abbreviate_number
 from ml.analysis.report.style import format_time, occupancy_axis_max
 from ml.analysis.report.types import Report, Span
@@ -42,10 +29,10 @@ def draw_label(
     content: str,
     align: Literal["left", "centre", "right"] = "left",
     colour: Color = MUTED,
-    font: str = REGULAR,
+    font: str = theme.REGULAR,
 ) -> float:
     """Draw a small text label, and return its width."""
-    runs = list(font_runs(content, font))
+    runs = list(theme.font_runs(content, font))
     width = sum(canvas.stringWidth(run, name, LABEL_SIZE) for run, name in runs)
     line = canvas.beginText(x - width * {"left": 0, "centre": 0.5, "right": 1}[align], y)
     line.setFillColor(colour)
@@ -85,7 +72,7 @@ class Plot:
         return self.bottom + self.height * min(max((value - self.low) / (self.high - self.low), 0), 1)
 
     def draw_y_axis(self, values: Iterable[float], name: Callable[[float], str]) -> None:
-        self.canvas.setStrokeColor(RULE)
+        self.canvas.setStrokeColor(theme.RULE)
         self.canvas.setLineWidth(0.4)
         for value in values:
             self.canvas.line(self.left, self.y(value), self.left + self.width, self.y(value))
@@ -171,7 +158,7 @@ def timeline_chart(
         instruments.draw_time_axis()
         sightings.draw_spans(_time_ranges(report.sightings), theme.SIGHTING, min_width=1)
         thin_lane = replace(episodes, bottom=episodes.bottom + 3, height=LANE - 6)
-        thin_lane.draw_spans(_time_ranges(rejected), theme.MUTED, min_width=1.5)
+        thin_lane.draw_spans(_time_ranges(rejected), MUTED, min_width=1.5)
         episodes.draw_spans(unsure, BLOOD_PALE, min_width=1.5)
         episodes.draw_spans(likely, BLOOD, min_width=1.5)
         _label_episodes(episodes, marks, featured)
@@ -187,7 +174,7 @@ def timeline_chart(
         legend = (
             ("bleeding", BLOOD, likely),
             ("possible", BLOOD_PALE, unsure),
-            ("rejected", theme.MUTED, rejected),
+            ("rejected", MUTED, rejected),
             ("not measured", theme.UNMEASURED, gaps),
         )
         _draw_legend(canvas, WIDTH - 8, 142, [(name, colour) for name, colour, spans in legend if spans])
@@ -263,7 +250,7 @@ def _label_episodes(lane: Plot, episodes: Mapping[str, Span], featured: Sequence
         x = lane.x(episodes[number].start_s)
         if all(abs(x - other) >= room for other in taken):
             taken.append(x)
-            font = BOLD if number in featured else theme.REGULAR
+            font = theme.BOLD if number in featured else theme.REGULAR
             draw_label(lane.canvas, x + 1, lane.bottom + LANE + 3, number, "centre", BLOOD, font)
 
 

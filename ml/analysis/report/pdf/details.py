@@ -9,19 +9,7 @@ from ml.analysis.report.curves import Curves
 from ml.analysis.report.pdf import theme, words
 from ml.analysis.report.pdf.charts import episode_curves, instrument_chart
 from ml.analysis.report.pdf.pictures import FrameRenderer
-from ml.analysis.report.pdf.theme import (
-    BULLET,
-    HEADING,
-    INTRO,
-    NOTE,
-    WIDTH,
-    data_table,
-    key_value_table,
-    layout_table,
-    padding,
-    paragraph,
-    stat_tiles,
-)
+from ml.analysis.report.pdf.theme import HEADING, INTRO, NOTE, WIDTH, data_table, layout_table, padding, paragraph
 from ml.analysis.report.pdf.words import format_value
 from ml.analysis.report.style import format_percent, format_time
 from ml.analysis.report.types import Descriptors, Episode, Report, Sighting, Span
@@ -126,11 +114,9 @@ def _detail_section(
     intro = "Blood is outlined in blue, and a white ring marks a source. “Reading the figures” explains the terms."
     opening = [paragraph(heading, HEADING), paragraph(intro + _truncation_note(episodes, MAX_DETAILED), INTRO)]
     for number, episode in words.rank_by_score(episodes, MAX_DETAILED):
-        title = (
-            f"{words.episode_title(noun, number, episode)}  ·  {words.format_duration(episode.end_s - episode.start_s)}"
-        )
+        duration = words.format_duration(episode.end_s - episode.start_s)
         rows = [
-            paragraph(title, theme.STRONG),
+            paragraph(f"{words.episode_title(noun, number, episode)}  ·  {duration}", theme.STRONG),
             *([paragraph(_describe_reason(episode), theme.SMALL)] if episode.evidence else []),
             _key_frame_row(episode, images),
             data_table(FIGURE_NAMES, [_format_descriptors(episode)], FIGURE_WIDTHS, 1),
@@ -156,9 +142,8 @@ def _key_frame_row(episode: Episode, images: FrameRenderer) -> Flowable:
 def _describe_reason(episode: Episode) -> str:
     # Rounded down, so that a possible episode never shows the score of a likely one.
     score = format_value(episode.score, lambda value: f"{int(value * 100) / 100:.2f}")
-    return (
-        f"{explain_episode(episode)} Score {score}; first reported at {format_value(episode.detected_s, format_time)}."
-    )
+    detected = format_value(episode.detected_s, format_time)
+    return f"{explain_episode(episode)} Score {score}; first reported at {detected}."
 
 
 def _describe_onset(episode: Episode) -> str:
@@ -195,7 +180,7 @@ def instrument_section(report: Report, curves: Curves) -> Iterator[Flowable]:
         (format_value(figures.mean_speed_px_s, INTEGER_FORMAT), "px/s, mean speed"),
         (_format_idle_share(figures), "of the tracked time idle"),
     ]
-    yield KeepTogether([heading, paragraph(intro, INTRO), stat_tiles(totals), instrument_chart(report, curves)])
+    yield KeepTogether([heading, paragraph(intro, INTRO), theme.stat_tiles(totals), instrument_chart(report, curves)])
 
     longest = sorted(figures.tracks, key=lambda track: -track.in_view_s)[:MAX_TRACKS]
     rows = [
@@ -225,12 +210,12 @@ def _format_idle_share(motion: Motion) -> str:
 
 def appendix_section(report: Report) -> Iterator[Flowable]:
     yield paragraph("This analysis", HEADING)
-    yield key_value_table([(name, value) for name, value in _analysis_details(report) if value])
+    yield theme.key_value_table([(name, value) for name, value in _analysis_details(report) if value])
     if report.episodes or report.sightings or report.stretches:
         yield paragraph("Reading the figures", HEADING)
-        yield key_value_table(TERMS, label_width=60)
-    yield KeepTogether([paragraph("Limits", HEADING), *(paragraph(limit, BULLET) for limit in LIMITS)])
-    yield from (paragraph(limit, BULLET, "This model:") for limit in report.model.limits[:MAX_NOTES])
+        yield theme.key_value_table(TERMS, label_width=60)
+    yield KeepTogether([paragraph("Limits", HEADING), *(paragraph(limit, theme.BULLET) for limit in LIMITS)])
+    yield from (paragraph(limit, theme.BULLET, "This model:") for limit in report.model.limits[:MAX_NOTES])
 
 
 def _analysis_details(report: Report) -> Iterator[tuple[str, str]]:

@@ -101,11 +101,11 @@ def model_cards(report: Report, numbers: list[int], geometry: Geometry) -> list[
     cards = []
     for number in numbers:
         episode = report.episodes[number - 1]
-        title, description = words.episode_title("Episode", number, episode), words.describe_episode(episode, geometry)
+        title, description = words.episode_title("Episode", number, episode), words.describe_period(episode, geometry)
         cards.append(Card(episode.peak_s or episode.start_s, title, description, episode))
     for _, sighting in [] if cards else words.rank_by_size(report.sightings, MAX_CARDS):
         time_s, title = sighting.peak_s or sighting.start_s, f"Blood in view  ·  {words.format_range(sighting)}"
-        cards.append(Card(time_s, title, words.describe_sighting(sighting), sighting))
+        cards.append(Card(time_s, title, words.describe_period(sighting, geometry), sighting))
     summary, peak = report.summary, report.summary.max_occupancy or 0
     # No key frame is stored for a tiny amount of blood.
     if not cards and summary.peak_s is not None and peak >= BLOOD_IN_VIEW:

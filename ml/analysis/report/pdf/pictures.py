@@ -60,8 +60,14 @@ class FrameRenderer:
             if frame.edges:
                 self._draw_edges(canvas, size, *frame.edges)
             if source and abs(frame.time_s - time_s) <= SAME_VIEW_S:
-                _draw_ring(canvas, *self._to_page(source, size), radius=5)
-            _draw_caption(canvas, f"{caption} {format_time(frame.time_s, tenths=True)}".strip())
+                for colour, weight in ((black, 2.2), (white, 1.1)):
+                    canvas.setStrokeColor(colour)
+                    canvas.setLineWidth(weight)
+                    canvas.circle(*self._to_page(source, size), 5)
+            label = f"{caption} {format_time(frame.time_s, tenths=True)}".strip()
+            canvas.setFillColor(theme.INK)
+            canvas.rect(0, 0, canvas.stringWidth(label, theme.REGULAR, 7) + 8, 11, stroke=0, fill=1)
+            draw_label(canvas, 4, 3, label, colour=white)
 
         return Drawing(*size, paint)
 
@@ -113,19 +119,6 @@ class FrameRenderer:
         left, top, width, height = self.geometry.box
         across, down = np.clip(((point.x - left) / width, (point.y - top) / height), 0, 1)
         return across * size[0], (1 - down) * size[1]
-
-
-def _draw_ring(canvas: Canvas, x: float, y: float, radius: float) -> None:
-    for colour, weight in ((black, 2.2), (white, 1.1)):
-        canvas.setStrokeColor(colour)
-        canvas.setLineWidth(weight)
-        canvas.circle(x, y, radius)
-
-
-def _draw_caption(canvas: Canvas, caption: str) -> None:
-    canvas.setFillColor(theme.INK)
-    canvas.rect(0, 0, canvas.stringWidth(caption, theme.REGULAR, 7) + 8, 11, stroke=0, fill=1)
-    draw_label(canvas, 4, 3, caption, colour=white)
 
 
 def _apply_colour_map(levels: np.ndarray) -> np.ndarray:

@@ -13,21 +13,9 @@ MAX_TITLE_LENGTH = 150
 
 
 def stamp_title(pdf: bytes, title: str) -> bytes:
-    """Return the PDF with the title in the top margin of every page, and in its metadata."""
-    writer = PdfWriter(clone_from=BytesIO(pdf))
-    first, later = PdfReader(_draw_stamps(title)).pages
-    for number, page in enumerate(writer.pages):
-        page.merge_page(later if number else first)
-        page.compress_content_streams()
-    writer.add_metadata({"/Title": single_line(title, MAX_TITLE_LENGTH)})
-    writer.write(file := BytesIO())
-    return file.getvalue()
-
-
-def _draw_stamps(title: str) -> BytesIO:
-    """Return a two-page PDF: the stamp for the first page, and the stamp for later pages."""
-    with REPORTLAB_LOCK:
-        canvas = Canvas(file := BytesIO(), A4, initialFontName=REGULAR, invariant=True)
+    """Add a case's name, which stored reports lack, to the top margin of every page and to the metadata."""
+    with REPORTLAB_LOCK:  # draw two pages: the stamp for the first page, and the stamp for later pages
+        canvas = Canvas(stamps := BytesIO(), A4, initialFontName=REGULAR, invariant=True)
         heading = paragraph(title, STRONG, max_length=MAX_TITLE_LENGTH)
         heading.wrap(WIDTH, MARGIN)
         heading.drawOn(canvas, MARGIN, A4[1] - MARGIN + 2)
@@ -35,4 +23,11 @@ def _draw_stamps(title: str) -> BytesIO:
         draw_page_header(canvas, title)
         canvas.showPage()
         canvas.save()
-    return file
+    writer = PdfWriter(clone_from=BytesIO(pdf))
+    first, later = PdfReader(stamps).pages
+    for number, page in enumerate(writer.pages):
+        page.merge_page(later if number else first)
+        page.compress_content_streams()
+    writer.add_metadata({"/Title": single_line(title, MAX_TITLE_LENGTH)})
+    writer.write(file := BytesIO())
+    return file.getvalue()

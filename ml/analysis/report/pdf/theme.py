@@ -59,9 +59,7 @@ NUMBER_COLUMN = ParagraphStyle("number column", COLUMN, alignment=TA_RIGHT)
 
 def single_line(content: str, max_length: int = MAX_TEXT_LENGTH) -> str:
     """Return `content` as one line of at most `max_length` characters, in NFC (macOS uses decomposed accents)."""
-    line = " ".join(
-        filter(None, unicodedata.normalize("NFC", content).translate(dict.fromkeys(range(32), " ")).split(" "))
-    )
+    line = re.sub(r"[\x00- ]+", " ", unicodedata.normalize("NFC", content)).strip(" ")
     return line if len(line) <= max_length else line[: max_length - 1] + "…"
 
 

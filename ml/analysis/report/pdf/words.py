@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from ml.analysis.report.style import format_percent, format_time
-from ml.analysis.report.types import Descriptors, Episode, Point, Report, Sighting, Span
+from ml.analysis.report.types import Descriptors, Episode, Report, Sighting, Span
 from ml.analysis.report.wording import explain_episode
 from ml.view import Geometry
 
@@ -144,19 +144,13 @@ def cautions(report: Report) -> list[tuple[str, str]]:
     return warnings
 
 
-def describe_episode(episode: Episode, geometry: Geometry) -> str:
-    peak = format_value(episode.max_occupancy, format_percent)
-    description = f"{explain_episode(episode)} It covered up to {peak} of the view."
-    if episode.source:
-        description += f" It was first seen {_describe_position(episode.source, geometry)}."
-    return description
-
-
-def describe_sighting(sighting: Sighting) -> str:
-    return f"It covered up to {format_value(sighting.max_occupancy, format_percent)} of the view."
-
-
-def _describe_position(point: Point, geometry: Geometry) -> str:
-    left, top, width, height = geometry.box
-    row, column = (min(max(int(3 * share), 0), 2) for share in ((point.y - top) / height, (point.x - left) / width))
-    return PLACES[row][column]
+def describe_period(period: Episode | Sighting, geometry: Geometry) -> str:
+    """Return sentences on how much of the view blood covered and, for an episode, why and where it was found."""
+    description = f"It covered up to {format_value(period.max_occupancy, format_percent)} of the view."
+    if isinstance(period, Sighting):
+        return description
+    if source := period.source:
+        left, top, width, height = geometry.box
+        row, column = (min(max(int(3 * part), 0), 2) for part in ((source.y - top) / height, (source.x - left) / width))
+        description += f" It was first seen {PLACES[row][column]}."
+    return f"{explain_episode(period)} {description}"
