@@ -30,7 +30,6 @@ from ml.training.curves import Row, write_curves
 from ml.training.device import choose_device, memory_advice
 
 CHECKPOINT, GENERATOR = "checkpoint.safetensors", "generator.zip"
-CHECKPOINT_FORMAT = 3  # a run with a checkpoint in another format restarts
 SAVE_EVERY_S = 60
 MAX_LOADERS = 4
 GATHER_SHARE = 0.05  # share of the progress spent on reading real frames
@@ -39,7 +38,7 @@ GATHER_SHARE = 0.05  # share of the progress spent on reading real frames
 @dataclass
 class History:
     fingerprint: str
-    format: int = 1
+    format: int = 3  # of the checkpoint
     step: int = 0
     losses: list[list[float]] = field(default_factory=list)  # since the last check
     rows: list[Row] = field(default_factory=list)
@@ -53,9 +52,7 @@ def train_generator(
     check_domains(recipe, size, sources)
     inputs = recipe.model_dump_json() + fingerprint_samples(renders) + sources.fingerprint
     fingerprint, checkpoint = hashlib.sha256(inputs.encode()).hexdigest(), out / CHECKPOINT
-    history = read_notes(checkpoint, History) if checkpoint.exists() else None
-    if history is None or (history.format != CHECKPOINT_FORMAT and not (out / GENERATOR).exists()):
-        history = History(fingerprint, CHECKPOINT_FORMAT)
+    history = read_notes(checkpoint, History) if checkpoint.exists() else History(fingerprint)
     if history.fingerprint != fingerprint:
         raise BadInput(f"{out.name}: holds a run of another recipe or other frames. Choose a new folder")
     if history.step == recipe.steps and (out / GENERATOR).exists():

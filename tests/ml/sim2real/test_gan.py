@@ -19,7 +19,6 @@ from ml.sim2real.gan.train import train_generator
 from ml.sim2real.real import RealFrame
 from ml.sim2real.render_set import render_set
 from ml.sim2real.sources import Sources, find_images
-from ml.training.checkpoint import save_checkpoint
 from ml.training.device import Device
 from ml.training.run import train
 from tests.ml.segment.toy_model import toy_model
@@ -157,12 +156,6 @@ def test_a_stopped_run_resumes_to_the_same_generator(renders, real, run, tmp_pat
     assert {"sheet.jpg", "curves.csv"} <= {path.name for path in tmp_path.iterdir()}
     with pytest.raises(BadInput, match="another recipe"):
         train_generator(tiny(seed=1), renders, real, tmp_path)
-    assert train_generator(tiny(), renders, real, tmp_path).sha256 == open_generator(run / "generator.zip").sha256
-
-
-def test_a_run_that_stopped_in_an_earlier_format_starts_again(renders, real, run, tmp_path):
-    notes = {"fingerprint": "of an earlier recipe", "step": 2}
-    save_checkpoint(tmp_path / "checkpoint.safetensors", {"average": torch.nn.Linear(1, 1)}, notes)
     assert train_generator(tiny(), renders, real, tmp_path).sha256 == open_generator(run / "generator.zip").sha256
 
 
