@@ -33,6 +33,8 @@ class Window:
 
 
 class Backgrounds:
+    """Cuts backgrounds out of real frames. Few frames show no instrument, but most have a large part that does not."""
+
     def __init__(self, frames: Sequence[RealFrame], width: int, height: int) -> None:
         self.size = (width, height)
         by_case = defaultdict(list)

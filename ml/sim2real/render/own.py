@@ -34,9 +34,8 @@ def read_instrument(path: Path, name: str) -> Instrument:
     vertices, points = (source.vertices - centre) @ frame, (points - centre) @ frame
 
     # The head starts where the mesh first stops being a plain tube.
-    off_tube = (
-        (np.abs(np.hypot(*points[:, :2].T) / RADIUS - 1) > 0.15) & (np.abs(normals @ axis) < 0.9) & (points[:, 2] > 0)
-    )
+    off_radius = np.abs(np.hypot(*points[:, :2].T) / RADIUS - 1) > 0.15
+    off_tube = off_radius & (np.abs(normals @ axis) < 0.9) & (points[:, 2] > 0)
     head = np.percentile(points[off_tube, 2], 1) if off_tube.sum() > 50 else points[:, 2].max()
     vertices[:, 2] -= head
     vertices, triangles = _simplify(vertices, np.asarray(source.faces))

@@ -43,9 +43,8 @@ def shade(
     stain, *slopes, droplets, scratches = _grain().take(row % GRAIN_SIZE * GRAIN_SIZE + column % GRAIN_SIZE, axis=1)
     finish = look.finishes.take(surfaces, axis=1)
     metal, shininess, gloss = finish[3:]
-    colour = _add_markings(finish[:3], surfaces, from_tip, around, look) * np.exp(
-        look.wear * (0.13 * stain + 0.12 * scratches + 0.07 * droplets)
-    )
+    scuffs = np.exp(look.wear * (0.13 * stain + 0.12 * scratches + 0.07 * droplets))
+    colour = _add_markings(finish[:3], surfaces, from_tip, around, look) * scuffs
     gloss = gloss * np.exp(look.wear * (0.25 * scratches + 0.2 * droplets))
     film = _soiling(stain, droplets, from_tip, look)
 
@@ -89,11 +88,8 @@ def _add_markings(
     row = (around * (rows - 1)).astype(np.int32)
     column = ((1 - from_tip / PRINT_LENGTH) * (columns - 1)).astype(np.int32)
     ink = look.markings.take(row * columns + column, mode="clip") * ((surfaces == Surface.SHAFT) & (column >= 0))
-    teeth = (
-        (surfaces == Surface.JAW)
-        * (0.25 * np.sin(from_tip * 7))
-        * np.clip(1 - np.abs(np.cos(2 * np.pi * around)), 0, 1)
-    )
+    gripping_side = np.clip(1 - np.abs(np.cos(2 * np.pi * around)), 0, 1)
+    teeth = (surfaces == Surface.JAW) * (0.25 * np.sin(from_tip * 7)) * gripping_side
     return (colour + ink * (np.float32(look.ink) - colour)) * (1 + teeth)
 
 
