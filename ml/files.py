@@ -1,8 +1,10 @@
-"""Atomic writes, scratch and checkpoint folders, and detection of hidden and system files."""
+"""Atomic writes, scratch and checkpoint folders, untrusted zips, and detection of hidden and system files."""
 
+import io
 import os
 import shutil
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -12,8 +14,37 @@ from filelock import FileLock, Timeout
 
 from ml.errors import BadInput
 
+BYTES_PER_ENTRY = 200  # in the central directory, with a long name
+MIN_READ_LIMIT = 2**20
+
 PARTIAL, UNFINISHED, LOCK = ".partial-", ".unfinished", ".lock"
 SYSTEM_FOLDERS = {"__macosx", "@eadir", "$recycle.bin", "system volume information"}
+
+
+class TooManyFiles(zipfile.BadZipFile):
+    pass
+
+
+@contextmanager
+def open_zip(path: Path, max_files: int) -> Iterator[zipfile.ZipFile]:
+    """Open a zip, or raise TooManyFiles if it has more than `max_files` entries.
+
+    zipfile loads the whole central directory, at ten times its size, before the entries can be counted. The size of
+    that read is therefore limited too.
+    """
+
+    class BoundedReader(io.BufferedReader):
+        def read(self, size: int | None = -1) -> bytes:
+            if is_listing and (size or 0) > max(MIN_READ_LIMIT, max_files * BYTES_PER_ENTRY):
+                raise TooManyFiles
+            return super().read(size)
+
+    is_listing = True
+    with BoundedReader(io.FileIO(path)) as file, zipfile.ZipFile(file) as archive:
+        is_listing = False
+        if len(archive.infolist()) > max_files:
+            raise TooManyFiles
+        yield archive
 
 
 def is_clutter(name: str) -> bool:

@@ -9,8 +9,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from ml.datasets.tree import MAX_DEPTH, MAX_FILES
 from ml.errors import BadInput
-from ml.files import is_clutter
-from ml.zips import TooManyFiles, open_zip
+from ml.files import TooManyFiles, is_clutter, open_zip
 
 MAX_BYTES = 100 * 2**30
 MAX_FOLDERS = 100_000

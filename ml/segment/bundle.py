@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ml.errors import BadInput, to_bad_input
+from ml.files import open_zip
 from ml.segment.card import Card
-from ml.zips import open_zip
 
 CARD, WEIGHTS, ONNX_MODEL = FILES = ("card.json", "weights.safetensors", "model.onnx")
 DEFAULT = Path(__file__).parent / "default"

@@ -1,7 +1,4 @@
-"""Cuts instrument-free backgrounds out of real frames.
-
-Few frames of an operation show no instrument, but most have a large part that does not.
-"""
+"""Real frames, which the CycleGAN imitates, and the instrument-free backgrounds cut out of them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,8 +8,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from ml.datasets.images import to_jpeg
 from ml.errors import BadInput
-from ml.sim2real.real import RealFrame, well_lit_mask
+
+LINES, ASPECT = 540, 16 / 9
+BORDER_LEVEL = 32  # a scope's black border is darker than this in every channel
 
 CELL = 4  # pixels; free space is searched on this grid
 MARGIN = 3  # cells kept clear around an instrument, for its blur, its shadow and the mask's error
@@ -20,6 +20,42 @@ INSTRUMENT_THRESHOLD = 0.15  # low, because a model gives an unfamiliar instrume
 MAX_UPSCALE = 2.0
 MIN_BRIGHTNESS = 45  # mean of the red channel
 GLARE, MAX_GLARE = 235, 0.08  # green level of specular glare, and its maximum share of a background
+
+
+@dataclass(frozen=True)
+class RealFrame:
+    """A real frame and its instrument probabilities, stored compressed so that thousands fit in memory."""
+
+    case: str
+    jpeg: np.ndarray
+    png: np.ndarray
+
+    @classmethod
+    def from_arrays(cls, case: str, rgb: np.ndarray, instrument: np.ndarray, lines: int = LINES) -> "RealFrame":
+        """Compress a frame, scaled down to the pixels of a `lines`-line video. `instrument` may be of any size."""
+        height, width, _ = rgb.shape
+        scale = min(1.0, lines * (ASPECT / (height * width)) ** 0.5)
+        size = (round(width * scale), round(height * scale))
+        jpeg = to_jpeg(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), quality=96)
+        mask = cv2.resize((instrument * 255).astype(np.uint8), size, interpolation=cv2.INTER_AREA)
+        return cls(case, np.frombuffer(jpeg, np.uint8), cv2.imencode(".png", mask)[1])
+
+    def rgb(self) -> np.ndarray:
+        return np.asarray(cv2.imdecode(self.jpeg, cv2.IMREAD_COLOR_RGB))
+
+    def instrument(self, above: float) -> np.ndarray:
+        """Return a uint8 mask that is 1 where the instrument probability exceeds `above`."""
+        return (np.asarray(cv2.imdecode(self.png, cv2.IMREAD_GRAYSCALE)) > above * 255).astype(np.uint8)
+
+
+def well_lit_mask(rgb: np.ndarray) -> np.ndarray:
+    """Return a uint8 mask of the well-lit area. Unlike the field of view, it excludes dark edges."""
+    dark = cv2.inRange(rgb, np.zeros(3), np.full(3, BORDER_LEVEL, float))
+    lit = cv2.morphologyEx(1 - dark // 255, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    field = np.zeros_like(lit)
+    if outlines := cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        cv2.fillConvexPoly(field, cv2.convexHull(np.vstack(outlines)), 1)
+    return field
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from ml.segment.bundle import Bundle, open_bundle
 from ml.segment.engine import Segmenter
 from ml.segment.selection import models_to_run
 from ml.segment.stills import predict_image
-from ml.sim2real.real import ASPECT, LINES, RealFrame
+from ml.sim2real.backgrounds import ASPECT, LINES, RealFrame
 from ml.video.blank import has_picture
 from ml.video.probe import probe
 from ml.video.recording import read_recording

@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from ml.sim2real.backgrounds import Backgrounds
 from ml.sim2real.render.instruments import VARIANTS, Instrument, built_in_instrument
-from ml.sim2real.render.look import random_look
 from ml.sim2real.render.pose import Camera, random_pose
 from ml.sim2real.render.scene import Actor, Optics, render_scene
+from ml.sim2real.render.shade import random_look
 from ml.sim2real.render.tissue import ProceduralBackgrounds
 from ml.sim2real.settings import Kind
 

@@ -16,9 +16,9 @@ from ml.files import staged
 from ml.noise import noise
 from ml.progress import Progress, no_progress
 from ml.sim2real.render.instruments import built_in_instrument
-from ml.sim2real.render.look import random_look
 from ml.sim2real.render.pose import Camera, Pose
 from ml.sim2real.render.scene import Actor, Optics, render_scene
+from ml.sim2real.render.shade import random_look
 from ml.sim2real.render.tissue import Tissue, random_tissue, to_scope_image
 from ml.sim2real.settings import VideoSettings
 from ml.video.encode import SOFTWARE, join, write_piece

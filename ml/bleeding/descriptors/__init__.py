@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from ml.bleeding.descriptors.mean import Mean
-from ml.bleeding.descriptors.measure import Measure
-from ml.bleeding.descriptors.peak import Highest, PeakTime
+from ml.bleeding.descriptors.measure import Highest, Measure, PeakTime
 from ml.bleeding.descriptors.time_to_occupancy import OCCUPANCY_LEVELS, TimeToOccupancy
 from ml.bleeding.pattern import Pattern
 from ml.result import Result

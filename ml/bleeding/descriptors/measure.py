@@ -1,6 +1,7 @@
-"""The base class for computing a descriptor."""
+"""The base class for computing a descriptor, and the measures that find a maximum."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 from ml.bleeding.observation import Observation
@@ -16,3 +17,26 @@ class Measure(ABC):
     @abstractmethod
     def value(self) -> Any:
         """Return the descriptor's value, or None if it could not be measured."""
+
+
+@dataclass
+class Highest(Measure):
+    figure: str
+    highest: float | None = None
+    time_s: float | None = None  # of the first frame that reached it
+
+    def add(self, observation: Observation) -> None:
+        value = getattr(observation.figures, self.figure)
+        if value is not None and (self.highest is None or value > self.highest):
+            self.highest, self.time_s = value, observation.time_s
+
+    def value(self) -> float | None:
+        return self.highest
+
+
+@dataclass
+class PeakTime(Highest):
+    figure: str = "blood_occupancy"
+
+    def value(self) -> float | None:
+        return self.time_s

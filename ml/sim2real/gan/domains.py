@@ -14,10 +14,9 @@ from torch.utils.data import Dataset
 
 from ml.datasets.sample import Sample, sample_evenly
 from ml.errors import BadInput
-from ml.sim2real.backgrounds import Backgrounds
+from ml.sim2real.backgrounds import Backgrounds, RealFrame, well_lit_mask
 from ml.sim2real.gan.plan import read_render
 from ml.sim2real.gan.recipe import GanRecipe
-from ml.sim2real.real import RealFrame, well_lit_mask
 from ml.sim2real.stills import ROUND_SHARE, round_field
 
 INSTRUMENT_THRESHOLD = 0.6  # prefers a cut-out that is too small, since a rim of tissue would be learned as instrument

@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 
 from ml.sim2real.render.instruments import Instrument
-from ml.sim2real.render.look import Look
 from ml.sim2real.render.pose import Camera, Pose, apply_pose
 from ml.sim2real.render.raster import rasterise
-from ml.sim2real.render.shade import Light, shade
+from ml.sim2real.render.shade import Light, Look, shade
 
 GAMMA = 2.2
 TO_LINEAR = ((np.arange(256) / 255) ** GAMMA).astype(np.float32)

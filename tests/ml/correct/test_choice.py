@@ -3,7 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ml.correct.choice import Candidate, mean_uncertainty, select_diverse
+from ml.correct.suggestions import Candidate, mean_uncertainty, select_diverse
 from ml.datasets.images import read_image
 from ml.datasets.reading import open_dataset
 from ml.segment.bundle import open_bundle

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from ml.errors import BadInput
+from ml.sim2real.backgrounds import RealFrame
 from ml.sim2real.gan import translate
 from ml.sim2real.gan.bundle import GeneratorBundle, open_generator
 from ml.sim2real.gan.domains import Domains, as_channels
@@ -16,7 +17,6 @@ from ml.sim2real.gan.networks import Generator, InstanceNorm
 from ml.sim2real.gan.pool import Pool, choose_pool_slots
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.gan.train import train_generator
-from ml.sim2real.real import RealFrame
 from ml.sim2real.render_set import render_set
 from ml.sim2real.sources import Sources, find_images
 from ml.training.device import Device

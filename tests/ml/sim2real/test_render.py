@@ -5,11 +5,11 @@ import trimesh
 from ml.errors import BadInput
 from ml.sim2real.render import own
 from ml.sim2real.render.instruments import built_in_instrument
-from ml.sim2real.render.look import random_look
 from ml.sim2real.render.mesh import Surface, join, revolve
 from ml.sim2real.render.pose import Camera, Pose, apply_pose, random_pose
 from ml.sim2real.render.raster import rasterise
 from ml.sim2real.render.scene import Actor, Optics, render_scene
+from ml.sim2real.render.shade import random_look
 from ml.sim2real.settings import KINDS
 
 CAMERA = Camera(128, 96, 110)

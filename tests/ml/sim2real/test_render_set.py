@@ -10,9 +10,8 @@ from ml.datasets.export import export_dataset
 from ml.datasets.splits import split_by_case
 from ml.errors import BadInput
 from ml.progress import no_progress
-from ml.sim2real.backgrounds import Backgrounds
+from ml.sim2real.backgrounds import Backgrounds, RealFrame
 from ml.sim2real.folder import read_metadata
-from ml.sim2real.real import RealFrame
 from ml.sim2real.render_set import render_set
 from ml.sim2real.settings import RenderSettings, VideoSettings
 from ml.sim2real.sources import Sources, find_images

@@ -7,8 +7,7 @@ import pytest
 from ml.video.field import find_field
 from ml.video.filters import Layout
 from ml.video.recording import read_recording
-from ml.video.stereo import find_stereo
-from ml.video.survey import survey
+from ml.video.survey import find_stereo, survey
 from tests.ml.video.drawn import part_of, save, textured
 
 WIDE = (320, 180)
