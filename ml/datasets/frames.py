@@ -118,16 +118,19 @@ def _merge_repeats(entries: Sequence[AnnotatedImage]) -> list[AnnotatedImage]:
     for entry in entries:
         if (first := merged.setdefault(entry.image, entry)) is entry:
             continue
-        shorter, longer = sorted((key_of(first.listed_as), key_of(entry.listed_as)), key=len)
-        if longer[-len(shorter) :] != shorter or (first.split, first.case) != (entry.split, entry.case):
+        shorter, longer = sorted((first.listed_as, entry.listed_as), key=lambda name: len(key_of(name)))
+        is_same_path = key_of(longer)[-len(key_of(shorter)) :] == key_of(shorter)
+        if not is_same_path or (first.split, first.case) != (entry.split, entry.case):
             raise BadInput(
                 f"{entry.origin}: {first.listed_as} and {entry.listed_as} come from different folders or tasks, "
                 f"but the set holds only {entry.image}: export each into a folder of its own"
             )
         if first.size and entry.size and first.size != entry.size:
             raise BadInput(f"{entry.origin}: {entry.listed_as} is listed twice, with different sizes")
-        shapes, absent = [*first.shapes, *entry.shapes], first.absent or entry.absent
-        merged[entry.image] = replace(first, shapes=shapes, absent=absent, size=first.size or entry.size)
+        shapes, absent = [*first.shapes, *entry.shapes], [*first.absent, *entry.absent]
+        merged[entry.image] = replace(
+            first, shapes=shapes, absent=absent, size=first.size or entry.size, listed_as=longer
+        )
     return list(merged.values())
 
 

@@ -117,6 +117,12 @@ def test_two_images_of_one_name_are_not_merged(tmp_path):
     )
 
 
+def test_two_images_of_one_name_are_not_merged_through_a_bare_name(tmp_path):
+    document = coco(("a.jpg", "instrument"), ("op1/a.jpg", "instrument"), ("op2/a.jpg", "blood"))
+    write(tmp_path, {"images/a.jpg": None, "annotations.json": document})
+    assert "op1/a.jpg and op2/a.jpg" in error_message(tmp_path)
+
+
 ONLY_INSTRUMENTS = {
     "coco": {"annotations.json": coco(("a.jpg", "instrument"))},
     "cvat-xml": {"annotations.xml": cvat(("a.jpg", "instrument"))},
