@@ -20,7 +20,6 @@ log = logging.getLogger(__name__)
 
 MIN_SEEK_FRAMES = 30
 MAX_REORDER_DEPTH = 16
-NVDEC_REFUSED = "on the CPU, since NVDEC does not take this stream"
 MATROSKA, CLUSTER = "matroska,webm", b"\x1f\x43\xb6\x75"
 AVI, CHUNK_HEADER_BYTES = "avi", 8
 MAY_LACK_INDEX = {MATROSKA, AVI, "flv"}
@@ -76,11 +75,18 @@ def _decode(
             if not stream.codec_context.is_open:
                 stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
             for number, frame in _decode_run(stream, packets, index.numbers[start:], run):
-                if hardware and not shape:  # FFmpeg falls back to the CPU without saying so
-                    on_gpu = stream.codec_context.pix_fmt == "cuda"
-                    log.info("decoding %s %s", stream.name, "with NVDEC" if on_gpu else NVDEC_REFUSED)
+                if hardware and not shape:
+                    _log_decoder(stream)
                 shape = shape.following(frame, stream) if shape else Shape.of(frame, stream)
                 yield DecodedFrame(number, frame, shape)
+
+
+def _log_decoder(stream: av.VideoStream) -> None:
+    """Log what decoded the stream's first frame. FFmpeg falls back to the CPU without saying so."""
+    if stream.codec_context.pix_fmt == "cuda":
+        log.info("decoding %s with NVDEC", stream.name)
+    else:
+        log.info("decoding %s on the CPU, since NVDEC does not take this stream", stream.name)
 
 
 def _seek(part: Part, stream: av.VideoStream, index: Index, entry: int) -> Iterator[av.Packet] | None:
