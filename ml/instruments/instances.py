@@ -149,7 +149,7 @@ class InstanceFinder:
         """Return whether the instance is large enough, and is not a thin strip of dark border along the rim."""
         min_area = MIN_INSTRUMENT_AREA if self._starts_at_rim(instance) else MIN_DETACHED_AREA
         is_border = max(instance.width, self._depth_at(instance.base), self._depth_at(instance.tip)) <= self._rim
-        return instance.area >= self._area * min_area and not is_border
+        return bool(instance.area >= self._area * min_area and not is_border)
 
     def _depth_at(self, point: complex) -> float:
         """Return the distance to the rim, or 0 outside the field."""

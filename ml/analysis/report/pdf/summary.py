@@ -35,7 +35,9 @@ def write_summary(
     first = ranked[:MAX_ROWS]
     not_rejected = [entry for entry in ranked if entry.counts or entry.needs_review]
     labelled = [(f"Episode {e.label}, ", comment) for e in entries if e.review for comment in e.review.comments]
-    labelled += [("" if each.time_s is None else f"At {format_time(each.time_s)}, ", each) for each in comments]
+    labelled += [
+        ("" if comment.time_s is None else f"At {format_time(comment.time_s)}, ", comment) for comment in comments
+    ]
     has_long = any(len(comment.text) > MAX_COMMENT_LENGTH for _, comment in labelled)
     overflows = len(entries) > MAX_ROWS or len(labelled) > MAX_COMMENTS or has_long
 
@@ -79,8 +81,9 @@ def _sort_key(entry: ReviewedEpisode) -> tuple[bool, bool, bool, float]:
 def _opening(report: Report, entries: Sequence[ReviewedEpisode]) -> list[Flowable]:
     if not (judged := [entry for entry in entries if entry.verdict != "unreviewed"]):
         unreviewed = " No episode has been reviewed yet." if report.episodes else ""
-        lead = words.describe_findings(report) + unreviewed
-        return page_opening(report, words.headline(report), lead, case_tiles(report))
+        return page_opening(
+            report, words.headline(report), words.describe_findings(report) + unreviewed, case_tiles(report)
+        )
     counted = [entry for entry in entries if entry.counts]
     is_known = counted or report.summary.max_occupancy is not None
     count, duration = str(len(counted)), words.format_duration(covered_s(e.span for e in counted))
@@ -134,7 +137,7 @@ def _episode_table(entries: Sequence[ReviewedEpisode]) -> Flowable:
         [
             entry.label,
             words.format_range(entry.span),
-            words.format_value(entry.figures.max_occupancy if entry.figures else None, format_percent),
+            _format_max_occupancy(entry),
             paragraph(_describe_review(entry), SMALL),
             paragraph(_describe_finding(entry), SMALL),
         ]
@@ -155,6 +158,10 @@ def _describe_review(entry: ReviewedEpisode) -> str:
     return action + by + (", on another analysis" if entry.carried_over else "")
 
 
+def _format_max_occupancy(entry: ReviewedEpisode) -> str:
+    return words.format_value(entry.figures.max_occupancy if entry.figures else None, format_percent)
+
+
 def _describe_finding(entry: ReviewedEpisode) -> str:
     if (model := entry.model) is None:
         overlaps = words.join_with_and(list(map(str, entry.overlaps)))
@@ -171,8 +178,9 @@ def _has_model_times(entry: ReviewedEpisode) -> bool:
 def _comment_paragraphs(labelled: Sequence[tuple[str, Remark]], max_length: int | None) -> Iterator[Flowable]:
     for place, (about, comment) in enumerate(labelled):
         yield Spacer(0, 3 if place else 9)
-        lead_in = f"{about}{comment.author or 'a former user'}:"
-        yield paragraph(comment.text, SMALL, lead_in, max_length or len(comment.text))
+        yield paragraph(
+            comment.text, SMALL, f"{about}{comment.author or 'a former user'}:", max_length or len(comment.text)
+        )
 
 
 def _episode_card(entry: ReviewedEpisode, curves: Timeline) -> Card:
