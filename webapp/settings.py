@@ -1,6 +1,8 @@
 """One set of settings for a laptop and for a cluster. docs/deployment.md lists the environment variables."""
 
 import os
+import secrets
+import tempfile
 from datetime import timedelta
 from ipaddress import ip_network
 from pathlib import Path
@@ -8,29 +10,49 @@ from urllib.parse import urlsplit
 
 import drf_spectacular_sidecar as sidecar
 import environ
+from filelock import FileLock
 from platformdirs import user_data_dir
 
 import frontend
-from webapp.core.data_folder import private, secret_key
 
 env = environ.Env()
 
-# The data folder may be one that others can read, so all state lies in private folders within it.
-DATA_DIR = private(Path(env.str("TROCAR_DATA", "") or user_data_dir("trocar", appauthor=False)).expanduser().resolve())
-STATE_DIR = private(DATA_DIR / "state")
+
+def _private_folder(folder: Path) -> Path:
+    """Create a folder that only its owner can enter, and return it. An existing folder keeps its permissions."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def _load_secret_key(folder: Path) -> str:
+    """Return the site's secret key, and create it on first use."""
+    path = folder / "secret-key"
+    if not path.exists():  # the lock cannot be taken on a read-only disk
+        with FileLock(path.with_suffix(".lock")):
+            if not path.exists():
+                with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as draft:  # has mode 0600
+                    draft.write(secrets.token_urlsafe(50))
+                Path(draft.name).replace(path)
+    return path.read_text().strip()
+
+
+# The data folder may be readable by others, so all state is in private subfolders.
+_data = env.str("TROCAR_DATA", "") or user_data_dir("trocar", appauthor=False)
+DATA_DIR = _private_folder(Path(_data).expanduser().resolve())
+STATE_DIR = _private_folder(DATA_DIR / "state")
 S3_URL = env.str("TROCAR_S3_URL", "")
 S3_ENDPOINT, S3_REGION = env.str("TROCAR_S3_ENDPOINT", ""), env.str("TROCAR_S3_REGION", "") or "us-east-1"
 S3_KEY_ID = env.str("TROCAR_S3_KEY_ID", "")
-S3_SECRET = os.environ.get("TROCAR_S3_SECRET", "")  # `env` takes a leading $ for the name of another variable
+S3_SECRET = os.environ.get("TROCAR_S3_SECRET", "")  # `env` would read a leading $ as a reference to a variable
 S3_MACHINE_ROLE = env.bool("TROCAR_S3_MACHINE_ROLE", False)
-FILES_DIR = private(DATA_DIR / ("copies" if S3_URL else "files"))  # copies are thrown away, so never among originals
-FILE_UPLOAD_TEMP_DIR = FILES_DIR / "incoming"  # on the same disk, so that keeping an upload is a rename
+FILES_DIR = _private_folder(DATA_DIR / ("copies" if S3_URL else "files"))  # keeps the cache apart from originals
+FILE_UPLOAD_TEMP_DIR = FILES_DIR / "incoming"  # on the same disk, so that storing an upload is a rename
 if os.access(FILES_DIR, os.W_OK):  # a read-only copy of the folder may lack it, and can still be backed up
-    private(FILE_UPLOAD_TEMP_DIR)
+    _private_folder(FILE_UPLOAD_TEMP_DIR)
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
-DATA_UPLOAD_MAX_NUMBER_FILES = 500  # each is held open until the last has come
+DATA_UPLOAD_MAX_NUMBER_FILES = 500  # each file stays open until the last one has arrived
 
-SECRET_KEY = os.environ.get("TROCAR_SECRET_KEY") or secret_key(STATE_DIR)
+SECRET_KEY = os.environ.get("TROCAR_SECRET_KEY") or _load_secret_key(STATE_DIR)
 DEBUG = env.bool("TROCAR_DEBUG", False)
 
 if env.str("DATABASE_URL", ""):
@@ -52,7 +74,7 @@ else:
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-SILENCE = timedelta(seconds=env.float("TROCAR_SILENCE_S", 60))  # after which a worker is presumed dead
+SILENCE = timedelta(seconds=env.float("TROCAR_SILENCE_S", 60))  # a worker silent this long is presumed dead
 CELERY_BROKER_URL = env.str("REDIS_URL", "") or f"sqla+sqlite:///{STATE_DIR / 'broker.sqlite3'}"
 if CELERY_BROKER_URL.startswith("redis"):  # by default an upload would wait for ever on a Redis that hangs
     CELERY_BROKER_TRANSPORT_OPTIONS = {
@@ -73,7 +95,7 @@ if PUBLIC_URL := env.str("TROCAR_URL", "").rstrip("/"):
         SECURE_HSTS_SECONDS = 180 * 24 * 3600  # too short for browsers' preload list, which is hard to leave
         SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 TRUSTED_PROXIES = [ip_network(proxy.strip(), strict=False) for proxy in env.list("TROCAR_PROXIES", default=[])]
-REQUESTS_A_MINUTE = int(env.str("TROCAR_RATE_LIMIT", "") or 6000)  # of one user to the API; 0 is no limit
+REQUESTS_A_MINUTE = int(env.str("TROCAR_RATE_LIMIT", "") or 6000)  # API requests per user; 0 is no limit
 CLIENT_TIMEOUT_S = float(env.str("TROCAR_CLIENT_TIMEOUT_S", "") or 60)  # for an upload or a download that stalls
 LOGINS_A_MINUTE = 100  # from one address, which may be a whole hospital's
 
@@ -104,20 +126,19 @@ INSTALLED_APPS = [
     "webapp.ops",
 ]
 MIDDLEWARE = [
-    "webapp.core.middleware.proxy_middleware",
+    "webapp.core.middleware.ProxyMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "webapp.core.middleware.keep_private",
+    "webapp.core.middleware.PrivacyMiddleware",
     "webapp.ops.reserve.release_when_full",
-    "webapp.core.parsers.check_address",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "webapp.core.middleware.check_bodies",
+    "webapp.core.middleware.RequestCheckMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "webapp.core.queries.QueryMiddleware",
-    "webapp.audit.writer.audit_middleware",
+    "webapp.audit.writer.AuditMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -167,26 +188,26 @@ AXES_COOLOFF_TIME = timedelta(minutes=15)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # so that nobody can lock out a colleague
 AXES_RESET_ON_SUCCESS = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
-AXES_LOCKOUT_CALLABLE = "webapp.accounts.views.locked_out"
-AXES_USERNAME_CALLABLE = "webapp.accounts.views.lockout_name"
+AXES_LOCKOUT_CALLABLE = "webapp.accounts.views.respond_locked_out"
+AXES_USERNAME_CALLABLE = "webapp.accounts.views.get_lockout_name"
 AXES_DISABLE_ACCESS_LOG = True  # the audit log has the logins
 
 KNOX_TOKEN_MODEL = "knox.AuthToken"  # its default, but migrations look for the setting
 REST_KNOX = {"TOKEN_TTL": timedelta(days=90), "AUTO_REFRESH": True}
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "webapp.accounts.tokens.TokenAuthentication",
-        "webapp.accounts.sessions.SessionAuthentication",
+        "webapp.accounts.authentication.TokenAuthentication",
+        "webapp.accounts.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["webapp.core.permissions.MembersWrite"],
-    "DEFAULT_THROTTLE_CLASSES": ["webapp.accounts.rates.Throttle"],
+    "DEFAULT_THROTTLE_CLASSES": ["webapp.accounts.throttling.Throttle"],
     "DEFAULT_PARSER_CLASSES": ["webapp.core.parsers.JsonParser"],
-    "DEFAULT_METADATA_CLASS": None,  # the schema says it all
+    "DEFAULT_METADATA_CLASS": None,  # the OpenAPI schema replaces OPTIONS metadata
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "webapp.core.pagination.Pagination",
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "webapp.core.errors.as_response",
+    "EXCEPTION_HANDLER": "webapp.core.errors.handle_api_exception",
 }
 SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {"KindEnum": "webapp.jobs.models.kinds", "RedactionKindEnum": ["text", "outside", "manual"]},
@@ -197,12 +218,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
     "SCHEMA_PATH_PREFIX": "/api/v1",
-    "POSTPROCESSING_HOOKS": [
-        "drf_spectacular.hooks.postprocess_schema_enums",
-        "webapp.core.schema.add_errors",
-        "webapp.core.schema.allow_any_json",
-        "webapp.core.schema.order_nouns",
-    ],
+    "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enums", "webapp.core.schema.postprocess"],
 }
 
 LOGGING = {

@@ -1,37 +1,18 @@
 """Joins the apps' URLs. Each app lists its pages in `urlpatterns` and its API in `endpoints`."""
 
+from importlib import import_module
+from importlib.util import find_spec
+
+from django.conf import settings
 from django.urls import include, path
+from django.views.decorators.http import require_safe
+from django.views.generic import TemplateView
+from drf_spectacular.views import SpectacularAPIView
 
-from webapp.accounts import urls as accounts
-from webapp.analyses import urls as analyses
-from webapp.audit import urls as audit
-from webapp.core import schema
-from webapp.corrections import urls as corrections
-from webapp.datasets import urls as datasets
-from webapp.jobs import urls as jobs
-from webapp.ops import urls as ops
-from webapp.redactions import urls as redactions
-from webapp.registry import urls as registry
-from webapp.reviews import urls as reviews
-from webapp.synthetic import urls as synthetic
-from webapp.training import urls as training
-from webapp.tus import urls as tus
+from webapp.core.schema import CachedGenerator
 
-APPS = [
-    accounts,
-    analyses,
-    audit,
-    corrections,
-    datasets,
-    jobs,
-    ops,
-    redactions,
-    registry,
-    reviews,
-    synthetic,
-    training,
-    tus,
-]
+MODULES = [f"{app}.urls" for app in sorted(settings.INSTALLED_APPS) if app.startswith("webapp.")]
+APPS = [import_module(name) for name in MODULES if find_spec(name)]
 endpoints = [route for app in APPS for route in getattr(app, "endpoints", ())]
 
 handler400 = "webapp.core.errors.bad_request"
@@ -39,7 +20,7 @@ handler404 = "webapp.core.errors.not_found"
 handler500 = "webapp.core.errors.server_error"
 urlpatterns = [
     *(route for app in APPS for route in getattr(app, "urlpatterns", ())),
-    path("api/schema/", schema.SchemaView.as_view(), name="schema"),
-    path("api/docs/", schema.reference, name="api-docs"),
+    path("api/schema/", SpectacularAPIView.as_view(generator_class=CachedGenerator), name="schema"),
+    path("api/docs/", require_safe(TemplateView.as_view(template_name="api/reference.html")), name="api-docs"),
     path("api/v1/", include((endpoints, "api"))),
 ]

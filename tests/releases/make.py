@@ -30,7 +30,7 @@ ADD_ADMIN = f"""
 import sys, pathlib, unittest.mock, trocar.data_folder
 trocar.data_folder.open_site(pathlib.Path(sys.argv[1]))
 from webapp.accounts import services, tokens
-with unittest.mock.patch("knox.crypto.create_token_string", return_value="{TOKEN}"):  # plainly no secret
+with unittest.mock.patch("knox.crypto.create_token_string", return_value="{TOKEN}"):  # an obviously fake token
     tokens.issue(services.add_user("ada", "theatre", role="admin", password="{PASSWORD}"), "tests", days=36500)
 """
 
@@ -45,8 +45,8 @@ def check_out(revision, folder):
     os.environ["PYTHONPATH"] = str(folder)
 
 
-def use(site, folder):
-    """A release that stores a new kind of thing makes one here."""
+def populate(site, folder):
+    """Create one of everything on the site. When a release stores a new kind of object, add it here."""
     subprocess.run([*TROCAR, "synth", "--video", "--seconds", "6", "--size", "224x128", "--out", folder], check=True)
     subprocess.run([*TROCAR, "synth", "--count", "6", "--size", "128x128", "--out", folder / "frames"], check=True)
     (folder / "frames" / "sheet.jpg").unlink()
@@ -57,8 +57,8 @@ def use(site, folder):
     site.post("reviews", json={"analysis": case["job"]["id"], "episode": 1, "start_s": 2, "end_s": 4})
     site.post("comments", json={"case": case["id"], "episode": 1, "text": "Trimmed."})
     [frame] = site.succeeded(site.post("offers", json={"case": case["id"], "time_s": 3}))["result"]["frames"]
-    shown = site.get(f"frames/{frame}")
-    mask = ("blood.png", encode(np.tri(shown["height"], shown["width"], dtype=bool)))
+    snapshot = site.get(f"frames/{frame}")
+    mask = ("blood.png", encode(np.tri(snapshot["height"], snapshot["width"], dtype=bool)))
     site.http.put(f"{site.url}/api/v1/frames/{frame}/correction/", files={"blood": mask}).raise_for_status()
 
     dataset = site.upload("datasets", "archive", frames)
@@ -75,14 +75,14 @@ def use(site, folder):
     until(lambda: site.get(f"jobs/{stopped['id']}")["state"] == "cancelled")
 
 
-def pack(site, shown, target):
-    """Leaves out the secret key, which the site makes anew, and the logins that it signed."""
+def pack(site, snapshot, target):
+    """Archive the data folder, without the secret key, which the site regenerates, and the sessions that it signed."""
     with closing(sqlite3.connect(site.data / "state" / "trocar.sqlite3", isolation_level=None)) as database:
         database.executescript("DELETE FROM django_session; VACUUM")
     (site.data / "state" / "secret-key").unlink()
-    for reserve in (site.data / "state").glob("reserve-*"):  # megabytes of noise, which the site also makes anew
+    for reserve in (site.data / "state").glob("reserve-*"):  # large, and the site recreates them
         reserve.unlink()
-    (site.data / "shown.json").write_text(json.dumps(shown, indent=1))
+    (site.data / "shown.json").write_text(json.dumps(snapshot, indent=1))
     with tarfile.open(target, "w:xz") as archive:
         archive.add(site.data, "data")
 
@@ -94,9 +94,9 @@ def main(name, revision="HEAD"):
         subprocess.run([sys.executable, "-c", ADD_ADMIN, site.data], check=True)
         site.http.headers["Authorization"] = f"Token {TOKEN}"
         with site:
-            use(site, Path(scratch, "footage"))
-            shown = survey(site.url)
-        pack(site, shown, HERE / f"{name}.tar.xz")
+            populate(site, Path(scratch, "footage"))
+            snapshot = survey(site.url)
+        pack(site, snapshot, HERE / f"{name}.tar.xz")
 
 
 if __name__ == "__main__":

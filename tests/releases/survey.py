@@ -1,4 +1,4 @@
-"""Finds all that a site shows its admin: every API object, file and page."""
+"""Crawls everything that a site shows its admin: every API object, file and page."""
 
 import hashlib
 import html
@@ -23,7 +23,7 @@ def session(url):
 
 
 def survey(url, also=()):
-    """Path → an API object with its URLs made paths, a file's checksum, or None for a page."""
+    """Map each path to its API object (with URLs as paths), its file's checksum, or None for a page."""
     http = session(url)
     described = http.get(f"{url}/api/schema/?format=json").json()["paths"]
     routes = [path for path, methods in described.items() if "get" in methods and "/audit/{" not in path]

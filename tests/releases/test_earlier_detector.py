@@ -22,7 +22,7 @@ def test_its_cases_are_marked_and_keep_their_reviews_through_a_new_analysis(tmp_
         [case] = marked()
         assert (case["finding"], case["bleeding_s"], case["earlier_detector"]) == ("bleeding", 2, True)
         assert reviewed() == ("confirmed", 2, 4, "Trimmed.")
-        pinned = case["job"]["params"]["models"]  # the very settings that it has results for
+        pinned = case["job"]["params"]["models"]  # the same settings as its stored results
         queued = site.post("cases/analyse", json={"cases": [case["id"]], "model": pinned})
         assert queued["queued"] == 1 and site.succeeded(queued["jobs"][0])["params"] == case["job"]["params"]
         assert not marked() and reviewed() == ("confirmed", 2, 4, "Trimmed.")

@@ -1,4 +1,4 @@
-"""What each release stored, today's code opens whole. `make.py` adds a release's folder."""
+"""The current code opens all data that each release stored. `make.py` adds a release's folder."""
 
 import json
 import shutil
@@ -16,11 +16,11 @@ from tests.releases.survey import TOKEN, session, survey
 from tests.trocar.served import Served
 
 RELEASES = sorted(Path(__file__).parent.glob("*.tar.xz"))
-# These are made on request, or have the case's name stamped on them then.
+# These are generated on request, or get the case's name when they are sent.
 NOT_STORED = ("schema/", "recipes/", "workers/", "metrics/", "export", "key-frame/", "labels.png", "report.pdf")
 RETITLED = ("report.pdf", "report.json", "about.json")  # see tests/webapp/test_old_report_names.py
-CHANGING = {"count", "last_login", "used_at"}
-AS_THAT_RELEASE_BACKS_UP = """
+VOLATILE_KEYS = {"count", "last_login", "used_at"}
+OLD_BACKUP_SCRIPT = """
 import sys
 from pathlib import Path
 from trocar.data_folder import setup_django
@@ -38,7 +38,7 @@ manifest.write(manifest.Manifest(release="", migrations=applied, made_at=0, cont
 """
 
 
-def unpacked(release, folder):
+def unpack(release, folder):
     with tarfile.open(release) as archive:
         archive.extractall(folder, filter="tar")
     site = Served(folder)
@@ -46,42 +46,46 @@ def unpacked(release, folder):
     return site, json.loads((site.data / "shown.json").read_text())
 
 
-def losses(then, now, where=""):
-    """Where `now` lacks what `then` had. It may have more keys, and a list of objects more rows."""
-    if isinstance(then, dict) and isinstance(now, dict):
-        for key in then.keys() - CHANGING:
-            yield from losses(then[key], now[key], f"{where} {key}") if key in now else [f"{where} {key} is gone"]
-    elif isinstance(then, list) and isinstance(now, list) and all(isinstance(row, dict) for row in then):
-        yield from losses(*({row.get("id", n): row for n, row in enumerate(rows)} for rows in (then, now)), where)
-    elif then != now:
-        yield f"{where}: {then!r} is now {now!r}"
+def find_losses(before, after, where=""):
+    """Find what `before` had and `after` lacks. `after` may have extra keys, and extra rows in a list of objects."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before.keys() - VOLATILE_KEYS:
+            yield from (
+                find_losses(before[key], after[key], f"{where} {key}") if key in after else [f"{where} {key} is gone"]
+            )
+    elif isinstance(before, list) and isinstance(after, list) and all(isinstance(row, dict) for row in before):
+        yield from find_losses(
+            *({row.get("id", n): row for n, row in enumerate(rows)} for rows in (before, after)), where
+        )
+    elif before != after:
+        yield f"{where}: {before!r} is now {after!r}"
 
 
 def assert_shows(site, shown):
     stored = {path: value for path, value in shown.items() if not any(part in path for part in NOT_STORED)}
-    assert not list(losses(stored, survey(site.url, also=shown)))
+    assert not list(find_losses(stored, survey(site.url, also=shown)))
 
 
-def stopped_job(site):
+def get_stopped_job(site):
     [job] = site.get("jobs")["results"][:1]
     assert job["state"] == "cancelled"
     return job
 
 
-def test_a_loss_would_be_noticed():
-    then = {"results": [{"id": 1, "tags": ["a"]}]}
-    assert not list(losses(then, {"results": [{"id": 2}, {"id": 1, "tags": ["a"], "new": 0}]}))
-    assert all(list(losses(then, {"results": now})) for now in ([], [{"id": 1}], [{"id": 1, "tags": []}]))
+def test_find_losses_detects_missing_data():
+    before = {"results": [{"id": 1, "tags": ["a"]}]}
+    assert not list(find_losses(before, {"results": [{"id": 2}, {"id": 1, "tags": ["a"], "new": 0}]}))
+    assert all(list(find_losses(before, {"results": after})) for after in ([], [{"id": 1}], [{"id": 1, "tags": []}]))
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_its_folder_opens_whole(release, tmp_path):
-    site, shown = unpacked(release, tmp_path)
+def test_a_release_s_data_folder_opens_without_loss(release, tmp_path):
+    site, shown = unpack(release, tmp_path)
     stored = [path for path in (site.data / "files").rglob("*") if path.is_file()]
     files = {path: path.read_bytes() for path in stored if path.name not in RETITLED}
     with site:
         assert_shows(site, shown)
-        assert site.succeeded(site.post(f"jobs/{stopped_job(site)['id']}/resume"))["result"]["duration_s"] == 6
+        assert site.succeeded(site.post(f"jobs/{get_stopped_job(site)['id']}/resume"))["result"]["duration_s"] == 6
         report = site.run("doctor")
     assert report.returncode == 0 and "every file its row" in report.stdout, report.stdout + report.stderr
     assert {path: path.read_bytes() for path in files} == files
@@ -90,8 +94,8 @@ def test_its_folder_opens_whole(release, tmp_path):
     assert "Traceback" not in site.log.read_text()
 
 
-def test_its_case_is_checked_for_text_and_keeps_its_figures(tmp_path):
-    site, _ = unpacked(RELEASES[0], tmp_path)
+def test_a_release_s_case_is_checked_for_text_and_keeps_its_figures(tmp_path):
+    site, _ = unpack(RELEASES[0], tmp_path)
     with site:
         [case] = [case for case in site.get("cases")["results"] if case["unreviewed"] is not None]
         episodes = site.get(f"cases/{case['id']}/episodes")
@@ -105,13 +109,13 @@ def test_its_case_is_checked_for_text_and_keeps_its_figures(tmp_path):
 
 
 def test_an_old_backup_is_restored_and_then_backed_up_while_a_job_runs(tmp_path):
-    site, shown = unpacked(RELEASES[0], tmp_path)
-    subprocess.run([sys.executable, "-c", AS_THAT_RELEASE_BACKS_UP, site.data, tmp_path / "old"], check=True)
+    site, shown = unpack(RELEASES[0], tmp_path)
+    subprocess.run([sys.executable, "-c", OLD_BACKUP_SCRIPT, site.data, tmp_path / "old"], check=True)
     shutil.rmtree(site.data)
     site.run("restore", tmp_path / "old", check=True)
     with site:
         assert_shows(site, shown)
-        job = stopped_job(site)
+        job = get_stopped_job(site)
         site.post(f"jobs/{job['id']}/resume")
         running = site.freeze(job)
         assert "Backed up" in site.run("backup", tmp_path / "new", check=True).stdout
@@ -126,7 +130,7 @@ def test_an_old_backup_is_restored_and_then_backed_up_while_a_job_runs(tmp_path)
 
 
 def test_nothing_starts_on_the_data_of_a_newer_release(tmp_path):
-    site, _ = unpacked(RELEASES[0], tmp_path)
+    site, _ = unpack(RELEASES[0], tmp_path)
     with closing(sqlite3.connect(site.data / "state" / "trocar.sqlite3")) as database:
         with database:
             database.execute(
@@ -148,7 +152,7 @@ def test_nothing_starts_on_the_data_of_a_newer_release(tmp_path):
 
 @pytest.mark.skipif(not services.variables(), reason="needs PostgreSQL: run it under tests.services")
 def test_a_backup_moves_a_site_from_sqlite_to_postgresql(tmp_path, monkeypatch):
-    site, shown = unpacked(RELEASES[0], tmp_path)
+    site, shown = unpack(RELEASES[0], tmp_path)
     site.run("user", "list", check=True)  # which upgrades the folder
     site.run("backup", tmp_path / "backup", check=True)
     shutil.rmtree(site.data)

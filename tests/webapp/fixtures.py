@@ -1,4 +1,4 @@
-"""A site in this process, whose shipped model is the toy one."""
+"""Fixtures for a site in this process, with the toy model as its shipped model."""
 
 from contextlib import ExitStack
 from uuid import uuid4
@@ -24,7 +24,7 @@ post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_perm
 
 
 class Script(APIClient):
-    """A user of the API, with a token."""
+    """An API client for a new user, authenticated with a token."""
 
     def __init__(self, name, team, admin=False, role="member"):
         super().__init__()
@@ -42,9 +42,9 @@ class Script(APIClient):
             return self.post(f"/api/v1/{path}/", {field: [stack.enter_context(f.open("rb")) for f in files], **fields})
 
     def case(self, *files, **fields):
-        answer = self.upload("cases", "video", *files, **fields)
-        assert answer.status_code == 201, answer.content
-        return answer.json()
+        response = self.upload("cases", "video", *files, **fields)
+        assert response.status_code == 201, response.content
+        return response.json()
 
     def finished(self, job):
         work()
@@ -52,10 +52,10 @@ class Script(APIClient):
 
 
 def work():
-    """Runs all that is queued, here and now."""
+    """Run all queued jobs in this process."""
     for queue in QUEUES:
         while job := lifecycle.claim(queue, "test"):
-            copies.drop(lambda _: True)  # on S3, a worker has none of the site's files, nor the site any of its
+            copies.drop(lambda _: True)  # on S3, the site and a worker share no local files
             attempt.run(job)
             cleanup.clean_up_attempt(job)
             copies.drop(lambda _: True)
@@ -98,7 +98,7 @@ def clip(tmp_path_factory):
 
 @pytest.fixture
 def dataset(admin, tmp_path):
-    """One that has passed its check."""
-    made = admin.upload("datasets", "archive", labelled_zip(tmp_path / "frames.zip")).json()
-    assert admin.finished(made["job"])["error"] is None
-    return admin.read(f"datasets/{made['id']}")
+    """A dataset that has passed its check."""
+    created = admin.upload("datasets", "archive", labelled_zip(tmp_path / "frames.zip")).json()
+    assert admin.finished(created["job"])["error"] is None
+    return admin.read(f"datasets/{created['id']}")

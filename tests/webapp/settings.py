@@ -1,4 +1,4 @@
-"""The site's own settings, kept away from any real site that the environment names."""
+"""The site's settings, isolated from any real site that the environment points to."""
 
 import os
 import tempfile
@@ -17,7 +17,7 @@ for _name in list(os.environ):
         del os.environ[_name]
 os.environ["TROCAR_DATA"] = _data.name
 
-with patch.dict(os.environ, services.variables()):  # for this process alone: a site that a test starts has its own
+with patch.dict(os.environ, services.variables()):  # only for this process; tests start sites with their own
     from webapp.settings import *  # noqa: F403
 
 if services.variables():

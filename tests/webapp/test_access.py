@@ -1,4 +1,4 @@
-"""Ended logins stay ended, each name is one person's, and the audit log stays readable and true."""
+"""Ended logins stay ended, user names are never reused, and the audit log stays readable and correct."""
 
 import pytest
 from django.db import connection
@@ -19,7 +19,7 @@ def log_in(name, password=PASSWORD):
     return browser
 
 
-def whose(browser):
+def get_username(browser):
     return browser.get(ME).json().get("username")
 
 
@@ -35,29 +35,34 @@ def test_reactivation_revives_no_login_or_token(admin, member, by_earlier_releas
     else:
         set_active(admin, member, False)
     set_active(admin, member, True)
-    assert (whose(browser), whose(member), whose(colleague), whose(log_in("max"))) == (None, None, "ada", "max")
+    assert (get_username(browser), get_username(member), get_username(colleague), get_username(log_in("max"))) == (
+        None,
+        None,
+        "ada",
+        "max",
+    )
 
 
 def test_a_reset_password_revokes_tokens_and_a_changed_one_does_not(admin, member):
     member.call("users/me/password", current=PASSWORD, password=PASSWORD[::-1])
-    assert whose(member) == "max"
+    assert get_username(member) == "max"
     admin.call(f"users/{member.user.pk}/password", password=PASSWORD)
-    assert (whose(member), whose(admin)) == (None, "ada")
+    assert (get_username(member), get_username(admin)) == (None, "ada")
 
 
 def test_a_login_ignores_case_and_so_does_the_lockout():
     Script("Émilie", "theatre")
-    assert whose(log_in("éMILIE")) == "Émilie"
+    assert get_username(log_in("éMILIE")) == "Émilie"
     for spelling in ("émilie", "ÉMILIE", "Émilie", "éMilie", "émiliE"):
         log_in(spelling, "guess")
     assert Entry.objects.filter(user="Émilie", action="login_failed").count() == 5
-    assert whose(log_in("ÉmILIE")) is None
+    assert get_username(log_in("ÉmILIE")) is None
 
 
 def test_stored_names_that_differ_only_by_case_stay_two_people(admin, member):
     User.objects.filter(username="ada").update(username="émile")
     User.objects.filter(username="max").update(username="Émile")
-    assert [whose(log_in(name)) for name in ("émile", "Émile", "ÉMILE")] == ["émile", "Émile", None]
+    assert [get_username(log_in(name)) for name in ("émile", "Émile", "ÉMILE")] == ["émile", "Émile", None]
 
 
 def test_a_name_is_never_given_twice(admin):

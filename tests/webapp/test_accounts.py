@@ -31,7 +31,7 @@ def test_a_new_site_cannot_be_claimed_without_a_fresh_link(client, monkeypatch):
     assert "key=" not in client.get("/login/").text
 
 
-def test_a_name_that_is_not_the_servers_is_not_answered(client):
+def test_an_unknown_host_name_is_refused(client):
     assert client.get("/login/", headers={"Host": "rebound.example"}).status_code == 400
 
 
@@ -51,7 +51,7 @@ def test_a_bad_user_is_explained_and_leaves_no_team(admin, name, team, password,
     assert services.only_team() == "theatre"
 
 
-def test_a_team_is_never_guessed_nor_doubled_by_its_case(admin, outsider):
+def test_a_team_is_never_guessed_or_duplicated_by_letter_case(admin, outsider):
     assert services.add_user("bo", "Theatre ").team == admin.user.team
     with pytest.raises(BadInput, match="elsewhere, theatre"):
         services.only_team()

@@ -39,7 +39,7 @@ def test_a_cases_history_outlives_it_and_its_people_but_keeps_no_name(admin, mem
     assert not [name for name in ("John", "Jane") if name in page + str(list(Entry.objects.values()))]
 
 
-def test_range_requests_and_polls_make_one_entry_until_later(member, clip, monkeypatch):
+def test_range_requests_and_polls_make_one_entry_per_period(member, clip, monkeypatch):
     job = member.finished(member.case(clip)["job"])
     start = timezone.now()
     for step in range(30):  # over ten minutes, so across the start of a period
@@ -58,7 +58,7 @@ def test_every_change_is_logged_and_no_refusal_is(admin, member, viewer):
     assert logged(object_id="max") == [("ada", "changed", "user")] * 2
 
 
-def test_logins_are_logged_but_not_a_name_that_nobody_has(client, member):
+def test_logins_are_logged_but_not_unknown_names(client, member):
     for name, password in (("max", "guess"), (PASSWORD, ""), (PASSWORD, "guess"), ("max", PASSWORD)):
         client.post("/login/", {"username": name, "password": password})
     client.post("/logout/")
@@ -81,7 +81,7 @@ def test_a_team_sees_what_others_did_to_its_things(admin, outsider, dataset):
 
 
 def test_the_csv_has_every_match_and_no_formula(admin, monkeypatch):
-    monkeypatch.setattr(api, "ROWS_A_CHUNK", 2)
+    monkeypatch.setattr(api, "CSV_CHUNK_ROWS", 2)
     script = Script("@SUM", "theatre")
     for _ in range(5):
         script.call("tokens", name="t")

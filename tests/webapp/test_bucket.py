@@ -1,4 +1,4 @@
-"""What is particular to S3, against a real server."""
+"""The S3 storage backend, tested against a real server."""
 
 import errno
 import hashlib
@@ -25,7 +25,7 @@ def job(member):
 
 
 def test_listing_and_removing_go_past_one_page(job, monkeypatch):
-    monkeypatch.setattr(bucket, "PAGE", 3)
+    monkeypatch.setattr(bucket, "PAGE_SIZE", 3)
     for n in range(10):
         storage.write(job.folder / str(n % 2) / str(n), b"x")
     assert len(list(storage.walk(job.folder))) == 10
@@ -45,12 +45,12 @@ def test_a_large_file_goes_both_ways_in_parts_and_flat_memory(job, tmp_path):
         assert [hashlib.file_digest(file, "md5").digest() for file in (fetched, streamed)] == [sent, sent]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2**27 and "-" in storage.store().stat(path).version  # as S3 marks an object made of parts
+    assert peak < 2**27 and "-" in storage.store().stat(path).version  # the ETag of a multipart upload
     job.delete()
 
 
 def test_the_parts_of_a_killed_upload_are_dropped(job):
-    client, at = storage.store()._client, storage.store()._at(job.folder / "video")
+    client, at = storage.store()._client, storage.store()._locate(job.folder / "video")
     client.upload_part(**at, UploadId=client.create_multipart_upload(**at)["UploadId"], PartNumber=1, Body=b"x")
 
     def unfinished():
@@ -62,14 +62,14 @@ def test_the_parts_of_a_killed_upload_are_dropped(job):
     assert unfinished() == 0
 
 
-def test_a_reader_never_joins_two_versions(job):
+def test_a_reader_never_mixes_two_versions(job):
     storage.write(path := job.folder / "preview", b"a" * 100)
     with storage.reader(path) as file, pytest.raises(FileNotFoundError):
         storage.write(path, b"b" * 100)
         file.read()
 
 
-def test_copies_go_when_unused_or_deleted_but_not_from_under_a_job(job, monkeypatch):
+def test_copies_are_evicted_when_unused_or_deleted_but_not_during_a_job(job, monkeypatch):
     storage.write(path := job.folder / "video", b"x")
     monkeypatch.setattr(copies, "UNUSED_S", 5)
     with copies.held():
@@ -92,14 +92,14 @@ def test_copies_go_when_unused_or_deleted_but_not_from_under_a_job(job, monkeypa
 @pytest.mark.parametrize(
     ("setting", "value"), [("S3_SECRET", "wrong"), ("S3_URL", "s3://no-such-bucket"), ("S3_URL", "bucket")]
 )
-def test_a_refusal_is_not_taken_for_a_missing_file(job, settings, setting, value):
+def test_a_refusal_is_not_reported_as_a_missing_file(job, settings, setting, value):
     setattr(settings, setting, value)
     with pytest.raises(Unreachable):
         storage.fetch(job.folder / "video")
 
 
 def test_a_full_store_is_a_full_disk():
-    with pytest.raises(OSError) as raised, bucket._plain_errors():
+    with pytest.raises(OSError) as raised, bucket._translate_errors():
         raise bucket.ClientError({"Error": {"Code": "QuotaExceeded"}}, "PutObject")
     assert raised.value.errno == errno.ENOSPC
 
@@ -114,12 +114,12 @@ def test_credentials_are_never_looked_for(settings, monkeypatch):
 
 @pytest.fixture
 def versions(settings, monkeypatch):
-    """Moves the site to a versioned bucket. Returns a function that lists its versions and delete markers by file."""
+    """Move the site to a versioned bucket. Return a function that lists its versions and delete markers by file."""
     client, name = storage.store()._client, f"versioned-{uuid4().hex}"
     client.create_bucket(Bucket=name)
     client.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": "Enabled"})
     settings.S3_URL = f"s3://{name}/site"
-    monkeypatch.setattr(bucket, "PAGE", 3)
+    monkeypatch.setattr(bucket, "PAGE_SIZE", 3)
 
     def versions():
         listed = client.list_object_versions(Bucket=name)
@@ -143,6 +143,6 @@ def test_a_versioned_bucket_keeps_no_version_of_what_is_deleted(versions, job):
 def test_old_versions_are_removed_and_the_latest_stay(versions, job):
     for name, content in (("report", b"with a name"), ("report", b"without"), ("video", b"x")):
         storage.write(job.folder / name, content)
-    storage.store()._client.delete_object(**storage.store()._at(job.folder / "video"))  # as 0.1.0 did
+    storage.store()._client.delete_object(**storage.store()._locate(job.folder / "video"))  # as 0.1.0 did
     storage.remove_old_versions()
     assert versions() == ["report"] and storage.read(job.folder / "report") == b"without"

@@ -31,7 +31,7 @@ def test_a_member_cannot_touch_a_job_that_is_not_a_cases(admin, member):
     assert [answer.status_code for answer in answers] == [403, 403, 403, 204]
 
 
-def test_the_log_tells_the_story_and_keeps_the_error_of_a_resumed_job(member, outsider, clip):
+def test_the_log_records_each_step_and_keeps_the_error_of_a_resumed_job(member, outsider, clip):
     job = member.case(clip)["job"]
     lifecycle.fail(lifecycle.claim("analysis", "first"), "Jane Doe.mp4: damaged")
     member.call(f"jobs/{job['id']}/resume")

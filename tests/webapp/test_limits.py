@@ -1,4 +1,4 @@
-"""What a request may bring, how often, and how a refusal is worded."""
+"""Limits on the content and rate of requests, and their error responses."""
 
 import sqlite3
 from types import SimpleNamespace
@@ -7,8 +7,8 @@ import pytest
 from django.db import OperationalError
 
 from tests.webapp.material import labelled_zip
-from webapp.accounts import rates, tokens
-from webapp.core.parsers import MOST_DEPTH, load_json
+from webapp.accounts import throttling, tokens
+from webapp.core.parsers import MAX_JSON_DEPTH, load_json
 
 MINUTE = 30_000_000 * 60
 
@@ -16,8 +16,8 @@ MINUTE = 30_000_000 * 60
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=MINUTE + 15, time=lambda: clock.now)
-    monkeypatch.setattr(rates, "time", clock)
-    monkeypatch.setattr(rates, "_drawn", {})
+    monkeypatch.setattr(throttling, "time", clock)
+    monkeypatch.setattr(throttling, "_reserved", {})
     return clock
 
 
@@ -35,8 +35,8 @@ def test_processes_share_one_allowance_and_seldom_write(monkeypatch, clock, djan
     processes, passed = [{}, {}, {}], 0
     with django_assert_max_num_queries(150):
         for request in range(9000):
-            monkeypatch.setattr(rates, "_drawn", processes[request % 3])
-            passed += not rates.seconds_to_wait("ada", 6000)
+            monkeypatch.setattr(throttling, "_reserved", processes[request % 3])
+            passed += not throttling.check_rate_limit("ada", 6000)
     assert passed == 6000
 
 
@@ -50,7 +50,7 @@ def test_one_address_cannot_try_a_password_on_every_name(client, settings, clock
 @pytest.mark.parametrize(
     ("body", "status", "cause"),
     [
-        ("[" * (MOST_DEPTH + 1) + "]" * (MOST_DEPTH + 1), 400, "nested"),
+        ("[" * (MAX_JSON_DEPTH + 1) + "]" * (MAX_JSON_DEPTH + 1), 400, "nested"),
         ("[" * 1_000_000, 400, "nested"),
         ('{"name": "a\\u0000"}', 400, "NUL"),
         ('{"\\ud800": 1}', 400, "surrogate"),
@@ -71,7 +71,7 @@ def test_a_bad_body_is_refused_with_its_cause(member, body, status, cause):
 
 
 def test_json_within_the_limits_is_read_however_it_was_saved():
-    assert load_json("[" * MOST_DEPTH + "]" * MOST_DEPTH)
+    assert load_json("[" * MAX_JSON_DEPTH + "]" * MAX_JSON_DEPTH)
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):  # as PowerShell writes it
         assert load_json('{"name": "Müller 😀"}\r\n'.encode(encoding)) == {"name": "Müller 😀"}
 
@@ -85,13 +85,13 @@ def test_json_within_a_form_has_the_same_limits(admin, tmp_path):
     ("address", "status"),
     [("users/?username=%00", 400), ("cases/%00/", 400), ("cases", 404), ("cases/1/", 404), ("users/?page=9", 404)],
 )
-def test_a_bad_address_gets_the_one_error_shape(admin, address, status):
+def test_a_bad_url_gets_the_standard_error_shape(admin, address, status):
     answer = admin.get(f"/api/v1/{address}")
     assert (answer.status_code, list(answer.json())) == (status, ["detail"])
 
 
 @pytest.mark.parametrize(("fault", "status"), [("bug", 500), ("away", 503), ("full", 507)])
-def test_so_does_a_fault_of_the_server(member, monkeypatch, fault, status):
+def test_a_server_error_gets_the_same_error_shape(member, monkeypatch, fault, status):
     def fail(*args, **options):
         if fault == "full":
             with pytest.raises(sqlite3.Error) as full:
@@ -105,12 +105,12 @@ def test_so_does_a_fault_of_the_server(member, monkeypatch, fault, status):
     assert (answer.status_code, list(answer.json()), "Retry-After" in answer) == (status, ["detail"], status == 503)
 
 
-def test_a_page_holds_as_many_as_asked(admin, member, viewer):
+def test_page_size_sets_the_number_of_results(admin, member, viewer):
     page = admin.get("/api/v1/users/?page_size=2").json()
     assert (page["count"], len(page["results"]), len(admin.get(page["next"]).json()["results"])) == (3, 2, 1)
 
 
 @pytest.mark.parametrize(("moment", "status"), [("2000-01-01T00:00:00+23:59", 200), ("0001-01-01T00:00:00+01:00", 400)])
-def test_a_time_that_a_database_would_not_take_is_no_crash(admin, moment, status):
+def test_a_time_out_of_the_database_s_range_causes_no_crash(admin, moment, status):
     for path, name in (("audit", "since"), *((noun, "created_after") for noun in ("cases", "jobs", "datasets"))):
         assert admin.get(f"/api/v1/{path}/", {name: moment}).status_code == status

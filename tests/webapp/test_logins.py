@@ -44,7 +44,7 @@ def test_guessing_locks_out_that_user_at_that_address(log_in, admin, member):
 
 
 @pytest.mark.parametrize("caller", ["192.0.2.7", PROXY])
-def test_a_made_up_address_does_not_escape_the_lockout(log_in, admin, settings, caller):
+def test_a_forged_address_does_not_escape_the_lockout(log_in, admin, settings, caller):
     settings.TRUSTED_PROXIES = [ip_network(PROXY)]
     added_by_proxy = ", 192.0.2.7" if caller == PROXY else ""
     for n in range(5):

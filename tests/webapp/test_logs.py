@@ -1,4 +1,4 @@
-"""The server's log, as its settings write it."""
+"""The server's log never contains a patient's name or a token."""
 
 import errno
 import io
@@ -48,7 +48,7 @@ def test_a_crash_is_logged_with_its_place_and_causes_but_no_name_or_token(member
     assert "Jane" not in log() and token[:15] not in log()
 
 
-def test_an_error_that_is_passed_to_the_log_loses_its_words(log):
+def test_an_error_that_is_passed_to_the_log_loses_its_message(log):
     error = KeyError(NAME)
     logging.getLogger("workers").warning("It failed: %s", error)
     logging.getLogger("celery").error(error)
@@ -56,7 +56,7 @@ def test_an_error_that_is_passed_to_the_log_loses_its_words(log):
 
 
 def test_a_real_servers_log_names_no_file_and_no_token(tmp_path, clip):
-    """With what the web server, the worker and a job's process each write."""
+    """Covers the output of the web server, the worker and a job's process."""
     site = Served(tmp_path)
     site.add_admin()
     (damaged := tmp_path / f"{NAME}.zip").write_bytes(b"PK\5\6" + bytes(18))

@@ -1,4 +1,4 @@
-"""Managing users, teams and tokens. Who may call what at all is in test_gate.py."""
+"""Managing users, teams and tokens. test_gate.py tests which role may make which call."""
 
 from datetime import timedelta
 
@@ -14,8 +14,8 @@ OTHER_PASSWORD = "a different long phrase"
 
 
 @pytest.fixture
-def chief(admin):
-    """An admin of the team who, unlike `admin`, is not one of the site."""
+def team_admin(admin):
+    """A team admin who, unlike `admin`, is not a site admin."""
     return Script("carl", "theatre", role="admin")
 
 
@@ -31,32 +31,32 @@ def works(token):
     return Client().get("/api/v1/users/me/", headers={"Authorization": f"Token {token}"}).status_code == 200
 
 
-def test_an_admin_adds_a_person_to_their_own_team_only(chief, outsider):
-    made = chief.call("users", username="bo", role="viewer", password=PASSWORD).json()
+def test_an_admin_adds_a_person_to_their_own_team_only(team_admin, outsider):
+    made = team_admin.call("users", username="bo", role="viewer", password=PASSWORD).json()
     assert (made["team"], made["role"], made["site_admin"]) == ("theatre", "viewer", False)
     assert logs_in("bo", PASSWORD)
-    assert chief.call("users", username="mole", team="elsewhere").status_code == 403
-    assert list(chief.call("users", username="cy", password="short").json()["fields"]) == ["password"]
-    assert list(chief.call("users", username="BO").json()["fields"]) == ["username"]
-    assert [user["username"] for user in chief.read("users")["results"]] == ["ada", "bo", "carl"]
+    assert team_admin.call("users", username="mole", team="elsewhere").status_code == 403
+    assert list(team_admin.call("users", username="cy", password="short").json()["fields"]) == ["password"]
+    assert list(team_admin.call("users", username="BO").json()["fields"]) == ["username"]
+    assert [user["username"] for user in team_admin.read("users")["results"]] == ["ada", "bo", "carl"]
 
 
-def test_an_admin_cannot_become_or_touch_a_site_admin(admin, chief, outsider):
-    assert change(chief, chief, site_admin=True).status_code == 403
-    assert change(chief, chief, team="elsewhere").status_code == 403
-    assert change(chief, admin, active=False).status_code == 403
-    assert chief.call(f"users/{admin.user.pk}/password", password=OTHER_PASSWORD).status_code == 403
-    assert chief.delete(f"/api/v1/users/{admin.user.pk}/").status_code == 403
-    assert "ada" not in [token["user"] for token in chief.read("tokens")["results"]]
+def test_an_admin_cannot_become_or_touch_a_site_admin(admin, team_admin, outsider):
+    assert change(team_admin, team_admin, site_admin=True).status_code == 403
+    assert change(team_admin, team_admin, team="elsewhere").status_code == 403
+    assert change(team_admin, admin, active=False).status_code == 403
+    assert team_admin.call(f"users/{admin.user.pk}/password", password=OTHER_PASSWORD).status_code == 403
+    assert team_admin.delete(f"/api/v1/users/{admin.user.pk}/").status_code == 403
+    assert "ada" not in [token["user"] for token in team_admin.read("tokens")["results"]]
 
 
-def test_the_last_admin_of_a_team_or_of_the_site_stays(admin, chief, outsider):
+def test_the_last_admin_of_a_team_or_of_the_site_stays(admin, team_admin, outsider):
     for attempt in ({"role": "member"}, {"active": False}, {"team": "theatre"}):
         assert "last admin of the team elsewhere" in change(admin, outsider, **attempt).json()["detail"]
     assert outsider.delete(f"/api/v1/users/{outsider.user.pk}/").status_code == 409
     assert "last admin of the site" in change(admin, admin, site_admin=False).json()["detail"]
     assert User.objects.filter(role="admin", is_active=True).count() == 3
-    assert change(admin, chief, site_admin=True).status_code == 200
+    assert change(admin, team_admin, site_admin=True).status_code == 200
     assert change(admin, admin, site_admin=False, role="viewer").json()["role"] == "viewer"
 
 
@@ -145,13 +145,13 @@ def test_a_token_expires_on_its_day_or_else_when_unused(member, monkeypatch):
     assert on_day(182, used) == [False]
 
 
-def test_an_admin_revokes_anyones_token_but_makes_one_only_for_a_script(chief, member, viewer):
+def test_an_admin_revokes_anyones_token_but_makes_one_only_for_a_script(team_admin, member, viewer):
     token = Token.objects.get(hashed__user=member.user)
     assert viewer.delete(f"/api/v1/tokens/{token.pk}/").status_code == 404
-    assert chief.delete(f"/api/v1/tokens/{token.pk}/").status_code == 204
-    chief.call("users", username="robot")
-    assert works(chief.call("tokens", name="t", user="robot").json()["token"])
-    assert chief.call("tokens", name="t", user="max").status_code == 400
+    assert team_admin.delete(f"/api/v1/tokens/{token.pk}/").status_code == 204
+    team_admin.call("users", username="robot")
+    assert works(team_admin.call("tokens", name="t", user="robot").json()["token"])
+    assert team_admin.call("tokens", name="t", user="max").status_code == 400
     assert viewer.call("tokens", name="t", user="robot").status_code == 400
 
 

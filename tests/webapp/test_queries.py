@@ -69,6 +69,6 @@ def test_the_schema_is_parsed_only_under_its_lock(member, monkeypatch):
 
     monkeypatch.setattr(SchemaGenerator, "parse", noting)
     queries._parameter_types.cache_clear()
-    schema.document.cache_clear()
+    schema.generate_schema.cache_clear()
     assert member.get("/api/v1/cases/?page=1").status_code == member.get("/api/schema/").status_code == 200
     assert held == [True, True]

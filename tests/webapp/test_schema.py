@@ -1,4 +1,4 @@
-"""The API against its own schema, with requests that schemathesis makes up. TROCAR_FUZZ=10 makes ten times as many."""
+"""Fuzzes the API against its own schema with schemathesis. TROCAR_FUZZ=10 sends ten times as many requests."""
 
 import re
 
@@ -17,7 +17,7 @@ from tests.webapp.world import ADDRESSES, FILE_NAMES, World, undone
 from webapp.accounts.models import User
 from webapp.accounts.tokens import issue
 
-EXAMPLES = 3 * EFFORT  # of each call, sound and unsound alike
+EXAMPLES = 3 * EFFORT  # per call, for both valid and invalid requests
 ANY_ID = "00000000-0000-0000-0000-000000000000"
 NOUNS = {address.name: address.noun for address in ADDRESSES}
 
@@ -26,7 +26,7 @@ def test_the_schema_is_valid_and_written_without_a_warning(tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", file=tmp_path / "schema.yml")
 
 
-def test_every_answer_is_as_the_schema_says_and_none_is_a_crash(tmp_path):
+def test_every_response_matches_the_schema_and_none_is_a_crash(tmp_path):
     world = World(tmp_path)
     User.objects.filter(pk=world.member.user.pk).update(role="admin", is_superuser=True)  # and the upload is theirs
     headers = {"Authorization": f"Token {issue(world.member.user, 'Fuzzing')[1]}"}

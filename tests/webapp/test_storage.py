@@ -1,4 +1,4 @@
-"""One contract for a folder and, under `tests.services`, for S3."""
+"""The storage contract, tested on a folder and, under `tests.services`, on S3."""
 
 import errno
 import os
@@ -30,7 +30,7 @@ def stored(folder):
     return sorted(file.path.relative_to(folder).as_posix() for file in storage.walk(folder))
 
 
-def test_a_kept_file_is_read_in_every_way(folder, tmp_path):
+def test_a_stored_file_is_read_in_every_way(folder, tmp_path):
     (source := tmp_path / "upload").write_bytes(CONTENT)
     storage.keep(source, path := folder / "a b+ü%2F" / "file")
     assert not source.exists() and storage.exists(path) and storage.size(path) == len(CONTENT)
@@ -63,12 +63,12 @@ def test_a_fetch_follows_a_file_that_was_replaced_within_a_second(folder):
 
 
 @pytest.mark.parametrize("call", [storage.read, storage.size, storage.fetch, storage.reader])
-def test_a_missing_file_is_said_to_be(folder, call):
+def test_a_missing_file_raises_file_not_found(folder, call):
     with pytest.raises(FileNotFoundError):
         call(folder / "nothing")
 
 
-def test_removing_spares_a_name_that_begins_alike(folder):
+def test_removing_keeps_a_path_with_the_same_prefix(folder):
     for name in ("attempt-1/a", "attempt-1/b/c", "attempt-10/a", "file", "file2"):
         storage.write(folder / name, b"x")
     for name in ("attempt-1", "file", "nothing"):

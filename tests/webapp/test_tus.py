@@ -18,8 +18,8 @@ from tests.webapp.tus_client import BYTES, SPEAKS, create, offset_of, patch, upl
 from webapp.analyses import services as cases
 from webapp.cases.models import Case
 from webapp.core import storage
-from webapp.tus import digests, room, services
-from webapp.tus.models import KEPT, Upload, folder
+from webapp.tus import room, services
+from webapp.tus.models import EXPIRY, Upload, get_uploads_folder
 from webapp.tus.tasks import clear_abandoned_uploads
 
 CONTENT = random.Random(0).randbytes(1000)
@@ -31,7 +31,7 @@ class Killed(BaseException):
 
 
 class Connection(io.BytesIO):
-    """Gives its bytes, and does `then` before it gives `rest`."""
+    """A stream that returns `first`, then calls `then`, and then returns `rest`."""
 
     def __init__(self, first, then, rest=b""):
         super().__init__(first)
@@ -50,7 +50,7 @@ def lose_connection():
 
 
 def files():
-    return list(folder().glob("*"))
+    return list(get_uploads_folder().glob("*"))
 
 
 def age(by):
@@ -60,7 +60,7 @@ def age(by):
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(services, "BLOCK_BYTES", 100)
-    monkeypatch.setattr(services, "PIECE_BYTES", 30)
+    monkeypatch.setattr(services, "READ_BYTES", 30)
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_an_upload_from_its_creation_to_its_termination(member):
     metadata = "filename YS5tcDQ=,own /w==,bare"
     made = member.post("/api/v1/uploads/", headers=SPEAKS | {"Upload-Length": "1000", "Upload-Metadata": metadata})
     assert (made.status_code, made["Tus-Resumable"]) == (201, "1.0.0")
-    assert parse_http_date(made["Upload-Expires"]) == pytest.approx((timezone.now() + KEPT).timestamp(), abs=600)
+    assert parse_http_date(made["Upload-Expires"]) == pytest.approx((timezone.now() + EXPIRY).timestamp(), abs=600)
     head = member.head(url := made["Location"], headers=SPEAKS)
     assert [head[f"Upload-{name}"] for name in ("Offset", "Length", "Metadata")] == ["0", "1000", metadata]
     assert "no-store" in head["Cache-Control"]
@@ -135,12 +135,12 @@ def test_a_wrong_patch_changes_nothing(member, url):
     assert (offset_of(member, url), files()[0].read_bytes()) == (500, CONTENT[:500])
 
 
-def test_post_can_stand_for_another_method(member, url):
+def test_post_can_override_its_method(member, url):
     member.generic("POST", url, b"x", BYTES, headers={"X-HTTP-Method-Override": "PATCH", "Upload-Offset": "0"})
     assert member.get(url, headers={"X-HTTP-Method-Override": "DELETE"}).json()["offset"] == 1
 
 
-def test_an_empty_file_is_whole_at_once(member):
+def test_an_empty_file_is_complete_at_once(member):
     assert create(member, 0).json()["sha256"] == hashlib.sha256().hexdigest()
 
 
@@ -160,7 +160,7 @@ def test_no_run_of_cuts_kills_and_restarts_changes_the_file(member, url, monkeyp
             patch(member, url, offset, CONTENT[offset:], Connection(arrives, rng.choice([lose_connection, str])))
             assert offset_of(member, url) == offset + len(arrives)
         except Killed:
-            digests.keep_only([])
+            services.prune_digests([])
     assert (files()[0].read_bytes(), member.get(url).json()["sha256"]) == (CONTENT, SHA256)
 
 
@@ -179,7 +179,7 @@ def test_an_upload_deleted_in_mid_request_leaves_no_file(member, url):
     assert (answer.status_code, files()) == (409, [])
 
 
-def test_a_file_that_is_not_the_stated_one_is_dropped(member):
+def test_a_file_with_the_wrong_checksum_is_dropped(member):
     url = create(member, 1000, sha256=SHA256.upper())["Location"]
     assert [one["url"] for one in member.get(f"/api/v1/uploads/?sha256={SHA256}").json()["results"]] == [url]
     assert (patch(member, url, 0, bytes(1000)).status_code, Upload.objects.count(), files()) == (460, 0, [])
@@ -187,24 +187,24 @@ def test_a_file_that_is_not_the_stated_one_is_dropped(member):
 
 def test_memory_does_not_grow_with_a_request(member, monkeypatch):
     monkeypatch.setattr(services, "BLOCK_BYTES", 2**20)
-    monkeypatch.setattr(services, "PIECE_BYTES", 2**16)
+    monkeypatch.setattr(services, "READ_BYTES", 2**16)
     create(member, 2**25)
     with io.BytesIO(bytes(2**25)) as stream:
         tracemalloc.start()
         services.append(upload := Upload.objects.get(), 0, stream)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert upload.is_whole and peak < 2**22
+    assert upload.is_complete and peak < 2**22
 
 
-def test_an_upload_holds_room_only_as_it_sends(member, outsider, url, free):
+def test_an_upload_reserves_space_only_as_it_sends(member, outsider, url, free):
     assert create(outsider, 1500).status_code == create(member, 1500).status_code == 201
     patch(member, url, 0, CONTENT[:2])
     assert "room for 1.3\N{NO-BREAK SPACE}KB" in create(outsider, 1301).json()["detail"]
     assert create(outsider, 1300).status_code == 201
 
 
-def test_room_is_checked_for_all_parts_at_once(member, free):
+def test_space_is_checked_for_all_parts_at_once(member, free):
     for total, status in ((1500, 201), (1501, 507)):
         headers = SPEAKS | {"Upload-Length": "10", "Trocar-Total-Length": str(total)}
         assert member.post("/api/v1/uploads/", headers=headers).status_code == status
@@ -216,12 +216,12 @@ def test_a_long_request_stops_before_it_fills_the_disk(member, url, free):
     assert offset_of(member, url) == 360
 
 
-def test_room_is_counted_beside_other_uploads_until_they_are_left(member, outsider, url, free, clip):
+def test_space_is_reserved_for_other_uploads_until_they_are_idle(member, outsider, url, free, clip):
     patch(member, url, 0, CONTENT[:100])
     refused = create(outsider, 601)
     assert refused.status_code == 507 and "room for 600" in refused.json()["detail"]
     assert outsider.upload("cases", "video", clip).status_code == 507
-    age(room.HELD + timedelta(minutes=1))
+    age(room.RESERVATION_TIME + timedelta(minutes=1))
     assert patch(outsider, create(outsider, 1200)["Location"], 0, CONTENT[:100]).status_code == 204
     assert patch(member, url, 100, CONTENT[100:]).status_code == 507
 
@@ -240,10 +240,10 @@ def test_a_full_disk_loses_nothing(member, url, monkeypatch):
 
 def test_abandoned_uploads_and_files_without_a_row_are_cleared(member, url, clip):
     patch(member, url, 0, CONTENT[:10])
-    age(KEPT)
+    age(EXPIRY)
     assert member.head(url).status_code == 404
     fresh = uploaded(member, clip)
-    (folder() / "0f6f1bb6-1111-4222-8333-444455556666").write_bytes(b"left by a kill")
+    (get_uploads_folder() / "0f6f1bb6-1111-4222-8333-444455556666").write_bytes(b"left by a kill")
     clear_abandoned_uploads()
     assert [file.name for file in files()] == [str(upload.pk) for upload in Upload.objects.all()] == [fresh]
 
@@ -254,7 +254,7 @@ def test_an_upload_whose_file_is_lost_is_gone(member, url):
     assert (member.head(url).status_code, Upload.objects.count()) == (404, 0)
 
 
-def test_an_upload_is_its_senders_alone(member, admin, outsider, clip):
+def test_only_its_sender_can_access_an_upload(member, admin, outsider, clip):
     pk = uploaded(member, clip)
     for other in (admin, outsider):
         assert (other.head(f"/api/v1/uploads/{pk}/").status_code, other.read("uploads")["count"]) == (404, 0)
@@ -273,7 +273,7 @@ def test_uploads_become_a_case_once(member, clip, monkeypatch, has_links):
     assert (member.call("cases", uploads=ids).status_code, Case.objects.count()) == (400, 1)
 
 
-def test_a_refused_case_costs_no_upload(member, clip, url, tmp_path, settings, monkeypatch):
+def test_a_refused_case_keeps_its_uploads(member, clip, url, tmp_path, settings, monkeypatch):
     (tmp_path / "notes.mp4").write_text("minutes of the meeting")
     good, bad, unfinished = (
         uploaded(member, clip),

@@ -1,4 +1,4 @@
-"""The requests of tus, for a `Script`."""
+"""Sends tus requests through a `Script`."""
 
 from base64 import b64encode
 
@@ -12,7 +12,7 @@ def create(script, size, **metadata):
 
 
 def patch(script, url, offset, content, stream=None):
-    """`stream` stands for the connection, which may give less than `content`."""
+    """Append `content` to an upload. `stream` replaces the connection, and may deliver fewer bytes."""
     more = {"wsgi.input": stream} if stream else {}
     return script.generic("PATCH", url, content, BYTES, headers=SPEAKS | {"Upload-Offset": str(offset)}, **more)
 

@@ -1,4 +1,4 @@
-"""A team that has one of everything, and the table of every address of the site."""
+"""A team that has one of every object, and the access table of all the site's URLs."""
 
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ FILE_NAMES = {
 }
 QUERIES = {"api:case-figures": "?start_s=0&end_s=1"}
 
-# The least role that may read an address, and that may change something through it.
+# For each URL, the lowest role that may read it, and the lowest role that may write to it.
 TABLE = """
 address                     of          read     write
 account                     -           viewer   -
@@ -166,7 +166,7 @@ class Address:
 
     @property
     def methods(self):
-        """Those that its view takes."""
+        """The HTTP methods that the URL's view accepts."""
         methods = {method.upper() for method in getattr(ROUTES[self.name].callback, "actions", ["get"])}
         return methods | {"HEAD"} if "GET" in methods else methods
 
@@ -187,7 +187,7 @@ ADDRESSES = [
 
 
 class World:
-    """`root` is the site's admin and `outsider` an admin, each of another team. All are logged in, and have a token."""
+    """A populated team, with `root` (the site admin) and `outsider` (an admin) in other teams. All are logged in."""
 
     def __init__(self, folder):
         self.root = Script("root", "office", role="admin")
@@ -204,7 +204,7 @@ class World:
         self.ids = self.grow()
 
     def grow(self):
-        """Adds one more of everything, also to the first case, and gives the ids by noun."""
+        """Add one more of every object, some of them to the first case, and return their ids by noun."""
         admin, member, number = self.admin, self.member, next(self._numbers)
         name, folder = f"{SECRET}-{number}", self._folder
         case = member.case(self.clip, name=name, tags=name)
@@ -224,7 +224,7 @@ class World:
         }
         for run in runs.values():
             admin.call(f"jobs/{run['id']}/cancel")
-        for kind in ("render", "cyclegan", "translation", "adaptation"):  # the pages are all that is asked of them
+        for kind in ("render", "cyclegan", "translation", "adaptation"):  # only their pages are tested
             job = Job.objects.get(pk=runs["training"]["id"])
             runs[kind] = {"id": Job.objects.create(team=job.team, kind=kind, params=job.params, state=job.state).pk}
         Worker.objects.create(name=f"worker-{number}", started_at=timezone.now(), last_seen=timezone.now())
@@ -250,7 +250,7 @@ class World:
 
 @contextmanager
 def undone():
-    """Takes back what the block's requests did. Files are deleted only on a commit, so they stay."""
+    """Roll back the requests made in the block. Files are deleted only on commit, so they stay."""
     # At the end of a request, Django would close a connection that is within a transaction.
     with transaction.atomic(), patch.object(BaseDatabaseWrapper, "close_if_unusable_or_obsolete"):
         yield

@@ -1,1 +1,1 @@
-"""Teams, users, and the gate between teams."""
+"""Teams, users, roles, API tokens and logins."""

@@ -1,4 +1,4 @@
-"""Users, teams and tokens."""
+"""The API for users, teams and tokens."""
 
 from typing import Any
 
@@ -15,10 +15,11 @@ from rest_framework.response import Response
 from webapp.accounts import services, tokens
 from webapp.accounts.models import Team, Token, User
 from webapp.core import trail
-from webapp.core.api import NUMBER, Form, TeamViewSet
+from webapp.core.api import INTEGER_ID_PATTERN, Form, TeamViewSet
 from webapp.core.permissions import AdminsOnly, AnyRole, SiteAdminsOnly, SiteAdminsWrite
 
-MOST_TOKEN_DAYS = 365
+MAX_TOKEN_DAYS = 365
+TEAM_HELP = "The team's name. Only a site admin may give it."
 
 
 class UserSerializer(serializers.ModelSerializer):
@@ -32,40 +33,40 @@ class UserSerializer(serializers.ModelSerializer):
         fields = ["id", "username", "team", "role", "site_admin", "active", "last_login", "date_joined"]
 
 
-def _team() -> serializers.Field:
-    return serializers.SlugRelatedField(
-        "name", queryset=Team.objects.all(), required=False, help_text="By name. Only for an admin of the site."
-    )
+def _team_field() -> serializers.Field:
+    return serializers.SlugRelatedField("name", queryset=Team.objects, required=False, help_text=TEAM_HELP)
 
 
-def _password(**options: Any) -> serializers.Field:
+def _password_field(**options: Any) -> serializers.Field:
     return serializers.CharField(max_length=1000, trim_whitespace=False, **options)
 
 
 class UserForm(Form):
     username = serializers.CharField(max_length=150)
     role = serializers.ChoiceField(User.Role.choices, default=User.Role.MEMBER)
-    password = _password(required=False, help_text="Without one they cannot log in, but can be given a token.")
-    team = _team()
+    password = _password_field(required=False, help_text="A user with no password can only use tokens.")
+    team = _team_field()
 
 
-class Choice(serializers.BooleanField):
-    default_empty_html = serializers.empty  # DRF takes a field that a form leaves out for false
+class OptionalBooleanField(serializers.BooleanField):
+    default_empty_html = serializers.empty  # otherwise DRF reads a missing form field as false
 
 
 class UserChangeForm(Form):
     role = serializers.ChoiceField(User.Role.choices, required=False)
-    active = Choice(source="is_active", required=False, help_text="False ends logins and tokens for good.")
-    site_admin = Choice(source="is_superuser", required=False)
-    team = _team()
+    active = OptionalBooleanField(
+        source="is_active", required=False, help_text="False also ends all logins and tokens."
+    )
+    site_admin = OptionalBooleanField(source="is_superuser", required=False)
+    team = _team_field()
 
 
 class PasswordForm(Form):
-    password = _password()
+    password = _password_field()
 
 
 class OwnPasswordForm(PasswordForm):
-    current = _password()
+    current = _password_field()
 
 
 class UserFilter(django_filters.FilterSet):
@@ -78,30 +79,30 @@ class UserFilter(django_filters.FilterSet):
 
 
 class UserViewSet(mixins.DestroyModelMixin, TeamViewSet):
-    """A team's admin manages its people; a site admin, those of every team."""
+    """Users. A team admin manages the team's users, and a site admin manages all users."""
 
     queryset = User.objects.select_related("team").order_by("username")
     serializer_class = UserSerializer
     permission_classes = [AdminsOnly]
     filterset_class = UserFilter
-    lookup_value_regex = NUMBER
+    lookup_value_regex = INTEGER_ID_PATTERN
 
     @extend_schema(request=UserForm, responses={201: UserSerializer})
     def create(self, request: Request) -> Response:
-        """Adds a user to your team."""
-        given = self.read(UserForm)
-        team = given.pop("team", self.user.team)
-        self._site_admins_only(team != self.user.team)
-        return self.answer(services.add_user(given.pop("username"), team.name, **given), 201)
+        """Add a user to your team."""
+        data = self.read(UserForm)
+        team = data.pop("team", self.user.team)
+        self._require_site_admin_if(team != self.user.team)
+        return self.answer(services.add_user(data.pop("username"), team.name, **data), 201)
 
     @extend_schema(request=UserChangeForm)
     def partial_update(self, request: Request, pk: str) -> Response:
-        """Changes a role, or deactivates a user. The last admin of a team stays one."""
+        """Change a user's role or team, or deactivate the user. A team's last admin must stay an admin."""
         user = self.get_object()
         changes = {key: new for key, new in self.read(UserChangeForm).items() if new != getattr(user, key)}
-        self._site_admins_only("team" in changes or "is_superuser" in changes)
+        self._require_site_admin_if("team" in changes or "is_superuser" in changes)
         services.change_user(user, **changes)
-        trail.note(request, user, detail=", ".join(_worded(*change) for change in changes.items()))
+        trail.note(request, user, detail=", ".join(_describe_change(*change) for change in changes.items()))
         return self.answer(user)
 
     def perform_destroy(self, instance: User) -> None:
@@ -110,7 +111,7 @@ class UserViewSet(mixins.DestroyModelMixin, TeamViewSet):
     @extend_schema(request=PasswordForm, responses={204: None})
     @action(detail=True, methods=["post"])
     def password(self, request: Request, pk: str) -> Response:
-        """Sets another user's password. It ends their logins and tokens, and lifts a lockout."""
+        """Set another user's password. This ends the user's logins, revokes their tokens and lifts a lockout."""
         if (user := self.get_object()) == self.user:
             raise PermissionDenied("To change your own password, give the current one to users/me/password/.")
         services.reset_password(user, self.read(PasswordForm)["password"])
@@ -118,31 +119,31 @@ class UserViewSet(mixins.DestroyModelMixin, TeamViewSet):
 
     @action(detail=False, permission_classes=[AnyRole])
     def me(self, request: Request) -> Response:
-        """Whose login or token this is."""
+        """Return the user who is making the request."""
         return self.answer(self.user)
 
     @extend_schema(request=OwnPasswordForm, responses={204: None})
     @action(detail=False, methods=["post"], url_path="me/password", permission_classes=[AnyRole])
     def own_password(self, request: Request) -> Response:
-        """Changes your password, and ends your other logins. Wrong guesses count towards the lockout."""
-        given = self.read(OwnPasswordForm)
-        if not authenticate(request._request, username=self.user.username, password=given["current"]):
+        """Change your password, and end your other logins. A wrong `current` counts towards the lockout."""
+        data = self.read(OwnPasswordForm)
+        if not authenticate(request._request, username=self.user.username, password=data["current"]):
             raise ValidationError({"current": ["That is not your current password."]})
-        services.set_password(self.user, given["password"])
+        services.set_password(self.user, data["password"])
         if not request.auth:
             update_session_auth_hash(request, self.user)
         trail.note(request, self.user)
         return Response(status=204)
 
     def check_object_permissions(self, request: Request, obj: User) -> None:
-        self._site_admins_only(obj.is_superuser and self.action != "retrieve")
+        self._require_site_admin_if(obj.is_superuser and self.action != "retrieve")
 
-    def _site_admins_only(self, applies: bool) -> None:
-        if applies and not self.user.is_superuser:
+    def _require_site_admin_if(self, condition: bool) -> None:
+        if condition and not self.user.is_superuser:
             raise PermissionDenied(SiteAdminsOnly.message)
 
 
-def _worded(field: str, value: Any) -> str:
+def _describe_change(field: str, value: Any) -> str:
     match field:
         case "is_active":
             return "activated" if value else "deactivated"
@@ -162,26 +163,26 @@ class TeamForm(Form):
 
 
 class TeamsViewSet(mixins.DestroyModelMixin, TeamViewSet):
-    """Every admin can read the teams' names, to share with them. A site admin manages them."""
+    """Teams. Every admin can read their names, in order to share with them. Only a site admin changes them."""
 
     queryset = Team.objects.order_by("name")
     serializer_class = TeamSerializer
     permission_classes = [AdminsOnly, SiteAdminsWrite]
     filterset_fields = ["name"]
-    lookup_value_regex = NUMBER
+    lookup_value_regex = INTEGER_ID_PATTERN
 
     def get_queryset(self) -> QuerySet:
         return self.queryset.all()
 
     @extend_schema(request=TeamForm, responses={201: TeamSerializer})
     def create(self, request: Request) -> Response:
-        """Adds a team. Give it an admin with `POST users/`."""
-        return self.answer(services.name_team(Team(), **self.read(TeamForm)), 201)
+        """Add a team. Then give it an admin with `POST users/`."""
+        return self.answer(services.save_team(Team(), **self.read(TeamForm)), 201)
 
     @extend_schema(request=TeamForm)
     def update(self, request: Request, pk: str) -> Response:
-        """Renames a team."""
-        team = services.name_team(self.get_object(), **self.read(TeamForm))
+        """Rename a team."""
+        team = services.save_team(self.get_object(), **self.read(TeamForm))
         trail.note(request, detail=f"name is now {team}")
         return self.answer(team)
 
@@ -191,7 +192,7 @@ class TeamsViewSet(mixins.DestroyModelMixin, TeamViewSet):
 
 class TokenSerializer(serializers.ModelSerializer):
     user = serializers.CharField(source="hashed.user.username")
-    start = serializers.CharField(help_text="Its first characters, by which the audit log names it.")
+    start = serializers.CharField(help_text="The first characters, which identify the token in the audit log.")
     created_at = serializers.DateTimeField(source="hashed.created")
     expires_at = serializers.DateTimeField(source="hashed.expiry")
 
@@ -201,7 +202,7 @@ class TokenSerializer(serializers.ModelSerializer):
 
 
 class NewTokenSerializer(TokenSerializer):
-    token = serializers.SerializerMethodField(help_text="Shown this once: only its hash is kept.")
+    token = serializers.SerializerMethodField(help_text="Shown only once, because only its hash is stored.")
 
     class Meta(TokenSerializer.Meta):
         fields = [*TokenSerializer.Meta.fields, "token"]
@@ -211,13 +212,11 @@ class NewTokenSerializer(TokenSerializer):
 
 
 class TokenForm(Form):
-    name = serializers.CharField(max_length=100, help_text="What it is for.")
+    name = serializers.CharField(max_length=100, help_text="What the token is for.")
     days = serializers.IntegerField(
-        min_value=1, max_value=MOST_TOKEN_DAYS, required=False, help_text="Without it, 90 days after its last use."
+        min_value=1, max_value=MAX_TOKEN_DAYS, required=False, help_text="Default: expires 90 days after last use."
     )
-    user = serializers.CharField(
-        required=False, help_text="An admin may name a user of their team who has no password."
-    )
+    user = serializers.CharField(required=False, help_text="For admins: a team member who has no password.")
 
 
 class TokenFilter(django_filters.FilterSet):
@@ -225,7 +224,7 @@ class TokenFilter(django_filters.FilterSet):
 
 
 class TokenViewSet(mixins.DestroyModelMixin, TeamViewSet):
-    """Your API tokens. An admin also sees and revokes those of the people they manage."""
+    """Your API tokens. An admin can also list and revoke the tokens of the users that they manage."""
 
     queryset = Token.objects.select_related("hashed__user")
     serializer_class = TokenSerializer
@@ -234,17 +233,20 @@ class TokenViewSet(mixins.DestroyModelMixin, TeamViewSet):
 
     @extend_schema(request=TokenForm, responses={201: NewTokenSerializer})
     def create(self, request: Request) -> Response:
-        """Makes a token, which has all the rights of its user."""
-        given = self.read(TokenForm)
-        token, text = tokens.issue(self._owner(given.pop("user", self.user.username)), **given)
+        """Create a token, which has all the rights of its user."""
+        data = self.read(TokenForm)
+        token, text = tokens.issue(self._get_token_owner(data.pop("user", self.user.username)), **data)
         trail.note(request, token)
         return Response(NewTokenSerializer(token, context={"text": text}).data, 201)
 
     def perform_destroy(self, instance: Token) -> None:
         instance.hashed.delete()
 
-    def _owner(self, name: str) -> User:
-        """A person makes their own tokens, so that nobody acts in their name unnoticed. A script cannot."""
+    def _get_token_owner(self, name: str) -> User:
+        """Return the user to create a token for: the caller, or a script account that the caller manages.
+
+        Users with a password create their own tokens, so that nobody can act in their name unnoticed.
+        """
         owner = User.objects.restrict(self.user).named(name)
         if owner == self.user:
             return self.user

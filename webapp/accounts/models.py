@@ -7,14 +7,14 @@ from django.db import models
 from django.utils import timezone
 
 from webapp.core.teams import TeamQuerySet
-from webapp.core.trail import TOKEN_START
+from webapp.core.trail import TOKEN_PREFIX_LENGTH
 
 DEFAULT_TEAM = "default"
 
 
 class Team(models.Model):
     name = models.CharField(max_length=100, unique=True)
-    deleted_models = models.PositiveIntegerField(default=0)  # whose version numbers are never given again
+    deleted_models = models.PositiveIntegerField(default=0)  # counted, so that version numbers are not reused
 
     def __str__(self) -> str:
         return self.name
@@ -31,14 +31,14 @@ def fold_name(name: str) -> str:
 
 class UserQuerySet(TeamQuerySet["User"]):
     def named(self, name: str) -> "User | None":
-        """Find a user by name, in any case. Stored names that differ only by case must be given exactly."""
+        """Return the user with this name, ignoring case. If several users match, only an exact match counts."""
         if exact := self.filter(username=name).first():
             return exact
         matches = [pk for pk, other in self.values_list("pk", "username") if fold_name(other) == fold_name(name)]
         return self.filter(pk=matches[0]).first() if len(matches) == 1 else None
 
     def restrict(self, user: "User | auth.AnonymousUser") -> Self:
-        """Those whom the user manages, or else the user alone."""
+        """Return the users that `user` manages. A user who is not an admin gets only their own row."""
         if not (isinstance(user, User) and user.is_active):
             return self.none()
         if user.is_superuser:
@@ -57,7 +57,7 @@ class UserManager(auth.UserManager["User"]):
         return self.get_queryset().named(name)
 
     def get_by_natural_key(self, username: str | None) -> "User":
-        """Django's login finds its user by this."""
+        """Return the user for Django's login, ignoring case."""
         if not (user := self.named(username or "")):
             raise self.model.DoesNotExist
         return user
@@ -65,13 +65,13 @@ class UserManager(auth.UserManager["User"]):
     def create_superuser(
         self, username: str, email: str | None = None, password: str | None = None, **fields: Any
     ) -> "User":
-        """For `manage.py createsuperuser`, which knows nothing of teams."""
+        """Create a site admin in the default team, because `manage.py createsuperuser` does not ask for a team."""
         team, _ = Team.objects.get_or_create(name=DEFAULT_TEAM)
         return super().create_superuser(username, email, password, team=team, role=User.Role.ADMIN, **fields)
 
 
 class User(auth.AbstractUser):
-    """`is_superuser` marks an admin of the site, who still sees only the cases of their own team."""
+    """A user. `is_superuser` marks a site admin, who still sees only the cases of their own team."""
 
     class Role(models.TextChoices):
         VIEWER = "viewer"
@@ -85,7 +85,7 @@ class User(auth.AbstractUser):
 
     @property
     def is_member(self) -> bool:
-        """Whether they may change cases, as an admin may too."""
+        """Whether the user may change cases. True for admins too."""
         return self.role in (self.Role.MEMBER, self.Role.ADMIN)
 
     @property
@@ -112,7 +112,7 @@ class TeamOwned(models.Model):
 
 
 class Shareable(TeamOwned):
-    """Stays with its team until an admin of that team names others that may read and use it."""
+    """A row that its team's admin can let other teams read and use."""
 
     shared_with = models.ManyToManyField(Team, related_name="+")
 
@@ -122,15 +122,15 @@ class Shareable(TeamOwned):
 
 class TokenQuerySet(TeamQuerySet["Token"]):
     def restrict(self, user: User | auth.AnonymousUser) -> Self:
-        """Those that still work, of the people whom the user manages."""
-        people = User.objects.restrict(user)
+        """Return the unexpired tokens of the users that `user` manages."""
+        users = User.objects.restrict(user)
         if not user.is_superuser:
-            people = people.filter(is_superuser=False)
-        return self.filter(hashed__user__in=people, hashed__expiry__gt=timezone.now())
+            users = users.filter(is_superuser=False)
+        return self.filter(hashed__user__in=users, hashed__expiry__gt=timezone.now())
 
 
 class Token(models.Model):
-    """What people know an API token by. Its hash and its expiry are in knox's row."""
+    """The name and usage of an API token. Its hash and expiry are in knox's row."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     hashed = models.OneToOneField("knox.AuthToken", models.CASCADE, related_name="+")
@@ -145,7 +145,7 @@ class Token(models.Model):
 
     @property
     def start(self) -> str:
-        return self.hashed.token_key[:TOKEN_START]
+        return self.hashed.token_key[:TOKEN_PREFIX_LENGTH]
 
     audit_id = start
 
@@ -155,7 +155,7 @@ class Token(models.Model):
 
 
 class Allowance(models.Model):
-    """How many requests a user or an address has been granted in one minute."""
+    """The number of requests granted to a user or an IP address in one minute."""
 
     whose = models.CharField(max_length=64)
     minute = models.PositiveIntegerField()

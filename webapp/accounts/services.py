@@ -24,7 +24,7 @@ from webapp.core.errors import BadField, Conflict
 from webapp.core.signals import collect, find_usernames, team_deleting
 
 SETUP_SALT = "first admin"
-SETUP_LASTS = timedelta(days=1)
+SETUP_KEY_MAX_AGE = timedelta(days=1)
 
 
 def has_admin() -> bool:
@@ -32,30 +32,31 @@ def has_admin() -> bool:
 
 
 def setup_key() -> str:
-    """Shown only on the server's terminal, so neither a stranger nor a web page can claim a new site."""
+    """Return the key of the setup link. Only the server's terminal shows it, so a stranger cannot claim a new site."""
     return signing.dumps("", salt=SETUP_SALT)
 
 
-def opens_setup(key: str) -> bool:
+def is_setup_allowed(key: str) -> bool:
+    """Return whether the setup key is valid and the site has no admin yet."""
     try:
-        signing.loads(key, salt=SETUP_SALT, max_age=SETUP_LASTS)
+        signing.loads(key, salt=SETUP_SALT, max_age=SETUP_KEY_MAX_AGE)
     except signing.BadSignature:
         return False
     return not has_admin()
 
 
 def only_team() -> str:
-    """The team that is meant when none is named."""
+    """Return the name of the site's only team, or the default name. Raises BadInput if there are several teams."""
     names = list(Team.objects.order_by("name").values_list("name", flat=True)) or [DEFAULT_TEAM]
     if len(names) > 1:
         raise BadInput(f"name a team with --team: this site has {', '.join(names)}")
     return names[0]
 
 
-def name_team(team: Team, name: str) -> Team:
-    """Saves a new team, or renames one."""
+def save_team(team: Team, name: str) -> Team:
+    """Validate the name, and save a new or renamed team."""
     team.name = name.strip()
-    with _explained("team"):
+    with _as_bad_field("team"):
         if Team.objects.filter(name__iexact=team.name).exclude(pk=team.pk).exists():
             raise ValidationError({"name": "A team with that name already exists."})
         team.full_clean()
@@ -65,7 +66,7 @@ def name_team(team: Team, name: str) -> Team:
 
 @transaction.atomic
 def remove_team(team: Team) -> None:
-    """Its people go with it, their uploads, and the models that it was given. One that has more of its own stays."""
+    """Delete a team with its users, uploads and supplied models. Raises Conflict if it owns anything else."""
     if team.users.filter(is_superuser=True).exists():
         raise Conflict("An admin of the site is in this team. Move them to another first.")
     team.users.all().delete()
@@ -80,20 +81,20 @@ def remove_team(team: Team) -> None:
 
 @transaction.atomic
 def add_user(name: str, team_name: str, *, role: str = User.Role.MEMBER, password: str | None = None) -> User:
-    """Makes the team if it is new. The first admin of any team is also the site's. With no password, no login."""
-    same = Team.objects.filter(name=team_name.strip()) or Team.objects.filter(name__iexact=team_name.strip())
-    team = same.first() or name_team(Team(), team_name)
+    """Create a user, and the team if it is new. The first admin is also the site admin. No password means no login."""
+    matching = Team.objects.filter(name=team_name.strip()) or Team.objects.filter(name__iexact=team_name.strip())
+    team = matching.first() or save_team(Team(), team_name)
     user = User(username=User.normalize_username(name), team=team, role=role)
     user.is_superuser = user.is_admin and not has_admin()
-    with _explained(name):
-        if reason := why_name_is_taken(user.username):
+    with _as_bad_field(name):
+        if reason := get_username_error(user.username):
             raise ValidationError({"username": reason})
     set_password(user, password)
     return user
 
 
-def why_name_is_taken(name: str) -> str | None:
-    """The audit log knows people by name, so no name is given twice, in any case, even after its user is removed."""
+def get_username_error(name: str) -> str | None:
+    """Return why a user name cannot be used, or None. Names are never reused, as the audit log identifies by name."""
     if fold_name(name) in map(fold_name, User.objects.values_list("username", flat=True)):
         return "A user with that username already exists."
     if fold_name(name) in {fold_name(used) for names in collect(find_usernames) for used in names}:
@@ -103,14 +104,14 @@ def why_name_is_taken(name: str) -> str | None:
 
 @transaction.atomic
 def reset_password(user: User, password: str) -> None:
-    """Set another user's password. Their tokens are revoked too, as whoever knew the old one could have made some."""
+    """Set another user's password, and revoke their tokens, which anyone with the old password could have made."""
     set_password(user, password)
     tokens.revoke_all(user)
 
 
 def set_password(user: User, password: str | None) -> None:
-    """Ends the user's logins, and lifts a lockout."""
-    with _explained(user.username):
+    """Validate and save a password, which ends the user's logins and lifts a lockout. None disables logging in."""
+    with _as_bad_field(user.username):
         user.set_unusable_password()
         user.full_clean()
         if password is not None:
@@ -121,7 +122,7 @@ def set_password(user: User, password: str | None) -> None:
 
 
 def change_user(user: User, **changes: Any) -> None:
-    with _keeping_admins(user):
+    with _protect_last_admin(user):
         for field, value in changes.items():
             setattr(user, field, value)
         if user.is_superuser and not user.is_admin:
@@ -129,38 +130,34 @@ def change_user(user: User, **changes: Any) -> None:
         user.save(update_fields=changes)
         if "is_active" in changes:  # on reactivation too, for users whom an earlier release deactivated
             tokens.revoke_all(user)
-            _end_sessions(user)
+            for session in Session.objects.filter(expire_date__gt=timezone.now()):
+                if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+                    session.delete()
 
 
 def remove_user(user: User) -> None:
-    """Their tokens go too. What they made stays with the team, and their name stays in the audit log."""
-    with _keeping_admins(user):
+    """Delete a user and their tokens. The team keeps their work, and the audit log keeps their name."""
+    with _protect_last_admin(user):
         user.delete()
 
 
-def _end_sessions(user: User) -> None:
-    for session in Session.objects.filter(expire_date__gt=timezone.now()):
-        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
-            session.delete()
-
-
 @contextmanager
-def _keeping_admins(user: User) -> Iterator[None]:
-    """Undoes the block if it leaves the user's team, or the site, without an admin that it had."""
+def _protect_last_admin(user: User) -> Iterator[None]:
+    """Run the block in a transaction, and raise Conflict if it removes the last admin of the team or the site."""
     admins = User.objects.filter(is_active=True, role=User.Role.ADMIN)
     with transaction.atomic():
-        was_admin = user in admins.select_for_update(no_key=True).order_by("pk")  # or two could demote each other
+        was_admin = user in admins.select_for_update(no_key=True).order_by("pk")  # or two admins could race
         user.refresh_from_db()
-        name, team, of_site = user.username, user.team, user.is_superuser
+        name, team, was_site_admin = user.username, user.team, user.is_superuser
         yield
         if was_admin and not admins.filter(team=team).exists():
             raise Conflict(f"{name} is the last admin of the team {team}. Make someone else an admin first.")
-        if was_admin and of_site and not admins.filter(is_superuser=True).exists():
+        if was_admin and was_site_admin and not admins.filter(is_superuser=True).exists():
             raise Conflict(f"{name} is the last admin of the site. Make someone else one first.")
 
 
 @contextmanager
-def _explained(subject: str) -> Iterator[None]:
+def _as_bad_field(subject: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:

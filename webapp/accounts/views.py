@@ -1,4 +1,4 @@
-"""Logging in, making the first admin, and the pages of people, teams and tokens."""
+"""Pages for logging in, creating the first admin, and managing users, teams and tokens."""
 
 from typing import Any
 
@@ -14,10 +14,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_safe
 
-from webapp.accounts import rates, services
+from webapp.accounts import services, throttling
 from webapp.accounts.models import DEFAULT_TEAM, Team, Token, User, fold_name
 from webapp.core import trail
-from webapp.core.pages import for_admins, for_site_admins, user_of
+from webapp.core.pages import for_admins, site_admin_required, user_of
 
 ROLES = {
     User.Role.VIEWER: "Watches cases and downloads results.",
@@ -30,32 +30,32 @@ class Login(LoginView):
     template_name = "accounts/login.html"
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        """The lockout guards one name. This stops one password being tried on every name."""
-        if wait_s := rates.seconds_to_wait(f"logins at {request.META['REMOTE_ADDR']}", settings.LOGINS_A_MINUTE):
-            return _refuse(request, wait_s, "Too many logins have come from here. Try again in a minute.")
+        """Log in, with a rate limit per IP address. The lockout alone would let one password be tried on every name."""
+        if wait_s := throttling.check_rate_limit(f"logins at {request.META['REMOTE_ADDR']}", settings.LOGINS_A_MINUTE):
+            return _too_many_requests(request, wait_s, "Too many logins have come from here. Try again in a minute.")
         return super().post(request, *args, **kwargs)
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(has_admin=services.has_admin(), **kwargs)
 
 
-def lockout_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+def get_lockout_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
     """Return the name under which wrong passwords are counted, so that another spelling gets no more guesses."""
     name = (credentials or request.POST).get("username") or ""
     return user.username if (user := User.objects.named(name)) else fold_name(name)
 
 
-def locked_out(request: HttpRequest, response: HttpResponse, credentials: Any) -> HttpResponse:
+def respond_locked_out(request: HttpRequest, response: HttpResponse, credentials: Any) -> HttpResponse:
     wait_s = int(settings.AXES_COOLOFF_TIME.total_seconds())
     advice = f"Wait {wait_s // 60} minutes, or ask an admin of your team to set a new password for you."
-    return _refuse(request, wait_s, f"The password was wrong too many times. {advice}")
+    return _too_many_requests(request, wait_s, f"The password was wrong too many times. {advice}")
 
 
-def _refuse(request: HttpRequest, wait_s: int, why: str) -> HttpResponse:
+def _too_many_requests(request: HttpRequest, wait_s: int, reason: str) -> HttpResponse:
     if request.path.startswith("/api/"):
-        response: HttpResponse = JsonResponse({"detail": why}, status=429)
+        response: HttpResponse = JsonResponse({"detail": reason}, status=429)
     else:
-        response = render(request, "accounts/locked.html", {"why": why}, status=429)
+        response = render(request, "accounts/locked.html", {"why": reason}, status=429)
     response["Retry-After"] = wait_s
     return response
 
@@ -69,7 +69,7 @@ class SetupForm(BaseUserCreationForm):
         field_classes = {"username": UsernameField}
 
     def clean_username(self) -> str:
-        if reason := services.why_name_is_taken(self.cleaned_data["username"]):
+        if reason := services.get_username_error(self.cleaned_data["username"]):
             raise forms.ValidationError(reason)
         return self.cleaned_data["username"]
 
@@ -77,13 +77,13 @@ class SetupForm(BaseUserCreationForm):
 @login_not_required
 @sensitive_post_parameters()
 def setup(request: HttpRequest) -> HttpResponse:
-    if not services.opens_setup(request.GET.get("key", "")):
+    if not services.is_setup_allowed(request.GET.get("key", "")):
         return redirect("login")
     form = SetupForm(request.POST or None)
     if not form.is_valid():
         return render(request, "accounts/setup.html", {"form": form})
-    given = form.cleaned_data
-    user = services.add_user(given["username"], given["team_name"], role=User.Role.ADMIN, password=given["password1"])
+    data = form.cleaned_data
+    user = services.add_user(data["username"], data["team_name"], role=User.Role.ADMIN, password=data["password1"])
     login(request, user, backend=settings.AUTHENTICATION_BACKENDS[-1])
     return redirect("cases")
 
@@ -96,30 +96,32 @@ def account(request: HttpRequest) -> HttpResponse:
 
 @for_admins
 def people(request: HttpRequest) -> HttpResponse:
-    return _people_of(request, user_of(request).team)
+    return _render_people(request, user_of(request).team)
 
 
-@for_site_admins
+@site_admin_required
 def teams(request: HttpRequest) -> HttpResponse:
     admins = Q(users__role=User.Role.ADMIN, users__is_active=True)
     counted = Team.objects.annotate(people=Count("users"), admins=Count("users", filter=admins)).order_by("name")
     return render(request, "accounts/teams.html", {"teams": counted})
 
 
-@for_site_admins
+@site_admin_required
 def team(request: HttpRequest, pk: int) -> HttpResponse:
     trail.note(request, team := get_object_or_404(Team, pk=pk))
-    return _people_of(request, team)
+    return _render_people(request, team)
 
 
-def _people_of(request: HttpRequest, team: Team) -> HttpResponse:
+def _render_people(request: HttpRequest, team: Team) -> HttpResponse:
     people = User.objects.restrict(request.user).filter(team=team).order_by("-is_active", "username")
     context = {
         "team": team,
         "teams": Team.objects.order_by("name"),
         "people": people,
-        "scripts": [one for one in people if one.is_active and not (one.has_usable_password() or one.is_superuser)],
+        "scripts": [
+            user for user in people if user.is_active and not (user.has_usable_password() or user.is_superuser)
+        ],
         "tokens": Token.objects.restrict(request.user).filter(hashed__user__team=team).select_related("hashed__user"),
-        "roles": [(role.value, role.label, about) for role, about in ROLES.items()],
+        "roles": [(role.value, role.label, description) for role, description in ROLES.items()],
     }
     return render(request, "accounts/people.html", context)

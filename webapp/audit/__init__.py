@@ -1,1 +1,1 @@
-"""Who viewed, downloaded, changed or deleted what."""
+"""The audit log: who viewed, downloaded, changed or deleted what."""

@@ -14,7 +14,7 @@ from rest_framework.request import Request
 
 from ml.analysis.report.tables import escape_formula
 from webapp.audit.models import Entry
-from webapp.core.api import NUMBER, TeamViewSet
+from webapp.core.api import INTEGER_ID_PATTERN, TeamViewSet
 from webapp.core.pagination import MomentFilter
 from webapp.core.permissions import AdminsOnly
 
@@ -22,7 +22,7 @@ COLUMNS = [
     *("id", "at", "user", "action", "kind", "object_id", "case"),
     *("route", "detail", "address", "token", "deleted_team"),
 ]
-ROWS_A_CHUNK = 1000
+CSV_CHUNK_ROWS = 1000
 
 
 class EntrySerializer(serializers.ModelSerializer):
@@ -41,30 +41,30 @@ class EntryFilter(django_filters.FilterSet):
 
 
 class EntryViewSet(TeamViewSet):
-    """The team's audit log, newest first. A site admin also gets those of deleted teams. Nobody can change it."""
+    """The team's read-only audit log, newest first. A site admin also gets the logs of deleted teams."""
 
     queryset = Entry.objects.all()
     serializer_class = EntrySerializer
     permission_classes = [AdminsOnly]
     filterset_class = EntryFilter
-    lookup_value_regex = NUMBER
+    lookup_value_regex = INTEGER_ID_PATTERN
 
     @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)
     @action(detail=False)
     def export(self, request: Request) -> StreamingHttpResponse:
-        """All the entries that the filters match, as CSV."""
+        """Return all entries that match the filters, as CSV."""
         return StreamingHttpResponse(
-            _csv(self.filter_queryset(self.get_queryset())),
+            _stream_csv(self.filter_queryset(self.get_queryset())),
             content_type="text/csv; charset=utf-8",
             headers={"Content-Disposition": content_disposition_header(True, "audit.csv")},
         )
 
 
-def _csv(entries: QuerySet[Entry]) -> Iterator[str]:
-    """A query for each chunk, as a cursor would have to stay open for as long as the client takes."""
+def _stream_csv(entries: QuerySet[Entry]) -> Iterator[str]:
+    """Yield the entries as CSV. Each chunk has its own query, so that no cursor stays open for a slow client."""
     rows = entries.order_by("-id").values_list(*COLUMNS)
     yield ",".join(COLUMNS) + "\r\n"
-    chunk = list(rows[:ROWS_A_CHUNK])
+    chunk = list(rows[:CSV_CHUNK_ROWS])
     while chunk:
         text = io.StringIO()
         csv.writer(text).writerows(
@@ -72,4 +72,4 @@ def _csv(entries: QuerySet[Entry]) -> Iterator[str]:
             for pk, at, *cells in chunk
         )
         yield text.getvalue()
-        chunk = list(rows.filter(id__lt=chunk[-1][0])[:ROWS_A_CHUNK])
+        chunk = list(rows.filter(id__lt=chunk[-1][0])[:CSV_CHUNK_ROWS])

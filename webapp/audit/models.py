@@ -13,13 +13,13 @@ from webapp.core.trail import Action
 
 class EntryQuerySet(TeamQuerySet["Entry"]):
     def restrict(self, user: User | AnonymousUser) -> Self:
-        """An admin of the site also reads the logs of deleted teams, which have no admin of their own."""
+        """Return the team's entries. A site admin also gets the entries of deleted teams, which have no admin."""
         own, orphans = super().restrict(user), self.filter(team=None)
-        return own | orphans if user.is_active and user.is_superuser and orphans.exists() else own  # OR needs a sort
+        return own | orphans if user.is_active and user.is_superuser and orphans.exists() else own  # OR is slower
 
 
 class Entry(models.Model):
-    """It points at things by id alone. So it outlives them, and never holds a name that may be a patient's."""
+    """An audit log entry. It refers to objects only by id, so it outlives them and never stores a patient's name."""
 
     team = models.ForeignKey("accounts.Team", models.SET_NULL, null=True, related_name="+")
     at = models.DateTimeField(default=timezone.now)
@@ -33,7 +33,7 @@ class Entry(models.Model):
     route = models.CharField(max_length=100, blank=True, help_text="The name of the page or endpoint.")
     detail = models.CharField(max_length=200, blank=True)
     deleted_team = models.CharField(max_length=100, blank=True, help_text="The team's name, if it has been deleted.")
-    once = models.CharField(max_length=64, null=True, unique=True)  # the same for the repeats of one reading
+    once = models.CharField(max_length=64, null=True, unique=True)  # deduplication key for repeated views
 
     objects = EntryQuerySet.as_manager()
 

@@ -14,7 +14,7 @@ from webapp.core.signals import collect, find_names
 from webapp.core.teams import User
 from webapp.core.trail import Action
 
-ENTRIES_A_PAGE = 50
+PAGE_SIZE = 50
 KINDS = ("case", "job", "dataset", "model version", "user", "token")
 TONES: dict[str, str] = {
     Action.DOWNLOADED: "info",
@@ -27,8 +27,8 @@ TONES: dict[str, str] = {
 
 
 @dataclass(frozen=True)
-class Line:
-    """An entry in words. Names are looked up now, so a patient's is gone from here once their case is."""
+class EntryDisplay:
+    """An entry as the page shows it. Names are looked up on each request, so they disappear with a deleted case."""
 
     entry: Entry
     case_name: str | None
@@ -40,13 +40,13 @@ class Line:
 
     @property
     def place(self) -> str:
-        """`api:case-list` is "case list", and `cases` is "cases page"."""
+        """The route in words: "case list" for `api:case-list`, and "cases page" for `cases`."""
         api, _, name = self.entry.route.rpartition(":")
         return name.replace("-", " ") + ("" if api else " page")
 
     @property
     def remark(self) -> str:
-        """What was done, where the action and the object do not say it all: "cancel" for `api:job-cancel`."""
+        """The entry's detail, or else the route's last part, such as "cancel" for `api:job-cancel`."""
         step = self.entry.route.partition("-")[2].replace("-", " ")
         return self.entry.detail or (step if self.entry.kind and step not in ("list", "detail") else "")
 
@@ -55,15 +55,13 @@ class Line:
 def audit(request: HttpRequest) -> HttpResponse:
     user = user_of(request)
     log = Entry.objects.restrict(user)
-    page = page_of(request, filtered(request, EntryFilter, log), ENTRIES_A_PAGE)
+    page = page_of(request, filtered(request, EntryFilter, log), PAGE_SIZE)
+    deleted_teams = log.filter(team=None).order_by("deleted_team").values_list("deleted_team", flat=True).distinct()
     context = {
         "page": page,
-        "lines": _lines(user, list(page)),
-        "names": log.exclude(user="").order_by("user").values_list("user", flat=True).distinct(),  # leavers' too
-        "deleted_teams": log.filter(team=None)
-        .order_by("deleted_team")
-        .values_list("deleted_team", flat=True)
-        .distinct(),
+        "lines": _describe_entries(user, list(page)),
+        "names": log.exclude(user="").order_by("user").values_list("user", flat=True).distinct(),  # removed users too
+        "deleted_teams": deleted_teams,
         "actions": Action.choices,
         "kinds": KINDS,
         "given": request.GET,
@@ -71,7 +69,7 @@ def audit(request: HttpRequest) -> HttpResponse:
     return render(request, "audit/log.html", context)
 
 
-def _lines(user: User, entries: Sequence[Entry]) -> list[Line]:
+def _describe_entries(user: User, entries: Sequence[Entry]) -> list[EntryDisplay]:
     labels = {}
     for entry in entries:
         with suppress(ValueError):
@@ -79,4 +77,4 @@ def _lines(user: User, entries: Sequence[Entry]) -> list[Line]:
     ids = {*labels, *(str(entry.case) for entry in entries if entry.case)}
     names = {str(pk): name for found in collect(find_names, user=user, ids=ids) for pk, name in found.items()}
     labels |= names
-    return [Line(entry, names.get(str(entry.case)), labels.get(entry.object_id, entry.object_id)) for entry in entries]
+    return [EntryDisplay(e, names.get(str(e.case)), labels.get(e.object_id, e.object_id)) for e in entries]

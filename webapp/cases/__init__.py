@@ -1,1 +1,1 @@
-"""Recordings and their analyses."""
+"""Cases: recordings with their names, tags and thumbnails."""

@@ -18,25 +18,25 @@ TAG_LENGTH = 40
 
 
 def folded(text: str) -> str:
-    """Text as a search compares it: with no capitals and no accents. SQLite itself folds only ASCII."""
+    """Return text in lower case and without accents, for searching. SQLite itself folds only ASCII."""
     return "".join(char for char in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(char))
 
 
 def tag_name(text: str) -> str:
-    """So that "Chole " and "chole" are one tag."""
+    """Return a tag in lower case with single spaces, so that "Chole " and "chole" are one tag."""
     return " ".join(unicodedata.normalize("NFC", text).lower().split())
 
 
 class Case(TeamOwned):
     """One operation, in one or more consecutive files."""
 
-    title = models.CharField(max_length=NAME_LENGTH, blank=True)  # as typed; it heads the report
-    job = models.OneToOneField("jobs.Job", models.SET_NULL, null=True, related_name="+")  # the analysis last asked for
-    words = models.TextField(default="")  # what a search looks through; it starts with the name, and so sorts by it
+    title = models.CharField(max_length=NAME_LENGTH, blank=True)  # typed by the user, and shown in reports
+    job = models.OneToOneField("jobs.Job", models.SET_NULL, null=True, related_name="+")  # the latest analysis
+    words = models.TextField(default="")  # the search text; it starts with the name, so it also sorts by name
 
     @property
     def name(self) -> str:
-        """What the site calls it. A file's name may name the patient, so it stands in here, but in no result."""
+        """The title, or else the first file's name. That may name the patient, so results use only the title."""
         return self.title or PurePath(self.parts.all()[0].name).stem
 
     @property
@@ -45,13 +45,13 @@ class Case(TeamOwned):
 
     @property
     def duration_s(self) -> float | None:
-        """As the files' headers state it, which some do not."""
+        """The total duration from the files' headers, or None if a header lacks it."""
         stated = [part.duration_s for part in self.parts.all()]
         return None if None in stated else sum(filter(None, stated))
 
     @classmethod
     def held(cls, pk: UUID | None) -> "Case | None":
-        """The row as it is now, if it is there. Changes to a case and its review take turns, until the commit."""
+        """Lock the case's row until the commit, and return it, or None if it is deleted. This serializes edits."""
         return cls.objects.select_for_update(no_key=True).filter(models.Q(pk=pk)).first()
 
     def index_words(self, file_names: Iterable[str], tags: Iterable[str]) -> None:
@@ -61,7 +61,7 @@ class Case(TeamOwned):
 class Part(models.Model):
     case = models.ForeignKey(Case, models.CASCADE, related_name="parts")
     position = models.PositiveIntegerField()
-    name = models.CharField(max_length=255)  # the user's, which may name the patient: never part of a path or a log
+    name = models.CharField(max_length=255)  # may name the patient, so never use it in a path or a log
     size = models.PositiveBigIntegerField()
     duration_s = models.FloatField(null=True)
     sha256 = models.CharField(max_length=64, null=True, db_index=True)
@@ -85,7 +85,7 @@ class Tag(models.Model):
 
 
 class Thumbnail(models.Model):
-    """In the database, so that a list opens no file."""
+    """A case's thumbnail. It is stored in the database so that the case list opens no file."""
 
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True)
     jpeg = models.BinaryField(null=True)  # null if no frame may be shown

@@ -18,12 +18,12 @@ from webapp.core import storage
 from webapp.core.errors import BadField
 from webapp.jobs.models import Job
 
-MOST_TAGS = 20
+MAX_TAGS = 20
 
 
 @dataclass(frozen=True)
 class Arrived(source.Part):
-    """A file on this machine, which a case may take."""
+    """A local video file with its checksum, ready to become part of a case."""
 
     sha256: str
 
@@ -40,7 +40,7 @@ def creating(user: User, files: Sequence[Arrived], name: str, tags: Sequence[str
     Nothing is kept if a file is not a playable video, or if the block fails.
     """
     case = Case(team=user.team, created_by=user, title=name)
-    parts = [_part(case, position, file) for position, file in enumerate(files)]
+    parts = [_probe_part(case, position, file) for position, file in enumerate(files)]
     with storage.keep_with_row(case.folder):
         for part, file in zip(parts, files, strict=True):
             storage.keep(file.path, part.path)
@@ -59,13 +59,13 @@ def change(
     add: Iterable[str] = (),
     remove: Iterable[str] = (),
 ) -> None:
-    """Renames it, and sets, adds or removes tags."""
+    """Rename a case, and set, add or remove its tags."""
     stored_title = lock(case).title
-    own = Tag.objects.filter(case=case)
-    wanted = {*(own.values_list("name", flat=True) if tags is None else tags), *add} - {*remove}
-    if len(wanted) > MOST_TAGS:
-        raise BadInput(f"A case may have at most {MOST_TAGS} tags.")
-    own.exclude(name__in=wanted).delete()
+    current = Tag.objects.filter(case=case)
+    wanted = {*(current.values_list("name", flat=True) if tags is None else tags), *add} - {*remove}
+    if len(wanted) > MAX_TAGS:
+        raise BadInput(f"A case may have at most {MAX_TAGS} tags.")
+    current.exclude(name__in=wanted).delete()
     Tag.objects.bulk_create([Tag(case=case, name=tag) for tag in wanted], ignore_conflicts=True)
     case.title = stored_title if name is None else name
     case.index_words([part.name for part in case.parts.all()], sorted(wanted))
@@ -74,7 +74,7 @@ def change(
 
 @transaction.atomic
 def delete(cases: Sequence[Case]) -> None:
-    """With all that was made from them. Once they are locked, no job or reviewer can add what Django would miss."""
+    """Delete cases and everything made from them. Locks them first, so that no job or reviewer adds rows meanwhile."""
     ids = [case.pk for case in cases]
     list(Job.objects.filter(case__in=ids).select_for_update(no_key=True).values_list("pk"))
     list(Case.objects.filter(pk__in=ids).select_for_update().values_list("pk"))
@@ -82,11 +82,11 @@ def delete(cases: Sequence[Case]) -> None:
 
 
 def videos_of(cases: Sequence[Case]) -> list[source.Part]:
-    """Their parts, brought to this machine."""
+    """Fetch the cases' video files to this machine, and return them in order."""
     return [source.Part(storage.fetch(part.path), part.name) for case in cases for part in case.parts.all()]
 
 
-def _part(case: Case, position: int, file: Arrived) -> Part:
+def _probe_part(case: Case, position: int, file: Arrived) -> Part:
     try:
         size, duration_s = file.path.stat().st_size, probe(file).duration_s
     except BadInput as error:  # by position, because parts in different folders may share a name
@@ -95,6 +95,6 @@ def _part(case: Case, position: int, file: Arrived) -> Part:
 
 
 def lock(case: Case) -> Case:
-    if not (held := Case.held(case.pk)):
+    if not (locked := Case.held(case.pk)):
         raise Http404
-    return held
+    return locked

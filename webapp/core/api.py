@@ -1,4 +1,4 @@
-"""What the API's views share."""
+"""Base classes for the API's views and serializers."""
 
 from typing import Any, cast
 
@@ -14,37 +14,39 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from webapp.core import trail
-from webapp.core.parsers import JsonParser, UploadParser, WholeFormParser, load_json
+from webapp.core.parsers import CompleteFormParser, JsonParser, UploadParser, load_json
 from webapp.core.teams import TeamQuerySet, User, is_shareable
 
-NUMBER = "[0-9]{1,18}"  # an id in an address, which a database can hold
+SerializerClass = type[serializers.Serializer]
+
+INTEGER_ID_PATTERN = "[0-9]{1,18}"  # an id in a URL, short enough for a database integer
 sends_a_file = extend_schema(
     parameters=[OpenApiParameter("version", description="Ignored. Change it to make a browser load the file again.")],
-    responses={(200, "*/*"): OpenApiTypes.ANY},  # of its own type, which may be JSON
+    responses={(200, "*/*"): OpenApiTypes.ANY},  # any media type, including JSON
 )
 
 
-class _AnyType(DefaultContentNegotiation):
-    """A player accepts only video, which says nothing of how to word an error."""
+class _AlwaysJsonNegotiation(DefaultContentNegotiation):
+    """Ignores the Accept header, so that a player that accepts only video still gets errors as JSON."""
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:
         return renderers[0], renderers[0].media_type
 
 
 class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.GenericViewSet):
-    """Lists and finds objects, and so their files, only through the gate. What it finds or makes is audited."""
+    """A view set limited to the rows that the user's team may access. Rows that it finds or creates are audited."""
 
-    uses_shared: tuple[str, ...] = ()  # actions that write, but leave the row as it is
+    uses_shared: tuple[str, ...] = ()  # POST actions allowed on shared rows, because they do not change the row
 
-    parser_classes = [JsonParser, WholeFormParser, UploadParser]
-    content_negotiation_class = _AnyType
+    parser_classes = [JsonParser, CompleteFormParser, UploadParser]
+    content_negotiation_class = _AlwaysJsonNegotiation
 
     @property
     def user(self) -> User:
         return cast(User, self.request.user)
 
     def get_queryset(self) -> QuerySet:
-        if getattr(self, "swagger_fake_view", False):  # the schema is being written
+        if getattr(self, "swagger_fake_view", False):  # during schema generation
             return super().get_queryset().none()
         rows = cast(TeamQuerySet, super().get_queryset())
         reading = self.request.method in SAFE_METHODS or self.action in self.uses_shared
@@ -52,40 +54,41 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
 
     def get_object(self) -> Any:
         row = super().get_object()
-        if self.request.method not in SAFE_METHODS and self._is_shared_with_us(row):
+        if self.request.method not in SAFE_METHODS and self._is_from_other_team(row):
             trail.note_use(self.request, row)
         else:
             trail.note(self.request, row)
         return row
 
-    def read(self, form: type[serializers.Serializer]) -> dict[str, Any]:
-        """The request's body, checked."""
-        bound = form(data=self.request.data, context=self.get_serializer_context())
-        bound.is_valid(raise_exception=True)
-        for value in bound.validated_data.values():
-            for row in filter(self._is_shared_with_us, value if isinstance(value, list) else [value]):
+    def read(self, serializer_class: SerializerClass) -> dict[str, Any]:
+        """Validate the request body, and return its data. Any use of another team's shared row is audited."""
+        serializer = serializer_class(data=self.request.data, context=self.get_serializer_context())
+        serializer.is_valid(raise_exception=True)
+        for value in serializer.validated_data.values():
+            for row in filter(self._is_from_other_team, value if isinstance(value, list) else [value]):
                 trail.note_use(self.request, row)
-        return bound.validated_data
+        return serializer.validated_data
 
-    def query(self, form: type[serializers.Serializer]) -> dict[str, Any]:
-        """The query of the request's address, checked."""
-        bound = form(data=self.request.query_params)
-        bound.is_valid(raise_exception=True)
-        return bound.validated_data
+    def query(self, serializer_class: SerializerClass) -> dict[str, Any]:
+        """Validate the query string, and return its data."""
+        serializer = serializer_class(data=self.request.query_params)
+        serializer.is_valid(raise_exception=True)
+        return serializer.validated_data
 
-    def answer(self, instance: Any, status: int = 200, shape: type[serializers.Serializer] | None = None) -> Response:
+    def answer(self, instance: Any, status: int = 200, shape: SerializerClass | None = None) -> Response:
+        """Return a response with the serialized instance, and audit the instance if it is a row."""
         if isinstance(instance, Model):
-            trail.note_response(self.request, instance, new=status == 201)
-        return Response(
-            (shape or self.get_serializer_class())(instance, context=self.get_serializer_context()).data, status
-        )
+            trail.set_response_subject(self.request, instance, new=status == 201)
+        serializer_class = shape or self.get_serializer_class()
+        return Response(serializer_class(instance, context=self.get_serializer_context()).data, status)
 
-    def _is_shared_with_us(self, value: Any) -> bool:
+    def _is_from_other_team(self, value: Any) -> bool:
         return is_shareable(type(value)) and value.team_id != self.user.team_id
 
 
+# The subclasses' names end in "Form" because clients know them as the OpenAPI component names.
 class Form(serializers.Serializer):
-    """A request's body. A misspelt option would silently give another result, so it is refused."""
+    """A request body. Unknown fields are refused, because a misspelt option would silently change the result."""
 
     def to_internal_value(self, data: Any) -> Any:
         for name, field in self.fields.items() if isinstance(data, QueryDict) else ():
@@ -94,7 +97,7 @@ class Form(serializers.Serializer):
                 raise serializers.ValidationError({name: ["Give this field only once."]})
             if isinstance(field, serializers.JSONField) and data.get(name):
                 try:
-                    load_json(str(data[name]))  # the JSON within a form has the limits of a body
+                    load_json(str(data[name]))  # JSON in a form field has the same limits as a JSON body
                 except ParseError as error:
                     raise serializers.ValidationError({name: [str(error)]}) from None
         return super().to_internal_value(data)

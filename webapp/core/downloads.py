@@ -1,4 +1,4 @@
-"""Sends a file, or the range of it that a player or a resumed download asks for."""
+"""File responses, with support for the Range requests of players and resumed downloads."""
 
 import hashlib
 import mimetypes
@@ -16,37 +16,37 @@ from django.utils.http import content_disposition_header
 from webapp.core import storage
 
 CHUNK_BYTES = 2**18
-TYPES = mimetypes.MimeTypes()  # Python's own table: that of a Windows machine calls CSV a spreadsheet
+TYPES = mimetypes.MimeTypes()  # Python's own table, because Windows gives CSV the type of an Excel file
 
 
 def send(request: HttpRequest, path: Path, name: str) -> HttpResponseBase:
-    """It passes through the site, on S3 too, so the gate and the audit log see every request."""
+    """Stream a stored file. S3 files also pass through the site, so that every request is authorized and audited."""
     store = storage.store()
     try:
         stored = store.stat(path)
         file = store.open(stored)
     except FileNotFoundError:
         raise Http404 from None
-    return _send(request, file, stored.size, stored.version, name)
+    return _build_response(request, file, stored.size, stored.version, name)
 
 
-def send_made(request: HttpRequest, content: bytes, name: str) -> HttpResponseBase:
-    """For a file that is made as it is asked for."""
-    return _send(request, BytesIO(content), len(content), hashlib.sha256(content).hexdigest(), name)
+def send_bytes(request: HttpRequest, content: bytes, name: str) -> HttpResponseBase:
+    """Send generated content as a file download."""
+    return _build_response(request, BytesIO(content), len(content), hashlib.sha256(content).hexdigest(), name)
 
 
-def _send(request: HttpRequest, file: BinaryIO, size: int, version: str, name: str) -> HttpResponseBase:
+def _build_response(request: HttpRequest, file: BinaryIO, size: int, version: str, name: str) -> HttpResponseBase:
     etag = f'"{version}"'
-    ranged = request.method == "GET" and request.headers.get("If-Range", etag) == etag
-    asked = _range(request.headers.get("Range", ""), size) if ranged else None
-    if asked is not None and not asked:
+    use_range = request.method == "GET" and request.headers.get("If-Range", etag) == etag
+    requested = _parse_range(request.headers.get("Range", ""), size) if use_range else None
+    if requested is not None and not requested:
         file.close()
-        refusal = {"detail": f"The file has {size} bytes, and none of them is in that range."}
-        return JsonResponse(refusal, status=416, headers={"Content-Range": f"bytes */{size}"})
-    span = asked or range(size)
+        error = {"detail": f"The file has {size} bytes, and none of them is in that range."}
+        return JsonResponse(error, status=416, headers={"Content-Range": f"bytes */{size}"})
+    span = requested or range(size)
     response = StreamingHttpResponse(
-        _Chunks(file, range(0) if request.method == "HEAD" else span),
-        status=206 if asked else 200,
+        _ChunkIterator(file, range(0) if request.method == "HEAD" else span),
+        status=206 if requested else 200,
         content_type=TYPES.guess_type(name)[0] or "application/octet-stream",
         headers={
             "Accept-Ranges": "bytes",
@@ -55,31 +55,31 @@ def _send(request: HttpRequest, file: BinaryIO, size: int, version: str, name: s
             "Content-Disposition": content_disposition_header(True, name),
         },
     )
-    if asked:
+    if requested:
         response["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
     return response
 
 
-def _range(header: str, size: int) -> range | None:
-    """The bytes asked for, which may be none. A header that is malformed, or asks for several ranges, is ignored."""
+def _parse_range(header: str, size: int) -> range | None:
+    """Return the byte range in a Range header, which may be empty. Returns None for a malformed or multiple range."""
     match = re.fullmatch(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))", header.strip(), re.IGNORECASE)
     if not match:
         return None
-    first, last, tail = match.groups()
-    if tail:
-        return range(max(0, size - int(tail)), size) if size or not int(tail) else None  # no range names no bytes
+    first, last, suffix_length = match.groups()
+    if suffix_length:
+        return range(max(0, size - int(suffix_length)), size) if size or not int(suffix_length) else None  # empty file
     if last and int(last) < int(first):
         return None
     return range(int(first), min(int(last) + 1, size) if last else size)
 
 
-class _Chunks:
+class _ChunkIterator:
     def __init__(self, file: BinaryIO, span: range) -> None:
         self._file, self._span = file, span
         self.close = file.close  # Django calls it, even if the client left before the first chunk
 
     def __iter__(self) -> Iterator[bytes]:
-        close_old_connections()  # a player may read for an hour, and PostgreSQL has only so many
+        close_old_connections()  # a player may read for an hour, and PostgreSQL's connections are limited
         self._file.seek(self._span.start)
         for start in self._span[::CHUNK_BYTES]:
             yield self._file.read(min(CHUNK_BYTES, self._span.stop - start))

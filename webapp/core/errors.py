@@ -1,4 +1,4 @@
-"""The API's one error shape: `detail` is a sentence, and `fields` says which fields were wrong, if any."""
+"""Exceptions and error responses. An API error has a `detail` sentence, and may have the errors of `fields`."""
 
 import errno
 import logging
@@ -32,7 +32,7 @@ class BadQuery(BadRequest):
     """A query string that cannot be applied in full. `fields` holds the errors of each parameter."""
 
     def __init__(self, fields: dict[str, list[str]]) -> None:
-        super().__init__(" ".join(f"{name}: {_words(errors)}" for name, errors in fields.items()))
+        super().__init__(" ".join(f"{name}: {_join_messages(errors)}" for name, errors in fields.items()))
         self.fields = fields
 
 
@@ -56,7 +56,8 @@ class DiskFull(APIException):
     default_detail = "The server's disk is full. Delete old cases, or ask an admin to make room."
 
 
-def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
+def handle_api_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Convert an exception to an API error response, or return None for an unexpected one."""
     match error:
         case BadField():
             return Response({"detail": str(error), "fields": error.fields}, status=400)
@@ -72,14 +73,14 @@ def as_response(error: Exception, context: dict[str, Any]) -> Response | None:
             error = DiskFull()
         case OperationalError() | InterfaceError() | Unreachable():
             log.error("A request failed: %s", error)
-            error = DiskFull() if _is_full(error) else Unavailable()
+            error = DiskFull() if _is_disk_full(error) else Unavailable()
         case Http404():
             error = NotFound("Your team has no such thing. It may have been deleted.")
         case ValidationError(detail=dict(fields)):
-            detail = " ".join(f"{name}: {_words(faults)}" for name, faults in fields.items())
+            detail = " ".join(f"{name}: {_join_messages(errors)}" for name, errors in fields.items())
             return Response({"detail": detail.removeprefix("non_field_errors: "), "fields": fields}, status=400)
         case APIException(detail=list() | dict()):
-            return Response({"detail": _words(error.detail)}, status=error.status_code)
+            return Response({"detail": _join_messages(error.detail)}, status=error.status_code)
     return exception_handler(error, context)
 
 
@@ -87,30 +88,31 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, BadQuery):
         return render(request, "400.html", {"query_error": str(exception)}, status=400)
     detail = "The request is malformed, or is for a host name that this site does not answer to."
-    return _for_scripts(request, 400, detail) or defaults.bad_request(request, exception)
+    return _api_error(request, 400, detail) or defaults.bad_request(request, exception)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     detail = "The API has no such address. All but those of files end in a slash."
-    return _for_scripts(request, 404, detail) or defaults.page_not_found(request, exception)
+    return _api_error(request, 404, detail) or defaults.page_not_found(request, exception)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     detail = "The server failed. Try again, or ask an admin to read its log."
-    return _for_scripts(request, 500, detail) or defaults.server_error(request)
+    return _api_error(request, 500, detail) or defaults.server_error(request)
 
 
-def _for_scripts(request: HttpRequest, status: int, detail: str) -> HttpResponse | None:
+def _api_error(request: HttpRequest, status: int, detail: str) -> HttpResponse | None:
+    """Return a JSON error for an API request, or None for a page request."""
     return JsonResponse({"detail": detail}, status=status) if request.path.startswith("/api/") else None
 
 
-def _is_full(error: Exception) -> bool:
-    """As SQLite and PostgreSQL each say it."""
+def _is_disk_full(error: Exception) -> bool:
+    """Return whether a SQLite or PostgreSQL error means that the disk is full."""
     cause = error.__cause__
     return getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100"
 
 
-def _words(faults: Any) -> str:
-    if isinstance(faults, str):
-        return faults
-    return " ".join(map(_words, faults.values() if isinstance(faults, dict) else faults))
+def _join_messages(errors: Any) -> str:
+    if isinstance(errors, str):
+        return errors
+    return " ".join(map(_join_messages, errors.values() if isinstance(errors, dict) else errors))

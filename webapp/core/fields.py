@@ -16,20 +16,21 @@ class OwnedField(serializers.UUIDField):
 
     def to_internal_value(self, data: Any) -> Any:
         visible = self.model.objects.usable(self.context["request"].user)
-        if not (found := visible.filter(pk=super().to_internal_value(data)).first()):
+        if not (row := visible.filter(pk=super().to_internal_value(data)).first()):
             raise serializers.ValidationError(f"The team has no {self.model._meta.verbose_name} {data}.")
-        return found
+        return row
 
 
 class Several(serializers.ListField):
-    """A list without repeats, for which a lone value will do."""
+    """A list field that drops duplicates, and also accepts a single value."""
+
+    max_length: int
 
     def __init__(self, child: serializers.Field, most: int = MAX_ITEMS, **kwargs: Any) -> None:
         super().__init__(child=child, max_length=most, **kwargs)
-        self.most = most
 
     def to_internal_value(self, data: Any) -> list[Any]:
-        given = [value for value in (data if isinstance(data, list) else [data]) if value != ""]
-        if len(given) > self.most:
-            self.fail("max_length", max_length=self.most)
-        return list(dict.fromkeys(super().to_internal_value(given)))
+        values = [value for value in (data if isinstance(data, list) else [data]) if value != ""]
+        if len(values) > self.max_length:
+            self.fail("max_length", max_length=self.max_length)
+        return list(dict.fromkeys(super().to_internal_value(values)))

@@ -1,4 +1,4 @@
-"""Keeps patients and secrets out of the server's log, which is read by people who may see neither."""
+"""Keeps patient data and secrets out of the server's log, whose readers may not be allowed to see them."""
 
 import copy
 import logging
@@ -8,15 +8,20 @@ from typing import Any
 
 from django.db import OperationalError
 
+TRACEBACK_HEADING = "Traceback (most recent call last):\n"
+
 
 class Private(logging.Formatter):
-    """An error's message, or a request's path, may quote a file's name or a token. Neither is written."""
+    """Omits exception messages and request paths, which may contain a file name or a token."""
 
     def format(self, record: logging.LogRecord) -> str:
         record = copy.copy(record)
-        record.exc_text = None  # as another handler may have worded it
-        if hasattr(record, "request") and record.name.startswith("django."):
-            record.msg, record.args = _request_line(record), ()
+        record.exc_text = None  # another handler may have cached the full text
+        if (request := getattr(record, "request", None)) is not None and record.name.startswith("django."):
+            match = getattr(request, "resolver_match", None)
+            name = f"{request.method} {match.view_name}" if match else "A request"
+            status = getattr(record, "status_code", "an error")
+            record.msg, record.args = f"{name} was answered with {status} ({record.name})", ()
         elif isinstance(record.msg, BaseException):
             record.msg = cause(record.msg)
         elif isinstance(record.args, tuple):
@@ -30,22 +35,16 @@ class Private(logging.Formatter):
             chain.append(error)
             error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
         return "\nwhich led to:\n".join(
-            f"Traceback (most recent call last):\n{''.join(traceback.format_tb(error.__traceback__))}{cause(error)}"
+            f"{TRACEBACK_HEADING}{''.join(traceback.format_tb(error.__traceback__))}{cause(error)}"
             for error in reversed(chain)
         )
 
 
 def cause(error: BaseException) -> str:
-    """The error's type, with its words only where they are the system's own."""
+    """Return the error's type, and its message only if that comes from the system and so contains no user data."""
     name = type(error).__name__
     if isinstance(error, OSError) and isinstance(error.errno, int) and error.errno > 0:
         return f"{name}: {os.strerror(error.errno)}"
     if isinstance(error, OperationalError | ImportError | NameError):
         return f"{name}: " + str(error).partition("\n")[0]
     return name
-
-
-def _request_line(record: Any) -> str:
-    match = getattr(record.request, "resolver_match", None)
-    where = f"{record.request.method} {match.view_name}" if match else "A request"
-    return f"{where} was answered with {getattr(record, 'status_code', 'an error')} ({record.name})"

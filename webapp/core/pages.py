@@ -1,9 +1,9 @@
-"""What the pages' views share. A page only reads: its scripts make every change through the API."""
+"""Helpers for page views. A page only reads: its scripts make every change through the API."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
 from typing import Any, cast
 
+from django.contrib.auth.decorators import user_passes_test
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
@@ -16,7 +16,7 @@ from webapp.core import trail
 from webapp.core.teams import Row, TeamQuerySet, User
 
 View = Callable[..., HttpResponseBase]
-ROWS_A_PAGE = 25
+PAGE_SIZE = 25
 
 
 def user_of(request: HttpRequest) -> User:
@@ -24,29 +24,27 @@ def user_of(request: HttpRequest) -> User:
 
 
 def find(request: HttpRequest, rows: TeamQuerySet[Row], pk: Any) -> Row:
-    """The row that a page shows, through the gate and into the audit log."""
+    """Return the row if the user's team may see it, and audit the view. Raises Http404 otherwise."""
     row = get_object_or_404(rows.usable(request.user), pk=pk)
     trail.note(request, row)
     return row
 
 
-def page_of(request: HttpRequest, rows: QuerySet | Sequence[Any], size: int = ROWS_A_PAGE) -> Page:
+def page_of(request: HttpRequest, rows: QuerySet | Sequence[Any], size: int = PAGE_SIZE) -> Page:
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
-def _for(whom: str, allowed: Callable[[User], bool]) -> Callable[[View], View]:
-    def decorate(view: View) -> View:
-        @wraps(view)
-        def guarded(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
-            if not allowed(user_of(request)):
-                raise PermissionDenied(f"This page is for {whom}.")
-            return view(request, **arguments)
+def _role_required(audience: str, is_allowed: Callable[[User], bool]) -> Callable[[View], View]:
+    """Return a decorator for a read-only page that answers 403 to users who are not allowed."""
 
-        return require_safe(guarded)
+    def check(user: Any) -> bool:
+        if not is_allowed(user):
+            raise PermissionDenied(f"This page is for {audience}.")
+        return True
 
-    return decorate
+    return lambda view: require_safe(user_passes_test(check)(view))
 
 
-for_members = _for("a team's members and admins", lambda user: user.is_member)
-for_admins = _for("a team's admins", lambda user: user.is_admin)
-for_site_admins = _for("the site's admins", lambda user: user.is_superuser)
+for_members = _role_required("a team's members and admins", lambda user: user.is_member)
+for_admins = _role_required("a team's admins", lambda user: user.is_admin)
+site_admin_required = _role_required("the site's admins", lambda user: user.is_superuser)

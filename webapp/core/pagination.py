@@ -1,4 +1,4 @@
-"""What lists share: their paging, and a filter by time."""
+"""The pagination and the time filter of API lists."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -18,14 +18,14 @@ class Pagination(PageNumberPagination):
 
 class _UtcField(IsoDateTimeField):
     def to_python(self, value: Any) -> datetime | None:
-        moment = super().to_python(value)
+        time = super().to_python(value)
         try:
-            return moment and moment.astimezone(UTC)
+            return time and time.astimezone(UTC)
         except OverflowError:
             raise ValidationError(self.error_messages["invalid"]) from None
 
 
 class MomentFilter(IsoDateTimeFilter):
-    """ISO 8601 allows offsets that PostgreSQL does not, so a time reaches it in UTC."""
+    """Filters by an ISO 8601 time, converted to UTC because PostgreSQL refuses some valid offsets."""
 
     field_class = _UtcField

@@ -3,22 +3,20 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, cast
 
-from django.core.exceptions import BadRequest
 from django.core.files.uploadedfile import TemporaryUploadedFile
-from django.http import HttpRequest, HttpResponse
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import FormParser, JSONParser, MultiPartParser
 
 from webapp.core.signals import upload_starting
 
-MOST_DEPTH = 20
+MAX_JSON_DEPTH = 20
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-TOO_DEEP = f"The JSON is nested more than {MOST_DEPTH} deep."
+TOO_DEEP = f"The JSON is nested more than {MAX_JSON_DEPTH} deep."
 
 
 class JsonParser(JSONParser):
@@ -26,7 +24,7 @@ class JsonParser(JSONParser):
         return load_json(stream.read())
 
 
-class WholeFormParser(FormParser):
+class CompleteFormParser(FormParser):
     """Refuses a form whose body ended early, which would otherwise parse with fields missing or cut."""
 
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping | None = None) -> Any:
@@ -43,47 +41,38 @@ def load_json(text: str | bytes) -> Any:
         raise ParseError(TOO_DEEP) from None
     except ValueError as error:
         raise ParseError(f"This is not JSON: {error}") from None
-    _check(value, MOST_DEPTH)
+    _validate_json(value, MAX_JSON_DEPTH)
     return value
 
 
-def _check(value: Any, depth_left: int) -> None:
+def _validate_json(value: Any, depth_left: int) -> None:
     if isinstance(value, dict | list):
         if not depth_left:
             raise ParseError(TOO_DEEP)
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check(item, depth_left - 1)
+            _validate_json(item, depth_left - 1)
     elif isinstance(value, str) and UNSTORABLE.search(value):
         raise ParseError("The JSON holds a NUL character, or half of a surrogate pair.")
     elif isinstance(value, int | float) and not abs(value) < (2**63 if isinstance(value, int) else math.inf):
         raise ParseError("The JSON holds a number that is too large, or not a number.")
 
 
-def check_address(respond: Callable[[HttpRequest], HttpResponse]) -> Callable[[HttpRequest], HttpResponse]:
-    def middleware(request: HttpRequest) -> HttpResponse:
-        if any(map(UNSTORABLE.search, [request.path, *(text for _, texts in request.GET.lists() for text in texts)])):
-            raise BadRequest("The address holds a NUL character.")
-        return respond(request)
-
-    return middleware
-
-
 class UploadParser(MultiPartParser):
-    """Refuses at once what the disk cannot hold, and a body that ends early, of which Django would keep some parts."""
+    """Refuses an upload that the disk cannot hold, and a truncated body, of which Django would keep some files."""
 
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Mapping | None = None) -> Any:
         request = cast(Mapping, parser_context)["request"]
         length = int(request.META["CONTENT_LENGTH"])
         upload_starting.send(type(self), length=length)
         try:
-            return super().parse(cast(IO[bytes], _Whole(stream, length)), media_type, parser_context)
+            return super().parse(cast(IO[bytes], _LengthCheckedStream(stream, length)), media_type, parser_context)
         except Exception:  # Django removes the files that were complete, but not the one it was writing
             for handler in request.upload_handlers:
                 handler.upload_interrupted()
             raise
 
 
-class _Whole:
+class _LengthCheckedStream:
     def __init__(self, stream: IO[bytes], length: int) -> None:
         self._stream, self._left = stream, length
 

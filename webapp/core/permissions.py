@@ -1,4 +1,4 @@
-"""What each role may do in the API. Which rows it may do it to is for `restrict` to say."""
+"""What each role may do in the API. `TeamQuerySet.restrict` decides on which rows."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from webapp.core.teams import User
 
 
 class AnyRole(IsAuthenticated):
-    """For what changes nothing of the team's, whatever its method: an export, or one's own password."""
+    """Allows every user. For calls that change no team data, such as an export or a change of one's own password."""
 
     def has_permission(self, request: Request, view: Any) -> bool:
         return isinstance(request.user, User) and self.allows(request.user, request.method in SAFE_METHODS)
@@ -19,7 +19,7 @@ class AnyRole(IsAuthenticated):
 
 
 class MembersWrite(AnyRole):
-    """The default, so a new view is closed to a viewer's changes."""
+    """Lets all users read, and members write. It is the default, so viewers cannot write through a new view."""
 
     message = "A viewer can only look. Ask an admin of your team to make you a member."
 

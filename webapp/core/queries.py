@@ -1,4 +1,4 @@
-"""Refuses a query string of which a part would be ignored: a filter that is dropped gives a wrong list or export."""
+"""Applies and validates query strings. No parameter is ignored, because a dropped filter gives a wrong export."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -15,7 +15,7 @@ from django_filters import FilterSet
 from webapp.core.errors import BadQuery
 from webapp.core.schema import LockedGenerator
 
-BOOLEANS = ("true", "false", "True", "False")  # django-filter takes any other word for "either"
+BOOLEANS = ("true", "false", "True", "False")  # django-filter would ignore any other value
 
 
 class QueryMiddleware(MiddlewareMixin):
@@ -44,12 +44,12 @@ def filters_of(request: HttpRequest) -> QueryDict:
 
 def filtered(request: HttpRequest, filterset: type[FilterSet], rows: QuerySet) -> QuerySet:
     """Return the rows that match a page's query string. Raises BadQuery unless every filter can be applied."""
-    bound = filterset(filters_of(request), rows, request=request)
-    types = {name: _field_type(field) for name, field in bound.form.fields.items()}
+    bound_filters = filterset(filters_of(request), rows, request=request)
+    types = {name: _field_type(field) for name, field in bound_filters.form.fields.items()}
     check_query(request.GET, types | {"page": "integer"}, allow_empty=True)  # a form sends its empty fields
-    if not bound.is_valid():
-        raise BadQuery({name: list(errors) for name, errors in bound.errors.items()})
-    return bound.qs
+    if not bound_filters.is_valid():
+        raise BadQuery({name: list(errors) for name, errors in bound_filters.errors.items()})
+    return bound_filters.qs
 
 
 def check_query(query: QueryDict, types: Mapping[str, str], allow_empty: bool = False) -> None:
@@ -62,7 +62,7 @@ def check_query(query: QueryDict, types: Mapping[str, str], allow_empty: bool = 
         elif types[name] != "array" and len(set(values)) > 1:
             errors[name] = ["Give this parameter only once."]
         elif not all(map(str.strip, values)):
-            if not allow_empty and name != "search":  # every row does match an empty search
+            if not allow_empty and name != "search":  # an empty search correctly matches every row
                 errors[name] = ["Give this parameter a value, or leave it out."]
         elif types[name] == "boolean" and values[0] not in BOOLEANS:
             errors[name] = ["Give true or false."]

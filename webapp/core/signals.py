@@ -1,4 +1,4 @@
-"""Signals by which an app reaches the apps beside or above it, which it may not import."""
+"""Signals that let an app call apps that the import layers do not allow it to import."""
 
 from typing import Any
 

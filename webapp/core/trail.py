@@ -6,7 +6,7 @@ from typing import Any, Self
 from django.db import models
 from django.http import HttpRequest
 
-TOKEN_START = 8  # how many of a token's 64 characters the pages and the log show
+TOKEN_PREFIX_LENGTH = 8  # how many of a token's 64 characters the pages and the log show
 
 
 class Action(models.TextChoices):
@@ -23,7 +23,7 @@ class Action(models.TextChoices):
 
 @dataclass(frozen=True)
 class Subject:
-    """What the log stores of a row. It is copied early, because a deleted row loses its id."""
+    """The fields of a row that the log stores. They are copied early, because a deleted row loses its id."""
 
     kind: str = ""
     id: str = ""
@@ -39,7 +39,7 @@ class Subject:
 
 
 @dataclass
-class Notes:
+class AuditContext:
     subjects: list[Subject] = field(default_factory=list)
     used: list[Subject] = field(default_factory=list)
     action: Action | None = None
@@ -47,30 +47,30 @@ class Notes:
     skipped: bool = False
 
 
-def get_notes(request: HttpRequest) -> Notes:
-    return request.META.setdefault("trocar.audit", Notes())  # Django's request and DRF's share META
+def get_context(request: HttpRequest) -> AuditContext:
+    return request.META.setdefault("trocar.audit", AuditContext())  # Django's request and DRF's share META
 
 
 def note(request: HttpRequest, *rows: models.Model, action: Action | None = None, detail: str = "") -> None:
     """Add rows as subjects of the request, each with its own entry. `detail` must never be text that a user chose."""
-    notes = get_notes(request)
-    notes.subjects += map(Subject.of, rows)
-    notes.action = action or notes.action
-    notes.detail = detail or notes.detail
+    context = get_context(request)
+    context.subjects += map(Subject.of, rows)
+    context.action = action or context.action
+    context.detail = detail or context.detail
 
 
 def note_use(request: HttpRequest, row: models.Model) -> None:
-    """Log for the owner of a shared row that another team exports it or trains on it."""
-    get_notes(request).used.append(Subject.of(row))
+    """Log, for the team that owns a shared row, that another team used the row in an export or a training."""
+    get_context(request).used.append(Subject.of(row))
 
 
-def note_response(request: HttpRequest, row: models.Model, new: bool) -> None:
+def set_response_subject(request: HttpRequest, row: models.Model, new: bool) -> None:
     """Make the response's row the subject. A new row replaces its parent; others are used only if no subject is set."""
-    notes = get_notes(request)
-    if new or not notes.subjects:
-        notes.subjects = [Subject.of(row)]
+    context = get_context(request)
+    if new or not context.subjects:
+        context.subjects = [Subject.of(row)]
 
 
 def skip(request: HttpRequest) -> None:
     """Leave the request out of the log, such as one chunk of an upload that is logged as a whole."""
-    get_notes(request).skipped = True
+    get_context(request).skipped = True

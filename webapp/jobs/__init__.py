@@ -1,1 +1,1 @@
-"""Work for the workers. The row is the truth; a message only wakes a worker."""
+"""Background jobs. The database row holds a job's state, and a Celery message only starts the job."""

@@ -14,19 +14,19 @@ from rest_framework.reverse import reverse
 
 from webapp.core import trail
 from webapp.core.api import TeamViewSet, sends_a_file
-from webapp.core.downloads import send, send_made
+from webapp.core.downloads import send, send_bytes
 from webapp.core.errors import Conflict
 from webapp.core.pagination import MomentFilter
 from webapp.core.permissions import AdminsWrite, SiteAdminsOnly
 from webapp.jobs import services
 from webapp.jobs.models import QUEUES, Job, Kind, LogLine, State, Worker, kinds
-from webapp.jobs.titles import titled_file
+from webapp.jobs.titles import read_with_title
 
 
 class JobSerializer(serializers.ModelSerializer):
     files = serializers.SerializerMethodField(help_text="File name → URL.")
     pictures_withheld = serializers.BooleanField(
-        help_text="Whether `files` lacks an analysis's pictures, because a redaction job has yet to draw them again."
+        help_text="Whether `files` omits an analysis's images until a redaction job has redrawn them."
     )
 
     class Meta:
@@ -42,7 +42,7 @@ class JobSerializer(serializers.ModelSerializer):
 
 
 class LogLineSerializer(serializers.ModelSerializer):
-    error = serializers.CharField(allow_null=True, help_text="Where a failed job was resumed: why it had failed.")
+    error = serializers.CharField(allow_null=True, help_text="If a failed job was resumed, the error that it had.")
 
     class Meta:
         model = LogLine
@@ -52,13 +52,13 @@ class LogLineSerializer(serializers.ModelSerializer):
 class JobFilter(filters.FilterSet):
     state = filters.MultipleChoiceFilter(choices=State.choices, distinct=False)
     kind = filters.MultipleChoiceFilter(choices=kinds(), distinct=False)
-    queue = filters.ChoiceFilter(choices=[(queue, queue) for queue in QUEUES], method="in_queue")
+    queue = filters.ChoiceFilter(choices=[(queue, queue) for queue in QUEUES], method="filter_queue")
     case = filters.UUIDFilter("case_id")
     dataset = filters.UUIDFilter("dataset_id")
     created_after = MomentFilter("created_at", "gte")
     created_before = MomentFilter("created_at", "lt")
 
-    def in_queue(self, jobs: QuerySet[Job], name: str, queue: str) -> QuerySet[Job]:
+    def filter_queue(self, jobs: QuerySet[Job], name: str, queue: str) -> QuerySet[Job]:
         return jobs.filter(kind__in=Kind.of(queue))
 
 
@@ -70,27 +70,27 @@ class JobViewSet(TeamViewSet):
     @extend_schema(responses=LogLineSerializer(many=True), filters=False)
     @action(detail=True)
     def log(self, request: Request, pk: str) -> Response:
-        """What happened to the job, oldest first."""
+        """Return the job's log, oldest line first."""
         lines = self.paginate_queryset(self.get_object().log.all())
         return self.get_paginated_response(LogLineSerializer(lines, many=True).data)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
-        """Stops a job, and keeps its checkpoints."""
-        services.cancel(job := self._to_change())
+        """Stop a job, and keep its checkpoints."""
+        services.cancel(job := self._get_editable_job())
         return self.answer(job)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def resume(self, request: Request, pk: str) -> Response:
-        """Queues a failed or cancelled job again. It goes on from its last checkpoint."""
-        services.resume(job := self._to_change())
+        """Queue a failed or cancelled job again. It continues from its last checkpoint."""
+        services.resume(job := self._get_editable_job())
         return self.answer(job)
 
     def destroy(self, request: Request, pk: str) -> Response:
-        """Deletes a job with its files. A model, generator or dataset that it made stays."""
-        job = self._to_change()
+        """Delete a job and its files. A model, generator or dataset that it created is kept."""
+        job = self._get_editable_job()
         if job.kind in (Kind.ANALYSIS, Kind.DATASET_CHECK):
             raise Conflict("This job is deleted with its case or dataset.")
         job.delete()
@@ -98,21 +98,21 @@ class JobViewSet(TeamViewSet):
 
     @sends_a_file
     def file(self, request: Request, pk: str, name: str) -> HttpResponseBase:
-        """One of the job's `files`. Range requests work."""
+        """Download one of the job's `files`. Range requests are supported."""
         if not (path := (job := self.get_object()).downloads.get(name)):
             services.require_pictures(job)
             raise Http404
         trail.note(request, detail=name)
         try:
-            titled = titled_file(job, name)
+            titled = read_with_title(job, name)
         except FileNotFoundError:
             raise Http404 from None
         saved_as = job.download_name(name)
-        return send_made(request, titled, saved_as) if titled else send(request, path, saved_as)
+        return send_bytes(request, titled, saved_as) if titled else send(request, path, saved_as)
 
-    def _to_change(self) -> Job:
+    def _get_editable_job(self) -> Job:
         job = self.get_object()
-        if not job.case_id and not self.user.is_admin:  # what is done to a case is every member's
+        if not job.case_id and not self.user.is_admin:  # any member may change a case's jobs
             raise PermissionDenied(AdminsWrite.message)
         return job
 
@@ -128,7 +128,7 @@ class RunningSerializer(serializers.ModelSerializer):
 class WorkerSerializer(serializers.ModelSerializer):
     queues = serializers.ListField(child=serializers.CharField())
     is_alive = serializers.BooleanField()
-    jobs = serializers.SerializerMethodField(help_text="Those that it is running.")
+    jobs = serializers.SerializerMethodField(help_text="The jobs that the worker is running.")
 
     class Meta:
         model = Worker
@@ -140,12 +140,12 @@ class WorkerSerializer(serializers.ModelSerializer):
 
     @cached_property
     def _running(self) -> dict[str, list[Job]]:
-        """A list has one serializer for all its rows, so this is one query."""
+        """The running jobs by worker. Cached, so that a list of workers needs only one query."""
         return services.running_by_worker()
 
 
 class WorkerViewSet(mixins.ListModelMixin, viewsets.GenericViewSet):
-    """The workers that run, and those that fell silent in the last day."""
+    """The running workers, and workers that stopped responding in the last day."""
 
     queryset = Worker.objects.all()
     serializer_class = WorkerSerializer

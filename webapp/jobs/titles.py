@@ -9,8 +9,11 @@ from webapp.jobs.models import Job, Kind
 TITLED = ("report.pdf", "report.json", f"{FOLDER}/{ABOUT}")
 
 
-def titled_file(job: Job, name: str) -> bytes | None:
-    """Returns one of a job's files with its case's name added, or None if the file is sent as it is stored."""
+def read_with_title(job: Job, name: str) -> bytes | None:
+    """Return a report file with the case's title added, or None if the file is sent as stored.
+
+    Stored files never contain the title, so that renaming a case leaves no trace of the old one.
+    """
     if job.kind != Kind.ANALYSIS or name not in TITLED or not (title := job.case and job.case.title):
         return None
     stored = storage.read(job.files[name])

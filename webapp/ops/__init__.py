@@ -1,1 +1,1 @@
-"""Looking after a site: backups, its health, its metrics, and the pages of jobs and workers."""
+"""Site operations: backups, health checks, metrics and the disk reserve."""

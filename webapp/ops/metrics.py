@@ -1,4 +1,4 @@
-"""Figures for Prometheus. They are read from the database, so they hold for all of a cluster, and outlast a restart.
+"""Prometheus metrics. They are read from the database, so they cover a whole cluster and survive a restart.
 
 No label names a team, a person, a case or a machine.
 """
@@ -26,73 +26,72 @@ from webapp.core.api import TeamViewSet
 from webapp.core.pages import user_of
 from webapp.core.permissions import AdminsOnly
 from webapp.jobs.models import Job, Kind, State, Worker
-from webapp.jobs.queues import Queue, queues
+from webapp.jobs.queues import QueueStats, get_queue_stats
 from webapp.ops.releases import RELEASE
 
 RECENT = timedelta(hours=1)
 
 
-class Figures(Collector):
-    """Those of the user's team or, for an admin of the site, the totals of all teams and those of the machines."""
+class SiteCollector(Collector):
+    """Collects the metrics of the user's team or, for a site admin, of all teams and machines."""
 
     def __init__(self, user: User) -> None:
         self._user = user
 
     def collect(self) -> Iterator[Metric]:
-        whole = self._user.is_superuser
-        jobs = Job.objects.all() if whole else Job.objects.restrict(self._user)
-        cases = Case.objects.all() if whole else Case.objects.restrict(self._user)
-        yield _gauge("info", "The release that answers.", "version", [(RELEASE, 1)])
-        yield from _of_cases(cases)
-        yield from _of_jobs(jobs.filter(assists=None).order_by())
-        yield from _of_queues(standing := queues(jobs))
-        if whole:
-            yield from _of_machines(standing)
+        is_site_admin = self._user.is_superuser
+        jobs = Job.objects.all() if is_site_admin else Job.objects.restrict(self._user)
+        cases = Case.objects.all() if is_site_admin else Case.objects.restrict(self._user)
+        yield _gauge("info", "The running release.", "version", [(RELEASE, 1)])
+        yield from _case_metrics(cases)
+        yield from _job_metrics(jobs.filter(assists=None).order_by())
+        yield from _queue_metrics(stats := get_queue_stats(jobs))
+        if is_site_admin:
+            yield from _machine_metrics(stats)
 
 
-def _of_cases(cases: QuerySet[Case]) -> Iterator[Metric]:
+def _case_metrics(cases: QuerySet[Case]) -> Iterator[Metric]:
     sums = Part.objects.filter(case__in=cases).aggregate(size=Sum("size", default=0), s=Sum("duration_s", default=0))
     yield GaugeMetricFamily("trocar_cases", "Cases.", cases.count())
-    yield GaugeMetricFamily("trocar_recording_bytes", "The size of their recordings.", sums["size"])
-    yield GaugeMetricFamily("trocar_recording_seconds", "Their length, where the files state it.", sums["s"])
+    yield GaugeMetricFamily("trocar_recording_bytes", "Total size of the recordings.", sums["size"])
+    yield GaugeMetricFamily("trocar_recording_seconds", "Total duration, where files state it.", sums["s"])
 
 
-def _of_jobs(jobs: QuerySet[Job]) -> Iterator[Metric]:
+def _job_metrics(jobs: QuerySet[Job]) -> Iterator[Metric]:
     recent = jobs.filter(finished_at__gt=timezone.now() - RECENT)
-    for name, about, rows, states in (
+    for name, description, rows, states in (
         ("jobs", "Jobs.", jobs, State.values),
         ("recent_jobs", "Jobs that ended in the last hour.", recent, [State.SUCCEEDED, State.FAILED, State.CANCELLED]),
     ):
         counts = {(kind, state): n for kind, state, n in rows.values_list("kind", "state").annotate(Count("pk"))}
-        gauge = GaugeMetricFamily(f"trocar_{name}", about, labels=["kind", "state"])
+        gauge = GaugeMetricFamily(f"trocar_{name}", description, labels=["kind", "state"])
         for labels in ((kind, state) for kind in Kind if kind != Kind.ASSISTANCE for state in states):
             gauge.add_metric(labels, counts.get(labels, 0))
         yield gauge
-    taken = (
-        recent.filter(state=State.SUCCEEDED).values_list("kind").annotate(sum=Sum(F("finished_at") - F("started_at")))
-    )
-    seconds = [(kind, time.total_seconds()) for kind, time in taken if time is not None]
-    yield _gauge("recent_job_seconds", "The time that those which succeeded took, in all.", "kind", seconds)
+    succeeded = recent.filter(state=State.SUCCEEDED).values_list("kind")
+    durations = succeeded.annotate(sum=Sum(F("finished_at") - F("started_at")))
+    seconds = [(kind, time.total_seconds()) for kind, time in durations if time is not None]
+    yield _gauge("recent_job_seconds", "Total run time of recent successful jobs.", "kind", seconds)
 
 
-def _of_queues(standing: list[Queue]) -> Iterator[Metric]:
+def _queue_metrics(stats: list[QueueStats]) -> Iterator[Metric]:
     now = timezone.now()
-    waits = [(queue.name, (now - (queue.oldest or now)).total_seconds()) for queue in standing]
-    yield _gauge("queue_length", "Queued jobs.", "queue", [(queue.name, queue.queued) for queue in standing])
+    waits = [(queue.name, (now - (queue.oldest or now)).total_seconds()) for queue in stats]
+    yield _gauge("queue_length", "Queued jobs.", "queue", [(queue.name, queue.queued) for queue in stats])
     yield _gauge("queue_oldest_seconds", "The age of the oldest queued job.", "queue", waits)
 
 
-def _of_machines(standing: list[Queue]) -> Iterator[Metric]:
+def _machine_metrics(stats: list[QueueStats]) -> Iterator[Metric]:
     silent = sum(not worker.is_alive for worker in Worker.objects.all())
     disk = shutil.disk_usage(settings.FILES_DIR)
-    yield _gauge("queue_workers", "Live workers.", "queue", [(queue.name, len(queue.workers)) for queue in standing])
-    yield GaugeMetricFamily("trocar_silent_workers", "Workers that fell silent in the last day.", silent)
-    yield GaugeMetricFamily("trocar_disk_free_bytes", "Room on the site's disk.", disk.free)
-    yield GaugeMetricFamily("trocar_disk_size_bytes", "The size of that disk.", disk.total)
+    yield _gauge("queue_workers", "Live workers.", "queue", [(queue.name, len(queue.workers)) for queue in stats])
+    yield GaugeMetricFamily("trocar_silent_workers", "Workers that stopped responding in the last day.", silent)
+    yield GaugeMetricFamily("trocar_disk_free_bytes", "Free space on the site's disk.", disk.free)
+    yield GaugeMetricFamily("trocar_disk_size_bytes", "Size of the site's disk.", disk.total)
 
 
-def _gauge(name: str, about: str, label: str, values: Iterable[tuple[str, float]]) -> Metric:
-    gauge = GaugeMetricFamily(f"trocar_{name}", about, labels=[label])
+def _gauge(name: str, description: str, label: str, values: Iterable[tuple[str, float]]) -> Metric:
+    gauge = GaugeMetricFamily(f"trocar_{name}", description, labels=[label])
     for text, value in values:
         gauge.add_metric([text], value)
     return gauge
@@ -104,6 +103,6 @@ class MetricsView(APIView):
 
     @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
     def get(self, request: Request) -> HttpResponse:
-        """In Prometheus's text format: a team's own figures for its admin, and the site's for an admin of the site."""
+        """Return Prometheus metrics: the team's for a team admin, and the whole site's for a site admin."""
         trail.skip(request)
-        return HttpResponse(generate_latest(Figures(user_of(request))), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return HttpResponse(generate_latest(SiteCollector(user_of(request))), content_type=CONTENT_TYPE_PLAIN_0_0_4)

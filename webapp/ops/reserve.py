@@ -31,6 +31,7 @@ def is_disk_full() -> bool:
 
 
 def refill() -> None:
+    """Create the missing reserve files, if the disk has enough free space."""
     for path in _paths():
         if not path.exists() and _free_bytes() > REFILL_FREE_BYTES:
             with staged(path.parent) as scratch:
@@ -45,15 +46,15 @@ def release(keep: int, free_bytes: int = MIN_FREE_BYTES) -> None:
         path.unlink(missing_ok=True)
 
 
-def release_when_full(respond: Handler) -> Handler:
-    """Middleware. Only a deletion gets the whole reserve, as whatever filled the disk may take what is released."""
+def release_when_full(get_response: Handler) -> Handler:
+    """Free the reserve on a full disk (middleware). Half is kept for deletions, as freed space may refill."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.method != "DELETE" and not request.path.endswith("/delete/"):
             release(keep=2)
-            return respond(request)
+            return get_response(request)
         release(keep=0, free_bytes=FILE_BYTES // 2)
-        if (response := respond(request)).status_code != HTTPStatus.INSUFFICIENT_STORAGE:
+        if (response := get_response(request)).status_code != HTTPStatus.INSUFFICIENT_STORAGE:
             return response
         release(keep=0, free_bytes=FILES * FILE_BYTES)
         return JsonResponse({"detail": TOO_FULL_TO_DELETE}, status=response.status_code)

@@ -1,1 +1,1 @@
-"""Uploads that go on where they stopped, by the tus 1.0 protocol."""
+"""Resumable uploads with the tus 1.0 protocol."""

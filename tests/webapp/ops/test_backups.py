@@ -42,7 +42,7 @@ def empty_the_site(settings, tmp_path):
 
 
 def all_rows():
-    return {name: list(model._base_manager.order_by("pk").values()) for name, model in rows.tables(apps).items()}
+    return {name: list(model._base_manager.order_by("pk").values()) for name, model in rows.get_tables(apps).items()}
 
 
 def needed_files():
@@ -58,7 +58,7 @@ def files_in(folder):
 
 
 def once(action):
-    """A progress report at which the site does something, when the first file has been copied."""
+    """Return a progress callback that runs `action` once, after the first file has been copied."""
     waiting = [action]
     return lambda _: waiting and waiting.pop()()
 
@@ -88,13 +88,13 @@ def test_a_restored_site_has_every_row_and_file(admin, outsider, dataset, folder
 def test_every_model_that_stores_files_is_in_the_inventory():
     """A backup would silently leave out the files of any other."""
     storing = {model._meta.label for model in apps.get_models() if {"path", "folder"} & set(dir(model))}
-    assert storing - rows.LEFT_OUT == {
+    assert storing - rows.EXCLUDED_MODELS == {
         *("cases.Case", "cases.Part", "jobs.Job", "datasets.Dataset"),
         *("registry.ModelVersion", "synthetic.Generator", "corrections.Frame"),
     }
 
 
-def test_cases_that_come_and_go_meanwhile_are_wholly_in_or_out(member, clip, folder):
+def test_cases_added_or_deleted_during_a_backup_are_complete_or_absent(member, clip, folder):
     doomed = [member.case(clip)["id"] for _ in range(3)]
 
     def change():
@@ -107,7 +107,7 @@ def test_cases_that_come_and_go_meanwhile_are_wholly_in_or_out(member, clip, fol
     assert files_in(folder) == set(needed_files())
 
 
-def test_a_job_that_ends_meanwhile_is_as_it_was_before(member, clip, folder):
+def test_a_job_that_ends_during_a_backup_is_saved_in_its_earlier_state(member, clip, folder):
     member.case(clip)
     back_up(folder, once(work))
     assert Job.objects.get().state == "succeeded" and [row["state"] for row in rows_in(folder, Job)] == ["queued"]
@@ -184,10 +184,10 @@ def test_a_damaged_or_newer_backup_is_refused_before_anything_is_written(member,
     DAMAGE[message](folder)
     with pytest.raises(BadInput, match=message):
         restore(folder, no_progress)
-    assert not Team.objects.exists() and not list(inventory.stored())
+    assert not Team.objects.exists() and not list(inventory.list_stored_files())
 
 
-def test_only_an_empty_and_stopped_site_is_restored_on(member, clip, folder, empty_the_site, settings):
+def test_restore_needs_an_empty_and_stopped_site(member, clip, folder, empty_the_site, settings):
     member.case(clip)
     back_up(folder, no_progress)
     with pytest.raises(BadInput, match="This site is not empty"):
@@ -205,13 +205,13 @@ def test_only_an_empty_and_stopped_site_is_restored_on(member, clip, folder, emp
         restore(folder, no_progress)
 
 
-def test_a_restore_that_broke_off_can_be_run_again(member, clip, folder, empty_the_site):
+def test_an_interrupted_restore_can_be_run_again(member, clip, folder, empty_the_site):
     member.case(clip)
     files = needed_files()
     back_up(folder, no_progress)
     empty_the_site()
     with pytest.raises(ZeroDivisionError):
-        restore(folder, lambda _: any(inventory.stored()) and 1 / 0)
+        restore(folder, lambda _: any(inventory.list_stored_files()) and 1 / 0)
     assert not Team.objects.exists()
     restore(folder, no_progress)
     assert needed_files() == files

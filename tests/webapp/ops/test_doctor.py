@@ -13,14 +13,13 @@ from webapp.cases.models import Part
 from webapp.core import storage
 from webapp.jobs.models import QUEUES, Job, Worker
 from webapp.ops import inventory
-from webapp.ops.doctor import files, machine, rows
-from webapp.ops.doctor.examination import examine
+from webapp.ops.doctor import examination as doctor
 from webapp.ops.releases import RELEASE
 
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(files, "SETTLE_S", 0)
+    monkeypatch.setattr(doctor, "SETTLE_S", 0)
 
 
 def worker(name, queues=QUEUES, version=RELEASE, silent=timedelta()):
@@ -28,22 +27,22 @@ def worker(name, queues=QUEUES, version=RELEASE, silent=timedelta()):
     Worker.objects.create(name=name, queues=queues, device="CPU", version=version, started_at=seen, last_seen=seen)
 
 
-def troubles(findings):
+def problems(findings):
     found = [finding for finding in findings if finding.level != "ok"]
-    assert all(finding.mend for finding in found)
+    assert all(finding.remedy for finding in found)
     return [f"{level}: {text}" for level, text, _ in found]
 
 
-def test_a_sound_site_has_no_fault(admin, clip, dataset, settings, monkeypatch):
-    monkeypatch.setattr(machine, "ROOM_FOR_A_CASE", 0)
+def test_a_healthy_site_has_no_fault(admin, clip, dataset, settings, monkeypatch):
+    monkeypatch.setattr(doctor, "LOW_DISK_BYTES", 0)
     settings.FILES_DIR.chmod(0o700)
     admin.case(clip)
     work()
     admin.case(clip)
     worker("one")
-    found = dict(examine())
+    found = dict(doctor.examine())
     assert list(found) == ["Settings", "Disk", "Device", "Broker", "Database", "Workers", "Files"]
-    assert all(found.values()) and not troubles(chain(*found.values()))
+    assert all(found.values()) and not problems(chain(*found.values()))
 
 
 def test_files_and_rows_are_compared_both_ways(member, clip, settings):
@@ -57,7 +56,7 @@ def test_files_and_rows_are_compared_both_ways(member, clip, settings):
     storage.write(stray := settings.FILES_DIR / "cases" / str(uuid4()) / "part-0", b"nobody's")
     with storage.keep_with_row(coming := settings.FILES_DIR / "cases" / str(uuid4())):
         storage.write(coming / "part-0", b"its row is about to be saved")
-        found = troubles(files.stored_files())
+        found = problems(doctor.check_files())
     assert set(found) == {
         f"fault: The case {cases[0]['id']}: {inventory.key(missing)} is missing.",
         f"fault: The case {cases[1]['id']}: {inventory.key(short)} has 3 bytes, not {clip.stat().st_size:,}.",
@@ -68,11 +67,11 @@ def test_files_and_rows_are_compared_both_ways(member, clip, settings):
 
 
 def test_workers_that_are_absent_silent_or_of_another_release(member, clip):
-    assert troubles(rows.workers()) == ["warning: No worker is running, so no job starts."]
+    assert problems(doctor.check_workers()) == ["warning: No worker is running, so no job starts."]
     member.case(clip)
     worker("asleep", silent=timedelta(minutes=5))
     worker("old", [queue for queue in QUEUES if queue != "analysis"], version="0.0.1")
-    assert troubles(rows.workers()) == [
+    assert problems(doctor.check_workers()) == [
         "warning: asleep has been silent for 5\N{NO-BREAK SPACE}minutes.",
         f"fault: old runs Trocar 0.0.1, and this is {RELEASE}.",
         "fault: No worker serves the queue analysis, which has 1 waiting.",
@@ -83,20 +82,20 @@ def test_unsafe_settings_and_a_full_disk(settings, tmp_path, monkeypatch):
     settings.DEBUG, settings.PUBLIC_URL, settings.DATA_DIR = True, "http://trocar.example.org", tmp_path
     for folder in (tmp_path, settings.FILES_DIR):
         folder.chmod(0o755)
-    debug, plain, readable = troubles(machine.configuration())
+    debug, plain, readable = problems(doctor.check_settings())
     assert "Error pages" in debug and "unencrypted" in plain and str(settings.FILES_DIR) in readable
     monkeypatch.setattr(shutil, "disk_usage", lambda _: shutil._ntuple_diskusage(1, 1, 0))
-    assert "uploads and jobs fail" in troubles(machine.disk())[-1]
+    assert "uploads and jobs fail" in problems(doctor.check_disk())[-1]
 
 
 def test_a_broken_broker_is_named(monkeypatch, tmp_path):
     (broken := tmp_path / "broker.sqlite3").write_text("This is not a database. " * 100)
-    connect = machine.celery.connection_for_write
-    monkeypatch.setattr(machine.celery, "connection_for_write", lambda: connect(f"sqla+sqlite:///{broken}"))
-    assert "does not answer" in troubles(machine.broker())[0]
+    connect = doctor.celery.connection_for_write
+    monkeypatch.setattr(doctor.celery, "connection_for_write", lambda: connect(f"sqla+sqlite:///{broken}"))
+    assert "does not answer" in problems(doctor.check_broker())[0]
 
 
-def test_data_of_another_release_is_not_looked_into():
+def test_data_of_another_release_is_not_checked():
     recorder = MigrationRecorder(connection)
     for change, undo, name, word in (
         (recorder.record_applied, recorder.record_unapplied, "9999_later", "newer"),
@@ -104,6 +103,6 @@ def test_data_of_another_release_is_not_looked_into():
     ):
         change("cases", name)
         try:
-            assert f"{word} release" in troubles(rows.database())[0]
+            assert f"{word} release" in problems(doctor.check_database())[0]
         finally:
             undo("cases", name)

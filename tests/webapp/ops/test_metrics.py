@@ -6,11 +6,11 @@ from webapp.audit.models import Entry
 from webapp.jobs.models import QUEUES, Kind, State, Worker
 from webapp.ops.releases import RELEASE
 
-AS_PROMETHEUS_ASKS = "application/openmetrics-text;version=1.0.0;q=0.5,text/plain;version=0.0.4;q=0.2"
+PROMETHEUS_ACCEPT = "application/openmetrics-text;version=1.0.0;q=0.5,text/plain;version=0.0.4;q=0.2"
 
 
 def scrape(script):
-    answer = script.get("/api/v1/metrics/", HTTP_ACCEPT=AS_PROMETHEUS_ASKS)
+    answer = script.get("/api/v1/metrics/", HTTP_ACCEPT=PROMETHEUS_ACCEPT)
     assert answer["Content-Type"].startswith("text/plain; version=0.0.4")
     families = text_string_to_metric_families(answer.content.decode())
     return {(sample.name, *sample.labels.values()): sample.value for family in families for sample in family.samples}
@@ -40,6 +40,6 @@ def test_a_team_s_admin_gets_its_figures_alone_and_the_site_s_admin_the_totals(a
     assert Entry.objects.count() == entries
 
 
-def test_only_admins_get_any(admin, member, client):
+def test_only_admins_get_metrics(admin, member, client):
     assert member.get("/api/v1/metrics/").status_code == 403
     assert client.get("/api/v1/metrics/").status_code == 401

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 from urllib.parse import quote, unquote
 from uuid import UUID
 
@@ -21,29 +21,35 @@ from django.db import models, transaction
 from django.utils import timezone
 
 from webapp.core.signals import collect, find_file_owner
-from webapp.core.storage.base import Store, Stored
-from webapp.core.storage.base import Unreachable as Unreachable
 from webapp.core.storage.copies import drop as drop_copies
-from webapp.core.storage.folder import Folder
+from webapp.core.storage.folder import Folder, StoredFile
 
-NOTES = "pending"  # empty files that say what is under way, and that a kill leaves behind
-FOLDERS = "folders"  # whose row is being saved or deleted
-SLOWEST = timedelta(days=1)  # that storing an upload and saving its row may be
+if TYPE_CHECKING:
+    from webapp.core.storage.bucket import Bucket
+
+NOTES = "pending"  # holds markers: empty files that record work in progress, and that a killed process leaves behind
+PATH_MARKERS = "folders"  # the markers of paths whose row is being saved or deleted
+SLOWEST = timedelta(days=1)  # the longest that storing an upload and saving its row may take
 
 log = logging.getLogger(__name__)
 
 
-def store() -> Store:
+class Unreachable(OSError):
+    """The store does not respond, or refuses the request. The file may or may not exist."""
+
+
+def store() -> "Folder | Bucket":
+    """Return the storage backend. Both raise FileNotFoundError for a missing file, and ENOSPC when they are full."""
     return _bucket() if settings.S3_URL else Folder()
 
 
 def keep(source: Path, target: Path) -> None:
-    """Moves a file of this machine into the store."""
+    """Move a local file into the store."""
     store().keep(source, target)
 
 
 def put(path: Path) -> None:
-    """Stores a file that was written at its own path."""
+    """Store a local file that was written directly at its storage path."""
     store().put(path)
 
 
@@ -52,7 +58,7 @@ def write(target: Path, content: bytes) -> None:
 
 
 def fetch(path: Path) -> Path:
-    """Makes a file, or all of a folder, readable at its path: until the job ends or, in a request, for some minutes."""
+    """Make a file or folder readable at its local path, until the job ends or, in a request, for some minutes."""
     return store().fetch(path)
 
 
@@ -61,7 +67,7 @@ def read(path: Path) -> bytes:
 
 
 def reader(path: Path) -> BinaryIO:
-    """An open file that can seek, for a small part of a large one, or to stream it."""
+    """Open a stored file for seekable reading, without downloading all of it."""
     return store().open(store().stat(path))
 
 
@@ -70,44 +76,44 @@ def size(path: Path) -> int:
 
 
 def exists(path: Path) -> bool:
-    """Whether it is a file."""
+    """Return whether a file, not a folder, is stored at the path."""
     try:
         return bool(store().stat(path))
     except FileNotFoundError:
         return False
 
 
-def walk(folder: Path) -> Iterator[Stored]:
-    """The files in it, at any depth, in no order."""
+def walk(folder: Path) -> Iterator[StoredFile]:
+    """Yield the files in a folder and its subfolders, in no particular order."""
     return store().walk(folder)
 
 
 def remove(path: Path) -> None:
-    """Removes a file or a whole folder, if it is there, with all its versions. Raises OSError if anything stays."""
+    """Remove a file or folder, if it exists, with all its versions. Raises OSError if anything remains."""
     store().remove(path)
 
 
 @contextmanager
 def keep_with_row(path: Path) -> Iterator[None]:
-    """The block stores a row's folder or file, and saves the row. The first stays only if the second does."""
-    write(note := _note("new", path), b"")
+    """Wrap a block that stores files at `path` and saves their row. The files are removed unless the row is saved."""
+    write(marker := _marker_path("new", path), b"")
     try:
         yield
     except BaseException:
-        with suppress(Exception):  # a commit whose answer was lost may have held, so only the database can say
+        with suppress(Exception):  # a commit may succeed although its reply is lost, so ask the database
             if _has_no_row(path) or transaction.get_connection().in_atomic_block:
-                _finish(note, path)
+                _finish(marker, path)
         raise
-    transaction.on_commit(partial(_finish, note))
+    transaction.on_commit(partial(_finish, marker))
 
 
 def remove_with_row(instance: Any, **kwargs: Any) -> None:
-    """A `post_delete` receiver for a model that has a `folder`, or else one file at its `path`."""
+    """Remove a deleted row's `folder`, or else the file at its `path`. A `post_delete` receiver."""
     remove_on_commit(getattr(instance, "folder", None) or instance.path)
 
 
 def remove_outputs(job: Any, names: Collection[str]) -> None:
-    """Takes files out of a finished job's `outputs`, and removes them. The caller holds the lock on the job's row."""
+    """Remove files of a finished job, and their names from its `outputs`. The caller must lock the job's row."""
     job.outputs = [name for name in job.outputs if name not in names]
     job.save(update_fields=["outputs"])
     for name in names:
@@ -115,67 +121,68 @@ def remove_outputs(job: Any, names: Collection[str]) -> None:
 
 
 def remove_on_commit(path: Path) -> None:
-    """Removes a path whose row, or whose entry in a job's `outputs`, this transaction deletes. `sweep` retries."""
+    """Remove a path after the commit that deletes its row or its entry in a job's `outputs`. `sweep` retries."""
     try:
-        write(note := _note("deleted", path), b"")
+        write(marker := _marker_path("deleted", path), b"")
     except OSError as error:
-        if error.errno != errno.ENOSPC:  # deleting is how room is made
+        if error.errno != errno.ENOSPC:  # deleting must work on a full disk
             raise
-    transaction.on_commit(partial(_finish, note, path))
+    transaction.on_commit(partial(_finish, marker, path))
 
 
 def sweep(slowest: timedelta = SLOWEST) -> None:
-    """Finishes what a killed process or a failed removal left. It never removes a folder for which there is no note."""
-    long_ago = timezone.now() - slowest
-    for note, event, folder in _notes():
-        stale = note.modified < long_ago
+    """Finish the cleanup that a killed process or a failed removal left undone. Removes only paths with a marker."""
+    cutoff = timezone.now() - slowest
+    for marker, event, folder in _list_markers():
+        stale = marker.modified < cutoff
         if (stale or event == "deleted") and _has_no_row(folder):
-            _finish(note.path, folder)
+            _finish(marker.path, folder)
         elif stale:
-            _finish(note.path)
+            _finish(marker.path)
     if settings.S3_URL:
         drop_copies(_has_no_row)
-        _bucket().abort_uploads(long_ago)
+        _bucket().abort_uploads(cutoff)
 
 
 def remove_old_versions(folder: Path | None = None) -> None:
-    """Deletes what a versioned bucket keeps of replaced and deleted files, in one folder or in all."""
+    """Delete a versioned bucket's old versions of replaced and deleted files, in one folder or in all."""
     if settings.S3_URL:
         _bucket().remove_old_versions(folder or settings.FILES_DIR)
 
 
 def remove_old_versions_on_commit(folder: Path) -> None:
-    """A failure is only logged, as the daily run over all folders makes up for it."""
+    """Delete a folder's old versions after the commit. A failure is only logged, as a daily task covers all folders."""
     transaction.on_commit(lambda: remove_old_versions(folder), robust=True)  # Django cannot log a `partial`
 
 
 def unsettled() -> set[Path]:
-    """The folders and files that have no row yet, or no longer, and that `sweep` will see to."""
-    return {folder for _, _, folder in _notes()}
+    """Return the paths whose row is being saved or deleted, which `sweep` will clean up if necessary."""
+    return {folder for _, _, folder in _list_markers()}
 
 
-def _notes() -> Iterator[tuple[Stored, str, Path]]:
-    for note in list(walk(settings.FILES_DIR / NOTES / FOLDERS)):
-        event, _, name = note.path.name.partition("-")
-        yield note, event, settings.FILES_DIR / unquote(name)
+def _list_markers() -> Iterator[tuple[StoredFile, str, Path]]:
+    for marker in list(walk(settings.FILES_DIR / NOTES / PATH_MARKERS)):
+        event, _, name = marker.path.name.partition("-")
+        yield marker, event, settings.FILES_DIR / unquote(name)
 
 
-def _note(event: str, folder: Path) -> Path:
+def _marker_path(event: str, folder: Path) -> Path:
     name = quote(folder.relative_to(settings.FILES_DIR).as_posix(), safe="")
-    return settings.FILES_DIR / NOTES / FOLDERS / f"{event}-{name}"
+    return settings.FILES_DIR / NOTES / PATH_MARKERS / f"{event}-{name}"
 
 
-def _finish(note: Path, unwanted: Path | None = None) -> None:
+def _finish(marker: Path, unwanted: Path | None = None) -> None:
+    """Remove the `unwanted` path, if any, and then its marker. After a failure, the marker stays for `sweep`."""
     try:
         if unwanted:
             remove(unwanted)
-        remove(note)
+        remove(marker)
     except OSError as error:
-        log.warning("Files will be tidied later: %s", error.strerror or error)
+        log.warning("Files will be cleaned up later: %s", error.strerror or error)
 
 
-def _bucket() -> Any:
-    from webapp.core.storage.bucket import Bucket  # boto3 comes with the cluster extra alone
+def _bucket() -> "Bucket":
+    from webapp.core.storage.bucket import Bucket  # only the cluster extra installs boto3
 
     return Bucket(settings.S3_URL)
 

@@ -1,6 +1,6 @@
-"""With files on S3, this machine's copies of them, and all that it made from those.
+"""The local cache of S3 files, and of files derived from them.
 
-They come and go by their owner's folder, such as `cases/ID`, whose stamp says when it was last used.
+The unit of caching is a row's folder, such as `cases/ID`. A stamp file in it records when it was last used.
 """
 
 import shutil
@@ -17,48 +17,49 @@ from filelock import FileLock
 STAMP, TRASH = ".used", ".dropped"
 UNUSED_S = 600
 
-_held: list[set[Path]] = []
+_pinned: list[set[Path]] = []
 
 
 def use(path: Path) -> None:
+    """Record that the cached folder which contains `path` was used now."""
     stamp = settings.FILES_DIR.joinpath(*path.relative_to(settings.FILES_DIR).parts[:2], STAMP)
     with _lock():
         stamp.parent.mkdir(parents=True, exist_ok=True)
         stamp.touch()
-    for stamps in _held:
+    for stamps in _pinned:
         stamps.add(stamp)
 
 
 @contextmanager
 def held() -> Iterator[None]:
-    """For a job, which may read for days: all that this process uses within the block stays until it ends."""
+    """Keep every folder that this process uses in the cache until the block ends. A job may read for days."""
     stamps: set[Path] = set()
     ended = threading.Event()
 
     def renew() -> None:
         while not ended.wait(UNUSED_S / 10):
             for stamp in stamps.copy():
-                with suppress(OSError):  # its owner was deleted
+                with suppress(OSError):  # the row was deleted
                     stamp.touch()
 
-    _held.append(stamps)
+    _pinned.append(stamps)
     threading.Thread(target=renew, daemon=True).start()
     try:
         yield
     finally:
         ended.set()
-        _held.pop()
+        _pinned.pop()
 
 
-def drop(deleted: Callable[[Path], bool]) -> None:
-    """Removes those that nothing has used for a while, and those whose owner has been deleted."""
+def drop(is_deleted: Callable[[Path], bool]) -> None:
+    """Remove the cached folders that were not used recently, or whose row is deleted."""
     trash = settings.FILES_DIR / TRASH
     for stamp in list(settings.FILES_DIR.glob(f"[!.]*/*/{STAMP}")):
-        gone = deleted(stamp.parent)
+        gone = is_deleted(stamp.parent)
         with _lock(), suppress(FileNotFoundError):
             if gone or time.time() - stamp.stat().st_mtime > UNUSED_S:
                 trash.mkdir(exist_ok=True)
-                stamp.parent.rename(trash / uuid4().hex)  # or a kill could leave half a dataset, to be taken for whole
+                stamp.parent.rename(trash / uuid4().hex)  # atomic, so that a kill cannot leave half a dataset
     for folder in trash.glob("*"):
         shutil.rmtree(folder, ignore_errors=True)
 

@@ -1,4 +1,4 @@
-"""Files in the data folder, which the site and its workers share."""
+"""The storage backend for a data folder that the site and its workers share."""
 
 import os
 import shutil
@@ -7,12 +7,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from django.core.files.move import file_move_safe
 
 from ml.files import staged
-from webapp.core.storage.base import Stored
+
+
+class StoredFile(NamedTuple):
+    path: Path
+    size: int
+    modified: datetime
+    version: str  # changes whenever the content changes
 
 
 class Folder:
@@ -22,11 +28,11 @@ class Folder:
         self.put(target)
 
     def put(self, path: Path) -> None:
-        with path.open("rb+") as file:  # onto the disk, so that a row never outlives it in a power cut
+        with path.open("rb+") as file:  # flush, so that a power cut cannot leave a row without its file
             os.fsync(file.fileno())
 
     def write(self, target: Path, content: bytes) -> None:
-        if not content:  # which needs no scratch, and so no room
+        if not content:  # an empty file needs no temporary folder, and so no disk space
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)
             return
@@ -38,14 +44,14 @@ class Folder:
         path.stat()
         return path
 
-    def stat(self, path: Path) -> Stored:
-        facts = path.stat()
-        if not stat.S_ISREG(facts.st_mode):
+    def stat(self, path: Path) -> StoredFile:
+        info = path.stat()
+        if not stat.S_ISREG(info.st_mode):
             raise FileNotFoundError(path)
-        modified = datetime.fromtimestamp(facts.st_mtime, UTC)
-        return Stored(path, facts.st_size, modified, f"{facts.st_mtime_ns:x}-{facts.st_size:x}")
+        modified = datetime.fromtimestamp(info.st_mtime, UTC)
+        return StoredFile(path, info.st_size, modified, f"{info.st_mtime_ns:x}-{info.st_size:x}")
 
-    def open(self, file: Stored) -> BinaryIO:
+    def open(self, file: StoredFile) -> BinaryIO:
         stream = file.path.open("rb")
         if self.stat(file.path).version != file.version:
             stream.close()
@@ -55,7 +61,7 @@ class Folder:
     def read(self, path: Path) -> bytes:
         return path.read_bytes()
 
-    def walk(self, folder: Path) -> Iterator[Stored]:
+    def walk(self, folder: Path) -> Iterator[StoredFile]:
         for parent, _, names in os.walk(folder):
             for name in names:
                 with suppress(FileNotFoundError):
@@ -67,4 +73,4 @@ class Folder:
             return
         shutil.rmtree(path, ignore_errors=True)  # one locked file must not keep the others
         with suppress(FileNotFoundError):
-            shutil.rmtree(path)  # raises the error of whatever is left
+            shutil.rmtree(path)  # raises the error for any file that remains

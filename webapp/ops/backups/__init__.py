@@ -1,4 +1,4 @@
-"""A backup is a folder: `rows/` with a file for each table, `files/` as the site stores them, and a manifest.
+"""A backup is a folder with `rows/` (one file per table), `files/` (the stored files) and a manifest.
 
-Nothing in it is particular to a database or a file store, so it can be restored on any.
+The format does not depend on the database or the storage backend, so a backup can be restored on any.
 """

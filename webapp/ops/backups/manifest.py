@@ -1,4 +1,4 @@
-"""What a backup holds. It is written last, so a folder without one is not a backup."""
+"""The manifest, which lists a backup's files. It is written last, so a folder without one is not a backup."""
 
 import hashlib
 import os
@@ -20,14 +20,14 @@ NAME, ROWS, FILES = "manifest.json", "rows", "files"
 CHUNK_BYTES = 2**20
 
 
-def _leads_inside(name: str) -> str:
+def _validate_name(name: str) -> str:
     area, _, rest = name.partition("/")
     if area not in (ROWS, FILES) or not (path := PurePath(rest)).parts or path.anchor or ".." in path.parts:
-        raise ValueError("it leads out of the backup")
+        raise ValueError("the path points outside the backup")
     return name
 
 
-Name = Annotated[str, AfterValidator(_leads_inside)]
+Name = Annotated[str, AfterValidator(_validate_name)]
 
 
 class Entry(BaseModel, frozen=True):
@@ -36,7 +36,7 @@ class Entry(BaseModel, frozen=True):
 
 
 class Origin(BaseModel):
-    """The keys that every format keeps."""
+    """The keys that are the same in every manifest format."""
 
     format: int
     release: str
@@ -47,7 +47,7 @@ class Manifest(Origin):
     format: Literal[1] = 1
     made_at: datetime
     contents: dict[Name, Entry]
-    lost: list[str]  # files that the site's rows needed, and that it did not have
+    lost: list[str]  # files that rows refer to, but that were missing from the site
 
     @property
     def size(self) -> int:
@@ -57,15 +57,11 @@ class Manifest(Origin):
         return f"{len(self.contents):,} files, {filesizeformat(self.size)}, as of {self.made_at:%Y-%m-%d %H:%M %Z}"
 
 
-def write(manifest: Manifest, folder: Path) -> None:
-    save([manifest.model_dump_json(indent=1).encode()], folder / NAME)
-
-
 def read(folder: Path) -> Manifest:
     try:
         text = (folder / NAME).read_bytes()
         origin = Origin.model_validate_json(text)
-        if origin.format > 1 or releases.unknown(origin.migrations):
+        if origin.format > 1 or releases.find_unknown_migration(origin.migrations):
             raise BadInput(
                 f"{folder}: this backup is from a newer release ({origin.release}) than Trocar {releases.RELEASE}. "
                 "Upgrade Trocar to restore it."
@@ -78,6 +74,7 @@ def read(folder: Path) -> Manifest:
 
 
 def verify(manifest: Manifest, folder: Path, progress: Progress) -> None:
+    """Raise BadInput if a file of the backup is missing or has the wrong checksum."""
     damaged, done, total = [], 0, manifest.size or 1
     for name, entry in manifest.contents.items():
         try:
@@ -92,12 +89,12 @@ def verify(manifest: Manifest, folder: Path, progress: Progress) -> None:
         raise BadInput(f"{folder}: the backup is damaged: {damaged[0]}{more}. Copy it again, or use another.")
 
 
-def chunks(file: BinaryIO) -> Iterator[bytes]:
+def iter_chunks(file: BinaryIO) -> Iterator[bytes]:
     return iter(partial(file.read, CHUNK_BYTES), b"")
 
 
 def save(content: Iterable[bytes], target: Path) -> Entry:
-    """Onto the disk, for its owner alone."""
+    """Write a file that only its owner can read, flush it to disk, and return its size and checksum."""
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     digest = hashlib.sha256()
     with open(target, "wb", opener=partial(os.open, mode=0o600)) as file:
@@ -109,6 +106,6 @@ def save(content: Iterable[bytes], target: Path) -> Entry:
         return Entry(size=file.tell(), sha256=digest.hexdigest())
 
 
-def require_room(folder: Path, size: int) -> None:
+def require_space(folder: Path, size: int) -> None:
     if size > (free := shutil.disk_usage(folder).free):
         raise BadInput(f"{folder}: {filesizeformat(size)} are needed there, and {filesizeformat(free)} are free")

@@ -1,4 +1,4 @@
-"""A table as lines of JSON. Django's own fixtures would round times, and can be loaded only by the same release."""
+"""Dumps and loads tables as JSON lines. Django's fixtures round times, and load only in the same release."""
 
 import json
 from collections.abc import Iterator
@@ -18,19 +18,21 @@ from django.utils.encoding import is_protected_type
 from webapp.ops import releases
 from webapp.ops.backups.manifest import ROWS
 
-LEFT_OUT = {"sessions.Session", "jobs.Worker", "tus.Upload"}  # they mean nothing on another site
-BATCH = 500
+EXCLUDED_MODELS = {"sessions.Session", "jobs.Worker", "tus.Upload"}  # meaningless on another site
+BATCH_SIZE = 500
 
 
-def tables(apps: Apps) -> dict[str, type[Model]]:
-    """By the name of their file."""
+def get_tables(apps: Apps) -> dict[str, type[Model]]:
+    """Return the models to back up, by file name."""
     models = apps.get_models(include_auto_created=True)
-    return {f"{ROWS}/{model._meta.db_table}.jsonl": model for model in models if model._meta.label not in LEFT_OUT}
+    return {
+        f"{ROWS}/{model._meta.db_table}.jsonl": model for model in models if model._meta.label not in EXCLUDED_MODELS
+    }
 
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """All that is read in the block is of one moment. On SQLite, `atomic` would make every writer wait."""
+    """Make all reads in the block see one database snapshot. On SQLite, `atomic` would block every writer."""
     with connection.cursor() as cursor:
         cursor.execute("BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         try:
@@ -42,12 +44,14 @@ def snapshot() -> Iterator[None]:
 def dump(model: type[Model]) -> Iterator[bytes]:
     fields = model._meta.concrete_fields
     for row in model._base_manager.order_by("pk").iterator():
-        yield json.dumps({field.attname: _value(field, row) for field in fields}, default=str).encode() + b"\n"
+        yield (
+            json.dumps({field.attname: _serialize_value(field, row) for field in fields}, default=str).encode() + b"\n"
+        )
 
 
-def make_tables(migrations: set[releases.Migration]) -> Apps:
-    """Replaces an empty site's tables with those of the release that had these migrations, and gives its models."""
-    present = MigrationExecutor(connection).loader.project_state(list(releases.applied())).apps
+def recreate_tables(migrations: set[releases.Migration]) -> Apps:
+    """Replace an empty site's tables with the tables that `migrations` create, and return their models."""
+    present = MigrationExecutor(connection).loader.project_state(list(releases.get_applied_migrations())).apps
     with connection.schema_editor() as editor:
         for model in present.get_models(include_auto_created=True):
             editor.execute(editor.sql_delete_table % {"table": editor.quote_name(model._meta.db_table)})
@@ -60,15 +64,17 @@ def make_tables(migrations: set[releases.Migration]) -> Apps:
 
 @transaction.atomic
 def load(apps: Apps, folder: Path) -> None:
-    models = list(tables(apps).values())
-    every = [model._meta.db_table for model in apps.get_models(include_auto_created=True)]
-    connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), every))  # a migration may have added rows
-    for name, model in tables(apps).items():
+    models = list(get_tables(apps).values())
+    table_names = [model._meta.db_table for model in apps.get_models(include_auto_created=True)]
+    connection.ops.execute_sql_flush(
+        connection.ops.sql_flush(no_style(), table_names)
+    )  # a migration may have added rows
+    for name, model in get_tables(apps).items():
         fields = model._meta.concrete_fields
-        for field in fields:  # which belong to this copy of the model alone
+        for field in fields:  # a historical model's fields, so the real model is not affected
             vars(field).update(auto_now=False, auto_now_add=False)
         with (folder / name).open("rb") as lines:
-            while batch := [json.loads(line) for line in islice(lines, BATCH)]:
+            while batch := [json.loads(line) for line in islice(lines, BATCH_SIZE)]:
                 model._base_manager.bulk_create(
                     model(**{field.attname: field.to_python(row[field.attname]) for field in fields}) for row in batch
                 )
@@ -77,6 +83,6 @@ def load(apps: Apps, folder: Path) -> None:
             cursor.execute(statement)
 
 
-def _value(field: Field, row: Model) -> Any:
+def _serialize_value(field: Field, row: Model) -> Any:
     value = field.value_from_object(row)
     return value if is_protected_type(value) else field.value_to_string(row)
