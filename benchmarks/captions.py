@@ -5,7 +5,6 @@ python -m benchmarks.captions COUNT VIDEO...
 
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -13,9 +12,10 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from ml.analysis.frames import Frame
 from ml.analysis.report.style import BOLD_FONT, REGULAR_FONT
 from ml.redaction.boxes import slices
-from ml.redaction.search import with_findings
+from ml.redaction.search import search_frames
 from ml.video.scaling import ScaledFrame
 
 SIZE, RATE, SECONDS = (1280, 720), 5, 4  # the search looks at no more frames than these
@@ -23,13 +23,6 @@ TEXTS = ("DOE, JANE  MRN 00482913", "Okafor", "12.03.1961 F\nDr. M. Lindqvist\nO
 COLOURS = ((255, 255, 255), (255, 255, 0), (120, 255, 120), (0, 220, 255), (0, 0, 0))
 HEIGHTS, OPACITIES = (12, 16, 24, 48), (1, 0.55, 0.3)
 MIN_COVERED = 0.95  # of the ink
-
-
-@dataclass(frozen=True)
-class Frame:
-    picture: ScaledFrame
-    time_s: float
-    ink: np.ndarray
 
 
 def read(video: Path) -> list[np.ndarray]:
@@ -44,19 +37,20 @@ def is_covered(pictures: list[np.ndarray], height: int, opacity: float, rng: np.
     font = ImageFont.truetype((REGULAR_FONT, BOLD_FONT)[rng.integers(2)], height)
     place = rng.uniform(0.15, 0.5) * SIZE[0], rng.uniform(0, 0.8) * SIZE[1]
     start_s, length_s = (0, SECONDS) if rng.random() < 0.5 else (rng.uniform(0, 2), rng.uniform(1, 2))
-    frames = []
+    frames, inks = [], []
     for number, rgb in enumerate(pictures):
         image, layer = Image.fromarray(rgb), Image.new("L", SIZE)
         if 0 <= number / RATE - start_s < length_s:
             ImageDraw.Draw(layer).text(place, text.format(number / RATE), round(255 * opacity), font)
         image.paste(colour, mask=layer)
         canvas = av.VideoFrame.from_image(image).reformat(format="yuv420p")
-        frames.append(Frame(ScaledFrame(number, canvas, rgb, False), number / RATE, np.array(layer)))
-    for frame, findings in with_findings(frames, SIZE, insets=False):
-        total = frame.ink.sum()
+        frames.append(Frame(number, number / RATE, ScaledFrame(number, canvas, rgb, False)))
+        inks.append(np.array(layer))
+    for frame, findings in search_frames(frames, SIZE, insets=False):
+        total = (ink := inks[frame.index]).sum()
         for box in (finding.box for finding in findings if finding.box):
-            frame.ink[slices(box)] = 0
-        if frame.ink.sum() > (1 - MIN_COVERED) * total:
+            ink[slices(box)] = 0
+        if ink.sum() > (1 - MIN_COVERED) * total:
             return False
     return True
 

@@ -13,15 +13,15 @@ import cv2
 import numpy as np
 
 from ml.analysis.describe import describe
-from ml.analysis.flicker import Steadier
-from ml.analysis.labelled import Labelled
+from ml.analysis.frames import Frame
+from ml.analysis.model_masks import TemporalSmoother
 from ml.analysis.options import Options
 from ml.analysis.overlay.painter import Painter
 from ml.analysis.plan import make_plan
-from ml.analysis.results import about
+from ml.analysis.results import build_about
 from ml.analysis.store import StoreWriter, stretch_path, write_about
 from ml.bleeding.observer import Observer
-from ml.redaction.search import with_findings
+from ml.redaction.search import search_frames
 from ml.segment.bundle import open_bundle
 from ml.segment.card import NetworkSpec
 from ml.segment.engine import Segmenter
@@ -56,35 +56,35 @@ def stage_costs(video: Path) -> dict[str, float]:
     cv2.setNumThreads(1)
     plan = make_plan([Part(video, video.name)], Options())
     geometry, size = plan.geometry, plan.framing.canvas_size
-    engine, steady, observer = Segmenter(open_bundle(), threads=1), Steadier(), Observer(geometry)
+    engine, smoother, observer = Segmenter(open_bundle(), threads=1), TemporalSmoother(), Observer(geometry)
     painter = Painter(geometry, size)
-    pictures = each("Scale", scale_frames(each("Decode", plan.recording.frames(plan.analysed)), plan.framing))
+    images = each("Scale", scale_frames(each("Decode", plan.recording.frames(plan.analysed)), plan.framing))
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         with (
             StoreWriter(stretch_path(out, 0), geometry) as store,
             write_piece(out / "piece", size, 1 / plan.interval_s, SOFTWARE, threads=1) as encode,
         ):
-            frames = (Labelled(picture, float(plan.recording.times[picture.number]), None) for picture in pictures)
-            for frame, _ in each(SEARCH, with_findings(frames, geometry.display_size, insets=True)):
-                picture, time_s, rgb = frame.picture, frame.time_s, frame.picture.rgb
+            frames = (Frame(image.number, float(plan.recording.times[image.number]), image) for image in images)
+            for frame, _ in each(SEARCH, search_frames(frames, geometry.display_size, insets=True)):
+                image, time_s, rgb = frame.image, frame.time_s, frame.image.rgb
                 with timed("Segment"):
                     found = engine.predict(rgb[None], None, geometry.size).probabilities
                 with timed("Check the picture, steady the masks"):
                     has_picture(rgb, geometry.field)
-                    maps = steady(time_s, rgb, {name: batch[0] for name, batch in found.items()})
+                    maps = smoother.update(time_s, rgb, {name: batch[0] for name, batch in found.items()})
                     masks = {name: (probability > 0.5) & geometry.field for name, probability in maps.items()}
-                view = View(picture.number, time_s, "ok", rgb, **masks)
+                view = View(image.number, time_s, "ok", rgb, **masks)
                 with timed("Camera motion, flow and growth"):
                     observation = observer.observe(view)
                 with timed("Store"):
                     store.add(observation, rgb)
                 with timed("Paint"):
-                    plan.redactor.redact(planes := writable_planes(picture.canvas), ())
+                    plan.redactor.redact(planes := writable_planes(image.canvas), ())
                     painter.paint(planes, view, observation.marks)
                 with timed("Encode"):
-                    encode(picture.canvas, time_s)
-        write_about(out, about(plan, damaged=np.array([], int)))
+                    encode(image.canvas, time_s)
+        write_about(out, build_about(plan, damaged=np.array([], int)))
         with timed("Episodes, tracks and reports"):
             describe(out, out)
     costs[SEARCH] -= costs["Scale"]  # each ran inside the one before

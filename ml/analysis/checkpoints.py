@@ -1,13 +1,13 @@
-"""Keeps finished stretches, so that an analysis can resume and several workers can share it.
+"""Saves the plan and finished chunks, so that an analysis can resume and several workers can share it.
 
-There are no locks. Each thing appears by one rename, and whoever does it twice makes the same thing.
+There are no locks. Each folder appears by one rename, and two workers that make the same folder write the same files.
 """
 
 import hashlib
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from ml.segment.selection import assign_classes
 from ml.video.source import Part
 
 PLAN = "plan.npz"
-MASKS, OVERLAY, DAMAGED, FOUND = "masks.npz", "overlay.ts", "damaged.npy", "found.json"  # a stretch's files
+MASKS, OVERLAY, DAMAGED, FOUND = "masks.npz", "overlay.ts", "damaged.npy", "found.json"  # a chunk's files
 SAMPLES, SAMPLE_BYTES = 16, 2**16
 
 
@@ -28,37 +28,33 @@ class Checkpoints:
         self._folder = work / _fingerprint(parts, options)
         if not (self._folder / "plan").exists():
             plan = make_plan(parts, options)
-            with self._publishing("plan") as scratch:
+            with publish_folder(self._folder / "plan") as scratch:
                 plan.save(scratch / PLAN)
         self.plan = Plan.load(self._folder / "plan" / PLAN, parts, options)
 
-    def folder_of(self, stretch: int) -> Path:
-        return self._folder / f"stretch-{stretch:05}"
+    def folder_of(self, chunk: int) -> Path:
+        return self._folder / f"stretch-{chunk:05}"
 
-    def has(self, stretch: int) -> bool:
-        return self.folder_of(stretch).exists()
 
-    def writing(self, stretch: int) -> AbstractContextManager[Path]:
-        return self._publishing(self.folder_of(stretch).name)
-
-    @contextmanager
-    def _publishing(self, name: str) -> Iterator[Path]:
-        scratch, target = self._folder / f".{uuid.uuid4().hex}", self._folder / name
-        scratch.mkdir(parents=True)
+@contextmanager
+def publish_folder(target: Path) -> Iterator[Path]:
+    """Yield a scratch folder, and rename it to `target` on success, unless another worker did so first."""
+    scratch = target.with_name(f".{uuid.uuid4().hex}")
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        flush(scratch)
         try:
-            yield scratch
-            flush(scratch)
-            try:
-                scratch.rename(target)
-            except OSError:
-                if not target.exists():
-                    raise
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.rename(target)
+        except OSError:
+            if not target.exists():
+                raise
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _fingerprint(parts: Sequence[Part], options: Options) -> str:
-    """Of all that bears on a stretch. A recording is known by samples of its content, so a copy of it agrees."""
+    """Return a hash of all inputs to a checkpoint. Files are sampled by content, so a copy has the same hash."""
     settings = version("trocar"), STRETCH_S, options.bench, options.quick, options.draws_overlay
     digest = hashlib.sha256(repr((settings, options.redact, options.redactions, options.restored)).encode())
     for part in parts:

@@ -1,4 +1,4 @@
-"""The second pass: from the stored masks alone to episodes, sightings and the files that report them."""
+"""The second pass: finds episodes and sightings in the stored masks, and writes the reports."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -42,36 +42,36 @@ def describe(
     out: Path,
     thresholds: Thresholds = DEFAULTS,
     progress: Progress = no_progress,
-    stretches: Sequence[tuple[float, float]] = (),
+    time_ranges: Sequence[tuple[float, float]] = (),
 ) -> Report:
     """Write frames.csv, episodes.csv, report.json and report.pdf into `out`.
 
-    Each of `stretches`, a start and an end in seconds, is also described as a whole, as the paper does.
+    Each of `time_ranges`, a start and an end in seconds, is also measured as a whole, as the paper does.
     """
     store = Store(results)
     report = _blank_report(store)
-    chosen = [_measure_range(store, *stretch) for stretch in stretches]
+    chosen = [_measure_range(store, *time_range) for time_range in time_ranges]
     tracker, whole = Tracker(store.geometry), BloodStats()
     detector, finder = EpisodeDetector(store.geometry, thresholds), SightingFinder(thresholds)
     events, lacks_confidence = [], False
     with FrameLog(out, store.geometry) as log:
-        for seen in _logged(store, log, tracker, sub_progress(progress, 0, FIRST_READ)):
-            whole.add(seen)
-            finder.add(seen)
-            events += [event for event in detector.update(seen) if event.type == "episode.ended"]
-            lacks_confidence |= seen.colour is not None and seen.confidence is None
+        for observation in _read_and_log(store, log, tracker, sub_progress(progress, 0, FIRST_READ)):
+            whole.add(observation)
+            finder.add(observation)
+            events += [event for event in detector.update(observation) if event.type == "episode.ended"]
+            lacks_confidence |= observation.colour is not None and observation.confidence is None
     detections = sorted((event.episode for event in events + detector.finish()), key=lambda one: one.start_s)
 
     extents = [Extent(one.start_s, one.end_s, one.source) for one in detections]
     measured = _measure_episodes(store, extents, sub_progress(progress, FIRST_READ, 0.9))
-    episodes = [one.episode(tracker, detection) for one, detection in zip(measured, detections, strict=True)]
+    episodes = [one.to_episode(tracker, detection) for one, detection in zip(measured, detections, strict=True)]
     sightings = [
-        Sighting(start_s=tally.start_s, end_s=tally.end_s, **_of_all_blood(tally, episodes))
-        for tally in finder.sightings
+        Sighting(start_s=stats.start_s, end_s=stats.end_s, **_describe_all_blood(stats, episodes))
+        for stats in finder.sightings
     ]
-    for stretch in chosen:
-        _locate_source(stretch, store, episodes, thresholds)
-    totals = {
+    for one in chosen:
+        _locate_source(one, store, episodes, thresholds)
+    totals: dict[str, Any] = {
         "bleeding_s": covered_s(episode for episode in episodes if episode.likely),
         "blood_in_view_s": covered_s(sightings),
         "mean_occupancy": log.mean_occupancy,
@@ -82,10 +82,10 @@ def describe(
         update={
             "settings": settings,
             "coverage": log.coverage(report.video.duration_s),
-            "summary": Summary(**_of_all_blood(whole, episodes), **(totals if whole.frames else {})),
+            "summary": Summary(**_describe_all_blood(whole, episodes), **(totals if whole.frames else {})),
             "episodes": episodes,
             "sightings": sightings,
-            "stretches": [stretch.episode(tracker) for stretch in chosen],
+            "stretches": [one.to_episode(tracker) for one in chosen],
             "instruments": tracker.finish(),
             "notices": [*([NO_CONFIDENCE] if lacks_confidence else []), *report.notices],
         }
@@ -99,17 +99,19 @@ def describe_range(store: Store, start_s: float, end_s: float) -> Episode:
     """Return the descriptors of all blood in a time range. Raises BadInput if no frame in it was measured."""
     measured = _measure_range(store, start_s, end_s)
     _locate_source(measured, store, [], DEFAULTS)
-    return measured.episode(Tracker(store.geometry))
+    return measured.to_episode(Tracker(store.geometry))
 
 
 def redraw_pdf(results: Path, out: Path, report: Report) -> None:
     """Write out/report.pdf for a stored report, with the key frames that the mask store holds now."""
     store = Store(results)
     with TemporaryDirectory(dir=out) as scratch, FrameLog(Path(scratch), store.geometry) as log:
-        for _ in _logged(store, log, Tracker(store.geometry)):
+        for _ in _read_and_log(store, log, Tracker(store.geometry)):
             pass
-    extents = [Extent(*_unrounded(one), one.source and (one.source.x, one.source.y)) for one in report.episodes]
-    measured = _measure_episodes(store, extents) + [_measure_range(store, *_unrounded(s)) for s in report.stretches]
+    sources = [(one.source.x, one.source.y) if one.source else None for one in report.episodes]
+    extents = [Extent(*_enclosing_times(one), source) for one, source in zip(report.episodes, sources, strict=True)]
+    chosen = [_measure_range(store, *_enclosing_times(one)) for one in report.stretches]
+    measured = _measure_episodes(store, extents) + chosen
     write_pdf(out / "report.pdf", report, log, [one.curves for one in measured], store.key_frame)
 
 
@@ -130,25 +132,25 @@ def stored_thresholds(results: Path) -> Thresholds:
 
 
 @dataclass
-class _Measured:
+class _Measurement:
     """Accumulates the figures of an episode or a chosen time range."""
 
     grid: Grid
     source: Point | None = None
     roi: Box | None = None  # at its peak
-    tally: BloodStats = field(default_factory=BloodStats)
+    stats: BloodStats = field(default_factory=BloodStats)
     curves: Curves = field(default_factory=Curves)
 
-    def add(self, seen: Observation) -> None:
-        self.tally.add(seen)
-        self.curves.add(_row(seen))
-        if seen.blood is not None and seen.figures.blood_px and seen.time_s == self.tally.peak_s:
-            left, top, width, height = self.grid.roi(self.grid.coverage(seen.blood) > 0)
+    def add(self, observation: Observation) -> None:
+        self.stats.add(observation)
+        self.curves.add(_row(observation))
+        if observation.blood is not None and observation.figures.blood_px and observation.time_s == self.stats.peak_s:
+            left, top, width, height = self.grid.roi(self.grid.coverage(observation.blood) > 0)
             self.roi = Box(left=left, top=top, width=width, height=height)
 
-    def episode(self, tracker: Tracker, detection: Detection | None = None) -> Episode:
-        tally, source = self.tally, self.source
-        span = detection or tally
+    def to_episode(self, tracker: Tracker, detection: Detection | None = None) -> Episode:
+        stats, source = self.stats, self.source
+        span = detection or stats
         return Episode(
             start_s=span.start_s,
             end_s=span.end_s,
@@ -157,17 +159,17 @@ class _Measured:
             evidence=list(detection.evidence) if detection else [],
             source=source,
             roi=self.roi,
-            growth_px=tally.growth_px if tally.frames else None,
+            growth_px=stats.growth_px if stats.frames else None,
             nearest_instrument=tracker.nearest(span.start_s, source.x, source.y) if source else None,
-            **tally.descriptors(spreads=bool(detection or source)),
+            **stats.descriptors(spreads=bool(detection or source)),
         )
 
 
 def _blank_report(store: Store) -> Report:
     """Return a report that holds only what the first pass stored about the recording, the model and the settings."""
-    nothing = {"analysed_frames": 0, "measured_s": 0, "no_picture_s": 0, "outside_s": 0}
+    coverage = {"analysed_frames": 0, "measured_s": 0, "no_picture_s": 0, "outside_s": 0}
     try:
-        report = Report.model_validate({**store.about, "coverage": nothing})
+        report = Report.model_validate({**store.about, "coverage": coverage})
     except ValidationError as error:
         raise to_bad_input(f"{FOLDER}/{ABOUT}", error) from None
     video, geometry = report.video, store.geometry
@@ -177,88 +179,87 @@ def _blank_report(store: Store) -> Report:
     return report
 
 
-def _logged(store: Store, log: FrameLog, tracker: Tracker, progress: Progress = no_progress) -> Iterator[Observation]:
+def _read_and_log(
+    store: Store, log: FrameLog, tracker: Tracker, progress: Progress = no_progress
+) -> Iterator[Observation]:
     """Yield every stored observation, after passing it to the instrument tracker and the log."""
-    for done, seen in enumerate(store.read()):
-        log.add(_row(seen, tracker.update(seen.time_s, seen.instrument, seen.camera)), seen.blood)
+    for done, observation in enumerate(store.read()):
+        log.add(
+            _row(observation, tracker.update(observation.time_s, observation.instrument, observation.camera)),
+            observation.blood,
+        )
         if done % PROGRESS_EVERY == 0:
             progress(done / store.frames)
-        yield seen
+        yield observation
 
 
-def _row(seen: Observation, instrument_count: int | None = None) -> FrameRow:
-    return FrameRow(seen.frame, seen.time_s, seen.status, seen.figures, instrument_count)
+def _row(observation: Observation, instrument_count: int | None = None) -> FrameRow:
+    return FrameRow(observation.frame, observation.time_s, observation.status, observation.figures, instrument_count)
 
 
-def _unrounded(span: Span) -> tuple[float, float]:
+def _enclosing_times(span: Span) -> tuple[float, float]:
     """Return times that enclose the span's first and last frames, although report.json rounds them."""
     return span.start_s - TIME_ROUNDING_S, span.end_s + TIME_ROUNDING_S
 
 
-def _measure_episodes(store: Store, extents: Sequence[Extent], progress: Progress = no_progress) -> list[_Measured]:
+def _measure_episodes(store: Store, extents: Sequence[Extent], progress: Progress = no_progress) -> list[_Measurement]:
     grid = Grid(store.geometry, COARSE)
-    measured = [_Measured(grid, source and Point(x=source[0], y=source[1])) for *_, source in extents]
-    for done, (index, seen) in enumerate(separate_episode_blood(extents, store.read, store.geometry)):
-        measured[index].add(seen)
+    measured = [_Measurement(grid, source and Point(x=source[0], y=source[1])) for *_, source in extents]
+    for done, (index, observation) in enumerate(separate_episode_blood(extents, store.read, store.geometry)):
+        measured[index].add(observation)
         if done % PROGRESS_EVERY == 0:
-            progress(seen.time_s / max(store.end_s, 1))
+            progress(observation.time_s / max(store.end_s, 1))
     return measured
 
 
-def _measure_range(store: Store, start_s: float, end_s: float) -> _Measured:
-    measured = _Measured(Grid(store.geometry, COARSE))
-    for seen in store.read(start_s, end_s):
-        measured.add(seen)
-    if not measured.tally.frames:
+def _measure_range(store: Store, start_s: float, end_s: float) -> _Measurement:
+    measured = _Measurement(Grid(store.geometry, COARSE))
+    for observation in store.read(start_s, end_s):
+        measured.add(observation)
+    if not measured.stats.frames:
         raise BadInput(
             f"No frame from {start_s:g} to {end_s:g} s was measured for blood; the case lasts {store.end_s:.0f} s"
         )
     return measured
 
 
-def _locate_source(measured: _Measured, store: Store, episodes: list[Episode], thresholds: Thresholds) -> None:
-    """Set a time range's source to that of its largest episode, or else to that of its fastest growth."""
-    tally = measured.tally
-    if (main := _main_episode(episodes, tally)) and main.source:
-        measured.source = _carry(main.source, main.start_s, tally.start_s, store)
-    elif tally.grew(thresholds.growth * store.geometry.field_px):
-        measured.source = _fastest_source(store, tally)
+def _locate_source(measured: _Measurement, store: Store, episodes: list[Episode], thresholds: Thresholds) -> None:
+    """Set a time range's source, in its first frame: that of its largest episode, or else of its fastest growth."""
+    stats = measured.stats
+    if (main := _largest_episode(episodes, stats)) and main.source:
+        measured.source = _track_point(main.source, main.start_s, stats.start_s, store)
+    elif stats.grew(thresholds.growth * store.geometry.field_px):
+        sources = (
+            (figures.blood_rate_px_s or 0, observation.time_s, figures.source_x, figures.source_y)
+            for observation in store.read(stats.start_s, stats.end_s)
+            if (figures := observation.figures).source_x is not None and figures.source_y is not None
+        )
+        if fastest := max(sources, default=None):
+            _, time_s, x, y = fastest
+            measured.source = _track_point(Point(x=x, y=y), time_s, stats.start_s, store)
 
 
-def _fastest_source(store: Store, tally: BloodStats) -> Point | None:
-    """The source of the frame in which a stretch's blood grew fastest, in the stretch's first frame."""
-    sources = (
-        (figures.blood_rate_px_s or 0, seen.time_s, figures.source_x, figures.source_y)
-        for seen in store.read(tally.start_s, tally.end_s)
-        if (figures := seen.figures).source_x is not None and figures.source_y is not None
-    )
-    if not (fastest := max(sources, default=None)):
-        return None
-    _, time_s, x, y = fastest
-    return _carry(Point(x=x, y=y), time_s, tally.start_s, store)
-
-
-def _main_episode(episodes: list[Episode], tally: BloodStats) -> Episode | None:
-    """The largest of those that overlap a stretch."""
-    during = [episode for episode in episodes if episode.start_s <= tally.end_s and tally.start_s <= episode.end_s]
+def _largest_episode(episodes: list[Episode], stats: BloodStats) -> Episode | None:
+    """Return the largest episode that overlaps the time range of `stats`."""
+    during = [episode for episode in episodes if episode.start_s <= stats.end_s and stats.start_s <= episode.end_s]
     return max(during, key=lambda episode: episode.max_area_px or 0, default=None)
 
 
-def _of_all_blood(tally: BloodStats, episodes: list[Episode]) -> dict[str, Any]:
-    """Figures of all blood in the field. An episode that made most of that blood lends it its pattern."""
-    main = _main_episode(episodes, tally)
-    descriptors = tally.descriptors(spreads=main is not None)
+def _describe_all_blood(stats: BloodStats, episodes: list[Episode]) -> dict[str, Any]:
+    """Return descriptors of all blood in view. If one episode produced most of that blood, its pattern is used."""
+    main = _largest_episode(episodes, stats)
+    descriptors = stats.descriptors(spreads=main is not None)
     if main and (main.max_area_px or 0) >= (descriptors["max_area_px"] or 0) / 2:
         descriptors["pattern"] = main.pattern
     return descriptors
 
 
-def _carry(point: Point, from_s: float, to_s: float, store: Store) -> Point:
-    """Where a point of the tissue lies at another time."""
+def _track_point(point: Point, from_s: float, to_s: float, store: Store) -> Point:
+    """Return where a point on the tissue is at another time, by following the camera's motion."""
     motion = np.eye(3)
-    for seen in store.read(min(from_s, to_s), max(from_s, to_s)):
-        if seen.camera is not None and seen.time_s > min(from_s, to_s):
-            motion = np.vstack([seen.camera, (0, 0, 1)]) @ motion
+    for observation in store.read(min(from_s, to_s), max(from_s, to_s)):
+        if observation.camera is not None and observation.time_s > min(from_s, to_s):
+            motion = np.vstack([observation.camera, (0, 0, 1)]) @ motion
     working = (np.subtract((point.x, point.y), store.geometry.box[:2]) + 0.5) / store.geometry.scale - 0.5
     x, y = store.geometry.to_display(*warp_points(working, motion if to_s > from_s else np.linalg.inv(motion)))
     return Point(x=x, y=y)

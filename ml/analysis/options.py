@@ -1,4 +1,4 @@
-"""What a user may choose about an analysis."""
+"""The user's options for an analysis."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ from ml.segment.bundle import Bundle
 
 @dataclass(frozen=True)
 class Options:
-    models: tuple[Bundle, ...] = ()  # the first that knows a class gives it; none means the default model
+    models: tuple[Bundle, ...] = ()  # each class comes from the first that predicts it; empty for the default model
     masks: Path | None = None  # the user's own masks, in place of any model
     bench: bool = False  # measure and show views outside a body too
     overlay: bool = True
@@ -17,7 +17,7 @@ class Options:
     title: str = ""
     redact: bool = True  # find and hide text, insets and views outside a body
     redactions: tuple[Redaction, ...] = ()  # the user's own
-    restored: tuple[Redaction, ...] = ()  # where and when automatic redactions are lifted
+    restored: tuple[Redaction, ...] = ()  # where and when automatic redactions are removed
 
     @property
     def draws_overlay(self) -> bool:

@@ -1,7 +1,6 @@
-"""Lays people's reviews over an analysis's episodes, and keeps the two apart.
+"""Matches people's reviews to an analysis's episodes, without changing either.
 
-A review belongs to the case, and outlives the analysis on which it was made. docs/reviewing.md gives the rules by
-which it finds its episode in another.
+A review belongs to the case, and outlives its analysis. docs/reviewing.md gives the rules for matching it in another.
 """
 
 import math
@@ -20,44 +19,46 @@ from ml.result import Result
 Verdict = Literal["unreviewed", "confirmed", "rejected"]
 Origin = Literal["model", "added", "earlier"]
 
-SAME_BLEED = 1 / 2  # of the shorter of two spans
-SEEN_ENOUGH = 2 / 3  # of an episode, for a rejection or a person's times to apply: they hide the rest of it
-SAME_VIEW_S = 1  # sources are compared only between starts this near, since the camera moves
-SAME_PLACE = 1 / 4  # of the picture's diagonal
-EDGE_S = 0.05  # about a frame, so that an episode of one frame has a length
+MIN_SAME_BLEED_SHARE = 1 / 2  # of the shorter of two time ranges
+MIN_REVIEWED_SHARE = 2 / 3  # of an episode, for a rejection or a person's times to apply, because they hide the rest
+MAX_START_GAP_S = 1  # sources are compared only if the starts are this close, since the camera moves
+MAX_SOURCE_DISTANCE = 1 / 4  # of the frame's diagonal
+PADDING_S = 0.05  # about a frame, so that an episode of one frame has a length
 CLIP_S, LEAD_IN_S = 30, 5
 
 
 class Finding(Span):
-    """An episode as the model had it when it was reviewed."""
+    """An episode as the model reported it at the time of the review."""
 
     analysis: UUID = Field(description="The job that found it.")
-    episode: int = Field(description="Its number there.")
-    source: Point | None = Field(description="Where it began.")
+    episode: int = Field(description="The episode's number in that analysis.")
+    source: Point | None = Field(description="Where the bleed began.")
 
 
 class Remark(Result):
     id: UUID
     case: UUID
-    review: UUID | None = Field(description="That of the episode that it is about; null if it is about the case.")
+    review: UUID | None = Field(description="The episode's review; null for a comment on the whole case.")
     author: str | None = Field(description="Null if the account has been deleted.")
     created_at: datetime
-    time_s: float | None = Field(description="The moment that it is about, if any.")
+    time_s: float | None = Field(description="The time that the comment refers to, if any.")
     text: str
 
 
 class EpisodeReview(Result):
-    """What people made of one episode."""
+    """People's verdict, times and comments for one episode."""
 
     id: UUID
     case: UUID
-    version: int = Field(description="Rises with each change. A change must name the version that it starts from.")
+    version: int = Field(description="Increases with each change. A change must give the version that it starts from.")
     verdict: Verdict
     start_s: float | None = Field(description="Null unless a person set the times.")
     end_s: float | None
     added_to: UUID | None = Field(description="The analysis to which a person added it; null if the model found it.")
-    number: int | None = Field(default=None, description="The N of its label AN, once it has needed one.")
-    finding: Finding | None = Field(description="What was judged; null for an episode that no model had found.")
+    number: int | None = Field(default=None, description="The N of its label AN, if it has been given one.")
+    finding: Finding | None = Field(
+        description="The episode that was reviewed; null for an episode that no model had found."
+    )
     reviewer: str | None = Field(description="Who changed it last.")
     reviewed_at: datetime
     comments: list[Remark] = []
@@ -71,7 +72,7 @@ class EpisodeReview(Result):
 
 
 class ReviewedEpisode(Result):
-    """An episode of the model's, of a person's, or of both."""
+    """An episode that the model found, that a person added, or both."""
 
     label: str = Field(description='Its name on the page and in the PDF: "3" is the model\'s, "A1" a person\'s.')
     episode: int | None = Field(description="Its number in the analysis; null if this analysis did not find it.")
@@ -126,9 +127,11 @@ def lay_over(
             reason=explain_episode(model) if model else None,
             start_s=span.start_s,
             end_s=span.end_s,
-            carried_over=review is not None and _made_on(review) not in analyses,
+            carried_over=review is not None and _analysis_of(review) not in analyses,
             model=model,
-            overlaps=[] if model else [n for n, other in enumerate(episodes, 1) if _shared_s(span, other) > EDGE_S],
+            overlaps=[]
+            if model
+            else [n for n, other in enumerate(episodes, 1) if _intersection_s(span, other) > PADDING_S],
             figures=Descriptors(**dict(model)) if model and span is model else None,
             review=review,
             clip=clip_around(span, duration_s),
@@ -145,7 +148,7 @@ def lay_over(
 
 
 def is_same_bleed(one: Span, other: Span) -> bool:
-    return _shared_s(one, other) >= SAME_BLEED * min(_length_s(one), _length_s(other))
+    return _intersection_s(one, other) >= MIN_SAME_BLEED_SHARE * min(_length_s(one), _length_s(other))
 
 
 def covered_s(spans: Iterable[Span]) -> float:
@@ -158,27 +161,27 @@ def covered_s(spans: Iterable[Span]) -> float:
 
 
 def clip_around(span: Span, duration_s: float) -> Span:
-    """A short episode lies in the middle. Of a long one, the onset matters most."""
+    """Return the time range of an episode's clip. A short episode is centred; a long one shows its onset."""
     before_s = max(LEAD_IN_S, (CLIP_S - (span.end_s - span.start_s)) / 2)
     start_s = max(0, min(span.start_s - before_s, duration_s - CLIP_S))
     return Span(start_s=round(start_s, 3), end_s=round(min(start_s + CLIP_S, duration_s), 3))
 
 
-def _made_on(review: EpisodeReview) -> UUID | None:
+def _analysis_of(review: EpisodeReview) -> UUID | None:
     return review.finding.analysis if review.finding else review.added_to
 
 
 def _match(
     analyses: Collection[UUID], episodes: Sequence[Episode], reviews: Sequence[EpisodeReview], diagonal_px: float
 ) -> dict[int, EpisodeReview]:
-    """Each episode's review, by number: the one made on it, or else the likest of those made on other analyses."""
+    """Return each episode's review by number: the one made on it, or else the best match from another analysis."""
     latest_last = sorted(reviews, key=lambda review: review.reviewed_at)
     matches = {r.finding.episode: r for r in latest_last if r.finding and r.finding.analysis in analyses}
     pairs = [
-        (likeness, review.reviewed_at, number, review)
+        (similarity, review.reviewed_at, number, review)
         for review in reviews
-        if _made_on(review) not in analyses
-        for number, likeness in _candidates(review, episodes, diagonal_px)
+        if _analysis_of(review) not in analyses
+        for number, similarity in _candidates(review, episodes, diagonal_px)
     ]
     taken: set[UUID] = set()
     for *_, number, review in sorted(pairs, key=lambda pair: pair[:2], reverse=True):
@@ -189,35 +192,39 @@ def _match(
 
 
 def _candidates(review: EpisodeReview, episodes: Sequence[Episode], diagonal_px: float) -> Iterator[tuple[int, float]]:
-    """The episodes that a review may be about, each with its likeness."""
-    judged = [review.span, *([review.finding] if review.finding else [])]
-    first_s, last_s = min(span.start_s for span in judged) - EDGE_S, max(span.end_s for span in judged) + EDGE_S
+    """Yield the number and similarity of each episode that a review may refer to."""
+    reviewed = [review.span, *([review.finding] if review.finding else [])]
+    first_s, last_s = (
+        min(span.start_s for span in reviewed) - PADDING_S,
+        max(span.end_s for span in reviewed) + PADDING_S,
+    )
     for number, episode in enumerate(episodes, 1):
         if episode.start_s > last_s or episode.end_s < first_s:
             continue
-        apart = _distance(review.finding, episode) / diagonal_px
+        distance = _source_distance(review.finding, episode) / diagonal_px
         hides = review.verdict == "rejected" or review.start_s is not None
-        overlap = max(_overlap(span, episode, hides) for span in judged)
-        if overlap and apart <= SAME_PLACE:
-            yield number, overlap - apart
+        overlap = max(_time_iou(span, episode, hides) for span in reviewed)
+        if overlap and distance <= MAX_SOURCE_DISTANCE:
+            yield number, overlap - distance
 
 
-def _overlap(judged: Span, episode: Episode, hides: bool) -> float:
+def _time_iou(reviewed: Span, episode: Episode, hides: bool) -> float:
     """Return intersection over union in time, or 0 if they share too little for the review to apply."""
-    shared = _shared_s(judged, episode)
-    applies = shared >= SEEN_ENOUGH * _length_s(episode) if hides else is_same_bleed(judged, episode)
-    return shared / (_length_s(judged) + _length_s(episode) - shared) if applies else 0
+    shared = _intersection_s(reviewed, episode)
+    applies = shared >= MIN_REVIEWED_SHARE * _length_s(episode) if hides else is_same_bleed(reviewed, episode)
+    return shared / (_length_s(reviewed) + _length_s(episode) - shared) if applies else 0
 
 
-def _shared_s(one: Span, other: Span) -> float:
-    return min(one.end_s, other.end_s) - max(one.start_s, other.start_s) + EDGE_S
+def _intersection_s(one: Span, other: Span) -> float:
+    return min(one.end_s, other.end_s) - max(one.start_s, other.start_s) + PADDING_S
 
 
 def _length_s(span: Span) -> float:
-    return span.end_s - span.start_s + EDGE_S
+    return span.end_s - span.start_s + PADDING_S
 
 
-def _distance(finding: Finding | None, episode: Episode) -> float:
-    if not (finding and finding.source and episode.source) or abs(finding.start_s - episode.start_s) > SAME_VIEW_S:
+def _source_distance(finding: Finding | None, episode: Episode) -> float:
+    """Return the distance between two sources in pixels, or 0 if they cannot be compared."""
+    if not (finding and finding.source and episode.source) or abs(finding.start_s - episode.start_s) > MAX_START_GAP_S:
         return 0
     return math.dist((finding.source.x, finding.source.y), (episode.source.x, episode.source.y))

@@ -1,4 +1,4 @@
-"""The stored masks of a case, with all else that is needed to describe it again."""
+"""The mask store: a case's observations and key frames, in one file for each chunk of the analysis."""
 
 import io
 import json
@@ -7,17 +7,27 @@ import zipfile
 import zlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from ml.analysis.report.types import Redaction
-from ml.analysis.stretch_file import ARRAYS, BITMAPS, HEADER, MASKS, ROW, Chunk, Header, LaterFormat, StretchReader
+from ml.analysis.store_format import (
+    ARRAYS,
+    BITMAPS,
+    HEADER,
+    MASKS,
+    ROW,
+    Block,
+    Header,
+    MaskFileReader,
+    NewerFormatError,
+)
 from ml.bleeding.observation import FrameFigures, Observation
 from ml.datasets.images import open_image, to_jpeg, to_rgb
 from ml.errors import BadInput
@@ -28,19 +38,11 @@ from ml.view import Geometry
 
 FOLDER = "masks"
 ABOUT = "about.json"
-CHUNK = 50  # frames
-PICTURE_S, DRY_PICTURE_S = 1.0, 10.0  # between key frames, with blood in view and without
+BLOCK_FRAMES = 50
+KEY_FRAME_S, DRY_PICTURE_S = 1.0, 10.0  # between key frames, with blood in view and without
 BLOOD_IN_VIEW = 0.003  # of the field
-DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    NotImplementedError,
-    KeyError,
-    ValueError,
-    RecursionError,
-    TokenError,
-)
+ZIP_ERRORS = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, KeyError
+PARSE_ERRORS = ValueError, RecursionError, TokenError
 
 
 def stretch_path(results: Path, index: int) -> Path:
@@ -48,40 +50,42 @@ def stretch_path(results: Path, index: int) -> Path:
 
 
 def write_about(results: Path, about: dict[str, Any]) -> None:
-    """Keeps the keys of report.json that do not come from the masks: title, video, model, settings and so on.
+    """Store the keys of report.json that do not come from the masks, such as title, video, model and settings.
 
-    Call it once the stretches are in place: it also keeps their number, so that a lost one is noticed.
+    Call it after the mask files are in place. It also stores their count, so that a missing one is noticed.
     """
     (results / FOLDER).mkdir(parents=True, exist_ok=True)
     (results / FOLDER / ABOUT).write_text(json.dumps(about | {"files": count_files(results)}, indent=2), "utf-8")
 
 
 class StoreWriter:
-    """Streams one stretch to a file, which appears only if the `with` block succeeds."""
+    """Writes one mask file, which appears only if the `with` block succeeds."""
 
     def __init__(self, path: Path, geometry: Geometry) -> None:
         self._path, self._geometry = path, geometry
-        self._waiting: list[Observation] = []
-        self._chunks: list[Chunk] = []
-        self._pictures: list[float] = []
+        self._pending: list[Observation] = []
+        self._blocks: list[Block] = []
+        self._key_frames_s: list[float] = []
 
     def __enter__(self) -> Self:
-        self._stack = ExitStack()
-        self._archive = self._stack.enter_context(self._writing())
+        self._context = self._writing()
+        self._archive = self._context.__enter__()
         return self
 
     def __exit__(self, *error: Any) -> None:
-        self._stack.__exit__(*error)
+        self._context.__exit__(*error)
 
-    def add(self, seen: Observation, rgb: np.ndarray, redactions: Sequence[Redaction] = ()) -> None:
-        """Store an observation and, now and then, its picture with the redactions applied."""
-        self._waiting.append(seen)
-        if len(self._waiting) == CHUNK:
+    def add(self, observation: Observation, rgb: np.ndarray, redactions: Sequence[Redaction] = ()) -> None:
+        """Store an observation and, when a key frame is due, its image with the redactions applied."""
+        self._pending.append(observation)
+        if len(self._pending) == BLOCK_FRAMES:
             self._flush()
-        wait_s = PICTURE_S if (seen.figures.blood_occupancy or 0) >= BLOOD_IN_VIEW else DRY_PICTURE_S
-        if seen.status == "ok" and (not self._pictures or seen.time_s - self._pictures[-1] >= wait_s):
-            _write_picture(self._archive, len(self._pictures), rgb, redactions, self._geometry)
-            self._pictures.append(seen.time_s)
+        interval_s = KEY_FRAME_S if (observation.figures.blood_occupancy or 0) >= BLOOD_IN_VIEW else DRY_PICTURE_S
+        if observation.status == "ok" and (
+            not self._key_frames_s or observation.time_s - self._key_frames_s[-1] >= interval_s
+        ):
+            _write_key_frame(self._archive, len(self._key_frames_s), rgb, redactions, self._geometry)
+            self._key_frames_s.append(observation.time_s)
 
     @contextmanager
     def _writing(self) -> Iterator[zipfile.ZipFile]:
@@ -95,24 +99,24 @@ class StoreWriter:
             header = Header(
                 display_size=self._geometry.display_size,
                 box=self._geometry.box,
-                chunks=self._chunks,
-                pictures_s=self._pictures,
+                chunks=self._blocks,
+                pictures_s=self._key_frames_s,
             )
             archive.writestr(HEADER, header.model_dump_json())
 
     def _flush(self) -> None:
-        if not (chunk := self._waiting):
+        if not (block := self._pending):
             return
-        number, self._waiting = len(self._chunks), []
+        number, self._pending = len(self._blocks), []
         rows = [
-            (seen.frame, seen.time_s, seen.status, *seen.figures, *(getattr(seen, name) is not None for name in ARRAYS))
-            for seen in chunk
+            (one.frame, one.time_s, one.status, *one.figures, *(getattr(one, name) is not None for name in ARRAYS))
+            for one in block
         ]
         self._write(f"{number}/frames", np.array(rows, ROW))
         for name in ARRAYS:
-            if arrays := [array for seen in chunk if (array := getattr(seen, name)) is not None]:
+            if arrays := [array for one in block if (array := getattr(one, name)) is not None]:
                 self._write(f"{number}/{name}", np.packbits(arrays, axis=-1) if name in BITMAPS else np.array(arrays))
-        self._chunks.append(Chunk(frames=len(chunk), start_s=chunk[0].time_s, end_s=chunk[-1].time_s))
+        self._blocks.append(Block(frames=len(block), start_s=block[0].time_s, end_s=block[-1].time_s))
 
     def _write(self, name: str, array: np.ndarray) -> None:
         with self._archive.open(f"{name}.npy", "w") as member:
@@ -123,20 +127,20 @@ def copy_redacted(
     source: Path,
     target: Path,
     redactions: Sequence[Redaction],
-    retake: Callable[[Sequence[float]], Iterable[tuple[int, np.ndarray, Sequence[Redaction]]]],
+    new_key_frames: Callable[[Sequence[float]], Iterable[tuple[int, np.ndarray, Sequence[Redaction]]]],
 ) -> None:
-    """Copy a stretch's file with other redactions.
+    """Copy a mask file, with different redactions.
 
-    `retake` is given the times of its key frames, and yields the place, picture and redactions of each to replace.
+    `new_key_frames` gets the key frames' times, and yields the position, image and redactions of each to replace.
     """
     with _open(source) as file:
         header, geometry = file.header, file.geometry()
-    if chunks := header.chunks:
-        during = Timeline(redactions).during(chunks[0].start_s, chunks[-1].end_s + FRAME_S)
+    if blocks := header.chunks:
+        during = Timeline(redactions).during(blocks[0].start_s, blocks[-1].end_s + FRAME_S)
         header.redactions = [each for each in during if each.box]
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
-        for number, rgb, own in retake(header.pictures_s):
-            _write_picture(new, number, rgb, own, geometry)
+        for number, rgb, own in new_key_frames(header.pictures_s):
+            _write_key_frame(new, number, rgb, own, geometry)
         new.writestr(HEADER, header.model_dump_json())
         replaced = set(new.namelist())
         for member in old.infolist():
@@ -144,16 +148,16 @@ def copy_redacted(
                 new.writestr(member, old.read(member), compresslevel=3)
 
 
-def _write_picture(
+def _write_key_frame(
     archive: zipfile.ZipFile, number: int, rgb: np.ndarray, redactions: Sequence[Redaction], geometry: Geometry
 ) -> None:
-    picture = rgb * geometry.field[..., None]  # text is burned into the corners beside a round field
-    redact_rgb(picture, redactions, geometry.box)
-    archive.writestr(f"pictures/{number}.jpg", to_jpeg(picture, 75), zipfile.ZIP_STORED)
+    image = rgb * geometry.field[..., None]  # text is burned into the corners beside a round field
+    redact_rgb(image, redactions, geometry.box)
+    archive.writestr(f"pictures/{number}.jpg", to_jpeg(image, 75), zipfile.ZIP_STORED)
 
 
-class StretchFile(Protocol):
-    """A path, or a file that lies elsewhere and can seek."""
+class MaskFile(Protocol):
+    """A path, or a remote file that supports seeking."""
 
     @property
     def name(self) -> str: ...
@@ -161,43 +165,42 @@ class StretchFile(Protocol):
     def open(self, mode: Any) -> Any: ...
 
 
-@dataclass(frozen=True)
-class _Stretch:
-    path: StretchFile
+class _FileRange(NamedTuple):
+    path: MaskFile
     start_s: float
     end_s: float
 
 
 class Store:
-    """Reads the stored masks in a folder of results. It holds one chunk at a time."""
+    """Reads the stored masks in a folder of results. It keeps one block of frames in memory at a time."""
 
     geometry: Geometry
 
-    def __init__(self, results: Path | str, only: Sequence[StretchFile] = ()) -> None:
-        """Given `only` some stretches' files, it opens no others."""
+    def __init__(self, results: Path | str, only: Sequence[MaskFile] = ()) -> None:
+        """Open all mask files in `results`, or just those in `only`."""
         self._results = results = Path(results)
         self.frames = 0
-        self._stretches: list[_Stretch] = []
+        self._files: list[_FileRange] = []
         for path in only or [stretch_path(results, index) for index in range(count_files(results))]:
             with _open(path) as file:
-                geometry, chunks = file.geometry(), file.header.chunks
-            if self._stretches and chunks and not self._is_continued(geometry, chunks[0].start_s):
+                geometry, blocks = file.geometry(), file.header.chunks
+            if self._files and blocks and not self._can_follow(geometry, blocks[0].start_s):
                 raise BadInput(f"{FOLDER}/{path.name}: it belongs to another analysis than the files before it")
-            if chunks:
+            if blocks:
                 self.geometry = geometry
-                self.frames += sum(chunk.frames for chunk in chunks)
-                self._stretches.append(_Stretch(path, chunks[0].start_s, chunks[-1].end_s))
+                self.frames += sum(block.frames for block in blocks)
+                self._files.append(_FileRange(path, blocks[0].start_s, blocks[-1].end_s))
         if not self.frames:
             raise BadInput(f"{results.resolve().name}: not the results of an analysis: it has no stored {FOLDER}/")
 
     @property
     def end_s(self) -> float:
         """The time of the last frame."""
-        return self._stretches[-1].end_s
+        return self._files[-1].end_s
 
     @cached_property
     def about(self) -> dict[str, Any]:
-        with _explained(ABOUT):
+        with _as_bad_input(ABOUT):
             about = json.loads((self._results / FOLDER / ABOUT).read_bytes())
             if not isinstance(about, dict) or not isinstance(about.get("files"), int):
                 raise ValueError
@@ -206,43 +209,52 @@ class Store:
         return about
 
     def read(self, start_s: float = 0, end_s: float = math.inf) -> Iterator[Observation]:
-        """The analysed frames from `start_s` to `end_s`, both included."""
-        for stretch in self._stretches:
-            if stretch.start_s <= end_s and start_s <= stretch.end_s:
-                with _open(stretch.path) as file:
-                    redactions = Timeline(file.header.redactions)
-                    for number, chunk in enumerate(file.header.chunks):
-                        if chunk.start_s <= end_s and start_s <= chunk.end_s:
-                            for seen in self._unpack(*file.chunk(number, self.geometry), start_s, end_s):
-                                yield self._cleared(seen, redactions) if file.header.redactions else seen
+        """Yield the observations from `start_s` to `end_s`, both included."""
+        for path in self._paths_between(start_s, end_s):
+            with _open(path) as file:
+                redactions = Timeline(file.header.redactions)
+                for number, block in enumerate(file.header.chunks):
+                    if block.start_s <= end_s and start_s <= block.end_s:
+                        for observation in self._unpack(*file.block(number, self.geometry), start_s, end_s):
+                            yield (
+                                self._clear_redacted(observation, redactions) if file.header.redactions else observation
+                            )
 
     def key_frame(self, time_s: float) -> tuple[Observation, np.ndarray] | None:
-        """The nearest frame whose picture was kept, with that picture as RGB at the working size."""
-        kept = []
-        for stretch in self._stretches:
-            if stretch.start_s - DRY_PICTURE_S <= time_s <= stretch.end_s + DRY_PICTURE_S:
-                with _open(stretch.path) as file:
-                    kept += [(abs(at - time_s), at, stretch.path, n) for n, at in enumerate(file.header.pictures_s)]
-        if not kept:
+        """Return the nearest key frame's observation and RGB image at the working size, or None if none is near."""
+        nearby = []
+        for path in self._paths_between(time_s - DRY_PICTURE_S, time_s + DRY_PICTURE_S):
+            with _open(path) as file:
+                nearby += [(abs(at - time_s), at, path, number) for number, at in enumerate(file.header.pictures_s)]
+        if not nearby:
             return None
-        _, at, path, number = min(kept, key=lambda one: one[:2])
+        _, at, path, number = min(nearby, key=lambda one: one[:2])
         with _open(path) as file:
             jpeg = io.BytesIO(file.member(f"pictures/{number}.jpg"))
-            with open_image(jpeg, f"{FOLDER}/{path.name}") as picture:
-                seen, rgb = next(self.read(at, at), None), to_rgb(picture)
-            if seen is None or rgb.shape[:2] != self.geometry.field.shape:
+            with open_image(jpeg, f"{FOLDER}/{path.name}") as image:
+                observation, rgb = next(self.read(at, at), None), to_rgb(image)
+            if observation is None or rgb.shape[:2] != self.geometry.field.shape:
                 raise ValueError
-        return seen, rgb
+        return observation, rgb
 
-    def _cleared(self, seen: Observation, redactions: Timeline) -> Observation:
-        """Leave the redacted pixels out of the masks, whose outlines might otherwise spell out a caption."""
-        if not (active := redactions.during(seen.time_s, seen.time_s + FRAME_S)) or seen.status != "ok":
-            return seen
+    def _paths_between(self, start_s: float, end_s: float) -> list[MaskFile]:
+        return [file.path for file in self._files if file.start_s <= end_s and start_s <= file.end_s]
+
+    def _clear_redacted(self, observation: Observation, redactions: Timeline) -> Observation:
+        """Return the observation without its redacted pixels. A mask's outline might otherwise spell out a caption."""
+        if (
+            not (active := redactions.during(observation.time_s, observation.time_s + FRAME_S))
+            or observation.status != "ok"
+        ):
+            return observation
         hidden = box_mask(active, self.geometry.box, self.geometry.size) & self.geometry.field
-        masks = {name: mask & ~hidden for name in MASKS if (mask := getattr(seen, name)) is not None}
-        return replace(seen, **masks, excluded=hidden if seen.excluded is None else hidden | seen.excluded)
+        masks = {name: mask & ~hidden for name in MASKS if (mask := getattr(observation, name)) is not None}
+        return replace(
+            observation, **masks, excluded=hidden if observation.excluded is None else hidden | observation.excluded
+        )
 
-    def _is_continued(self, geometry: Geometry, start_s: float) -> bool:
+    def _can_follow(self, geometry: Geometry, start_s: float) -> bool:
+        """Return whether a file with this geometry and start time can follow the files opened so far."""
         same_place = (geometry.display_size, geometry.box) == (self.geometry.display_size, self.geometry.box)
         return same_place and np.array_equal(geometry.field, self.geometry.field) and start_s > self.end_s
 
@@ -260,15 +272,15 @@ class Store:
                 yield Observation(row["frame"], row["time_s"], row["status"], figures=figures, **held)
 
 
-def stretches_between(files: Sequence[StretchFile], start_s: float, end_s: float) -> Sequence[StretchFile]:
-    """Those of a case's files that hold these times, or else the nearest. It opens only a few of them."""
+def stretches_between(files: Sequence[MaskFile], start_s: float, end_s: float) -> Sequence[MaskFile]:
+    """Return the mask files that cover a time range, or else the nearest. A binary search opens only a few."""
 
     @cache
     def first_s(index: int) -> float:
-        for file in files[index:]:  # a stretch may be all lost
-            with _open(file) as stretch:
-                if stretch.header.chunks:
-                    return stretch.header.chunks[0].start_s
+        for path in files[index:]:  # a damaged chunk may have no frames
+            with _open(path) as file:
+                if file.header.chunks:
+                    return file.header.chunks[0].start_s
         return math.inf
 
     first, stop = (max(1, bisect_right(range(len(files)), max(at, first_s(0)), key=first_s)) for at in (start_s, end_s))
@@ -280,18 +292,19 @@ def count_files(results: Path) -> int:
 
 
 @contextmanager
-def _open(path: StretchFile) -> Iterator[StretchReader]:
-    with _explained(path.name), path.open("rb") as file, zipfile.ZipFile(file) as archive:
-        yield StretchReader(archive)
+def _open(path: MaskFile) -> Iterator[MaskFileReader]:
+    with _as_bad_input(path.name), path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        yield MaskFileReader(archive)
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _as_bad_input(name: str) -> Iterator[None]:
+    """Convert errors from reading a store file to BadInput, with the file's name and the cause."""
     try:
         yield
     except FileNotFoundError:
         raise BadInput(f"{FOLDER}/{name}: missing from the results") from None
-    except LaterFormat:
+    except NewerFormatError:
         raise BadInput(f"{FOLDER}/{name}: written by a later release of Trocar; upgrade to read it") from None
-    except DAMAGE:
+    except ZIP_ERRORS + PARSE_ERRORS:
         raise BadInput(f"{FOLDER}/{name}: damaged; copy it again, or analyse the recording again") from None

@@ -8,7 +8,7 @@ Rect = tuple[float, float, float, float]
 
 
 def share_within(box: Rect, other: Rect) -> float:
-    """Return the share of `box` that lies in `other`."""
+    """Return the share of `box` that is inside `other`."""
     width = min(box[0] + box[2], other[0] + other[2]) - max(box[0], other[0])
     height = min(box[1] + box[3], other[1] + other[3]) - max(box[1], other[1])
     return width * height / (box[2] * box[3]) if min(width, height) > 0 else 0
@@ -31,9 +31,11 @@ def to_pixels(box: Rect, area: Rect, size: Size) -> Box:
     return left, top, right - left, bottom - top
 
 
-def padded(box: Rect, across: float, down: float, size: Size) -> Box:
+def padded(box: Rect, margin_x: float, margin_y: float, size: Size) -> Box:
     """Return the box with a margin on every side, cut off at the edges of an image of `size`."""
-    return to_pixels((box[0] - across, box[1] - down, box[2] + 2 * across, box[3] + 2 * down), (0, 0, *size), size)
+    return to_pixels(
+        (box[0] - margin_x, box[1] - margin_y, box[2] + 2 * margin_x, box[3] + 2 * margin_y), (0, 0, *size), size
+    )
 
 
 def slices(box: Box) -> tuple[slice, slice]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -15,6 +16,13 @@ REDACTIONS = TypeAdapter(list[Redaction])
 ROUNDING_S = 0.001  # of the times in report.json
 MIN_SHARE_RESTORED = 0.6  # another analysis finds the same caption in a slightly different box
 MIN_SHARE_MERGED = 0.6
+
+
+class Finding(NamedTuple):
+    """An area of one frame that automatic redaction found."""
+
+    kind: Literal["text", "outside"]
+    box: tuple[int, int, int, int] | None  # in displayed pixels; None is the whole frame
 
 
 def rect_of(box: Box) -> Rect:
@@ -40,26 +48,26 @@ def check_redaction(redaction: Redaction, display_size: Size, duration_s: float)
 def apply_edits(
     found: Iterable[Redaction], manual: Iterable[Redaction], restored: Iterable[Redaction]
 ) -> list[Redaction]:
-    """Return the automatic redactions in `found` less what was restored, and the manual ones, in order of start."""
+    """Return the automatic redactions in `found` minus the restored ones, plus the manual ones, by start time."""
     kept = [each for each in found if each.kind != "manual"]
     for restore in restored:
-        kept = [part for each in kept for part in _without(each, restore)]
+        kept = [part for each in kept for part in _subtract(each, restore)]
     return sorted([*kept, *manual], key=lambda each: each.start_s)
 
 
 def merge(redactions: Iterable[Redaction]) -> list[Redaction]:
-    """Join the redactions that hide about the same area with no pause between them. Nothing hidden is uncovered."""
+    """Return redactions joined where they hide about the same area without a pause. No area is uncovered."""
     merged: list[Redaction] = []
-    running: list[Redaction] = []
+    active: list[Redaction] = []
     for each in sorted(redactions, key=lambda each: each.start_s):
-        running = [other for other in running if other.end_s >= each.start_s - ROUNDING_S]
-        if same := next((other for other in running if _is_same_area(each, other)), None):
+        active = [other for other in active if other.end_s >= each.start_s - ROUNDING_S]
+        if same := next((other for other in active if _is_same_area(each, other)), None):
             same.end_s = max(same.end_s, each.end_s)
             if same.box and each.box and same.box != each.box:
                 same.box = box_of(union(rect_of(same.box), rect_of(each.box)))
         else:
             merged.append(each.model_copy())
-            running.append(merged[-1])
+            active.append(merged[-1])
     return merged
 
 
@@ -67,7 +75,7 @@ def split_by_part(redactions: Sequence[Redaction], durations_s: Sequence[float])
     """Return the redactions of each file of a case, with times from that file's start."""
     timeline = Timeline(redactions)
     return [
-        [_between(each, max(0, each.start_s - start), each.end_s - start) for each in timeline.during(start, end)]
+        [_with_times(each, max(0, each.start_s - start), each.end_s - start) for each in timeline.during(start, end)]
         for start, end in pairwise(accumulate(durations_s, initial=0.0))
     ]
 
@@ -80,21 +88,21 @@ class Timeline:
         self._starts_s, self._ends_s = np.reshape([(each.start_s, each.end_s) for each in redactions], (-1, 2)).T
 
     def during(self, start_s: float, end_s: float) -> list[Redaction]:
-        """Return those that apply to a frame shown from `start_s` to `end_s`: any overlap hides it."""
+        """Return the redactions that overlap the time from `start_s` to `end_s`, however briefly."""
         overlaps = (self._starts_s < end_s - ROUNDING_S) & (start_s < self._ends_s - ROUNDING_S)
         return [self._redactions[index] for index in np.flatnonzero(overlaps).tolist()]
 
 
-def _without(found: Redaction, restore: Redaction) -> list[Redaction]:
-    """Return the parts of a redaction's time range that `restore` does not lift."""
+def _subtract(found: Redaction, restore: Redaction) -> list[Redaction]:
+    """Return the parts of a redaction's time range that `restore` does not cover."""
     if found.box and restore.box:
-        is_lifted = share_within(rect_of(found.box), rect_of(restore.box)) >= MIN_SHARE_RESTORED
+        is_restored = share_within(rect_of(found.box), rect_of(restore.box)) >= MIN_SHARE_RESTORED
     else:
-        is_lifted = found.box is None and restore.box is None
-    if not is_lifted or restore.kind not in (found.kind, "manual"):
+        is_restored = found.box is None and restore.box is None
+    if not is_restored or restore.kind not in (found.kind, "manual"):
         return [found]
     ranges = (found.start_s, min(found.end_s, restore.start_s)), (max(found.start_s, restore.end_s), found.end_s)
-    return [_between(found, start, end) for start, end in ranges if end - start > ROUNDING_S]
+    return [_with_times(found, start, end) for start, end in ranges if end - start > ROUNDING_S]
 
 
 def _is_same_area(one: Redaction, other: Redaction) -> bool:
@@ -104,5 +112,5 @@ def _is_same_area(one: Redaction, other: Redaction) -> bool:
     return all(share_within(both, rect_of(box)) >= MIN_SHARE_MERGED for box in (one.box, other.box))
 
 
-def _between(redaction: Redaction, start_s: float, end_s: float) -> Redaction:
+def _with_times(redaction: Redaction, start_s: float, end_s: float) -> Redaction:
     return redaction.model_copy(update={"start_s": start_s, "end_s": end_s})

@@ -1,4 +1,4 @@
-"""Hides what redactions name. A box is filled with one colour, so that nothing under it can be recovered."""
+"""Applies redactions to images. A box is filled with one colour, so that nothing under it can be recovered."""
 
 from collections.abc import Iterable, Sequence
 
@@ -13,9 +13,9 @@ from ml.view import Size
 
 BLACK = (16, 128, 128)
 FILL_YUV, FILL_RGB = (71, 128, 128), 64  # the same dark grey
-CELLS_DOWN = 6  # a face that fills the view keeps no feature
+CELLS_DOWN = 6  # of a blurred frame: too few to show a face that fills the view
 MARGIN = 3  # chroma pixels left around the field, whose edge is soft
-FRAME_S = 0.04  # how long a frame is taken to last when only its start is known
+FRAME_S = 0.04  # a frame's assumed duration, when only its start is known
 
 
 def hides_frame(redactions: Iterable[Redaction]) -> bool:
@@ -44,10 +44,10 @@ def redact_crop(rgb: np.ndarray, redactions: Sequence[Redaction], time_s: float,
 
 
 class FrameRedactor:
-    """Redacts the frames of a video, and blacks out all that lies around the field of view."""
+    """Redacts the frames of a video, and blacks out everything outside the field of view."""
 
     def __init__(self, field: np.ndarray, size: Size, display_size: Size) -> None:
-        """`field` is a bool mask of the whole displayed frame, of any size. `size` is that of the frames to redact."""
+        """`field` is a mask of the whole displayed frame, of any size. `size` is the size of the frames to redact."""
         self._area = (0, 0, *display_size)
         half = cv2.resize(field.astype(np.uint8), (size[0] // 2, size[1] // 2), interpolation=cv2.INTER_NEAREST_EXACT)
         around = 1 - cv2.dilate(half, np.ones((3, 3), np.uint8), iterations=MARGIN)

@@ -1,4 +1,4 @@
-"""Finds a picture within the picture that does not show the inside of a body, such as a room camera's."""
+"""Finds picture-in-picture insets that do not show the inside of a body, such as a room camera's."""
 
 from functools import cache
 from itertools import combinations, product
@@ -12,17 +12,17 @@ from ml.segment.bundle import open_bundle
 from ml.segment.engine import Segmenter
 from ml.view import Box
 
-LINES = 180  # of the image in which edges are sought
+LINES = 180  # of the image that is searched for edges
 MIN_STEP = 6  # levels across an edge
 MIN_SIDE = 0.12  # of the frame's height
-MAX_AREA = 0.3  # of the frame; a larger rectangle is the scope's own picture
+MAX_AREA = 0.3  # of the frame; a larger rectangle is the field of view
 MAX_ASPECT = 2.2
 MIN_SUPPORT, MIN_MEAN_SUPPORT = 0.55, 0.75  # the share of a side that is an edge: for each side, and on average
 MIN_BRIGHTNESS, MIN_CONTRAST = 20, 8  # levels; a shadow or a plain panel shows nobody
 MIN_RUN, OVERRUN = 13, 12  # pixels
-RULED_REACH, MIN_RULED = 5, 0.5  # pixels on either side of an edge, and a share of its length
-MAX_EDGES, MAX_JUDGED = 10, 3
-HOLD_S = 4.0  # a gloved hand or a wound close to the room camera may pass for the inside of a body
+STRAIGHT_RADIUS, MIN_STRAIGHT = 5, 0.5  # pixels on either side of an edge, and a share of its length
+MAX_EDGES, MAX_CANDIDATES = 10, 3
+HOLD_S = 4.0  # a gloved hand or a wound close to the room camera may look like the inside of a body
 
 
 class InsetFinder:
@@ -32,7 +32,7 @@ class InsetFinder:
     def update(self, mean: np.ndarray, frame: np.ndarray, time_s: float) -> list[Box]:
         """Return the insets to hide in a window of time, given its mean RGB frame and one of its RGB frames."""
         size, judged = (mean.shape[1], mean.shape[0]), dict[Box, float]()
-        for box in find_rectangles(mean)[:MAX_JUDGED]:
+        for box in find_rectangles(mean)[:MAX_CANDIDATES]:
             if not any(share_within(box, each) > 0.95 for each in judged) and _is_inset(box, frame):
                 known = [each for each in self._outside_s if share_within(box, each) > 0.95]
                 margin = 3 * size[1] / LINES
@@ -47,7 +47,7 @@ def find_rectangles(rgb: np.ndarray) -> list[Box]:
     lines = min(LINES, height)
     size = max(1, round(width * lines / height)), lines
     small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
-    rows, columns = _edges(small), _edges(np.ascontiguousarray(small.swapaxes(0, 1)))
+    rows, columns = _horizontal_edges(small), _horizontal_edges(np.ascontiguousarray(small.swapaxes(0, 1)))
     found = []
     for (top, bottom), (left, right) in product(combinations(rows, 2), combinations(columns, 2)):
         across, down = right - left, bottom - top
@@ -59,19 +59,21 @@ def find_rectangles(rgb: np.ndarray) -> list[Box]:
         if _is_outlined(sides) and _count_ends(sides) >= 2 and not _is_grid(small[top:bottom, left:right]):
             found.append((left, top, across, down))
     if found:
-        fine_size = min((width, height), (2 * size[0], 2 * size[1]))  # enlarging would make every edge look ruled
+        fine_size = min((width, height), (2 * size[0], 2 * size[1]))  # enlarging would make every edge look straight
         fine = cv2.resize(rgb, fine_size, interpolation=cv2.INTER_AREA)
-        found = [box for box in found if _is_ruled(fine, *to_pixels(box, (0, 0, *size), fine_size))]
+        found = [box for box in found if _has_straight_sides(fine, *to_pixels(box, (0, 0, *size), fine_size))]
     return [to_pixels(box, (0, 0, *size), (width, height)) for box in sorted(found, key=lambda box: -box[2] * box[3])]
 
 
-def _is_ruled(rgb: np.ndarray, left: int, top: int, width: int, height: int) -> bool:
-    """Return whether each side's step lies on one row of pixels. The edge of an instrument is never that straight."""
+def _has_straight_sides(rgb: np.ndarray, left: int, top: int, width: int, height: int) -> bool:
+    """Return whether each side's step is on one row of pixels. The edge of an instrument is never that straight."""
     across, down = rgb[:, left : left + width], rgb[top : top + height].swapaxes(0, 1)
     for image, row in (across, top), (across, top + height), (down, left), (down, left + width):
-        if RULED_REACH <= row <= len(image) - RULED_REACH:
-            steps = np.abs(np.diff(image[row - RULED_REACH : row + RULED_REACH].astype(int), axis=0)).sum(axis=2)
-            if np.bincount(steps.argmax(axis=0), steps.max(axis=0) >= MIN_STEP).max() < MIN_RULED * image.shape[1]:
+        if STRAIGHT_RADIUS <= row <= len(image) - STRAIGHT_RADIUS:
+            steps = np.abs(np.diff(image[row - STRAIGHT_RADIUS : row + STRAIGHT_RADIUS].astype(int), axis=0)).sum(
+                axis=2
+            )
+            if np.bincount(steps.argmax(axis=0), steps.max(axis=0) >= MIN_STEP).max() < MIN_STRAIGHT * image.shape[1]:
                 return False
     return True
 
@@ -86,20 +88,20 @@ def _is_outlined(sides: list[tuple[np.ndarray, int, int]]) -> bool:
 
 
 def _count_ends(sides: list[tuple[np.ndarray, int, int]]) -> int:
-    """Count where an edge stops at a corner, as that of a banner or a black border does not."""
+    """Count the edges that end at a corner. Those of a banner or a black border continue past it."""
     beyond = [part for edge, start, stop in sides for part in (edge[:start][-OVERRUN:], edge[stop:][:OVERRUN])]
     return sum(len(part) == OVERRUN and part.mean() < 0.6 for part in beyond)
 
 
 def _is_grid(rgb: np.ndarray) -> bool:
     """Return whether straight edges cross an area both ways, as in a mesh or a test pattern."""
-    directions = _edges(rgb), _edges(np.ascontiguousarray(rgb.swapaxes(0, 1)))
+    directions = _horizontal_edges(rgb), _horizontal_edges(np.ascontiguousarray(rgb.swapaxes(0, 1)))
     inner = (list(edges.values())[1:-1] for edges in directions)
     return all(sum(edge.mean() >= MIN_MEAN_SUPPORT for edge in edges) >= 2 for edges in inner)
 
 
-def _edges(rgb: np.ndarray) -> dict[int, np.ndarray]:
-    """Return the rows that have the longest horizontal edges, each with a mask of its edge. The frame's own count."""
+def _horizontal_edges(rgb: np.ndarray) -> dict[int, np.ndarray]:
+    """Return the image's top and bottom rows and those with the longest horizontal edges, each with its edge mask."""
     steps = np.maximum.reduce(cv2.split(cv2.absdiff(rgb[2:], rgb[:-2])))
     nearby = np.pad(steps, ((2, 2), (0, 0)), mode="edge")
     is_edge = ((steps >= MIN_STEP) & (steps > nearby[:-4]) & (steps > nearby[4:])).view(np.uint8)
@@ -114,7 +116,10 @@ def _edges(rgb: np.ndarray) -> dict[int, np.ndarray]:
 
 
 def _is_inset(box: Box, frame: np.ndarray) -> bool:
-    """A room is full of rectangles, so the rest of the frame must not be a room too. Such a frame is blurred anyway."""
+    """Return whether a box shows the outside of a body while the rest of the frame does not.
+
+    A room is full of rectangles, and a frame that shows only a room is blurred anyway.
+    """
     crop = np.ascontiguousarray(frame[slices(box)])
     inner = np.maximum.reduce(cv2.split(crop[slices(padded((0, 0, *box[2:]), -box[2] / 8, -box[3] / 8, box[2:]))]))
     if np.median(inner) < MIN_BRIGHTNESS or inner.std() < MIN_CONTRAST or _inside_probability(crop) >= 0.5:

@@ -33,7 +33,7 @@ class Line:
 
 
 def detect_lines(rgb: np.ndarray) -> list[Line]:
-    """Return what looks like a line of text. Highlights and the teeth of a grasper often do."""
+    """Return candidate lines of text. Highlights and a grasper's teeth are often among them."""
     height, width = rgb.shape[:2]
     shrink = min(1.0, (MAX_DETECTOR_PIXELS / (width * height)) ** 0.5)
     size = [max(1, round(side * shrink / STRIDE)) * STRIDE for side in (width, height)]

@@ -19,7 +19,7 @@ MARGIN_ALONG, MARGIN_ACROSS = 1.0, 0.2  # in line heights; the detector may miss
 AROUND = (6, 2)  # line heights across and down
 # Correlations between the strokes at one place at two times. Those of a faint caption are mixed with moving tissue.
 MIN_STEADY, MIN_SAME, MIN_FIXED = 0.25, 0.5, 0.8
-# A line that cannot be read, because it is tiny or in another script, must look like a caption all the more.
+# A line that cannot be read, because it is tiny or in another script, must pass stricter tests.
 MIN_UNREAD_SCORE, MIN_UNREAD_ASPECT = 0.75, 3.5
 
 
@@ -57,7 +57,7 @@ class TextFinder:
 
 
 def find_text(rgb: np.ndarray) -> list[Box]:
-    """Return the boxes of all readable text in a single image, in which a caption cannot be told from lettering."""
+    """Return the boxes of all readable text in a single image, where captions and lettering look the same."""
     size = rgb.shape[1], rgb.shape[0]
     return [_with_margin(line.box, size) for line in _candidates(rgb, (0, 0, *size)) if _is_readable(line, rgb)]
 
@@ -71,8 +71,8 @@ def _detect(mean: np.ndarray, samples: Sequence[np.ndarray], known: Sequence[Box
     lines, detected, searched = deque(_candidates(mean, (0, 0, *size))), list[Box](), list[Box]()
     while lines:
         line = lines.popleft()
-        if holder := next((box for box in (*known, *detected) if share_within(line.box, box) >= 0.95), None):
-            detected.append(holder)
+        if container := next((box for box in (*known, *detected) if share_within(line.box, box) >= 0.95), None):
+            detected.append(container)
         elif _is_caption(line, mean, samples):
             detected.append(_with_margin(line.box, size))
             if not any(share_within(line.box, area) > 0.5 for area in searched):
@@ -92,7 +92,7 @@ def _candidates(rgb: np.ndarray, area: Box) -> list[Line]:
 
 
 def _is_readable(line: Line, rgb: np.ndarray) -> bool:
-    """Try both ways up, since a rotated recording or an inverted scope turns its captions too."""
+    """Return whether a line can be read either way up. A rotated recording has rotated captions."""
     crop = rgb[slices(line.box)]
     turns = [0, 2] if line.box[2] > line.box[3] else [1, 3]
     turns = turns if _aspect(line.box) >= MIN_UNREAD_ASPECT else turns[:1]

@@ -1,4 +1,4 @@
-"""Drawn cases for the pipeline, and a reader of their results."""
+"""Synthetic frames for the pipeline, and a reader of their results."""
 
 import csv
 import json
@@ -9,7 +9,7 @@ import numpy as np
 
 from ml.analysis.options import Options
 from ml.analysis.pipeline import analyze
-from tests.ml.video.drawn import BLOOD, STEEL, textured
+from tests.ml.video.drawn import BLOOD, ROOM, STEEL, textured
 
 SIZE = (256, 144)
 YS, XS = np.mgrid[: SIZE[1], : SIZE[0]]
@@ -20,10 +20,22 @@ def pool(radius):
 
 
 def operation(radius=0.0, tip=60):
-    """Tissue with a pool, and a shaft from the left."""
-    picture = np.where(pool(radius)[..., None], textured(BLOOD, SIZE), textured(size=SIZE))
-    picture[20:40, :tip] = STEEL
-    return picture
+    """Return an image of tissue with a pool of blood, and an instrument shaft from the left."""
+    image = np.where(pool(radius)[..., None], textured(BLOOD, SIZE), textured(size=SIZE))
+    image[20:40, :tip] = STEEL
+    return image
+
+
+def room(square=8, dark=(30, 60, 40), blue=40):
+    """Return a chequered image that the toy model takes for the outside of a body."""
+    image = np.where(((XS // square + YS // square) % 2 > 0)[..., None], textured(ROOM, SIZE), np.uint8(dark))
+    image[..., 2] += blue
+    return image
+
+
+def read_video(path):
+    with av.open(str(path)) as file:
+        return [(frame.time, frame.to_ndarray(format="rgb24")) for frame in file.decode(video=0)]
 
 
 def write_masks(folder, masks):
@@ -43,9 +55,8 @@ class Results:
         return [(row[name] if name == "status" else float(row[name])) if row[name] else None for row in self.rows]
 
     def overlay(self):
-        """Each frame's time, and its picture."""
-        with av.open(str(self.folder / "overlay.mp4")) as file:
-            return [(frame.time, frame.to_ndarray(format="rgb24")) for frame in file.decode(video=0)]
+        """Return the time and image of each overlay frame."""
+        return read_video(self.folder / "overlay.mp4")
 
 
 def run(part, out, **options):

@@ -19,7 +19,7 @@ def remark(text):
 
 
 def review(verdict, found=None, number=1, span=(None, None), on=OLD, comments=()):
-    """Of `found`, which was episode `number` of the analysis `on`; without it, an added episode."""
+    """Return a review of `found`, episode `number` of the analysis `on`, or else of an added episode."""
     return EpisodeReview(
         id=uuid4(),
         case=CASE,

@@ -119,7 +119,7 @@ def test_a_small_burst_does_not_name_the_pattern_of_a_larger_sighting(report_of)
     assert [one.pattern for one in (*report.episodes, *report.sightings)] == ["burst", "coherent"]
 
 
-def test_a_long_pause_parts_two_bleeds_from_one_place(report_of):
+def test_a_long_pause_separates_two_bleeds_from_one_place(report_of):
     scene = Scene([Disc(300, 180, 50, grows=(1, 1.5)), Disc(300, 180, 90, grows=(7, 7.5))], seconds=11)
     first, second = report_of(scene).episodes
     assert (first.start_s, second.start_s) == pytest.approx((1, 7), abs=0.4)
@@ -167,19 +167,19 @@ def test_the_nearest_instrument_is_named(report_of):
     assert episode.nearest_instrument.distance_px == pytest.approx(120, abs=15)
 
 
-def test_a_chosen_stretch_counts_all_blood_and_has_its_source_in_its_first_frame(report_of):
+def test_a_chosen_time_range_counts_all_blood_and_has_its_source_in_its_first_frame(report_of):
     scene = Scene([OOZE, Disc(80, 100, 50)], pan=(20, 0))
-    before, during, after = report_of(scene, stretches=[(0, 3), (2, 5), (5.5, 99)]).stretches
+    before, during, after = report_of(scene, time_ranges=[(0, 3), (2, 5), (5.5, 99)]).stretches
     assert (before.source.x, during.source.x) == pytest.approx((300, 340), abs=8)
     assert during.max_area_px == pytest.approx(np.pi * (75**2 + 50**2), rel=0.03)
     assert (during.pattern, after.pattern, after.source) == ("coherent", "static", None)
 
 
-def test_a_chosen_stretch_is_described_though_no_episode_was_found_in_it(report_of):
-    report = report_of(Scene([replace(OOZE, visible=False)]), stretches=[(1, 5)])
-    (stretch,) = report.stretches
+def test_a_chosen_time_range_is_described_though_no_episode_was_found_in_it(report_of):
+    report = report_of(Scene([replace(OOZE, visible=False)]), time_ranges=[(1, 5)])
+    (chosen,) = report.stretches
     assert report.episodes == []
-    assert (stretch.pattern, stretch.source.x) == ("coherent", pytest.approx(300, abs=10))
+    assert (chosen.pattern, chosen.source.x) == ("coherent", pytest.approx(300, abs=10))
 
 
 @pytest.fixture(scope="module")
@@ -188,18 +188,7 @@ def results(tmp_path_factory):
 
 
 def test_the_command_describes_again_with_other_thresholds(results, tmp_path):
-    options = [
-        "--fresh",
-        "0.5",
-        "--growth",
-        "0.2",
-        "--sighting",
-        "0.05",
-        "--stretch",
-        "0:01-0:04.5",
-        "--out",
-        str(tmp_path),
-    ]
+    options = ["--fresh=0.5", "--growth=0.2", "--sighting=0.05", "--stretch=0:01-0:04.5", f"--out={tmp_path}"]
     assert CliRunner().invoke(main, ["describe", str(results), *options]).exit_code == 0
     report = json.loads((tmp_path / "report.json").read_text())
     assert (report["episodes"], report["settings"]["thresholds"]["growth"]) == ([], 0.2)
@@ -230,7 +219,7 @@ def test_a_stored_report_gives_the_same_pdf_again(results, tmp_path):
     def words():
         return [page.extract_text() for page in PdfReader(tmp_path / "report.pdf").pages]
 
-    describe(results, tmp_path, stretches=[(1, 2)])
+    describe(results, tmp_path, time_ranges=[(1, 2)])
     before = words()
     (tmp_path / "report.pdf").unlink()
     redraw_pdf(results, tmp_path, Report.model_validate_json((tmp_path / "report.json").read_bytes()))

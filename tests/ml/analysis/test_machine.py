@@ -1,4 +1,4 @@
-"""The GPU's path, run on a CPU device."""
+"""Tests the GPU code path on a CPU device."""
 
 import logging
 
@@ -31,23 +31,23 @@ def bundle(tmp_path_factory):
 
 
 def test_half_precision_on_a_device_agrees_with_onnx_runtime(bundle):
-    pictures = np.stack([operation(radius) for radius in (0, 20, 40)])
+    images = np.stack([operation(radius) for radius in (0, 20, 40)])
     engines = Segmenter(bundle), selection.open_engine(bundle, "cpu")
-    usual, found = (engine.predict(pictures, pictures[::-1].copy(), (64, 32)).probabilities for engine in engines)
-    for name in usual:
-        assert found[name].shape == pictures.shape[:3]
-        assert abs(found[name] - usual[name]).mean() < 0.2 * usual[name].std()
+    expected, found = (engine.predict(images, images[::-1].copy(), (64, 32)).probabilities for engine in engines)
+    for name in expected:
+        assert found[name].shape == images.shape[:3]
+        assert abs(found[name] - expected[name]).mean() < 0.2 * expected[name].std()
 
 
-def test_an_analysis_in_batches_agrees_and_says_what_it_chose(tmp_path, bundle, monkeypatch, caplog):
+def test_an_analysis_in_batches_agrees_and_logs_its_devices(tmp_path, bundle, monkeypatch, caplog):
     part = save(tmp_path / "a.mp4", [operation(4 * number) for number in range(machine.GPU_BATCH + 3)])
     monkeypatch.setattr(machine, "find_gpu", lambda: None)
-    usual = run(part, tmp_path / "usual", models=(bundle,), bench=True)
+    expected = run(part, tmp_path / "expected", models=(bundle,), bench=True)
     monkeypatch.setattr(machine, "find_gpu", lambda: "cpu")
     with caplog.at_level(logging.INFO):
         found = run(part, tmp_path / "found", models=(bundle,), bench=True)
     for name in ("instrument_occupancy", "blood_occupancy"):
-        assert found.column(name) == pytest.approx(usual.column(name), abs=0.03)
+        assert found.column(name) == pytest.approx(expected.column(name), abs=0.03)
     assert "NVDEC" in caplog.text and "NVENC" in caplog.text
 
 

@@ -1,4 +1,4 @@
-"""From a recording to its results."""
+"""Tests whole analyses, from a recording to its results."""
 
 import av
 import cv2
@@ -12,9 +12,9 @@ from ml.analysis.store import Store
 from ml.errors import BadInput
 from ml.segment.card import InputSpec
 from ml.video.source import Part
-from tests.ml.analysis.cases import SIZE, XS, YS, operation, pool, run, write_masks
+from tests.ml.analysis.cases import XS, YS, operation, pool, room, run, write_masks
 from tests.ml.segment.toy_model import toy_model
-from tests.ml.video.drawn import ROOM, save, textured
+from tests.ml.video.drawn import save
 
 POOL_PX, SHAFT_PX = pool(30).sum(), 20 * 60
 
@@ -31,15 +31,14 @@ def still(tmp_path):
 
 @pytest.fixture
 def excursion(tmp_path):
-    """Two seconds each of a body, a room and a body again, then no signal."""
-    room = np.where(((XS // 8 + YS // 8) % 2 > 0)[..., None], textured(ROOM, SIZE), np.uint8((30, 60, 40)))
-    pictures = [operation(30)] * 10 + [room] * 10 + [operation(30)] * 10 + [np.zeros_like(room)] * 3
-    pictures[2] = room  # a moment's doubt
-    return save(tmp_path / "excursion.mp4", pictures, rate=5)
+    """Return a recording with two seconds each of a body, a room and a body, then no signal."""
+    images = [operation(30)] * 10 + [room(blue=0)] * 10 + [operation(30)] * 10 + [np.zeros_like(room())] * 3
+    images[2] = room(blue=0)  # one misjudged frame
+    return save(tmp_path / "excursion.mp4", images, rate=5)
 
 
-def detail(picture):
-    return np.abs(np.diff(picture[80:].astype(int), axis=1)).mean()
+def detail(image):
+    return np.abs(np.diff(image[80:].astype(int), axis=1)).mean()
 
 
 def test_figures_are_in_displayed_pixels_and_nothing_of_the_file_leaks(tmp_path, toy):
@@ -85,34 +84,34 @@ def test_outside_is_blurred_and_has_no_figures(tmp_path, toy, excursion):
     results = run(excursion, tmp_path / "out", models=(toy,))
     assert results.column("status") == ["ok"] * 10 + ["outside"] * 10 + ["ok"] * 10 + ["no_picture"] * 3
     assert [area is not None for area in results.column("blood_px")] == [s == "ok" for s in results.column("status")]
-    assert max(detail(picture) for _, picture in results.overlay()[10:20]) < 1
+    assert max(detail(image) for _, image in results.overlay()[10:20]) < 1
 
     bench = run(excursion, tmp_path / "bench", models=(toy,), bench=True)
     assert bench.column("status") == ["ok"] * 30 + ["no_picture"] * 3
     assert detail(bench.overlay()[15][1]) > 4
 
 
-def test_a_glimpse_of_the_room_and_a_name_on_a_blank_screen_are_blurred(tmp_path, toy):
-    room = np.where(((XS // 8 + YS // 8) % 2 > 0)[..., None], textured(ROOM, SIZE), np.uint8((30, 60, 40)))
-    room[..., 2] += 40
-    blank = cv2.putText(np.zeros_like(room), "Jane Doe", (90, 120), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255))
-    results = run(save(tmp_path / "a.mp4", [room, *[operation()] * 14, blank], rate=5), tmp_path / "out", models=(toy,))
+def test_one_frame_of_the_room_and_a_name_on_a_blank_screen_are_blurred(tmp_path, toy):
+    blank = cv2.putText(np.zeros_like(room()), "Jane Doe", (90, 120), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255))
+    results = run(
+        save(tmp_path / "a.mp4", [room(), *[operation()] * 14, blank], rate=5), tmp_path / "out", models=(toy,)
+    )
     assert results.column("status") == ["ok"] * 15 + ["no_picture"]
-    first, second, *_, last = (picture for _, picture in results.overlay())
+    first, second, *_, last = (image for _, image in results.overlay())
     assert detail(first) < 1 < detail(second) and last[80:].max() < 100
     assert detail(Store(results.folder).key_frame(0)[1]) < 1
 
 
 def test_text_beside_a_round_field_is_in_no_key_frame(tmp_path, toy):
-    picture = operation(30) * (np.hypot(XS - 128, YS - 72) < 120)[..., None]
-    cv2.putText(picture, "JD", (10, 141), cv2.FONT_HERSHEY_SIMPLEX, 0.3, (255, 255, 255))
-    results = run(save(tmp_path / "a.mp4", [picture] * 2), tmp_path / "out", models=(toy,), overlay=False)
+    image = operation(30) * (np.hypot(XS - 128, YS - 72) < 120)[..., None]
+    cv2.putText(image, "JD", (10, 141), cv2.FONT_HERSHEY_SIMPLEX, 0.3, (255, 255, 255))
+    results = run(save(tmp_path / "a.mp4", [image] * 2), tmp_path / "out", models=(toy,), overlay=False)
     store = Store(results.folder)
     around = cv2.erode((~store.geometry.field).view(np.uint8), np.ones((5, 5))) > 0
     assert around.any() and store.key_frame(0)[1][around].max() < 50
 
 
-def test_the_default_model_watches_for_one_that_cannot_tell_outside(tmp_path, toy, excursion, monkeypatch):
+def test_the_default_model_finds_outside_frames_for_a_model_that_cannot(tmp_path, toy, excursion, monkeypatch):
     monkeypatch.setattr("ml.segment.selection.open_bundle", lambda: toy)
     results = run(excursion, tmp_path / "out", models=(toy_model(tmp_path / "plain", inside=False),), overlay=False)
     assert results.column("status")[11:19] == ["outside"] * 8
@@ -200,7 +199,7 @@ def test_a_quick_look_says_so_and_leaves_no_older_overlay(tmp_path, toy):
 
 
 def test_the_report_says_where_a_file_is_damaged(tmp_path, toy, monkeypatch):
-    monkeypatch.setattr(plan, "STRETCH_S", 2)  # so that one stretch is lost whole
+    monkeypatch.setattr(plan, "STRETCH_S", 2)  # so that one chunk is lost completely
     part = save(tmp_path / "a.mp4", [operation(n) for n in range(40)], rate=5, gop_size=5, max_b_frames=0)
     with av.open(str(part.path)) as file:
         positions = [packet.pos for packet in file.demux()]
@@ -220,7 +219,7 @@ def test_the_report_says_where_frames_are_absent_or_the_clock_leaps(tmp_path, to
     assert results.report["video"]["duration_s"] == pytest.approx(12)
 
 
-def test_a_graph_that_does_not_fit_its_card_is_refused(tmp_path, toy, still):
+def test_an_onnx_model_that_does_not_fit_its_card_is_refused(tmp_path, toy, still):
     two_inputs = toy_model(tmp_path / "other", second_input=True)
     (toy.path / "model.onnx").write_bytes(two_inputs.read("model.onnx"))
     with pytest.raises(BadInput, match="not those on its card"):

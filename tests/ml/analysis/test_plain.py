@@ -1,6 +1,5 @@
-"""The plain copy hides all that the overlay does, and clips start where they are told."""
+"""The plain copy hides all that the overlay does, and clips start at the requested time."""
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -10,37 +9,30 @@ from ml.analysis.options import Options
 from ml.analysis.plain import PlainVideo
 from ml.analysis.report.types import Report
 from ml.video.encode import cut_clip
-from tests.ml.analysis.cases import SIZE, XS, YS, operation, run
+from tests.ml.analysis.cases import XS, YS, operation, read_video, room, run
 from tests.ml.segment.toy_model import toy_model
-from tests.ml.video.drawn import ROOM, numbered, read_frame_number, save, textured
+from tests.ml.video.drawn import numbered, read_frame_number, save
 
-PRIVATE = [5, *range(17, 39)]  # a glimpse that a quick look steps over, and a stay outside
-
-
-def frames(path):
-    with av.open(str(path)) as file:
-        return [(round(frame.time, 3), frame.to_ndarray(format="rgb24")) for frame in file.decode(video=0)]
+PRIVATE = [5, *range(17, 39)]  # one frame that a quick look skips, and a longer exit
 
 
 def blurred(shown):
-    middles = (picture[70:130, 90:200, 1] for _, picture in shown)
+    middles = (image[70:130, 90:200, 1] for _, image in shown)
     return [number for number, middle in enumerate(middles) if abs(cv2.Laplacian(middle, cv2.CV_32F)).mean() < 1.2]
 
 
 @pytest.fixture
 def excursion(tmp_path):
-    """A round field with a name beside it, at ten frames a second."""
-    room = np.where(((XS // 8 + YS // 8) % 2 > 0)[..., None], textured(ROOM, SIZE), np.uint8((30, 60, 40)))
-    room[..., 2] += 40
+    """Return a recording of a round field with a name beside it, at ten frames a second."""
     field = (np.hypot(XS - 128, YS - 72) < 110)[..., None]
-    pictures = [(room if number in PRIVATE else operation(30)) * field for number in range(55)]
-    for picture in pictures:
-        cv2.putText(picture, "JD", (3, 141), cv2.FONT_HERSHEY_SIMPLEX, 0.3, (255, 255, 255))
-    return save(tmp_path / "a.mp4", pictures, rate=10)
+    images = [(room() if number in PRIVATE else operation(30)) * field for number in range(55)]
+    for image in images:
+        cv2.putText(image, "JD", (3, 141), cv2.FONT_HERSHEY_SIMPLEX, 0.3, (255, 255, 255))
+    return save(tmp_path / "a.mp4", images, rate=10)
 
 
 @pytest.mark.parametrize("analysis", ["full", "unchecked", "quick"])
-def test_it_is_concealed_like_the_overlay(tmp_path, excursion, analysis, monkeypatch):
+def test_the_plain_copy_is_redacted_like_the_overlay(tmp_path, excursion, analysis, monkeypatch):
     monkeypatch.setattr(plan, "STRETCH_S", 2)
     models = (toy_model(tmp_path / "toy"),)
     results = run(excursion, tmp_path / "out", models=models, quick=analysis == "quick")
@@ -49,14 +41,14 @@ def test_it_is_concealed_like_the_overlay(tmp_path, excursion, analysis, monkeyp
     video.write_all(tmp_path / "plain.mp4", tmp_path / "work")
     video.write_clip(tmp_path / "clip.mp4", 0.5, 2)
 
-    plain = frames(tmp_path / "plain.mp4")
-    assert [time_s for time_s, _ in plain] == [number / 10 for number in range(55)]
+    plain = read_video(tmp_path / "plain.mp4")
+    assert [round(time_s, 3) for time_s, _ in plain] == [number / 10 for number in range(55)]
     if analysis == "quick":
         assert set(PRIVATE) <= set(blurred(plain)) <= {*PRIVATE, 39, 40, 41}
     else:
         assert blurred(plain) == blurred(results.overlay()) == PRIVATE
-    assert blurred(frames(tmp_path / "clip.mp4")) == [0, 12, 13, 14]
-    assert max(picture[130:, :20].max() for _, picture in plain) < 30
+    assert blurred(read_video(tmp_path / "clip.mp4")) == [0, 12, 13, 14]
+    assert max(image[130:, :20].max() for _, image in plain) < 30
     assert abs(plain[0][1].astype(int) - operation(30))[20:120, 60:200].mean() < 4  # nothing is drawn
 
 
@@ -66,5 +58,5 @@ def test_a_clip_has_its_own_frames_alone(tmp_path):
     PlainVideo(plan.make_plan([part], Options()), report).write_all(tmp_path / "plain.mp4", tmp_path)
     with (tmp_path / "plain.mp4").open("rb") as video:
         cut_clip(video, tmp_path / "clip.mp4", 2.7, 4.2)
-    clip = [(time_s, read_frame_number(picture)) for time_s, picture in frames(tmp_path / "clip.mp4")]
+    clip = [(round(time_s, 3), read_frame_number(image)) for time_s, image in read_video(tmp_path / "clip.mp4")]
     assert clip == [(number / 10, 27 + number) for number in range(15)]

@@ -1,4 +1,4 @@
-"""What holds for any masks, any clock, and any size and place of the picture."""
+"""Property tests over masks, timestamps, and the size and position of the field of view."""
 
 from dataclasses import replace
 from functools import cache
@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ml.analysis.describe import describe
 from ml.analysis.options import Options
 from ml.analysis.plan import Plan
-from ml.analysis.store import CHUNK, Store, StoreWriter, stretch_path
+from ml.analysis.store import BLOCK_FRAMES, Store, StoreWriter, stretch_path
 from ml.bleeding.area import area_figures
 from ml.bleeding.observation import Observation
 from ml.video.index import Index, build_timeline
@@ -30,7 +30,7 @@ SEEDS = st.integers(0, 2**32)
 
 
 @seeded_settings(15)
-@given(st.integers(4, 40), st.integers(4, 40), st.integers(1, 2 * CHUNK + 1), st.floats(0, 1), SEEDS)
+@given(st.integers(4, 40), st.integers(4, 40), st.integers(1, 2 * BLOCK_FRAMES + 1), st.floats(0, 1), SEEDS)
 def test_the_store_gives_back_any_masks(tmp_path_factory, width, height, frames, share, seed):
     rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("results")
     masks = [[rng.random((height, width)) < share if rng.random() < 0.8 else None for _ in "bi"] for _ in range(frames)]
@@ -38,7 +38,7 @@ def test_the_store_gives_back_any_masks(tmp_path_factory, width, height, frames,
     with StoreWriter(stretch_path(folder, 0), geometry) as writer:
         for frame, pair in enumerate(masks):
             writer.add(Observation(frame, frame / 25, "ok", *pair), np.zeros((height, width, 3), np.uint8))
-    np.testing.assert_equal([[seen.blood, seen.instrument] for seen in Store(folder).read()], masks)
+    np.testing.assert_equal([[stored.blood, stored.instrument] for stored in Store(folder).read()], masks)
 
 
 @seeded_settings(30)
@@ -70,7 +70,7 @@ def episode_of(tmp_path_factory):
 
 @seeded_settings(3)
 @given(st.integers(2, 6), st.integers(0, 400), st.integers(0, 200), st.integers(0, 80_000))
-def test_descriptors_follow_the_pictures_scale_place_and_time(episode_of, monkeypatch, scale, left, top, delay_s):
+def test_descriptors_follow_the_frames_scale_place_and_time(episode_of, monkeypatch, scale, left, top, delay_s):
     monkeypatch.setattr("ml.analysis.describe.write_results", lambda *_: None)
     usual, found = episode_of(1, 0, 0, 0), episode_of(scale, left, top, delay_s)
     for name, power in POWERS.items():
@@ -83,11 +83,11 @@ def test_descriptors_follow_the_pictures_scale_place_and_time(episode_of, monkey
 
 @seeded_settings(60)
 @given(st.lists(st.tuples(*[st.floats(-1e5, 1e5) | st.just(np.nan)] * 2), min_size=1, max_size=20), st.booleans())
-def test_any_clock_gives_rising_times_and_stretches_that_hold_each_analysed_frame_once(stamps, quick):
+def test_any_clock_gives_rising_times_and_chunks_that_hold_each_analysed_frame_once(stamps, quick):
     numbers, times, jumps = build_timeline(*np.array(stamps).T, step_s=0.04, max_gap_s=3600)
     assert sorted(numbers) == list(range(len(stamps)))
     assert times[0] == 0 and (np.diff(times) > 0).all()
     index = Index(numbers, np.empty(0), times, jumps, times[-1] + 0.04, 0, 0)
     plan = Plan(Recording([], [index]), None, None, Options(quick=quick))
-    assert [place for stretch in plan.stretches for place in stretch] == list(range(len(plan.analysed)))
+    assert [position for chunk in plan.stretches for position in chunk] == list(range(len(plan.analysed)))
     assert all(plan.stretches)

@@ -15,9 +15,9 @@ from ml.errors import BadInput
 from ml.progress import no_progress
 from ml.redaction.edits import box_of
 from ml.sim2real.sources import Sources
-from tests.ml.analysis.cases import SIZE, XS, YS, Results, operation, pool, run, write_masks
+from tests.ml.analysis.cases import SIZE, XS, YS, Results, operation, pool, room, run, write_masks
 from tests.ml.segment.toy_model import toy_model
-from tests.ml.video.drawn import ROOM, save, textured
+from tests.ml.video.drawn import save
 
 BOX = (150, 50, 80, 80)  # over the right half of the pool
 INSIDE_BOX, AWAY = np.s_[54:126, 154:226], np.s_[100:140, 20:100]
@@ -27,12 +27,12 @@ def manual(start_s, end_s, box=None):
     return Redaction(kind="manual", start_s=start_s, end_s=end_s, box=box and box_of(box))
 
 
-def is_flat(picture, place):
-    return np.abs(np.diff(picture[place].astype(int), axis=1)).mean() < 1.2
+def is_flat(image, area):
+    return np.abs(np.diff(image[area].astype(int), axis=1)).mean() < 1.2
 
 
-def flat_frames(results, place):
-    return [number for number, (_, picture) in enumerate(results.overlay()) if is_flat(picture, place)]
+def flat_frames(results, area):
+    return [number for number, (_, image) in enumerate(results.overlay()) if is_flat(image, area)]
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_frame_that_is_all_hidden_has_no_figures(tmp_path, part, models):
     assert [occupancy is None for occupancy in results.column("blood_occupancy")] == [True] * 5 + [False] * 15
 
 
-def test_a_changed_list_changes_the_pictures_and_can_be_taken_back(tmp_path, part, models, monkeypatch):
+def test_a_changed_list_changes_the_images_and_can_be_undone(tmp_path, part, models, monkeypatch):
     monkeypatch.setattr(plan, "STRETCH_S", 2)
     first, case = run(part, tmp_path / "first", models=models), plan.make_plan([part], Options())
     redactions = [manual(0, 3, BOX), manual(1, 2)]
@@ -78,9 +78,9 @@ def test_a_changed_list_changes_the_pictures_and_can_be_taken_back(tmp_path, par
     results = Results(changed)
     assert results.report == first.report | {"redactions": [each.model_dump() for each in redactions]}
     assert set(flat_frames(results, INSIDE_BOX)) >= set(range(15)) and flat_frames(results, AWAY) == list(range(5, 10))
-    seen, key_frame = Store(changed).key_frame(0)
-    right = np.s_[100:140, round(0.6 * key_frame.shape[1]) :][0], np.s_[round(0.6 * key_frame.shape[1]) : -60]
-    assert is_flat(key_frame, right) and not seen.blood[right].any() and seen.blood.any()
+    observation, key_frame = Store(changed).key_frame(0)
+    right = np.s_[100:140, round(0.6 * key_frame.shape[1]) : -60]
+    assert is_flat(key_frame, right) and not observation.blood[right].any() and observation.blood.any()
     assert describe(changed, tmp_path).redactions == redactions
 
     apply_redactions(case, changed, changed, [])
@@ -92,11 +92,13 @@ def test_a_changed_list_changes_the_pictures_and_can_be_taken_back(tmp_path, par
 def test_correction_frames_and_backgrounds_obey_a_users_redactions(tmp_path, part, models):
     redactions = [manual(0, 4, BOX), manual(0, 3)]
     results = run(part, tmp_path / "out", models=models, overlay=False)
-    picker = FrameSuggester(plan.make_plan([part], Options(models)), results.folder / "frames.csv", redactions)
+    suggester = FrameSuggester(plan.make_plan([part], Options(models)), results.folder / "frames.csv", redactions)
     with pytest.raises(BadInput, match="blurred"):
-        picker.frame_at(2.9)
-    [offer] = picker.doubtful(5, [], no_progress)
-    assert offer.time_s >= 3 and is_flat(offer.rgb, INSIDE_BOX) and not offer.masks["blood"][INSIDE_BOX].any()
+        suggester.frame_at(2.9)
+    [suggested] = suggester.suggest_uncertain(5, [], no_progress)
+    assert (
+        suggested.time_s >= 3 and is_flat(suggested.rgb, INSIDE_BOX) and not suggested.masks["blood"][INSIDE_BOX].any()
+    )
     sources = Sources(videos=[part], model=models[0], redactions={part.path: redactions})
     frames = sources.gather(no_progress, use_labels=False)
     assert 0 < len(frames) <= 3 and all(is_flat(frame.rgb(), INSIDE_BOX) for frame in frames)
@@ -104,14 +106,14 @@ def test_correction_frames_and_backgrounds_obey_a_users_redactions(tmp_path, par
 
 @pytest.fixture
 def brief_exit(tmp_path):
-    room = np.where(((XS // 4 + YS // 4) % 2 > 0)[..., None], textured(ROOM, SIZE), np.uint8((30, 60, 90)))
-    room[..., 2] += 40
-    return save(tmp_path / "a.mp4", [room if 12 <= number < 22 else operation() for number in range(35)])
+    return save(
+        tmp_path / "a.mp4", [room(4, (30, 60, 90)) if 12 <= number < 22 else operation() for number in range(35)]
+    )
 
 
 def test_frames_between_those_that_were_judged_take_the_more_private_verdict(tmp_path, brief_exit, monkeypatch):
-    watcher = toy_model(tmp_path / "default")
-    monkeypatch.setattr("ml.segment.selection.open_bundle", lambda: watcher)
+    default = toy_model(tmp_path / "default")
+    monkeypatch.setattr("ml.segment.selection.open_bundle", lambda: default)
     results = run(brief_exit, tmp_path / "out", models=(toy_model(tmp_path / "toy", ("blood",), inside=False),))
     assert flat_frames(results, AWAY) == list(range(11, 25))  # judged at 10, 15, 20 and 25
 
@@ -127,8 +129,8 @@ def test_frames_between_those_that_were_judged_take_the_more_private_verdict(tmp
     ids=["default", "bench", "no redact", "restored"],
 )
 def test_with_own_masks_outside_views_are_measured_but_blurred(tmp_path, brief_exit, monkeypatch, options, blurred):
-    watcher = toy_model(tmp_path / "default")
-    monkeypatch.setattr("ml.segment.selection.open_bundle", lambda: watcher)
+    default = toy_model(tmp_path / "default")
+    monkeypatch.setattr("ml.segment.selection.open_bundle", lambda: default)
     write_masks(tmp_path / "masks/blood", dict.fromkeys(range(35), pool(20) * np.uint8(255)))
     results = run(brief_exit, tmp_path / "out", masks=tmp_path / "masks", **options)
     assert None not in results.column("blood_px") and flat_frames(results, AWAY) == list(blurred)
@@ -136,7 +138,7 @@ def test_with_own_masks_outside_views_are_measured_but_blurred(tmp_path, brief_e
 
 @pytest.mark.parametrize("is_round", [False, True])
 @pytest.mark.parametrize("small", [range(20, 40), range(35)], ids=["shrinks", "grows near the end"])
-def test_occupancy_stays_when_the_scopes_picture_changes_size(tmp_path, models, small, is_round):
+def test_occupancy_stays_when_the_field_of_view_changes_size(tmp_path, models, small, is_round):
     large = operation(30) * (np.hypot(XS - 128, YS - 72) < (110 if is_round else 999))[..., None]
     shrunk = np.pad(cv2.resize(large, (176, 100), interpolation=cv2.INTER_AREA), ((22, 22), (40, 40), (0, 0)))
     part = save(tmp_path / "a.mp4", [shrunk if number in small else large for number in range(40)], gop_size=4)
@@ -147,4 +149,4 @@ def test_occupancy_stays_when_the_scopes_picture_changes_size(tmp_path, models, 
 def test_a_shadow_does_not_shrink_the_field(tmp_path, models):
     shaded = (operation(20) * np.clip(1.6 - np.hypot(XS - 150, YS - 80) / 55, 0, 1)[..., None]).astype(np.uint8)
     results = run(save(tmp_path / "a.mp4", [operation(20), shaded] * 2, gop_size=1), tmp_path / "out", models=models)
-    assert all(seen.excluded is None for seen in Store(results.folder).read())
+    assert all(observation.excluded is None for observation in Store(results.folder).read())

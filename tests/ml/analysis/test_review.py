@@ -1,4 +1,4 @@
-"""How reviews find their episodes."""
+"""Tests how reviews are matched to episodes."""
 
 import random
 
@@ -9,7 +9,7 @@ from ml.analysis.review import clip_around
 from tests.ml.analysis.reviews import NEW, episode, laid, review
 
 
-def gist(entries):
+def summary(entries):
     return [(entry.label, entry.origin, entry.verdict, entry.counts) for entry in entries]
 
 
@@ -34,12 +34,12 @@ def test_a_trim_leaves_the_models_finding_as_it_was():
         ("confirmed", episode(14, 20, x=700), True),  # the camera may have moved by then
     ],
 )
-def test_a_verdict_goes_over_only_to_the_same_bleed(verdict, now, carries):
+def test_a_verdict_carries_over_only_to_the_same_bleed(verdict, now, carries):
     entries = laid([now], review(verdict, episode(10, 20)))
     if carries:
-        assert gist(entries) == [("1", "model", verdict, verdict == "confirmed")] and entries[0].carried_over
+        assert summary(entries) == [("1", "model", verdict, verdict == "confirmed")] and entries[0].carried_over
     else:
-        assert sorted(gist(entries)) == [
+        assert sorted(summary(entries)) == [
             ("1", "model", "unreviewed", True),
             ("A1", "earlier", verdict, verdict == "confirmed"),
         ]
@@ -54,11 +54,11 @@ def test_two_bleeds_at_once_keep_their_own_verdicts():
 def test_a_review_made_on_this_analysis_comes_first():
     found = episode(10, 20)
     entries = laid([found], review("confirmed", found), review("rejected", found, on=NEW))
-    assert gist(entries) == [("1", "model", "rejected", False), ("A1", "earlier", "confirmed", True)]
+    assert summary(entries) == [("1", "model", "rejected", False), ("A1", "earlier", "confirmed", True)]
 
 
 def test_an_added_episode_joins_one_that_a_later_analysis_finds():
-    assert gist(laid([episode(11, 19)], review("confirmed", span=(10, 20)))) == [("1", "added", "confirmed", True)]
+    assert summary(laid([episode(11, 19)], review("confirmed", span=(10, 20)))) == [("1", "added", "confirmed", True)]
     assert len(laid([episode(11, 19)], review("confirmed", span=(10, 20), on=NEW))) == 2
 
 
@@ -83,17 +83,17 @@ def test_a_possible_episode_counts_only_once_it_is_confirmed():
 
 def test_a_comment_on_an_episode_that_is_gone_still_shows():
     blank, said = review("unreviewed", episode(1, 2)), review("unreviewed", episode(5, 6), comments=["Odd"])
-    assert gist(laid([], blank, said)) == [("A1", "earlier", "unreviewed", False)]
+    assert summary(laid([], blank, said)) == [("A1", "earlier", "unreviewed", False)]
 
 
 def test_no_review_and_no_episode_is_lost_or_doubled():
-    dice = random.Random(0)
+    rng = random.Random(0)
 
     def some():
-        return [episode(at := dice.uniform(0, 60), at + dice.uniform(0, 20), dice.uniform(0, 500)) for _ in range(6)]
+        return [episode(at := rng.uniform(0, 60), at + rng.uniform(0, 20), rng.uniform(0, 500)) for _ in range(6)]
 
     for _ in range(100):
-        reviews = [review(dice.choice(["confirmed", "rejected"]), old, n) for n, old in enumerate(some(), 1)]
+        reviews = [review(rng.choice(["confirmed", "rejected"]), old, n) for n, old in enumerate(some(), 1)]
         entries = laid(some(), *reviews)
         assert sorted(entry.review.id for entry in entries if entry.review) == sorted(one.id for one in reviews)
         assert sorted(entry.episode for entry in entries if entry.model) == [1, 2, 3, 4, 5, 6]

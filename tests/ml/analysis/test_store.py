@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from ml.analysis.store import Store, StoreWriter, stretch_path, write_about
-from ml.analysis.stretch_file import ARRAYS
+from ml.analysis.store_format import ARRAYS
 from ml.bleeding.observer import Observer
 from ml.errors import BadInput
 from tests.ml.bleeding.scenes import Disc, Scene
@@ -32,39 +32,41 @@ def test_what_is_written_is_read_back(results, frames):
     store = Store(results)
     assert store.frames == len(frames)
     assert np.array_equal(store.geometry.field, SCENE.geometry.field)
-    for read, (seen, _) in zip(store.read(), frames, strict=True):
-        assert all(getattr(read, name) == getattr(seen, name) for name in ("frame", "time_s", "status", "figures"))
-        assert all(np.array_equal(getattr(read, name), getattr(seen, name)) for name in ARRAYS)
+    for read, (observation, _) in zip(store.read(), frames, strict=True):
+        assert all(
+            getattr(read, name) == getattr(observation, name) for name in ("frame", "time_s", "status", "figures")
+        )
+        assert all(np.array_equal(getattr(read, name), getattr(observation, name)) for name in ARRAYS)
 
 
-def test_a_stretch_of_time_is_read_across_files(results):
-    assert [seen.frame for seen in Store(results).read(4, 5.5)] == list(range(48, 67))
+def test_a_time_range_is_read_across_files(results):
+    assert [observation.frame for observation in Store(results).read(4, 5.5)] == list(range(48, 67))
 
 
 def test_a_key_frame_comes_with_its_own_masks(results, frames):
-    seen, rgb = Store(results).key_frame(3.4)
-    assert abs(seen.time_s - 3.4) <= 0.55
-    assert np.array_equal(seen.blood, frames[seen.frame][0].blood)
-    assert np.abs(rgb.astype(int) - frames[seen.frame][1]).mean() < 6
+    observation, rgb = Store(results).key_frame(3.4)
+    assert abs(observation.time_s - 3.4) <= 0.55
+    assert np.array_equal(observation.blood, frames[observation.frame][0].blood)
+    assert np.abs(rgb.astype(int) - frames[observation.frame][1]).mean() < 6
     assert Store(results).key_frame(0.75)[0].status == "ok"
     assert Store(results).key_frame(500) is None
 
 
 def test_plain_numpy_reads_the_masks_as_documented(results, frames):
-    with np.load(stretch_path(results, 0)) as stretch:
-        rows = stretch["0/frames"]
-        blood = np.unpackbits(stretch["0/blood"], axis=-1, count=stretch["field"].shape[1])
+    with np.load(stretch_path(results, 0)) as file:
+        rows = file["0/frames"]
+        blood = np.unpackbits(file["0/blood"], axis=-1, count=file["field"].shape[1])
     assert np.array_equal(blood[-1], frames[rows["frame"][rows["has_blood"]][-1]][0].blood)
 
 
-def test_a_failed_stretch_leaves_no_file(tmp_path, frames):
+def test_a_failed_chunk_leaves_no_file(tmp_path, frames):
     with pytest.raises(KeyboardInterrupt), StoreWriter(stretch_path(tmp_path, 0), SCENE.geometry) as writer:
         writer.add(*frames[0])
         raise KeyboardInterrupt
     assert not list((tmp_path / "masks").iterdir())
 
 
-def test_faults_name_the_file_and_the_cause(results):
+def test_errors_name_the_file_and_the_cause(results):
     with pytest.raises(BadInput, match=r"about\.json: missing"):
         _ = Store(results).about
     with pytest.raises(BadInput, match="not the results of an analysis"):
@@ -82,7 +84,7 @@ def test_faults_name_the_file_and_the_cause(results):
         Store(results)
 
 
-def test_a_lost_last_stretch_is_noticed(results):
+def test_a_lost_last_file_is_noticed(results):
     write_about(results, {"title": "Żółć"})
     assert Store(results).about == {"title": "Żółć"}
     stretch_path(results, 2).unlink()
@@ -91,7 +93,7 @@ def test_a_lost_last_stretch_is_noticed(results):
 
 
 @pytest.mark.parametrize(("scene", "start"), [(SCENE, 0), (Scene([], size=(221, 127)), 60)])
-def test_stretches_of_two_analyses_are_not_taken_for_one(results, frames, scene, start):
+def test_files_of_two_analyses_are_not_taken_for_one(results, frames, scene, start):
     with StoreWriter(stretch_path(results, 2), scene.geometry) as writer:
         writer.add(*frames[start])
     with pytest.raises(BadInput, match=r"stretch-00002\.npz: it belongs to another analysis"):

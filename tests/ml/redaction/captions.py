@@ -22,8 +22,8 @@ def ink(shape, text=NAME, at=(20, 20), height=18):
     return np.asarray(layer) / 255
 
 
-def burn_in(picture, opacity, colour=(255, 255, 255)):
-    return (picture + opacity[..., None] * (np.array(colour) - picture)).astype(np.uint8)
+def burn_in(image, opacity, colour=(255, 255, 255)):
+    return (image + opacity[..., None] * (np.array(colour) - image)).astype(np.uint8)
 
 
 def panning(number, size):
@@ -31,9 +31,9 @@ def panning(number, size):
     return np.roll(textured(size=size), 2 * number, axis=1)
 
 
-def read_text(pictures):
+def read_text(images):
     """Return all that Tesseract reads in these RGB images, in capitals. Light letters are set on a plain ground."""
-    first, *others = (Image.fromarray(255 - np.maximum(picture[..., 1], 170)) for picture in pictures)
+    first, *others = (Image.fromarray(255 - np.maximum(image[..., 1], 170)) for image in images)
     first.save(tiff := io.BytesIO(), "TIFF", save_all=True, append_images=others)
     done = subprocess.run(
         ["tesseract", "-", "-", "--psm", "11"], input=tiff.getvalue(), capture_output=True, check=True

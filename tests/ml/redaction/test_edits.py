@@ -11,7 +11,7 @@ def redaction(kind, start_s, end_s, box=None):
     return Redaction(kind=kind, start_s=start_s, end_s=end_s, box=box and box_of(box))
 
 
-def test_restoring_lifts_only_its_own_kind_place_and_time():
+def test_restoring_removes_only_its_own_kind_place_and_time():
     others = [
         redaction("text", 0, 9, (10, 300, 200, 30)),
         redaction("outside", 0, 9),

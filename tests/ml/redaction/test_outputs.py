@@ -1,6 +1,5 @@
-"""A name that is burned into a recording can be read in nothing that is made from it."""
+"""A name that is burned into a recording cannot be read in any output."""
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -18,7 +17,7 @@ from ml.progress import no_progress
 from ml.sim2real.render_set import render_set
 from ml.sim2real.settings import RenderSettings
 from ml.sim2real.sources import Sources
-from tests.ml.analysis.cases import run
+from tests.ml.analysis.cases import read_video, run
 from tests.ml.redaction.captions import burn_in, ink, needs_tesseract, read_text
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.video.drawn import BLOOD, save, textured
@@ -29,21 +28,20 @@ SIZE = (384, 224)
 
 @pytest.fixture(scope="module")
 def case(tmp_path_factory):
-    """A pool grows below a name."""
-    folder, pictures = tmp_path_factory.mktemp("case"), []
+    """Return a recording in which a pool grows below a name, and a model."""
+    folder, images = tmp_path_factory.mktemp("case"), []
     for number in range(15):
         pool = cv2.circle(np.zeros(SIZE[::-1], np.uint8), (300, 170), 10 + 3 * number, 1, -1)
-        picture = np.where(pool[..., None], textured(BLOOD, SIZE), textured(size=SIZE))
-        pictures.append(burn_in(picture, ink(picture.shape, at=(120, 50), height=22)))
-    return save(folder / "case.mp4", pictures, rate=5), (toy_model(folder / "toy"),)
+        image = np.where(pool[..., None], textured(BLOOD, SIZE), textured(size=SIZE))
+        images.append(burn_in(image, ink(image.shape, at=(120, 50), height=22)))
+    return save(folder / "case.mp4", images, rate=5), (toy_model(folder / "toy"),)
 
 
 def frames_of(path):
-    with av.open(str(path)) as file:
-        return [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+    return [image for _, image in read_video(path)]
 
 
-def pictures_in(results):
+def images_in(results):
     overlay = results / "overlay.mp4"
     return ({"overlay": frames_of(overlay)} if overlay.exists() else {}) | {
         "key frames": [Store(results).key_frame(second)[1] for second in range(3)],
@@ -57,20 +55,20 @@ def pictures_in(results):
 
 def legible(outputs):
     assert all(outputs.values())
-    return {
-        name for name, pictures in outputs.items() if any(map(read_text(pictures).count, ("MARG", "HOLLO", "OWAY")))
-    }
+    return {name for name, images in outputs.items() if any(map(read_text(images).count, ("MARG", "HOLLO", "OWAY")))}
 
 
 def made_from(results, plan, folder):
     report = Report.model_validate_json((results / "report.json").read_bytes())
-    video, picker = PlainVideo(plan, report), FrameSuggester(plan, results / "frames.csv", report.redactions)
+    video, suggester = PlainVideo(plan, report), FrameSuggester(plan, results / "frames.csv", report.redactions)
     video.write_all(folder / "plain.mp4", folder / "work")
     video.write_clip(folder / "clip.mp4", 1.2, 1.8)
     return {
         "plain copy": frames_of(folder / "plain.mp4"),
         "clip": frames_of(folder / "clip.mp4"),
-        "correction frames": [one.rgb for one in (picker.frame_at(1), *picker.suggest_uncertain(2, [], no_progress))],
+        "correction frames": [
+            one.rgb for one in (suggester.frame_at(1), *suggester.suggest_uncertain(2, [], no_progress))
+        ],
     }
 
 
@@ -80,17 +78,17 @@ def test_no_output_of_an_analysis_shows_the_name(tmp_path, case, options):
     results = run(part, tmp_path / "out", models=models, **options)
     assert [(each["kind"], each["start_s"], each["end_s"]) for each in results.report["redactions"]] == [("text", 0, 3)]
     plan = make_plan([part], Options(models))
-    assert not legible(pictures_in(results.folder) | made_from(results.folder, plan, tmp_path))
+    assert not legible(images_in(results.folder) | made_from(results.folder, plan, tmp_path))
 
 
 def test_unchecked_results_show_the_name_until_they_are_checked_but_nothing_new_does(tmp_path, case):
     part, models = case
     results, plan = run(part, tmp_path / "out", models=models, redact=False), make_plan([part], Options(models))
     assert results.report["redactions"] is None and "redaction was turned off" in results.notices
-    assert legible(pictures_in(results.folder)) == {"overlay", "key frames", "PDF"}
+    assert legible(images_in(results.folder)) == {"overlay", "key frames", "PDF"}
     assert not legible(made_from(results.folder, plan, tmp_path))
     apply_redactions(plan, results.folder, results.folder, find_redactions(plan, results.folder))
-    assert not legible(pictures_in(results.folder))
+    assert not legible(images_in(results.folder))
 
 
 def test_a_synthetic_set_does_not_show_the_name(tmp_path, case):
@@ -100,6 +98,6 @@ def test_a_synthetic_set_does_not_show_the_name(tmp_path, case):
     renders = [read_image(path) for path in sorted(tmp_path.glob("images/*"))]
     outputs = {
         "real frames": [frame.rgb() for frame in sources.gather(no_progress, use_labels=False)],
-        "renders": [picture[::down, ::across] for picture in renders for down in (1, -1) for across in (1, -1)],
+        "renders": [image[::down, ::across] for image in renders for down in (1, -1) for across in (1, -1)],
     }
     assert not legible(outputs)

@@ -10,23 +10,23 @@ import pytest
 from skimage import data
 
 from ml.redaction.boxes import slices
-from ml.redaction.search import MAX_LAG_S, with_findings
+from ml.redaction.search import MAX_LAG_S, search_frames
 from tests.ml.redaction.captions import NAME, burn_in, ink, panning
 
 SIZE, RATE = (320, 192), 10
 SHAPE = SIZE[::-1]
 
 
-def stream(pictures, rate=RATE):
-    for number, rgb in enumerate(pictures):
+def stream(images, rate=RATE):
+    for number, rgb in enumerate(images):
         canvas = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24").reformat(format="yuv420p")
-        yield SimpleNamespace(picture=SimpleNamespace(canvas=canvas), time_s=number / rate)
+        yield SimpleNamespace(image=SimpleNamespace(canvas=canvas), time_s=number / rate)
 
 
-def hidden(pictures, rate=RATE, kind="text"):
+def hidden(images, rate=RATE, kind="text"):
     """Return each frame's mask of the findings of one kind."""
-    shape, masks = pictures[0].shape[:2], []
-    for _, findings in with_findings(stream(pictures, rate), shape[::-1], insets=kind == "outside"):
+    shape, masks = images[0].shape[:2], []
+    for _, findings in search_frames(stream(images, rate), shape[::-1], insets=kind == "outside"):
         masks.append(np.zeros(shape, bool))
         for finding in findings:
             masks[-1][slices(finding.box)] |= finding.kind == kind
@@ -56,8 +56,8 @@ def test_a_caption_is_covered_in_every_frame(caption):
 
 
 def test_a_caption_in_one_frame_of_a_time_lapse_is_hidden_with_its_neighbours_only():
-    pictures = [burn_in(panning(20 * number, SIZE), ink(SHAPE) * (number == 3)) for number in range(7)]
-    assert [mask.any() for mask in hidden(pictures, rate=1)] == [False, False, True, True, True, False, False]
+    images = [burn_in(panning(20 * number, SIZE), ink(SHAPE) * (number == 3)) for number in range(7)]
+    assert [mask.any() for mask in hidden(images, rate=1)] == [False, False, True, True, True, False, False]
 
 
 @pytest.mark.parametrize("step", [(1, 0), (4, 1), (0, 3)])
@@ -70,15 +70,15 @@ def test_lettering_on_a_moving_instrument_is_no_caption(step):
 
 
 def test_still_highlights_are_no_caption():
-    picture = panning(0, SIZE)
+    image = panning(0, SIZE)
     for x, y, radius in np.random.default_rng(0).integers((60, 85, 1), (260, 100, 4), (25, 3)).tolist():
-        cv2.circle(picture, (x, y), radius, (255, 255, 255), -1, cv2.LINE_AA)
-    assert not np.any(hidden([picture] * 15))
+        cv2.circle(image, (x, y), radius, (255, 255, 255), -1, cv2.LINE_AA)
+    assert not np.any(hidden([image] * 15))
 
 
 def test_frames_come_back_in_order_within_the_lag():
     source = stream(panning(number, SIZE) for number in range(100))
-    times = [frame.time_s for frame, _ in islice(with_findings(source, SIZE, insets=False), 11)]
+    times = [frame.time_s for frame, _ in islice(search_frames(source, SIZE, insets=False), 11)]
     assert times == [number / RATE for number in range(11)]
     assert next(source).time_s <= times[-1] + MAX_LAG_S + 1.5 / RATE
 
@@ -88,9 +88,9 @@ def test_frames_come_back_in_order_within_the_lag():
 def test_an_inset_is_hidden_unless_it_shows_the_inside_of_a_body(footage, place, shows_a_face):
     with av.open(str(footage / "clips/dry-liver.mp4")) as file:
         frames = islice(file.decode(video=0), 0, 40, 5)
-        pictures = [frame.to_ndarray(format="rgb24", width=640, height=360).copy() for frame in frames]
-    for picture in pictures:
-        content = data.astronaut()[:300] if shows_a_face else picture[60:300, 160:480]
-        picture[place] = cv2.resize(content, picture[place].shape[1::-1], interpolation=cv2.INTER_AREA)
-    for mask in hidden(pictures, rate=5, kind="outside"):
+        images = [frame.to_ndarray(format="rgb24", width=640, height=360).copy() for frame in frames]
+    for image in images:
+        content = data.astronaut()[:300] if shows_a_face else image[60:300, 160:480]
+        image[place] = cv2.resize(content, image[place].shape[1::-1], interpolation=cv2.INTER_AREA)
+    for mask in hidden(images, rate=5, kind="outside"):
         assert mask[place].mean() == shows_a_face and mask.mean() < 0.2  # a box may reach to a near edge of the frame

@@ -1,6 +1,6 @@
-"""One stretch's file in the mask store, and the checks on reading it. docs/bleeding.md gives the format.
+"""The format of a mask store file (see docs/bleeding.md), and a reader that validates it.
 
-Whatever does not fit the format raises ValueError, so that the second pass can trust what it is given.
+Content that does not fit the format raises ValueError, so that the second pass can trust its input.
 """
 
 import io
@@ -32,16 +32,18 @@ ROW = np.dtype(
     + [(f"has_{name}", "?") for name in ARRAYS]
 )
 FORMAT_1_ROW = np.dtype(ROW.descr[:-2])  # without `excluded` and `confidence`
-MOST_MEMBER_BYTES = 2**27
-LEAST_WORKING_SIDE = 4
-MOST_FIGURE = 1e15
+MAX_MEMBER_BYTES = 2**27
+MIN_WORKING_SIDE = 4
+MAX_FIGURE = 1e15
 
 Seconds = Annotated[float, Field(ge=0, le=MAX_SECONDS)]
-Place = Annotated[int, Field(ge=0, le=4 * MAX_WIDTH)]  # a pixel may be displayed four times as wide as it is stored
-Side = Annotated[Place, Field(ge=1)]
+Position = Annotated[int, Field(ge=0, le=4 * MAX_WIDTH)]  # a pixel may be displayed four times as wide as it is stored
+Side = Annotated[Position, Field(ge=1)]
 
 
-class Chunk(BaseModel):
+class Block(BaseModel):
+    """Consecutive frames that are stored and read together."""
+
     frames: int = Field(ge=1)
     start_s: Seconds
     end_s: Seconds
@@ -50,41 +52,41 @@ class Chunk(BaseModel):
 class Header(BaseModel):
     format: int = FORMAT
     display_size: tuple[Side, Side]
-    box: tuple[Place, Place, Side, Side]
-    chunks: list[Chunk] = []
-    pictures_s: list[Seconds] = []
+    box: tuple[Position, Position, Side, Side]
+    chunks: list[Block] = []
+    pictures_s: list[Seconds] = []  # the times of the key frames
     redactions: list[Redaction] = []  # boxes applied after the analysis, which a reader clears from the masks
 
 
-class LaterFormat(Exception):
+class NewerFormatError(Exception):
     pass
 
 
-class StretchReader:
+class MaskFileReader:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
         content = json.loads(self.member(HEADER))
         if isinstance(content, dict) and isinstance(content.get("format"), int) and content["format"] > FORMAT:
-            raise LaterFormat
+            raise NewerFormatError
         self.header = Header.model_validate(content)
         _require(all(one.end_s < following.start_s for one, following in pairwise(self.header.chunks)))
 
     def geometry(self) -> Geometry:
         field = self._array("field")
-        _require(field.dtype == bool and field.ndim == 2 and min(field.shape) >= LEAST_WORKING_SIDE and field.any())
+        _require(field.dtype == bool and field.ndim == 2 and min(field.shape) >= MIN_WORKING_SIDE and field.any())
         return Geometry(self.header.display_size, self.header.box, field)
 
-    def chunk(self, number: int, geometry: Geometry) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Its rows, and each array that it has."""
+    def block(self, number: int, geometry: Geometry) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return a block's rows, and its arrays by name."""
         rows, stated = self._array(f"{number}/frames"), self.header.chunks[number]
         _require(rows.dtype == (FORMAT_1_ROW if self.header.format == 1 else ROW) and rows.shape == (stated.frames,))
         rows = require_fields(rows, ROW)
         times = rows["time_s"]
         _require((times[0], times[-1]) == (stated.start_s, stated.end_s) and (np.diff(times) > 0).all())
         _require(np.isin(rows["status"], STATUSES).all())
-        _require(not any((abs(rows[name]) > MOST_FIGURE).any() for name in FrameFigures._fields))
+        _require(not any((abs(rows[name]) > MAX_FIGURE).any() for name in FrameFigures._fields))
         arrays = {}
-        for name, (dtype, shape) in _layouts(geometry).items():
+        for name, (dtype, shape) in _array_layouts(geometry).items():
             if count := np.count_nonzero(rows[f"has_{name}"]):
                 array = arrays[name] = self._array(f"{number}/{name}")
                 _require(array.dtype == dtype and array.shape == (count, *shape))
@@ -95,13 +97,13 @@ class StretchReader:
 
     def member(self, name: str) -> bytes:
         member = self._archive.getinfo(name)
-        _require(member.file_size <= MOST_MEMBER_BYTES and member.header_offset >= 0)
+        _require(member.file_size <= MAX_MEMBER_BYTES and member.header_offset >= 0)
         _require(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) and not member.flag_bits & 1)
         with self._archive.open(member) as file:
-            return file.read(MOST_MEMBER_BYTES)
+            return file.read(MAX_MEMBER_BYTES)
 
     def _array(self, name: str) -> np.ndarray:
-        """numpy.load would set memory aside by the stated shape, before it has seen any data."""
+        """Read an array. numpy.load would allocate memory for the stated shape before it reads any data."""
         content = io.BytesIO(self.member(f"{name}.npy"))
         npy.read_magic(content)
         shape, by_column, dtype = npy.read_array_header_1_0(content)
@@ -109,8 +111,8 @@ class StretchReader:
         return values.reshape(shape, order="F" if by_column else "C")
 
 
-def _layouts(geometry: Geometry) -> dict[str, tuple[type, tuple[int, ...]]]:
-    """The type and shape of one frame's entry in each of ARRAYS."""
+def _array_layouts(geometry: Geometry) -> dict[str, tuple[type, tuple[int, ...]]]:
+    """Return the type and shape of one frame's entry in each of ARRAYS."""
     width, height = geometry.size
     cells, patches = (Grid(geometry, pixels).size[::-1] for pixels in (CELLS, PATCHES))
     return dict.fromkeys(BITMAPS, (np.uint8, (height, -(-width // 8)))) | {
@@ -122,6 +124,6 @@ def _layouts(geometry: Geometry) -> dict[str, tuple[type, tuple[int, ...]]]:
     }
 
 
-def _require(holds: object) -> None:
-    if not holds:
+def _require(condition: object) -> None:
+    if not condition:
         raise ValueError("it does not fit the format")
