@@ -2,6 +2,7 @@
 
 import io
 import json
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -17,6 +18,7 @@ from tests.webapp.test_synthetic import SMALL, succeeded
 from webapp.audit.models import Entry
 from webapp.core import storage
 from webapp.jobs.models import Job, Kind
+from webapp.reviews import stored
 from workers import attempt, lifecycle
 
 BOX = {"left": 20, "top": 90, "width": 100, "height": 60}
@@ -74,8 +76,8 @@ def test_a_box_is_withheld_at_once_and_then_hidden_in_every_output(member, case)
             name for name in job["files"] if name.endswith((".csv", ".json")) and "/" not in name
         }
         assert {member.get(job["files"][name]).status_code for name in job["files"].keys() - left["files"]} == {409}
-    stored = {file.path.name for job in Job.objects.all() for file in storage.walk(job.folder)}
-    assert not stored & {"overlay.mp4", "report.pdf", "clip.mp4", "plain.mp4"}
+    on_disk = {file.path.name for job in Job.objects.all() for file in storage.walk(job.folder)}
+    assert not on_disk & {"overlay.mp4", "report.pdf", "clip.mp4", "plain.mp4"}
     assert {member.get(url).status_code for job in earlier for url in job["files"].values()} == {404}
     statuses = [member.get(f"{url}/{path}").status_code for path in ("thumbnail/", "key-frame/", "exports/summary.pdf")]
     assert statuses == [404, 204, 409]
@@ -154,6 +156,28 @@ def test_correction_frames_and_what_was_made_from_them_follow(admin, case):
     assert is_filled(picture(admin, offered(admin, case, time_s=0.3)[0]["files"]["frame.jpg"]))
     admin.finished(*edit(admin, case, restore=listed(admin, case)["redactions"]))
     assert not is_filled(picture(admin, first["files"]["frame.jpg"]))
+
+
+def test_a_frame_is_redacted_though_a_later_analysis_found_another_field_of_view(member, case, monkeypatch):
+    [frame] = offered(member, case, time_s=0)
+    later = member.finished(member.call(f"cases/{case['id']}/analyses", quick=True).json())
+    shifted, open_store = SimpleNamespace(geometry=SimpleNamespace(box=(100, 0, 188, 100))), stored.masks
+    monkeypatch.setattr(stored, "masks", lambda job, *s: shifted if str(job.pk) == later["id"] else open_store(job, *s))
+    edit(member, case, hide=[{"box": BOX}])
+    assert is_filled(picture(member, frame["files"]["frame.jpg"]))
+
+
+def test_checking_an_old_analysis_keeps_the_thumbnail_of_the_current_one(member, case):
+    member.finished(member.call(f"cases/{case['id']}/analyses", quick=True).json())
+    path = Job.objects.get(pk=case["job"]["id"]).files["report.json"]
+    storage.write(path, json.dumps(json.loads(storage.read(path)) | {"redactions": None}).encode())
+    assert member.call(f"cases/{case['id']}/redactions/check").json()["jobs"]
+    assert member.get(case["thumbnail"]).status_code == 200
+
+
+def test_a_missing_report_is_explained(member, case):
+    storage.remove(Job.objects.get().files["report.json"])
+    assert "is missing" in member.get(f"/api/v1/cases/{case['id']}/redactions/").json()["detail"]
 
 
 def test_synthetic_sets_take_no_frame_from_a_blurred_time(admin, clip):

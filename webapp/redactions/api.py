@@ -10,15 +10,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.analysis.report.types import Redaction
-from webapp.cases.models import Case
 from webapp.core import trail
-from webapp.core.api import Form, TeamViewSet
+from webapp.core.api import Form
 from webapp.jobs.api import JobSerializer
 from webapp.redactions import services
 from webapp.redactions.models import Edit
 from webapp.reviews import stored
 from webapp.reviews.findings import analysis_of
 from webapp.reviews.forms import Seconds, Which
+from webapp.reviews.results_api import AnalysisFilesViewSet
 
 MAX_CHANGES = 100  # of each sort, in one request
 MAX_PIXELS = 100_000
@@ -92,10 +92,8 @@ class RedactionJobsSerializer(serializers.Serializer):
     jobs = JobSerializer(many=True, help_text="One for each analysis whose pictures are being drawn again.")
 
 
-class RedactionViewSet(TeamViewSet):
-    queryset = Case.objects.all()
+class RedactionViewSet(AnalysisFilesViewSet):
     serializer_class = RedactionJobsSerializer
-    filter_backends = []
     pagination_class = None
 
     @extend_schema(parameters=[Which], responses=RedactionListSerializer)

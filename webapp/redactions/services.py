@@ -85,8 +85,8 @@ def unfinished_job(analysis: Job) -> Job | None:
 def hide_in_copies(analysis: Job, redactions: Sequence[Redaction]) -> None:
     """Applies new redactions to the case's correction frames, and removes what was made from them or the recording."""
     if redactions:
-        frames.hide(analysis, redactions)
-        forget_footage(cast(Case, analysis.case))
+        frames.hide(case := cast(Case, analysis.case), redactions)
+        forget_footage(case)
 
 
 def publish(job: Job, results: Path, thumbnail: bytes | None) -> None:
@@ -129,7 +129,8 @@ def _redraw(user: User, analysis: Job, frames_to_retake: Sequence[str] = ()) -> 
     analysis.pictures_withheld = True
     analysis.save(update_fields=["pictures_withheld"])
     storage.remove_outputs(analysis, DRAWN_FILES)
-    Thumbnail.objects.update_or_create(case=analysis.case, defaults={"jpeg": None})
+    if analysis == findings.analysis_of(cast(Case, analysis.case)):  # `publish` makes the thumbnail only from this one
+        Thumbnail.objects.update_or_create(case=analysis.case, defaults={"jpeg": None})
 
     videos = Job.objects.filter(case=analysis.case_id, kind__in=VIDEO_KINDS, params__analysis=str(analysis.pk))
     wanted = videos.exclude(state__in=[State.FAILED, State.CANCELLED]).order_by("created_at")

@@ -30,10 +30,18 @@ from webapp.reviews.findings import analysis_of
 A_JOB = {200: JobSerializer, 201: JobSerializer}
 
 
-class ResultsViewSet(TeamViewSet):
+class AnalysisFilesViewSet(TeamViewSet):
     queryset = Case.objects.all()
-    serializer_class = JobSerializer
     filter_backends = []
+
+    def handle_exception(self, exc: Exception) -> Response:
+        if isinstance(exc, FileNotFoundError):
+            exc = NotFound("A file of this analysis is missing. Analyse the case again, or run `trocar doctor`.")
+        return super().handle_exception(exc)
+
+
+class ResultsViewSet(AnalysisFilesViewSet):
+    serializer_class = JobSerializer
 
     @extend_schema(parameters=[forms.EpisodesQuery], responses=ReviewedEpisode)
     def list(self, request: Request, pk: str) -> Response:
@@ -98,11 +106,6 @@ class ResultsViewSet(TeamViewSet):
     def get_permissions(self) -> Any:
         """To turn the overlay off is to watch, which a viewer may."""
         return [AnyRole()] if self.action == "plain_copy" else super().get_permissions()
-
-    def handle_exception(self, exc: Exception) -> Response:
-        if isinstance(exc, FileNotFoundError):
-            exc = NotFound("A file of this analysis is missing. Analyse the case again, or run `trocar doctor`.")
-        return super().handle_exception(exc)
 
     def _asked(self, form: type[forms.Which]) -> tuple[Job, dict[str, Any]]:
         case, given = self.get_object(), self.query(form)
