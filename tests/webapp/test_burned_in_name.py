@@ -1,4 +1,4 @@
-"""Takes a recording with a burned-in name through the site, and reads every picture that comes out with OCR."""
+"""Takes a recording with a burned-in name through the site, and reads every output image with OCR."""
 
 import io
 import json
@@ -56,7 +56,7 @@ def images_in(content):
 
 
 def legible_in(outputs):
-    """Returns the names of the outputs in which OCR finds half of the name."""
+    """Return the names of the outputs in which OCR finds either half of the name."""
     pages = [(name, image.convert("RGB")) for name, content in outputs for image in images_in(content)]
     scaled = [np.asarray(image.resize((OCR_WIDTH, OCR_WIDTH * image.height // image.width))) for _, image in pages]
     texts = read_text(scaled).split("\f")
@@ -65,7 +65,7 @@ def legible_in(outputs):
 
 
 def download_everything(client, case):
-    """Yields the name and content of every file that the site sends."""
+    """Yield the name and content of every file that the site sends."""
     work()
     work()  # a redaction job queues clips
     urls = [

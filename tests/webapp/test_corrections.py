@@ -30,7 +30,7 @@ def samples_of(admin, job, tmp_path):
         return [(s.split, {name: int(plane.sum()) for name, plane in s.read_labels().items()}) for s in samples]
 
 
-def test_each_scene_inside_the_body_is_offered_once_the_doubtful_one_first(member, case, settings):
+def test_each_scene_inside_the_body_is_suggested_once_most_uncertain_first(member, case, settings):
     frames = offered(member, case, count=100)
     seen = [" aBa--cd"[1 + int(frame["time_s"] // 2)] for frame in frames]
     assert (seen[0], sorted(seen[1:])) == ("B", ["a", "c", "d"])
@@ -42,7 +42,7 @@ def test_each_scene_inside_the_body_is_offered_once_the_doubtful_one_first(membe
     assert offered(member, case, count=100) == []
 
 
-def test_a_second_attempt_offers_the_same_frames(admin, case):
+def test_a_second_attempt_suggests_the_same_frames(admin, case):
     first = offered(admin, case, count=2)
     Job.objects.filter(pk=first[0]["job"]).update(state=State.QUEUED)
     assert admin.finished({"id": first[0]["job"]})["result"]["frames"] == [frame["id"] for frame in first]
@@ -68,7 +68,7 @@ def test_a_bench_case_has_no_outside(admin, video):
     assert offered(admin, analysed(admin, video, bench="true"), time_s=8)
 
 
-def test_a_bench_analysis_that_was_taken_back_offers_no_frame_of_the_room(admin, case):
+def test_a_replaced_bench_analysis_suggests_no_frame_of_the_room(admin, case):
     analyses = f"cases/{case['id']}/analyses"
     assert admin.finished(admin.call(analyses, quick=True, bench=True).json())["error"] is None
     assert admin.call(analyses, quick=True).json()["id"] == case["job"]["id"]
@@ -162,6 +162,9 @@ def test_one_case_is_not_enough_to_train_on_but_is_to_compare_on(admin, video):
     admin.patch(f"/api/v1/datasets/{dataset}/", {"test_cases": [cases[0]["id"]]}, format="json")
     assert "another case" in admin.call("trainings", datasets=dataset).json()["detail"]
     job = admin.finished(admin.call("evaluations", datasets=dataset).json())
-    [leaf] = admin.read(f"evaluations/{job['id']}/frames")["results"]
-    assert (job["result"]["frames"], leaf["split"]) == (1, "test")
-    assert picture(admin, leaf["files"]["model-1.png"]).shape == picture(admin, leaf["files"]["picture.jpg"]).shape[:2]
+    [preview] = admin.read(f"evaluations/{job['id']}/frames")["results"]
+    assert (job["result"]["frames"], preview["split"]) == (1, "test")
+    assert (
+        picture(admin, preview["files"]["model-1.png"]).shape
+        == picture(admin, preview["files"]["picture.jpg"]).shape[:2]
+    )

@@ -13,7 +13,7 @@ def test_the_check_says_what_a_set_holds(dataset):
     assert dataset["job"]["result"]["frames"] == 10
 
 
-def test_an_ambiguous_set_is_mended_by_options_without_a_second_upload(admin, tmp_path):
+def test_options_fix_an_ambiguous_dataset_without_a_second_upload(admin, tmp_path):
     dataset = admin.upload("datasets", "archive", labelled_zip(tmp_path / "mine.zip", masks="masks")).json()
     error = admin.finished(dataset["job"])["error"]
     assert "mine.zip" in error and str(tmp_path) not in error
@@ -55,7 +55,7 @@ def test_an_export_reads_back_the_same(admin, dataset, tmp_path, format):
     assert back["result"]["pixels"] == dataset["job"]["result"]["pixels"]
 
 
-def test_a_set_is_not_deleted_from_under_a_job(admin, dataset, settings):
+def test_a_dataset_is_not_deleted_while_a_job_uses_it(admin, dataset, settings):
     job, url = admin.call("evaluations", datasets=dataset["id"]).json(), f"/api/v1/datasets/{dataset['id']}/"
     assert admin.delete(url).status_code == 409
     admin.call(f"jobs/{job['id']}/cancel")
@@ -67,11 +67,11 @@ def test_a_set_is_not_deleted_from_under_a_job(admin, dataset, settings):
 
 def test_a_set_is_browsed_with_its_masks(viewer, dataset):
     url = f"/api/v1/datasets/{dataset['id']}/frames/"
-    leaves = viewer.get(url, {"case": "case1", "showing": "instrument"}).json()["results"]
-    assert [leaf["name"] for leaf in leaves] == ["images/case1__2.png", "images/case1__3.png"]
+    previews = viewer.get(url, {"case": "case1", "showing": "instrument"}).json()["results"]
+    assert [preview["name"] for preview in previews] == ["images/case1__2.png", "images/case1__3.png"]
     assert viewer.get(url, {"showing": "blood"}).json()["count"] == 0
-    assert picture(viewer, leaves[0]["files"]["picture.jpg"]).shape == (HEIGHT, WIDTH, 3)
-    labels = picture(viewer, leaves[0]["files"]["labels.png"])
+    assert picture(viewer, previews[0]["files"]["picture.jpg"]).shape == (HEIGHT, WIDTH, 3)
+    labels = picture(viewer, previews[0]["files"]["labels.png"])
     assert labels[80, 90] and not labels[150, 20]
     assert viewer.get(f"{url}99/picture.jpg").status_code == 404
 

@@ -1,4 +1,4 @@
-"""Every address of the site, with every method, as each role, as another team and with no login."""
+"""Access control: every URL and method, as each role, as another team and with no login."""
 
 import pytest
 from django.db import connection
@@ -13,7 +13,7 @@ from webapp.audit.models import Entry
 METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE")
 RANKS = ["viewer", "member", "admin", "site"]
 ROLES = {"viewer": "viewer", "member": "member", "admin": "admin", "outsider": "admin", "root": "site"}
-PEOPLE = {"user", "team", "token"}  # which the site's admin manages in every team
+PEOPLE = {"user", "team", "token"}  # the site's admin manages these in every team
 SEEN_BY = {"upload": {"member"}, "token": {"viewer", "admin", "root"}, "team": set(ROLES)}  # not by the whole team
 UNLOGGED = {"api-docs", "api:metrics"}
 
@@ -24,13 +24,13 @@ def world(tmp_path):
 
 
 def expected(address, method, who):
-    """The statuses that are right. An empty body gets no further than the view's own checks."""
-    least = address.read if method in SAFE_METHODS else address.write
+    """Return the allowed statuses. An empty request body fails at the view's own validation at the latest."""
+    min_role = address.read if method in SAFE_METHODS else address.write
     if address.name.startswith("api:upload") and method == "OPTIONS":
-        return {204}  # the server's abilities, as tus asks
+        return {204}  # tus requires this for the server's capabilities
     if method not in address.methods:
         return {403, 405}
-    if RANKS.index(ROLES[who]) < RANKS.index(least):
+    if RANKS.index(ROLES[who]) < RANKS.index(min_role):
         return {403}
     own = {"viewer", "member", "admin", *(["root"] if address.noun in PEOPLE else [])}
     if address.noun and who not in SEEN_BY.get(address.noun, own):
@@ -38,16 +38,16 @@ def expected(address, method, who):
     return {200} if method in SAFE_METHODS else {200, 201, 204, 400, 409, 415}
 
 
-def test_the_table_knows_every_address():
+def test_the_table_lists_every_url():
     assert sorted(name for name, _ in ALL_ROUTES) == sorted([*OPEN, *(address.name for address in ADDRESSES)])
     for address in ADDRESSES:
         takes = ("GET" in address.methods, bool(address.methods - {*SAFE_METHODS}))
         assert takes == (bool(address.read), bool(address.write)), address
 
 
-def test_each_role_gets_its_due_and_no_more(world):
+def test_each_role_has_exactly_its_permissions(world):
     secrets = [SECRET, *(pk for pk in world.ids.values() if not pk.isdecimal())]
-    faults = []
+    errors = []
     Entry.objects.exclude(pk=world.ids["entry"]).delete()
     Entry.objects.update(once=None)
     nobody = Client()
@@ -55,24 +55,24 @@ def test_each_role_gets_its_due_and_no_more(world):
         url = address.url(world.ids)
         answer = nobody.generic(method, url)
         if not (answer.status_code == 401 if address.name.startswith("api:") else answer.url.startswith("/login/")):
-            faults.append(f"{method} {address.name} with no login: {answer.status_code}")
+            errors.append(f"{method} {address.name} with no login: {answer.status_code}")
         for who in ROLES if method in address.methods else ["admin"]:  # a role only takes methods away
             with undone():
                 answer = getattr(world, who).generic(method, url)
                 body, call = answer.getvalue().decode("latin-1"), f"{method} {address.name} as {who}"
                 if answer.status_code not in expected(address, method, who):
-                    faults.append(f"{call}: {answer.status_code}")
+                    errors.append(f"{call}: {answer.status_code}")
                 manages = who == "root" and (address.name.removeprefix("api:").split("-")[0] in PEOPLE)
                 if who in ("outsider", "root") and not manages and any(secret in body for secret in secrets):
-                    faults.append(f"{call}: shows the team's things")
+                    errors.append(f"{call}: shows the team's things")
                 if answer.status_code < 400 and address.name not in UNLOGGED:
                     entries = Entry.objects.filter(route=address.name).exclude(pk=world.ids["entry"])
                     if not (entries.exclude(object_id="") if address.noun and method != "OPTIONS" else entries):
-                        faults.append(f"{call}: is not in the audit log")
-    assert not faults, "\n".join(faults)
+                        errors.append(f"{call}: is not in the audit log")
+    assert not errors, "\n".join(errors)
 
 
-def test_another_team_cannot_name_what_it_cannot_see(world):
+def test_requests_cannot_refer_to_another_teams_objects(world):
     ids, ours, theirs = world.ids, world.admin, world.outsider
     own_case = theirs.case(world.clip)
     theirs.finished(own_case["job"])
@@ -110,7 +110,7 @@ def test_another_team_cannot_name_what_it_cannot_see(world):
     assert world.member.call(f"jobs/{ids['training']}/resume").status_code == 403
 
 
-def test_no_page_or_endpoint_asks_the_database_more_as_its_rows_grow(world):
+def test_query_counts_do_not_grow_with_the_number_of_rows(world):
     def counts():
         for address in ADDRESSES:
             if address.read:

@@ -1,4 +1,4 @@
-"""Deleting a case deletes all that was made from it."""
+"""Deleting a case, frame or dataset deletes everything that was made from it."""
 
 from importlib import import_module
 
@@ -25,7 +25,7 @@ training = {steps = 1, batch = 2, checks = 1}
 
 @pytest.fixture
 def owners(settings):
-    """The ids of the rows that have stored files, models apart."""
+    """Return a function that lists the ids of the rows with stored files, except models."""
 
     def owners():
         paths = [file.path.relative_to(settings.FILES_DIR).parts for file in storage.walk(settings.FILES_DIR)]
@@ -76,15 +76,15 @@ def test_a_running_job_publishes_nothing_once_its_case_is_gone(admin, clip, owne
     assert not owners() and not Dataset.objects.exists()
 
 
-def pictures_of(client, job):
-    """The names of the pictures that a job offers, which must be all that it stores."""
+def images_of(client, job):
+    """Return the names of a job's image files, after checking that it stores nothing that it does not list."""
     files = client.read(f"jobs/{job['id']}")["files"]
     row = Job.objects.get(pk=job["id"])
     assert {file.path for file in storage.walk(row.folder)} == {*row.files.values()}
     return [name for name in files if name.endswith((".jpg", ".zip"))]
 
 
-def test_a_discarded_frame_leaves_the_exports_comparisons_and_renders_that_hold_it(admin, outsider, clip):
+def test_a_discarded_frame_is_removed_from_exports_comparisons_and_renders(admin, outsider, clip):
     [case], corrected = corrected_cases(admin, clip, 1)
     admin.put(f"/api/v1/datasets/{corrected}/sharing/", {"teams": ["elsewhere"]}, format="json")
     earlier = succeeded(admin, admin.call(f"datasets/{corrected}/exports", format="coco"))
@@ -94,19 +94,19 @@ def test_a_discarded_frame_leaves_the_exports_comparisons_and_renders_that_hold_
     comparison = succeeded(outsider, outsider.call("evaluations", datasets=[corrected]))
     render = succeeded(admin, admin.call("renders", datasets=[corrected], settings=SMALL))
     admin.delete(f"/api/v1/frames/{frame['id']}/correction/")
-    assert pictures_of(outsider, comparison) and pictures_of(admin, render)
+    assert images_of(outsider, comparison) and images_of(admin, render)
 
     assert admin.delete(f"/api/v1/frames/{frame['id']}/").status_code == 204
     assert admin.get(export["files"]["coco.zip"]).status_code == 404
     assert [row["id"] for row in admin.read("datasets")["results"]] == [corrected]
-    assert not pictures_of(outsider, comparison) and not pictures_of(admin, render)
+    assert not images_of(outsider, comparison) and not images_of(admin, render)
     assert outsider.read(f"evaluations/{comparison['id']}/frames")["count"] == 0
     assert outsider.read(f"jobs/{comparison['id']}")["result"] == comparison["result"]
-    assert pictures_of(admin, earlier) == ["coco.zip"]
+    assert images_of(admin, earlier) == ["coco.zip"]
 
 
 @pytest.mark.parametrize("made_by_an_earlier_release", [False, True])
-def test_a_deleted_dataset_leaves_its_comparisons_and_renders(admin, dataset, made_by_an_earlier_release):
+def test_a_deleted_dataset_is_removed_from_comparisons_and_renders(admin, dataset, made_by_an_earlier_release):
     comparison = succeeded(admin, admin.call("evaluations", datasets=[dataset["id"]]))
     render = succeeded(admin, admin.call("renders", datasets=[dataset["id"]], settings=SMALL))
     export = succeeded(admin, admin.call(f"datasets/{render['result']['dataset']}/exports", format="coco"))
@@ -117,7 +117,7 @@ def test_a_deleted_dataset_leaves_its_comparisons_and_renders(admin, dataset, ma
 
     assert admin.delete(f"/api/v1/datasets/{dataset['id']}/").status_code == 204
     assert not Dataset.objects.exists()
-    assert not pictures_of(admin, comparison) and admin.get(export["files"]["coco.zip"]).status_code == 404
+    assert not images_of(admin, comparison) and admin.get(export["files"]["coco.zip"]).status_code == 404
     admin.force_login(admin.user, "django.contrib.auth.backends.ModelBackend")
     page = admin.get(reverse("comparison", args=[comparison["id"]]))
     assert page.status_code == 200 and "Side by side" in page.text

@@ -12,7 +12,7 @@ from pypdf import PdfReader
 from ml.analysis.report.types import Summary
 from tests.webapp.fixtures import work
 from tests.webapp.test_case_list import exported, names
-from tests.webapp.test_reviews import Desk, bleed, case, desk  # noqa: F401
+from tests.webapp.test_reviews import Reviewer, bleed, case, reviewer  # noqa: F401
 from webapp.core import storage
 from webapp.jobs.models import Job
 from webapp.reviews import findings, stored, tasks
@@ -22,7 +22,7 @@ from webapp.reviews.models import Findings, Review
 
 
 def set_results(case, *episodes, sightings=(), report_format=2):
-    """Replace what the detector found in a case with episodes of a start, an end and a score."""
+    """Replace a case's detected episodes. Each is given as (start, end, score)."""
     row = Findings.objects.get(job=case["job"]["id"])
     row.episodes = [
         {"start_s": start_s, "end_s": end_s, "score": score, "evidence": ["flooded"], "source": None}
@@ -30,18 +30,18 @@ def set_results(case, *episodes, sightings=(), report_format=2):
     ]
     row.outline["sightings"], row.report_format = list(sightings), report_format
     row.save()
-    findings.follow_reviews(case["id"])
+    findings.refresh_findings(case["id"])
 
 
-def table(desk, name):
-    return list(csv.DictReader(desk.export(name).decode("utf-8-sig").splitlines(keepends=True)))
+def table(reviewer, name):
+    return list(csv.DictReader(reviewer.export(name).decode("utf-8-sig").splitlines(keepends=True)))
 
 
-def labels(desk):
-    return [(entry["label"], entry["start_s"]) for entry in desk.episodes() if not entry["model"]]
+def labels(reviewer):
+    return [(entry["label"], entry["start_s"]) for entry in reviewer.episodes() if not entry["model"]]
 
 
-def test_only_likely_episodes_count_and_no_doubtful_case_is_called_dry(member, clip):
+def test_only_likely_episodes_count_and_no_uncertain_case_is_called_dry(member, clip):
     cases = {name: member.case(clip, name=name, quick="true") for name in ("Long", "Two", "Possible", "Pool", "Dry")}
     work()
     set_results(cases["Long"], (0, 0.6, 0.5), (0.7, 0.9, 0.2))
@@ -66,69 +66,74 @@ def test_only_likely_episodes_count_and_no_doubtful_case_is_called_dry(member, c
     page = member.get("/?finding=possible").text.split("<tbody>")[1]
     assert "1 possible" in page and "Blood flooded the view." in page and "No bleeding found" not in page
 
-    desk = Desk(member, cases["Possible"])
-    desk.judge(start_s=0.1, end_s=0.2, verdict="rejected")
+    reviewer = Reviewer(member, cases["Possible"])
+    reviewer.judge(start_s=0.1, end_s=0.2, verdict="rejected")
     assert (
-        "1 possible episode, not yet reviewed" in PdfReader(BytesIO(desk.export("summary.pdf"))).pages[0].extract_text()
+        "1 possible episode, not yet reviewed"
+        in PdfReader(BytesIO(reviewer.export("summary.pdf"))).pages[0].extract_text()
     )
-    desk.judge(episode=1)
-    listed = member.read(f"cases/{desk.case}")
+    reviewer.judge(episode=1)
+    listed = member.read(f"cases/{reviewer.case}")
     assert [listed[key] for key in ("finding", "episodes", "possible", "bleeding_s")] == ["bleeding", 1, 0, 0.9]
 
 
-def test_the_cohort_has_the_reports_totals(desk, member, monkeypatch):
+def test_the_cohort_has_the_reports_totals(reviewer, member, monkeypatch):
     report = stored.report(Job.objects.get())
     report.summary = Summary(bleeding_s=3.5, blood_in_view_s=4, mean_occupancy=0.125, blood_burden=0.625)
     monkeypatch.setattr(stored, "report", lambda job: report)
-    desk.judge(episode=1, verdict="rejected")
+    reviewer.judge(episode=1, verdict="rejected")
     [row] = exported(member)
     columns = ("bleeding_s", "model_bleeding_s", "blood_in_view_s", "mean_occupancy", "blood_burden")
     assert [row[name] for name in columns] == ["0", "3.5", "4", "0.125", "0.625"]
 
 
 @pytest.mark.parametrize("whole", [False, True])
-def test_an_identical_analysis_changes_nothing(desk, member, whole):
-    [found] = desk.episodes()
-    desk.judge(start_s=found["start_s"], end_s=found["end_s"] if whole else found["start_s"] + 1)
-    desk.comment("Look", episode=1)
+def test_an_identical_analysis_changes_nothing(reviewer, member, whole):
+    [found] = reviewer.episodes()
+    reviewer.judge(start_s=found["start_s"], end_s=found["end_s"] if whole else found["start_s"] + 1)
+    reviewer.comment("Look", episode=1)
 
     def everything():
-        return desk.episodes(), table(desk, "episodes.csv"), [row | {"analysis": ""} for row in exported(member)]
+        return (
+            reviewer.episodes(),
+            table(reviewer, "episodes.csv"),
+            [row | {"analysis": ""} for row in exported(member)],
+        )
 
     before = everything()
-    again = member.finished(desk.make("analyses", force=True).json())
+    again = member.finished(reviewer.make("analyses", force=True).json())
     assert exported(member)[0]["analysis"] == again["id"] and everything() == before
     assert [(entry["label"], entry["verdict"]) for entry in before[0]] == [("1", "unreviewed"), ("A1", "confirmed")]
 
 
-def test_labels_are_never_renumbered(desk):
-    first = desk.judge(start_s=0.8, end_s=0.9).json()
-    desk.judge(start_s=0.1, end_s=0.2)
-    assert labels(desk) == [("A2", 0.1), ("A1", 0.8)]
-    desk.script.delete(f"/api/v1/reviews/{first['id']}/?version=1")
-    desk.judge(start_s=0.4, end_s=0.5)
-    assert labels(desk) == [("A2", 0.1), ("A3", 0.4)]
+def test_labels_are_never_renumbered(reviewer):
+    first = reviewer.judge(start_s=0.8, end_s=0.9).json()
+    reviewer.judge(start_s=0.1, end_s=0.2)
+    assert labels(reviewer) == [("A2", 0.1), ("A1", 0.8)]
+    reviewer.script.delete(f"/api/v1/reviews/{first['id']}/?version=1")
+    reviewer.judge(start_s=0.4, end_s=0.5)
+    assert labels(reviewer) == [("A2", 0.1), ("A3", 0.4)]
 
     Review.objects.update(number=None)  # as release 0.1.0 stored them, and labelled them by time
-    desk.judge(start_s=0, end_s=0.02)
-    assert labels(desk) == [("A3", 0), ("A1", 0.1), ("A2", 0.4)]
+    reviewer.judge(start_s=0, end_s=0.02)
+    assert labels(reviewer) == [("A3", 0), ("A1", 0.1), ("A2", 0.4)]
 
 
-def test_the_same_bleed_is_not_added_twice_unless_that_is_meant(desk, admin, case):
-    desk.judge(start_s=2, end_s=3)
-    refused = Desk(admin, case).judge(start_s=2.2, end_s=3.1)
+def test_the_same_bleed_is_not_added_twice_unless_that_is_meant(reviewer, admin, case):
+    reviewer.judge(start_s=2, end_s=3)
+    refused = Reviewer(admin, case).judge(start_s=2.2, end_s=3.1)
     assert refused.status_code == 409 and "max has already marked episode A1" in refused.json()["detail"]
-    assert labels(desk) == [("A1", 2)]
-    assert Desk(admin, case).judge(start_s=2.9, end_s=4).status_code == 201
-    assert Desk(admin, case).judge(start_s=2.2, end_s=3.1, allow_overlap=True).status_code == 201
+    assert labels(reviewer) == [("A1", 2)]
+    assert Reviewer(admin, case).judge(start_s=2.9, end_s=4).status_code == 201
+    assert Reviewer(admin, case).judge(start_s=2.2, end_s=3.1, allow_overlap=True).status_code == 201
 
 
-def test_added_and_trimmed_episodes_have_their_own_descriptors(desk, member, monkeypatch):
-    [whole] = table(desk, "episodes.csv")
+def test_added_and_trimmed_episodes_have_their_own_descriptors(reviewer, member, monkeypatch):
+    [whole] = table(reviewer, "episodes.csv")
     assert whole["reviewed_max_occupancy"] == whole["max_occupancy"]
-    desk.judge(episode=1, start_s=1.5, end_s=2)
-    desk.judge(start_s=4.2, end_s=4.8)
-    trimmed, added = table(desk, "episodes.csv")
+    reviewer.judge(episode=1, start_s=1.5, end_s=2)
+    reviewer.judge(start_s=4.2, end_s=4.8)
+    trimmed, added = table(reviewer, "episodes.csv")
 
     def disc(radius):
         return pytest.approx(3.1416 * radius**2 / (288 * 160), abs=0.01)
@@ -139,32 +144,32 @@ def test_added_and_trimmed_episodes_have_their_own_descriptors(desk, member, mon
     monkeypatch.delattr(stored, "figures")  # each range is measured once
     assert exported(member, rows="episodes")[1]["reviewed_max_occupancy"] == added["reviewed_max_occupancy"]
     monkeypatch.setattr(findings, "MAX_DESCRIBED_S", 0.1)  # and a very long one never
-    desk.judge(start_s=0, end_s=0.5)
-    assert [entry["figures"] is None for entry in desk.episodes()] == [True, False, False]
+    reviewer.judge(start_s=0, end_s=0.5)
+    assert [entry["figures"] is None for entry in reviewer.episodes()] == [True, False, False]
 
 
-def test_lost_masks_do_not_keep_back_the_review(desk):
+def test_episodes_are_listed_when_masks_are_missing(reviewer):
     storage.remove(Job.objects.get().files["masks/stretch-00000.npz"])
-    desk.judge(start_s=0, end_s=0.5)
-    assert [entry["figures"] is None for entry in desk.episodes()] == [True, False]
+    reviewer.judge(start_s=0, end_s=0.5)
+    assert [entry["figures"] is None for entry in reviewer.episodes()] == [True, False]
 
 
-def test_every_comment_is_in_a_csv(desk, member):
-    desk.comment("=1+1, Zoë\nsecond line", time_s=3.25)
-    desk.comment("On the episode", episode=1)
-    desk.comment("On the case")
+def test_every_comment_is_in_a_csv(reviewer, member):
+    reviewer.comment("=1+1, Zoë\nsecond line", time_s=3.25)
+    reviewer.comment("On the episode", episode=1)
+    reviewer.comment("On the case")
     expected = [
         ("3.25", "", "'=1+1, Zoë\nsecond line"),
-        (f"{desk.episodes()[0]['start_s']:g}", "1", "On the episode"),
+        (f"{reviewer.episodes()[0]['start_s']:g}", "1", "On the episode"),
         ("", "", "On the case"),
     ]
-    for rows in (table(desk, "comments.csv"), exported(member, rows="comments")):
+    for rows in (table(reviewer, "comments.csv"), exported(member, rows="comments")):
         assert [(row["time_s"], row["label"], row["comment"]) for row in rows] == expected
 
 
-def test_clips_are_saved_under_their_times_and_no_name(desk, member):
-    url = member.finished(desk.make("clips", start_s=1, end_s=2.5).json())["files"]["clip.mp4"]
-    name = f"clip-{desk.case[:8]}-0m01.0s-0m02.5s-overlay.mp4"
+def test_clips_are_saved_under_their_times_and_no_name(reviewer, member):
+    url = member.finished(reviewer.make("clips", start_s=1, end_s=2.5).json())["files"]["clip.mp4"]
+    name = f"clip-{reviewer.case[:8]}-0m01.0s-0m02.5s-overlay.mp4"
     assert member.get(url)["Content-Disposition"] == f'attachment; filename="{name}"'
 
 
@@ -173,7 +178,7 @@ def test_the_earlier_detector_clears_no_case_and_a_new_analysis_really_runs(memb
     work()
     set_results(dry, report_format=1)
     set_results(case, (1.5, 4.5, None), report_format=1)
-    Desk(member, case).judge(episode=1)
+    Reviewer(member, case).judge(episode=1)
     Findings.objects.update(outcome="unmeasured", bleeding_s=None)
     import_module("webapp.reviews.migrations.0004_outcomes_of_stored_cases").set_outcomes(apps, None)
 
@@ -185,13 +190,13 @@ def test_the_earlier_detector_clears_no_case_and_a_new_analysis_really_runs(memb
     assert listed()[1] == ("bleeding", 3, True) and not Findings.objects.filter(stale=True)
     member.force_login(member.user)
     assert "2 cases were analysed by the earlier detector" in member.get("/").text
-    assert "Bleeding is not ruled out" in Desk(member, dry).page().text
+    assert "Bleeding is not ruled out" in Reviewer(member, dry).page().text
 
     for queued in (2, 0):
         assert member.call("cases/analyse", cases=[dry["id"], case["id"]]).json()["queued"] == queued
     work()
     assert (names(member, "finding=earlier_detector"), names(member, "finding=none")) == ([], ["Dry"])
-    assert [(entry["episode"], entry["verdict"]) for entry in Desk(member, case).episodes()] == [(1, "confirmed")]
+    assert [(entry["episode"], entry["verdict"]) for entry in Reviewer(member, case).episodes()] == [(1, "confirmed")]
 
 
 def test_all_tags_apply_and_the_pages_urls_hold_no_tag_and_no_search(member, clip):

@@ -133,7 +133,7 @@ def test_a_restored_view_stays_restored_in_a_later_analysis(member, tmp_path):
         assert np.diff(frames_of(member, job)[5][100:, :150].astype(int), axis=1).std() > 1.2
 
 
-def test_correction_frames_and_what_was_made_from_them_follow(admin, case):
+def test_redactions_apply_to_correction_frames_and_their_copies(admin, case):
     first, second, third = (offered(admin, case, time_s=time_s)[0] for time_s in (0, 1, 1.8))
     [dataset] = {save(admin, frame, rows=130).json()["correction"]["dataset"] for frame in (first, second, third)}
     export = succeeded(admin, admin.call(f"datasets/{dataset}/exports", format="coco"))

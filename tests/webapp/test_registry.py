@@ -18,11 +18,11 @@ from webapp.registry.models import ModelVersion
 
 @pytest.fixture
 def add(admin, tmp_path):
-    def add(name, classes=("instrument", "blood"), graph=None, **card):
+    def add(name, classes=("instrument", "blood"), onnx_model=None, **card):
         bundle = toy_model(tmp_path / name, classes)
         (bundle.path / CARD).write_text(bundle.card.model_copy(update=card).model_dump_json())
-        if graph:
-            (bundle.path / ONNX_MODEL).write_bytes(graph)
+        if onnx_model:
+            (bundle.path / ONNX_MODEL).write_bytes(onnx_model)
         bundle.write_zip(tmp_path / f"{name}.zip")
         return admin.upload("models", "bundle", tmp_path / f"{name}.zip").json()
 
@@ -52,7 +52,7 @@ def test_a_version_cannot_be_changed(admin, add):
     assert {method(url).status_code for method in (admin.put, admin.patch)} == {405}
 
 
-def refusal_to_delete(admin, model):
+def deletion_error(admin, model):
     answer = admin.delete(f"/api/v1/models/{model['id']}/")
     return answer.status_code != 204 and answer.json()["detail"]
 
@@ -61,12 +61,12 @@ def zips(settings):
     return {file.path.stem for file in storage.walk(settings.FILES_DIR / "models")}
 
 
-def test_a_deleted_model_leaves_no_file_its_children_whole_and_its_number_unused(admin, add, settings):
+def test_deleting_a_model_removes_its_file_keeps_its_children_and_retires_its_number(admin, add, settings):
     parent = add("parent")
     child, last = add("child", parent=Lineage(name="parent", sha256=parent["sha256"])), add("last")
     for model in (parent, child):
         admin.call(f"models/{model['id']}/promote")
-    assert not refusal_to_delete(admin, parent) and not refusal_to_delete(admin, last)
+    assert not deletion_error(admin, parent) and not deletion_error(admin, last)
     kept = admin.read("models")["results"]
     assert [(model["version"], model["parent"]) for model in kept] == [(3, None), (1, None)]
     assert zips(settings) == {model["sha256"] for model in kept} and kept[0]["card"]["parent"]["name"] == "parent"
@@ -75,20 +75,20 @@ def test_a_deleted_model_leaves_no_file_its_children_whole_and_its_number_unused
 
 def test_a_model_stays_while_anything_needs_it(admin, add, clip, dataset):
     tools, blood = add("tools", ["instrument"]), add("blood", ["blood"])
-    assert "comes with Trocar" in refusal_to_delete(admin, admin.read("models")["results"][-1])
+    assert "comes with Trocar" in deletion_error(admin, admin.read("models")["results"][-1])
     for model in (tools, blood):
         admin.call(f"models/{model['id']}/promote")
-    assert "New analyses use tools" in refusal_to_delete(admin, tools)  # for the class that the promoted one lacks
+    assert "New analyses use tools" in deletion_error(admin, tools)  # for the class that the promoted one lacks
     case = admin.case(clip, quick="true")
     comparison = admin.call("evaluations", datasets=dataset["id"], baseline=tools["id"]).json()
     admin.call("models/rollback"), admin.call("models/rollback")
-    assert "1 case and 1 comparison" in refusal_to_delete(admin, tools)
+    assert "1 case and 1 comparison" in deletion_error(admin, tools)
     admin.delete(f"/api/v1/cases/{case['id']}/"), admin.delete(f"/api/v1/jobs/{comparison['id']}/")
 
     render = admin.call("renders", datasets=dataset["id"], model=tools["id"], bench=True).json()
-    assert "Wait for it" in refusal_to_delete(admin, tools)
+    assert "Wait for it" in deletion_error(admin, tools)
     admin.call(f"jobs/{render['id']}/cancel")
-    assert not refusal_to_delete(admin, tools)
+    assert not deletion_error(admin, tools)
     assert "has been deleted" in admin.finished(admin.call(f"jobs/{render['id']}/resume").json())["error"]
 
 
@@ -97,7 +97,7 @@ def test_a_team_can_be_deleted_once_its_own_model_is(admin, outsider, clip, tmp_
     model, team = outsider.upload("models", "bundle", tmp_path / "theirs.zip").json(), outsider.user.team_id
     uploaded(outsider, clip)
     assert "1 model version" in admin.delete(f"/api/v1/teams/{team}/").json()["detail"]
-    assert len(zips(settings)) == 2 and not refusal_to_delete(outsider, model)
+    assert len(zips(settings)) == 2 and not deletion_error(outsider, model)
     assert admin.delete(f"/api/v1/teams/{team}/").status_code == 204 and not list(storage.walk(settings.FILES_DIR))
 
 
@@ -116,11 +116,11 @@ def test_a_zip_whose_row_was_never_saved_is_swept(admin, add, tmp_path, settings
 
 def test_a_bundle_that_would_not_run_is_refused(admin, add, clip, tmp_path):
     one_class = toy_model(tmp_path / "one", ["blood"]).read(ONNX_MODEL)
-    assert add("short", graph=one_class)["detail"].startswith("short.zip: ")
+    assert add("short", onnx_model=one_class)["detail"].startswith("short.zip: ")
     shrinking = onnx.load_from_string(one_class)
     shrinking.graph.node[2].attribute.append(onnx.helper.make_attribute("strides", [2, 2]))
     assert "does not give the masks" in add("small", ["blood"], shrinking.SerializeToString())["detail"]
-    assert add("noise", graph=b"noise")["detail"].startswith("noise.zip: model.onnx is not a graph")
+    assert add("noise", onnx_model=b"noise")["detail"].startswith("noise.zip: model.onnx is not a graph")
     assert admin.upload("models", "bundle", clip).json()["detail"].startswith("Jane Doe.mp4: not a model bundle")
     assert admin.read("models")["count"] == 1
 
@@ -136,10 +136,10 @@ def test_a_graph_cannot_take_its_tensors_from_a_file_of_the_server(add, tmp_path
     if in_a_node:
         model.graph.node.insert(0, onnx.helper.make_node("Constant", [], [weights.name], value=weights))
         del model.graph.initializer[0]
-    assert "in another file" in add("reader", graph=model.SerializeToString())["detail"]
+    assert "in another file" in add("reader", onnx_model=model.SerializeToString())["detail"]
 
 
-def test_weights_that_are_not_the_graphs_are_refused(admin, tmp_path):
+def test_weights_that_differ_from_the_onnx_model_are_refused(admin, tmp_path):
     bundle = toy_model(tmp_path / "mixed")
     card = bundle.card.model_copy(update={"network": open_bundle().card.network})
     (bundle.path / CARD).write_text(card.model_dump_json())
@@ -151,7 +151,7 @@ def test_weights_that_are_not_the_graphs_are_refused(admin, tmp_path):
 
 def test_a_graph_with_a_loop_is_never_run(add):
     graph = onnx.helper.make_graph([onnx.helper.make_node("Loop", [], ["masks"])], "endless", [], [])
-    assert "has a loop" in add("endless", graph=onnx.helper.make_model(graph).SerializeToString())["detail"]
+    assert "has a loop" in add("endless", onnx_model=onnx.helper.make_model(graph).SerializeToString())["detail"]
 
 
 def test_promotions_roll_back_one_by_one_and_for_one_team(admin, outsider, add):

@@ -24,8 +24,8 @@ def bleed(tmp_path_factory):
     return recording(tmp_path_factory.mktemp("bleed") / "Jane Doe.mp4", 5, bleeds_from=1)
 
 
-class Desk:
-    """One person at one case."""
+class Reviewer:
+    """A user's API client for reviewing one case."""
 
     def __init__(self, script, case):
         self.script, self.case, self.analysis = script, case["id"], case["job"]["id"]
@@ -69,73 +69,73 @@ def case(member, bleed):
 
 
 @pytest.fixture
-def desk(member, case):
-    return Desk(member, case)
+def reviewer(member, case):
+    return Reviewer(member, case)
 
 
-def test_exports_follow_the_review_and_the_models_files_stay(desk, member):
-    url = member.read(f"jobs/{desk.analysis}")["files"]["episodes.csv"]
+def test_exports_follow_the_review_and_the_models_files_stay(reviewer, member):
+    url = member.read(f"jobs/{reviewer.analysis}")["files"]["episodes.csv"]
     (own,) = csv.DictReader(b"".join(member.get(url).streaming_content).decode().splitlines())
-    desk.judge(episode=1, verdict="rejected")
-    added = desk.judge(start_s=0.2, end_s=0.9).json()
-    desk.comment("=cmd|Zoë", review=added["id"])
-    desk.comment("A dry case", time_s=3)
+    reviewer.judge(episode=1, verdict="rejected")
+    added = reviewer.judge(start_s=0.2, end_s=0.9).json()
+    reviewer.comment("=cmd|Zoë", review=added["id"])
+    reviewer.comment("A dry case", time_s=3)
 
-    first, second = csv.DictReader(desk.export("episodes.csv").decode("utf-8-sig").splitlines())
+    first, second = csv.DictReader(reviewer.export("episodes.csv").decode("utf-8-sig").splitlines())
     assert {column: second[column] for column in EPISODE_COLUMNS} == own
     assert (second["verdict"], second["counts"], second["reviewer"]) == ("rejected", "0", "max")
     assert (first["label"], first["start_s"], first["comments"]) == ("A1", "", "max: =cmd|Zoë")
-    rows = csv.DictReader(desk.export("frames.csv").decode().splitlines())
+    rows = csv.DictReader(reviewer.export("frames.csv").decode().splitlines())
     assert [int(row["frame"]) for row in rows if row["reviewed_episode"]] == list(range(2, 10))
-    report = json.loads(desk.export("report.json"))
+    report = json.loads(reviewer.export("report.json"))
     jsonschema.validate(report, schema())
-    assert len(report["episodes"]) == 1 and report["review"]["episodes"] == desk.episodes()
+    assert len(report["episodes"]) == 1 and report["review"]["episodes"] == reviewer.episodes()
     assert [comment["text"] for comment in report["review"]["comments"]] == ["A dry case"]
-    (page,) = PdfReader(BytesIO(desk.export("summary.pdf"))).pages
+    (page,) = PdfReader(BytesIO(reviewer.export("summary.pdf"))).pages
     assert all(words in page.extract_text() for words in ("Case 12", "1 bleeding episode confirmed", "Zoë"))
     assert page.images and "Jane" not in page.extract_text()
 
     totals = Findings.objects.get()
     assert (totals.standing, totals.unreviewed, totals.outline["episodes"]) == (1, 0, [[0.2, 0.9, "confirmed"]])
-    assert [entry["label"] for entry in desk.episodes(verdict="rejected")] == ["1"]
+    assert [entry["label"] for entry in reviewer.episodes(verdict="rejected")] == ["1"]
 
 
-def test_nobody_overwrites_what_they_have_not_seen(desk, admin, case):
-    other = Desk(admin, case)
-    other.comment("Look at this", episode=1)  # which is no verdict
-    seen = desk.judge(episode=1, verdict="confirmed").json()
+def test_a_change_to_an_outdated_review_is_refused(reviewer, admin, case):
+    other = Reviewer(admin, case)
+    other.comment("Look at this", episode=1)  # a comment is not a verdict
+    seen = reviewer.judge(episode=1, verdict="confirmed").json()
     late = other.judge(episode=1, verdict="rejected")
     assert late.status_code == 409 and "max has reviewed" in late.json()["detail"]
     trimmed = other.change(seen, start_s=2, end_s=3).json()
-    assert desk.change(seen, verdict="rejected").status_code == 409
-    assert desk.script.delete(f"/api/v1/reviews/{seen['id']}/?version={seen['version']}").status_code == 409
-    (entry,) = desk.episodes()
+    assert reviewer.change(seen, verdict="rejected").status_code == 409
+    assert reviewer.script.delete(f"/api/v1/reviews/{seen['id']}/?version={seen['version']}").status_code == 409
+    (entry,) = reviewer.episodes()
     assert (entry["verdict"], entry["start_s"], entry["review"]["reviewer"]) == ("confirmed", 2, "ada")
 
-    assert desk.script.delete(f"/api/v1/reviews/{seen['id']}/?version={trimmed['version']}").status_code == 204
-    (comment,) = desk.script.read("comments")["results"]
+    assert reviewer.script.delete(f"/api/v1/reviews/{seen['id']}/?version={trimmed['version']}").status_code == 204
+    (comment,) = reviewer.script.read("comments")["results"]
     assert (comment["text"], comment["review"], comment["time_s"]) == ("Look at this", None, 2)
-    assert desk.script.delete(f"/api/v1/comments/{comment['id']}/").status_code == 403
+    assert reviewer.script.delete(f"/api/v1/comments/{comment['id']}/").status_code == 403
     assert admin.delete(f"/api/v1/comments/{comment['id']}/").status_code == 204
 
 
-def test_a_new_analysis_keeps_the_review(desk, member):
-    review = desk.judge(episode=1, verdict="rejected").json()
-    again = desk.make("analyses", quick=True).json()
-    assert not desk.episodes()[0]["carried_over"] and b"Waiting for its turn" in desk.page().content
+def test_a_new_analysis_keeps_the_review(reviewer, member):
+    review = reviewer.judge(episode=1, verdict="rejected").json()
+    again = reviewer.make("analyses", quick=True).json()
+    assert not reviewer.episodes()[0]["carried_over"] and b"Waiting for its turn" in reviewer.page().content
     member.finished(again)
-    (entry,) = desk.episodes()
+    (entry,) = reviewer.episodes()
     assert (entry["episode"], entry["verdict"], entry["carried_over"]) == (1, "rejected", True)
     assert Findings.objects.get(job=again["id"]).standing == 0
 
-    desk.change(review, verdict="confirmed")
-    assert not desk.episodes()[0]["carried_over"]
-    assert desk.episodes(analysis=desk.analysis)[0]["verdict"] == "confirmed"
-    assert b"Show the current one" in desk.page(f"?analysis={desk.analysis}").content
-    assert desk.page("?analysis=nonsense").status_code == 404
+    reviewer.change(review, verdict="confirmed")
+    assert not reviewer.episodes()[0]["carried_over"]
+    assert reviewer.episodes(analysis=reviewer.analysis)[0]["verdict"] == "confirmed"
+    assert b"Show the current one" in reviewer.page(f"?analysis={reviewer.analysis}").content
+    assert reviewer.page("?analysis=nonsense").status_code == 404
 
 
-def test_bad_input_is_explained_and_changes_nothing(desk, member, outsider, viewer, case, clip):
+def test_bad_input_is_explained_and_changes_nothing(reviewer, member, outsider, viewer, case, clip):
     for body, cause in [
         ({"episode": 2}, "no episode 2"),
         ({}, "Give both"),
@@ -145,63 +145,65 @@ def test_bad_input_is_explained_and_changes_nothing(desk, member, outsider, view
         ({"start_s": "nan", "end_s": 2}, "valid number"),
         ({"start_s": 1, "end_s": 2, "verdict": "unreviewed"}, "delete it"),
     ]:
-        answer = desk.judge(**body)
+        answer = reviewer.judge(**body)
         assert answer.status_code == 400 and cause in answer.json()["detail"], body
     for script, status in ((outsider, 404), (viewer, 403)):
-        assert Desk(script, case).judge(episode=1).status_code == status
-        assert Desk(script, case).comment("Hello").status_code == status
+        assert Reviewer(script, case).judge(episode=1).status_code == status
+        assert Reviewer(script, case).comment("Hello").status_code == status
     assert member.read("reviews")["count"] == member.read("comments")["count"] == 0
 
-    waiting = Desk(member, member.case(clip))
+    waiting = Reviewer(member, member.case(clip))
     assert waiting.get("episodes/").status_code == 409
-    assert waiting.get("episodes/", analysis=desk.analysis).status_code == 404
+    assert waiting.get("episodes/", analysis=reviewer.analysis).status_code == 404
 
 
-def test_clips_and_the_plain_copy(desk, member, viewer, case):
+def test_clips_and_the_plain_copy(reviewer, member, viewer, case):
     def yellow(frame):
         return (frame[60:, :, 1].astype(int) - frame[60:, :, 2] > 40).sum()
 
-    asked = desk.make("clips", start_s=2, end_s=99)
-    assert asked.status_code == 201 and desk.make("clips", start_s=2, end_s=5).json()["id"] == asked.json()["id"]
-    drawn = desk.frames_of(asked.json(), "clip.mp4")
-    bare = desk.frames_of(desk.make("clips", start_s=2, end_s=5, overlay=False).json(), "clip.mp4")
+    asked = reviewer.make("clips", start_s=2, end_s=99)
+    assert asked.status_code == 201 and reviewer.make("clips", start_s=2, end_s=5).json()["id"] == asked.json()["id"]
+    drawn = reviewer.frames_of(asked.json(), "clip.mp4")
+    bare = reviewer.frames_of(reviewer.make("clips", start_s=2, end_s=5, overlay=False).json(), "clip.mp4")
     assert len(drawn) == len(bare) == 30 and yellow(drawn[0]) > 20 > yellow(bare[0])
 
-    watching = Desk(viewer, case)
+    watching = Reviewer(viewer, case)
     member.call(f"jobs/{watching.make('plain-copy').json()['id']}/cancel")
     assert len(watching.frames_of(watching.make("plain-copy").json(), "plain.mp4")) == 50
-    from_copy = desk.frames_of(desk.make("clips", start_s=2, end_s=3, overlay=False).json(), "clip.mp4")
+    from_copy = reviewer.frames_of(reviewer.make("clips", start_s=2, end_s=3, overlay=False).json(), "clip.mp4")
     assert len(from_copy) == 10 and abs(from_copy[0].astype(int) - bare[0]).mean() < 3
     assert len({job.queue for job in Job.objects.all()}) == 3  # so that none waits for another kind
 
 
-def test_key_frames_and_figures_come_from_the_right_stretch(member, bleed, monkeypatch):
+def test_key_frames_and_figures_come_from_the_right_chunk(member, bleed, monkeypatch):
     monkeypatch.setattr(plan, "STRETCH_S", 1)
-    desk = Desk(member, case := member.case(bleed, quick=True))
+    reviewer = Reviewer(member, case := member.case(bleed, quick=True))
     member.finished(case["job"])
-    pictures = [desk.get("key-frame/", time_s=time_s) for time_s in (0, 4.5, 60)]
-    assert [picture.status_code for picture in pictures] == [200, 200, 204]
-    assert pictures[0].content != pictures[1].content
-    early, late = (desk.get("figures/", start_s=start_s, end_s=start_s + 1).json() for start_s in (0, 3.5))
+    responses = [reviewer.get("key-frame/", time_s=time_s) for time_s in (0, 4.5, 60)]
+    assert [picture.status_code for picture in responses] == [200, 200, 204]
+    assert responses[0].content != responses[1].content
+    early, late = (reviewer.get("figures/", start_s=start_s, end_s=start_s + 1).json() for start_s in (0, 3.5))
     assert early["max_occupancy"] == 0 and late["max_occupancy"] == pytest.approx(0.18, abs=0.02)
-    assert "no overlay" in desk.make("clips", start_s=0, end_s=2).json()["detail"]
-    assert len(desk.frames_of(desk.make("plain-copy").json(), "plain.mp4")) == 50
+    assert "no overlay" in reviewer.make("clips", start_s=0, end_s=2).json()["detail"]
+    assert len(reviewer.frames_of(reviewer.make("plain-copy").json(), "plain.mp4")) == 50
 
 
-def test_a_lost_report_is_explained(desk):
+def test_a_lost_report_is_explained(reviewer):
     job = Job.objects.get()
-    assert len(desk.get("timeline/").json()["time_s"]) == 50
+    assert len(reviewer.get("timeline/").json()["time_s"]) == 50
     storage.remove(job.files["report.json"])
-    assert b"The results are missing" in desk.page().content and desk.get("exports/summary.pdf").status_code == 404
+    assert (
+        b"The results are missing" in reviewer.page().content and reviewer.get("exports/summary.pdf").status_code == 404
+    )
 
 
 def test_the_page_of_a_case_with_no_results(member, viewer, clip):
-    desk = Desk(member, case := member.case(clip))
-    assert b"No worker is running" in desk.page().content
+    reviewer = Reviewer(member, case := member.case(clip))
+    assert b"No worker is running" in reviewer.page().content
     presence.mark_alive("one", ["analysis"])
-    assert b"starts by itself" in desk.page().content
-    member.call(f"jobs/{desk.analysis}/cancel")
-    assert b"was cancelled" in desk.page().content and b"Resume" in desk.page().content
+    assert b"starts by itself" in reviewer.page().content
+    member.call(f"jobs/{reviewer.analysis}/cancel")
+    assert b"was cancelled" in reviewer.page().content and b"Resume" in reviewer.page().content
     Job.objects.update(state="failed", error="<b>No</b> room")
-    assert b"&lt;b&gt;No&lt;/b&gt; room" in desk.page().content and b"Resume" in desk.page().content
-    assert b"data-url" not in Desk(viewer, case).page().content
+    assert b"&lt;b&gt;No&lt;/b&gt; room" in reviewer.page().content and b"Resume" in reviewer.page().content
+    assert b"data-url" not in Reviewer(viewer, case).page().content

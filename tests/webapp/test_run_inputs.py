@@ -1,4 +1,4 @@
-"""What a finished run remembers of its meshes and cases."""
+"""The meshes and cases that a finished run records."""
 
 import json
 from importlib import import_module

@@ -15,7 +15,7 @@ from tests.webapp.test_synthetic import SMALL, succeeded
 from webapp.datasets.models import Dataset
 from webapp.datasets.snapshots import open_snapshot, snapshot
 
-NAME = "case0"  # one of the uploaded set's
+NAME = "case0"  # a case in the uploaded dataset
 
 
 def share(client, path, *teams):
@@ -93,9 +93,9 @@ def test_only_an_admin_adds_a_frame_to_a_shared_set(admin, member, outsider, cli
     assert save(member, frame, dataset=dataset).status_code == 403
     assert save(member, frame).json()["correction"]["dataset"] != dataset
 
-    [leaf] = outsider.read(f"datasets/{dataset}/frames")["results"]
-    assert outsider.get(url := leaf["files"]["picture.jpg"]).status_code == 200
-    assert outsider.get(url.replace(leaf["key"], frame["id"])).status_code == 404
+    [preview] = outsider.read(f"datasets/{dataset}/frames")["results"]
+    assert outsider.get(url := preview["files"]["picture.jpg"]).status_code == 200
+    assert outsider.get(url.replace(preview["key"], frame["id"])).status_code == 404
     assert "Patient" in page(admin, f"datasets/{dataset}")
     assert "Patient" not in page(outsider, f"datasets/{dataset}")
 

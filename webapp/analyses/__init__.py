@@ -1,1 +1,1 @@
-"""Joins cases with models and reviews: the API and pages that upload, analyse, list and show cases."""
+"""The API and pages that upload, analyse, list and show cases. They combine cases, models and reviews."""

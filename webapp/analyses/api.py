@@ -44,10 +44,10 @@ class CaseSerializer(serializers.ModelSerializer):
     job = JobSerializer(help_text="The analysis that was last asked for.")
     episodes = serializers.IntegerField(
         allow_null=True,
-        help_text="Those that count after review; null if unknown. While `job` has no results, of the newest that has.",
+        help_text="Episodes that count after review, or null. From the newest results if `job` has none.",
     )
     unreviewed = serializers.IntegerField(allow_null=True, help_text="Likely and possible episodes with no verdict.")
-    possible = serializers.IntegerField(allow_null=True, help_text="Those of them that are only possible.")
+    possible = serializers.IntegerField(allow_null=True, help_text="Unreviewed episodes that are only possible.")
     bleeding_s = serializers.FloatField(allow_null=True, help_text="The time within the episodes that count.")
     finding = serializers.ChoiceField(Outcome.choices, allow_null=True, help_text="Null until it has results.")
     earlier_detector = serializers.SerializerMethodField(help_text="Whether its results are those of release 0.1.0.")
@@ -67,64 +67,65 @@ class CaseSerializer(serializers.ModelSerializer):
         return [tag.name for tag in case.tags.all()]
 
     def get_thumbnail(self, case: Case) -> str | None:
-        pictured = getattr(case, "is_pictured", False)
-        return reverse("api:case-thumbnail", [case.pk], request=self.context["request"]) if pictured else None
+        has_thumbnail = getattr(case, "has_thumbnail", False)
+        return reverse("api:case-thumbnail", [case.pk], request=self.context["request"]) if has_thumbnail else None
 
 
 class TagSerializer(serializers.Serializer):
     name = serializers.CharField()
-    cases = serializers.IntegerField(help_text="How many have it.")
+    cases = serializers.IntegerField(help_text="How many cases have the tag.")
 
 
 class AnalysesSerializer(serializers.Serializer):
     jobs = JobSerializer(many=True, help_text="One for each case.")
-    queued = serializers.IntegerField(help_text="How many of them are new.")
+    queued = serializers.IntegerField(help_text="How many of the jobs are new.")
 
 
 class CaseViewSet(TeamViewSet):
     queryset = (
         Case.objects.select_related("job")
         .annotate(**COUNTS)
-        .annotate(is_pictured=Exists(Thumbnail.objects.filter(case=OuterRef("pk"), jpeg__isnull=False)))
+        .annotate(has_thumbnail=Exists(Thumbnail.objects.filter(case=OuterRef("pk"), jpeg__isnull=False)))
         .prefetch_related("parts", "tags")
     )
     serializer_class = CaseSerializer
     filterset_class = CaseFilter
 
     @extend_schema(
-        request={"application/json": forms.UploadedCaseForm, "multipart/form-data": forms.CaseForm},
+        request={"application/json": forms.UploadedCaseFormSerializer, "multipart/form-data": forms.CaseFormSerializer},
         responses={201: CaseSerializer},
     )
     def create(self, request: Request) -> Response:
-        """Makes a case of finished uploads, or of the files of a form, and queues its analysis."""
+        """Create a case from finished uploads or from the files in a form, and queue its analysis."""
         if isinstance(request.data, dict) and "uploads" in request.data:
-            return self.answer(services.create_from_uploads(self.user, **self.read(forms.UploadedCaseForm)), 201)
-        given = self.read(forms.CaseForm)
-        files = [Arrived.of(source.Part(path_of(upload), upload.name)) for upload in given.pop("video")]
-        return self.answer(services.create_case(self.user, files, **given), 201)
+            data = self.read(forms.UploadedCaseFormSerializer)
+            return self.answer(services.create_from_uploads(self.user, **data), 201)
+        data = self.read(forms.CaseFormSerializer)
+        files = [Arrived.of(source.Part(path_of(upload), upload.name)) for upload in data.pop("video")]
+        return self.answer(services.create_from_files(self.user, files, **data), 201)
 
-    @extend_schema(request=forms.ChangeCaseForm)
+    @extend_schema(request=forms.ChangeCaseFormSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
-        """Renames the case, or sets its tags."""
-        change(self.get_object(), **self.read(forms.ChangeCaseForm))
+        """Rename the case, or change its tags."""
+        change(self.get_object(), **self.read(forms.ChangeCaseFormSerializer))
         return self.answer(self.get_object())
 
     def destroy(self, request: Request, pk: str) -> Response:
-        """Deletes the case, with every file and frame made from it."""
+        """Delete the case, with every file and frame made from it."""
         delete([self.get_object()])
         return Response(status=204)
 
-    @extend_schema(request=forms.AnalysisForm, responses={200: JobSerializer, 201: JobSerializer})
+    @extend_schema(request=forms.AnalysisFormSerializer, responses={200: JobSerializer, 201: JobSerializer})
     @action(detail=True, methods=["post"])
     def analyses(self, request: Request, pk: str) -> Response:
-        """Analyses the case again, or gives the job that has these models and options. Earlier results stay."""
-        job, is_new = services.analyse(self.user, self.get_object(), **self.read(forms.AnalysisForm))
+        """Analyse the case again, or return the job that has these models and options. Earlier results are kept."""
+        job, is_new = services.analyse(self.user, self.get_object(), **self.read(forms.AnalysisFormSerializer))
         return self.answer(job, 201 if is_new else 200, JobSerializer)
 
     @extend_schema(responses={(200, "image/jpeg"): OpenApiTypes.BINARY})
     @action(detail=True)
     def thumbnail(self, request: Request, pk: str) -> HttpResponse:
-        """A small picture from inside the body."""
+        """Return a small image from inside the body."""
         if not (jpeg := Thumbnail.objects.filter(case=self.get_object()).values_list("jpeg", flat=True).first()):
             raise Http404
         return HttpResponse(bytes(jpeg), content_type="image/jpeg")
@@ -132,70 +133,73 @@ class CaseViewSet(TeamViewSet):
     @extend_schema(responses=TagSerializer(many=True), filters=False)
     @action(detail=False)
     def tags(self, request: Request) -> Response:
-        """The tags that the team uses."""
+        """List the tags that the team uses."""
         used = Tag.objects.filter(case__in=Case.objects.restrict(self.user)).values("name").annotate(cases=Count("pk"))
         return self.get_paginated_response(self.paginate_queryset(used.order_by("name")))
 
-    @extend_schema(request=forms.TagCasesForm, responses={204: None}, operation_id="cases_tag_several")
+    @extend_schema(request=forms.TagCasesFormSerializer, responses={204: None}, operation_id="cases_tag_several")
     @action(detail=False, methods=["post"])
     def tag(self, request: Request) -> Response:
-        """Adds tags to several cases, or removes them."""
-        given = self.read(forms.TagCasesForm)
+        """Add or remove tags on several cases."""
+        data = self.read(forms.TagCasesFormSerializer)
         with transaction.atomic():
-            for case in self._cases(given.pop("cases")):
-                change(case, **given)
+            for case in self._get_cases(data.pop("cases")):
+                change(case, **data)
         return Response(status=204)
 
-    @extend_schema(request=forms.AnalyseCasesForm, responses=AnalysesSerializer, operation_id="cases_analyse_several")
+    @extend_schema(
+        request=forms.AnalyseCasesFormSerializer, responses=AnalysesSerializer, operation_id="cases_analyse_several"
+    )
     @action(detail=False, methods=["post"])
     def analyse(self, request: Request) -> Response:
-        """Analyses several cases again, each as `analyses` does."""
-        given = self.read(forms.AnalyseCasesForm)
-        cases, bench, done = self._cases(given.pop("cases")), given.pop("bench"), []
+        """Analyse several cases again, in the same way as `analyses`."""
+        data = self.read(forms.AnalyseCasesFormSerializer)
+        cases, bench, done = self._get_cases(data.pop("cases")), data.pop("bench"), []
         for case in cases:
-            as_before = bool(case.job and case.job.params["bench"])
-            done.append(services.analyse(self.user, case, bench=as_before if bench is None else bench, **given))
+            was_bench = bool(case.job and case.job.params["bench"])
+            done.append(services.analyse(self.user, case, bench=was_bench if bench is None else bench, **data))
         answer = {"jobs": [job for job, _ in done], "queued": sum(is_new for _, is_new in done)}
         return self.answer(answer, shape=AnalysesSerializer)
 
-    @extend_schema(request=forms.CasesForm, responses={204: None}, operation_id="cases_delete_several")
+    @extend_schema(request=forms.CasesFormSerializer, responses={204: None}, operation_id="cases_delete_several")
     @action(detail=False, methods=["post"], url_path="delete", url_name="delete")
     def delete_several(self, request: Request) -> Response:
-        """Deletes several cases, with every file and frame made from them."""
-        cases = self._cases(self.read(forms.CasesForm)["cases"])
+        """Delete several cases, with every file and frame made from them."""
+        cases = self._get_cases(self.read(forms.CasesFormSerializer)["cases"])
         trail.note(request, action=Action.DELETED)
         delete(cases)
         return Response(status=204)
 
-    @extend_schema(request=forms.ExportCasesForm, responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)
+    @extend_schema(
+        request=forms.ExportCasesFormSerializer, responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True
+    )
     @action(detail=False, methods=["post"], permission_classes=[AnyRole])
     def export(self, request: Request) -> FileResponse:
-        """One CSV of many cases, as reviewed, with a row for each case, episode or comment."""
-        given = self.read(forms.ExportCasesForm)
-        if request.query_params and given.keys() & {"cases", "analyses"}:
+        """Download one CSV of many reviewed cases, with a row for each case, episode or comment."""
+        data = self.read(forms.ExportCasesFormSerializer)
+        if request.query_params and data.keys() & {"cases", "analyses"}:
             raise ParseError("Give filters, or `cases` or `analyses`, not both.")
-        if "analyses" in given:
-            jobs = _all_of(
-                Job.objects.restrict(self.user).filter(kind=Kind.ANALYSIS).only("case", "team"), given["analyses"]
-            )
+        if "analyses" in data:
+            visible = Job.objects.restrict(self.user).filter(kind=Kind.ANALYSIS).only("case", "team")
+            jobs = _get_all_or_404(visible, data["analyses"])
             trail.note(request, *jobs)
             analyses = [job.pk for job in jobs]
         else:
-            cases = self._cases(given["cases"]) if "cases" in given else self._all_found(given.get("search", ""))
+            cases = self._get_cases(data["cases"]) if "cases" in data else self._search_cases(data.get("search", ""))
             analyses = table.analyses_of(cases)
-        trail.note(request, detail=(name := f"{given['rows']}.csv"))
-        # Whole before it is sent: a stream that fails halfway would look like a shorter table. Django closes it.
+        trail.note(request, detail=(name := f"{data['rows']}.csv"))
+        # Written in full first, because a stream that fails halfway looks like a shorter table. Django closes it.
         file = TemporaryFile(dir=settings.FILE_UPLOAD_TEMP_DIR)  # noqa: SIM115
-        table.write(file, analyses, given["rows"])
+        table.write(file, analyses, data["rows"])
         file.seek(0)
         return FileResponse(file, as_attachment=True, filename=name, content_type="text/csv; charset=utf-8")
 
-    def _cases(self, ids: Sequence[UUID]) -> list[Case]:
-        cases = _all_of(Case.objects.restrict(self.user).select_related("job"), ids)
+    def _get_cases(self, ids: Sequence[UUID]) -> list[Case]:
+        cases = _get_all_or_404(Case.objects.restrict(self.user).select_related("job"), ids)
         trail.note(self.request, *cases)
         return cases
 
-    def _all_found(self, search: str) -> list[Case]:
+    def _search_cases(self, search: str) -> list[Case]:
         found: QuerySet[Any] = self.filter_queryset(Case.objects.restrict(self.user))
         found = CaseFilter({"search": search}, found).qs
         if len(cases := list(found[: forms.MOST_EXPORTED + 1])) > forms.MOST_EXPORTED:
@@ -204,8 +208,8 @@ class CaseViewSet(TeamViewSet):
         return cases
 
 
-def _all_of(rows: QuerySet[Row], ids: Sequence[UUID]) -> list[Row]:
-    """In the order given. If one is missing, nothing is done to the others."""
+def _get_all_or_404(rows: QuerySet[Row], ids: Sequence[UUID]) -> list[Row]:
+    """Return the objects with these ids, in the same order. Raises NotFound if any is missing."""
     found = rows.in_bulk(ids)
     if missing := [pk for pk in ids if pk not in found]:
         raise NotFound(f"The team has no {rows.model._meta.verbose_name} {missing[0]}. It may have been deleted.")

@@ -28,7 +28,7 @@ def create_from_uploads(user: User, uploads: Sequence[Upload], name: str, tags: 
     return case
 
 
-def create_case(user: User, files: Sequence[Arrived], name: str, tags: Sequence[str], **options: Any) -> Case:
+def create_from_files(user: User, files: Sequence[Arrived], name: str, tags: Sequence[str], **options: Any) -> Case:
     """Create a case from local files, and queue its analysis."""
     with creating(user, files, name, tags) as case:
         analyse(user, case, **options)
@@ -39,15 +39,15 @@ def create_case(user: User, files: Sequence[Arrived], name: str, tags: Sequence[
 def analyse(
     user: User, case: Case, *, model: Sequence[ModelVersion], bench: bool, quick: bool, force: bool = False
 ) -> tuple[Job, bool]:
-    """The case's analysis with these models and options, and whether it is new: one that it has is not run again.
+    """Queue an analysis unless the case has one with the same settings. Return the job and whether it is new.
 
-    The models are settled now, so a promotion changes no job that is already waiting.
+    The models are chosen now, so that a later promotion does not change a queued job.
     """
     params = {"models": [str(one.pk) for one in registry.line_up(user.team, model)], "bench": bench, "quick": quick}
     lock(case)
-    sound = Job.objects.filter(case=case, kind=Kind.ANALYSIS, state__in=[*ACTIVE, State.SUCCEEDED])
-    sound = sound.exclude(findings__report_format=EARLIER_FORMAT)
-    same = None if force else next((job for job in sound.filter(cancel_requested=False) if job.params == params), None)
+    jobs = Job.objects.filter(case=case, kind=Kind.ANALYSIS, state__in=[*ACTIVE, State.SUCCEEDED])
+    jobs = jobs.exclude(findings__report_format=EARLIER_FORMAT)
+    same = None if force else next((job for job in jobs.filter(cancel_requested=False) if job.params == params), None)
     case.job = same or submit(user, Kind.ANALYSIS, params, case=case)
     case.save(update_fields=["job"])
     return case.job, same is None

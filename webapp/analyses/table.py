@@ -1,4 +1,4 @@
-"""Many cases as one CSV. docs/cases.md defines its columns."""
+"""Writes many cases as one CSV. docs/cases.md defines its columns."""
 
 import csv
 from collections import defaultdict
@@ -20,8 +20,8 @@ from webapp.reviews.findings import COMMENTS, SHOWN_ANALYSIS, with_figures
 
 Row = dict[str, Any]
 
-AT_ONCE = 200  # cases
-ABOUT = (
+BATCH_SIZE = 200  # cases
+CASE_COLUMNS = (
     *("case", "name", "tags", "uploaded_at", "sha256", "analysis", "state"),
     *("model", "model_version", "model_sha256", "quick", "bench", "case_duration_s", "case_episodes"),
     *("finding", "earlier_detector"),
@@ -32,33 +32,33 @@ BLOOD = ("blood_in_view_s", "mean_occupancy", "blood_burden")
 INSTRUMENTS = [name for name, field in InstrumentFigures.model_fields.items() if field.default is None]
 COLUMNS = {
     "cases": (
-        *ABOUT,
+        *CASE_COLUMNS,
         *COVERAGE,
         *("model_episodes", *VERDICTS, "added", "bleeding_s", "first_bleed_s", "sightings"),
         *("possible", "model_bleeding_s", *BLOOD),
         *reviewed_tables.DESCRIPTORS,
         *(f"instrument_{name}" for name in INSTRUMENTS),
     ),
-    "episodes": (*ABOUT, *reviewed_tables.COLUMNS),
-    "comments": (*ABOUT, *reviewed_tables.COMMENT_COLUMNS),
+    "episodes": (*CASE_COLUMNS, *reviewed_tables.COLUMNS),
+    "comments": (*CASE_COLUMNS, *reviewed_tables.COMMENT_COLUMNS),
 }
 
 
 def analyses_of(cases: Sequence[Case]) -> list[UUID]:
-    """What each case's page shows: its own analysis or, while that has no results, the newest one that has."""
+    """Return the id of the analysis that each case's page shows, or of its pending one if it has no results."""
     chosen: dict[UUID, UUID | None] = {}
-    for start in range(0, len(cases), AT_ONCE):
-        some = Case.objects.filter(pk__in=[case.pk for case in cases[start : start + AT_ONCE]])
-        chosen |= dict(some.values_list("pk", SHOWN_ANALYSIS))
+    for start in range(0, len(cases), BATCH_SIZE):
+        batch = Case.objects.filter(pk__in=[case.pk for case in cases[start : start + BATCH_SIZE]])
+        chosen |= dict(batch.values_list("pk", SHOWN_ANALYSIS))
     return [job for case in cases if (job := chosen.get(case.pk) or case.job_id)]
 
 
 def write(file: IO[bytes], analyses: Sequence[UUID], rows: str) -> None:
-    text = TextIOWrapper(file, "utf-8-sig", newline="")  # without the mark, Excel garbles a name with an accent
+    text = TextIOWrapper(file, "utf-8-sig", newline="")  # without a byte order mark, Excel garbles accents
     table = csv.DictWriter(text, COLUMNS[rows])
     table.writeheader()
-    for start in range(0, len(analyses), AT_ONCE):
-        for row in _rows(analyses[start : start + AT_ONCE], rows):
+    for start in range(0, len(analyses), BATCH_SIZE):
+        for row in _rows(analyses[start : start + BATCH_SIZE], rows):
             table.writerow(dict(zip(row, format_cells(row.values()), strict=True)))
     text.detach()
 
@@ -70,16 +70,16 @@ def _rows(ids: Sequence[UUID], rows: str) -> Iterator[Row]:
     jobs = [found[pk] for pk in ids if pk in found]
     episodes, comments = episodes_of(jobs), _comments_by_case(jobs if rows == "comments" else [])
     for job in jobs:
-        about = _about(job, [models[pk] for pk in job.params["models"] if pk in models])
+        columns = _case_columns(job, [models[pk] for pk in job.params["models"] if pk in models])
         if rows == "comments":
             own = reviewed_tables.comment_rows(episodes.get(job.pk, []), comments[job.case_id])
-            yield from (about | comment for comment in own)
+            yield from (columns | comment for comment in own)
         elif rows == "episodes" and episodes.get(job.pk):
-            yield from (about | reviewed_tables.reviewed_row(entry) for entry in with_figures(job, episodes[job.pk]))
+            yield from (columns | reviewed_tables.reviewed_row(entry) for entry in with_figures(job, episodes[job.pk]))
         elif rows == "cases" and job.pk in episodes:
-            yield about | _figures(job, episodes[job.pk])
+            yield columns | _figures(job, episodes[job.pk])
         else:
-            yield about  # a case with no episode, or no results, must not vanish from a study
+            yield columns  # a case with no episode, or no results, must still appear in a study
 
 
 def _comments_by_case(jobs: Sequence[Job]) -> dict[UUID | None, list[Remark]]:
@@ -89,7 +89,8 @@ def _comments_by_case(jobs: Sequence[Job]) -> dict[UUID | None, list[Remark]]:
     return comments
 
 
-def _about(job: Job, models: Sequence[ModelVersion]) -> Row:
+def _case_columns(job: Job, models: Sequence[ModelVersion]) -> Row:
+    """Return the columns that identify a case and its analysis."""
     case, findings = cast(Case, job.case), getattr(job, "findings", None)
     return {
         "case": str(case.pk),
@@ -112,9 +113,10 @@ def _about(job: Job, models: Sequence[ModelVersion]) -> Row:
 
 
 def _figures(job: Job, episodes: Sequence[ReviewedEpisode]) -> Row:
+    """Return the measurement and review columns of a case's row."""
     try:
         report = stored.report(job)
-    except FileNotFoundError:  # one lost file must not keep back a whole study
+    except FileNotFoundError:  # one lost file must not fail the whole export
         return {}
     summary, findings = report.summary, job.findings
     row = {name: getattr(report.coverage, name) for name in COVERAGE} | reviewed_tables.descriptor_row(summary)

@@ -1,1 +1,1 @@
-"""Frames taken from cases, and the masks that people drew on them."""
+"""Frames taken from cases for correction, and the masks that users drew on them."""

@@ -18,44 +18,41 @@ from webapp.core.downloads import send_image
 from webapp.core.fields import OwnedField, Several
 from webapp.core.parsers import path_of
 from webapp.core.trail import Action
-from webapp.corrections import files, services
+from webapp.corrections import services
+from webapp.corrections.files import file_names, read_file
 from webapp.corrections.models import Correction, Frame
 from webapp.datasets.models import Dataset
 from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
-from webapp.registry.fields import ModelField
+from webapp.registry.api import ModelField
 
-USUAL_COUNT, MOST_COUNT = 20, 500
-LONGEST_S = 10**6
+DEFAULT_COUNT, MAX_COUNT = 20, 500
+MAX_TIME_S = 10**6
 
 
-class OfferForm(Form):
+class OfferFormSerializer(Form):
     case = OwnedField(Case)
-    count = serializers.IntegerField(min_value=1, max_value=MOST_COUNT, default=USUAL_COUNT)
+    count = serializers.IntegerField(min_value=1, max_value=MAX_COUNT, default=DEFAULT_COUNT)
     time_s = serializers.FloatField(
-        min_value=0,
-        max_value=LONGEST_S,
-        default=None,
-        allow_null=True,
-        help_text="Takes the frame at this moment alone.",
+        min_value=0, max_value=MAX_TIME_S, default=None, allow_null=True, help_text="Take only the frame at this time."
     )
-    model = Several(ModelField(), default=list, help_text="Whose doubt and masks. Without it, the promoted one's.")
+    model = Several(ModelField(), default=list, help_text="Gives uncertainty and masks. Default: the promoted model.")
 
 
-class OfferViewSet(TeamViewSet):
+class SuggestionViewSet(TeamViewSet):
     queryset = Job.objects.filter(kind=Kind.FRAMES)
     serializer_class = JobSerializer
     filterset_class = JobFilter
 
-    @extend_schema(request=OfferForm, responses={201: JobSerializer})
+    @extend_schema(request=OfferFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
-        """Queues a job that takes a case's most doubtful, unlike frames. Its `result` has their ids as `frames`."""
-        return self.answer(services.ask_for_frames(self.user, **self.read(OfferForm)), 201)
+        """Queue a job that picks a case's most uncertain, varied frames. Its `result` lists their ids as `frames`."""
+        return self.answer(services.request_frames(self.user, **self.read(OfferFormSerializer)), 201)
 
 
 class CorrectionSerializer(serializers.ModelSerializer):
     created_by = serializers.CharField(source="created_by.username", allow_null=True)
-    pixels = serializers.DictField(child=serializers.IntegerField(), help_text="For each class that it labels.")
+    pixels = serializers.DictField(child=serializers.IntegerField(), help_text="The mask's area, by class.")
 
     class Meta:
         model = Correction
@@ -64,7 +61,7 @@ class CorrectionSerializer(serializers.ModelSerializer):
 
 class FrameSerializer(serializers.ModelSerializer):
     correction = CorrectionSerializer(allow_null=True)
-    files = serializers.SerializerMethodField(help_text="Name → URL: the frame, the model's masks, the saved ones.")
+    files = serializers.SerializerMethodField(help_text="Name → URL: the frame, predicted masks, saved masks.")
 
     class Meta:
         model = Frame
@@ -72,14 +69,14 @@ class FrameSerializer(serializers.ModelSerializer):
 
     def get_files(self, frame: Frame) -> dict[str, str]:
         request = self.context["request"]
-        return {name: reverse("api:frame-file", [frame.pk, name], request=request) for name in files.names_of(frame)}
+        return {name: reverse("api:frame-file", [frame.pk, name], request=request) for name in file_names(frame)}
 
 
-class CorrectionForm(Form):
-    instrument = serializers.FileField(required=False, help_text="A mask of the frame's size. Without it: unknown.")
-    blood = serializers.FileField(required=False, help_text="A mask of the frame's size. Without it: unknown.")
-    dataset = OwnedField(Dataset, default=None, help_text="Without it, the newest corrected set, or a new one.")
-    version = serializers.IntegerField(default=None, help_text="The frame's, to be refused if it has changed since.")
+class CorrectionFormSerializer(Form):
+    instrument = serializers.FileField(required=False, help_text="A mask of the frame's size. Omit it if unknown.")
+    blood = serializers.FileField(required=False, help_text="A mask of the frame's size. Omit it if unknown.")
+    dataset = OwnedField(Dataset, default=None, help_text="Default: the newest corrected set, or a new one.")
+    version = serializers.IntegerField(default=None, help_text="The frame's version. If out of date: status 409.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not attrs.keys() & CLASSES:
@@ -95,39 +92,36 @@ class FrameFilter(filters.FilterSet):
 
 
 class FrameViewSet(mixins.DestroyModelMixin, TeamViewSet):
-    """Frames that were taken from cases to be corrected, the most doubtful first."""
+    """Frames taken from cases for correction, the most uncertain first."""
 
     queryset = Frame.objects.select_related("correction__created_by")
     serializer_class = FrameSerializer
     filterset_class = FrameFilter
 
-    @extend_schema(request={"multipart/form-data": CorrectionForm})
+    @extend_schema(request={"multipart/form-data": CorrectionFormSerializer})
     @action(detail=True, methods=["put"])
     def correction(self, request: Request, pk: str) -> Response:
-        """Saves masks, in place of any earlier ones, and so puts the frame into a dataset."""
-        frame, given = self.get_object(), self.read(CorrectionForm)
+        """Save the frame's masks, replacing any earlier ones, and add the frame to a dataset."""
+        frame, data = self.get_object(), self.read(CorrectionFormSerializer)
         size = frame.width, frame.height
-        masks = {
-            name: read_drawn_mask(path_of(given[name]), given[name].name, size) for name in CLASSES if name in given
-        }
-        services.correct(self.user, frame, masks, given["dataset"], given["version"])
+        masks = {name: read_drawn_mask(path_of(data[name]), data[name].name, size) for name in CLASSES if name in data}
+        services.save_correction(self.user, frame, masks, data["dataset"], data["version"])
         return self.answer(frame)
 
     @extend_schema(responses={204: None})
     @correction.mapping.delete
     def withdraw(self, request: Request, pk: str) -> Response:
-        """Takes the frame out of its dataset. It can be corrected again."""
-        services.withdraw(self.get_object())
+        """Remove the frame from its dataset. The frame can be corrected again."""
+        services.withdraw_correction(self.get_object())
         trail.note(request, action=Action.CHANGED, detail="taken out of its dataset")
         return Response(status=204)
 
     @sends_a_file
     def file(self, request: Request, pk: str, name: str) -> HttpResponse:
-        """One of the frame's `files`."""
-        frame = self.get_object()
-        if name not in files.names_of(frame):
+        """Download one of the frame's `files`."""
+        if name not in file_names(frame := self.get_object()):
             raise Http404
-        return send_image(files.of_frame(frame, name), name)
+        return send_image(read_file(frame, name), name)
 
     def perform_destroy(self, instance: Frame) -> None:
         services.remove_frames(Frame.objects.filter(pk=instance.pk))

@@ -1,4 +1,4 @@
-"""Asking for frames to correct, and keeping their corrections in a dataset."""
+"""Requests frames to correct, and saves their corrections in datasets."""
 
 import itertools
 import sys
@@ -20,19 +20,19 @@ from webapp.corrections.models import Correction, Frame, packed
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.lineage import remove_copies
 from webapp.datasets.models import Dataset
-from webapp.datasets.services import new_dataset
+from webapp.datasets.services import create_corrected_dataset
 from webapp.jobs.models import Job, Kind
 from webapp.jobs.services import submit
 from webapp.registry import services as registry
 from webapp.registry.models import ModelVersion
 from webapp.reviews import findings
 
-FIRST_DATASET = "Corrected frames"
+DEFAULT_DATASET_NAME = "Corrected frames"
 
 
-def ask_for_frames(user: User, case: Case, model: Sequence[ModelVersion], count: int, time_s: float | None) -> Job:
-    """The frame at `time_s` or, with none, the `count` that are most worth correcting."""
-    analysis = findings.analysis_of(case)  # not the newest, which may be a bench analysis that was taken back
+def request_frames(user: User, case: Case, model: Sequence[ModelVersion], count: int, time_s: float | None) -> Job:
+    """Queue a job that takes the frame at `time_s` or, if that is None, the `count` most useful frames to correct."""
+    analysis = findings.analysis_of(case)  # the newest may be a bench analysis that the user has replaced
     params = {
         "analysis": str(analysis.pk),
         "models": [str(version.pk) for version in registry.line_up(user.team, model)],
@@ -42,16 +42,16 @@ def ask_for_frames(user: User, case: Case, model: Sequence[ModelVersion], count:
 
 
 def unused_dataset_name(user: User) -> str:
-    """Return the name for a set that saving a frame creates, numbered if the team already has one of that name."""
+    """Return the default name for a new corrected dataset, with a number if that name is taken."""
     taken = set(Dataset.objects.restrict(user).values_list("name", flat=True))
-    numbered = (f"{FIRST_DATASET} {number}" for number in itertools.count(2))
-    return next(name for name in itertools.chain([FIRST_DATASET], numbered) if name not in taken)
+    numbered = (f"{DEFAULT_DATASET_NAME} {number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([DEFAULT_DATASET_NAME], numbered) if name not in taken)
 
 
-def datasets_open_to(user: User, frame: Frame | None = None) -> QuerySet[Dataset]:
-    """Return the sets that the user may save the frame to.
+def writable_datasets(user: User, frame: Frame | None = None) -> QuerySet[Dataset]:
+    """Return the datasets that the user may save the frame to.
 
-    Adding a frame to a shared set shares it, so only an admin may. A member may correct a frame that is already there.
+    Adding a frame to a shared dataset shares the frame, so only admins may. Members may edit a frame already in one.
     """
     corrected = Dataset.objects.restrict(user).filter(origin=Dataset.Origin.CORRECTED)
     if user.is_admin:
@@ -60,26 +60,26 @@ def datasets_open_to(user: User, frame: Frame | None = None) -> QuerySet[Dataset
     return corrected.filter(Q(shared_with=None) | Q(pk=current)).distinct()
 
 
-def usual_dataset(user: User, frame: Frame) -> Dataset | None:
-    """The frame's own, or else the newest that is not shared."""
-    choices = datasets_open_to(user, frame)
+def default_dataset(user: User, frame: Frame) -> Dataset | None:
+    """Return the dataset that the frame is in, or else the newest corrected dataset that is not shared."""
+    choices = writable_datasets(user, frame)
     own = frame.correction and choices.filter(pk=frame.correction.dataset_id).first()
     return own or choices.filter(shared_with=None).first()
 
 
 @transaction.atomic
-def correct(
+def save_correction(
     user: User, frame: Frame, masks: Mapping[ClassName, np.ndarray], dataset: Dataset | None, version: int | None
 ) -> None:
-    """Replaces the frame's correction. A class that `masks` leaves out is unknown."""
-    _take_turn(frame)
+    """Replace the frame's correction. A class that is missing from `masks` is unlabelled."""
+    _lock_and_refresh(frame)
     if version not in (None, frame.version):
         raise Conflict("Someone else has corrected this frame since you opened it.")
     if dataset and not dataset.is_corrected:
         raise BadInput(f"{dataset.name}: frames can be saved only to a set of corrected frames")
-    if dataset and not datasets_open_to(user, frame).contains(dataset):
+    if dataset and not writable_datasets(user, frame).contains(dataset):
         raise PermissionDenied(f"{dataset.name} is shared with other teams, so only an admin may add to it.")
-    dataset = dataset or usual_dataset(user, frame) or new_dataset(user, unused_dataset_name(user))
+    dataset = dataset or default_dataset(user, frame) or create_corrected_dataset(user, unused_dataset_name(user))
     _inherit_test_status(dataset, frame)
     left = _end_correction(frame)
     pixels = _count_pixels(masks)
@@ -87,29 +87,29 @@ def correct(
         frame=frame, dataset=dataset, added=_next_revision(dataset), masks=packed(masks), pixels=pixels, created_by=user
     )
     frame.save()
-    _recount({dataset, *left})
+    _update_stats({dataset, *left})
 
 
 @transaction.atomic
-def withdraw(frame: Frame) -> None:
-    """Takes it out of its dataset. Jobs that have begun still read it."""
-    _take_turn(frame)
-    _recount(_end_correction(frame))
+def withdraw_correction(frame: Frame) -> None:
+    """Remove the frame from its dataset. Jobs that are already queued still read it."""
+    _lock_and_refresh(frame)
+    _update_stats(_end_correction(frame))
     frame.save()
 
 
 @transaction.atomic
 def remove_frames(frames: QuerySet[Frame]) -> None:
-    """Deletes them with their pictures and every correction."""
+    """Delete the frames with their images and corrections, and update their datasets' stats."""
     if first := frames.first():
-        registry.hold(first.team_id)
+        registry.lock_team(first.team_id)
         datasets = list(Dataset.objects.filter(corrections__frame__in=frames).distinct())
         frames.delete()
-        _recount(datasets)
+        _update_stats(datasets)
 
 
 def clear_masks(frame: Frame, hidden: np.ndarray) -> None:
-    """Clear redacted pixels from the frame's masks and all its corrections, where a mask may trace hidden letters."""
+    """Clear redacted pixels from the frame's masks and corrections, because a mask may trace hidden letters."""
     frame.masks = packed({name: mask & ~hidden for name, mask in frame.labels().items()})
     frame.version += 1  # so that an editor that was opened earlier cannot save them back
     frame.save(update_fields=["masks", "version"])
@@ -118,15 +118,15 @@ def clear_masks(frame: Frame, hidden: np.ndarray) -> None:
         masks = {name: mask & ~hidden for name, mask in correction.labels().items()}
         correction.masks, correction.pixels = packed(masks), _count_pixels(masks)
         correction.save(update_fields=["masks", "pixels"])
-    _recount({correction.dataset for correction in corrections})
+    _update_stats({correction.dataset for correction in corrections})
 
 
 def _count_pixels(masks: Mapping[ClassName, np.ndarray]) -> dict[ClassName, int]:
     return {name: int(np.count_nonzero(mask)) for name, mask in masks.items()}
 
 
-def _take_turn(frame: Frame) -> None:
-    registry.hold(frame.team_id)
+def _lock_and_refresh(frame: Frame) -> None:
+    registry.lock_team(frame.team_id)
     try:
         frame.refresh_from_db()
     except Frame.DoesNotExist:
@@ -134,7 +134,7 @@ def _take_turn(frame: Frame) -> None:
 
 
 def _inherit_test_status(dataset: Dataset, frame: Frame) -> None:
-    """Keep a case that is new to the set for testing if another set does, so that it is not trained on by accident."""
+    """Mark a case that is new to the dataset as a test case if it is one elsewhere, to keep it out of training."""
     dataset.refresh_from_db(fields=["test_cases", "tally"])
     case = str(frame.case_id)
     is_new = alias_of(case) not in dataset.tally.get("case_frames", ()) and case not in dataset.test_cases
@@ -144,7 +144,7 @@ def _inherit_test_status(dataset: Dataset, frame: Frame) -> None:
 
 
 def _end_correction(frame: Frame) -> list[Dataset]:
-    """Gives the dataset that the frame leaves, if any."""
+    """End the frame's current correction, and return the dataset that the frame leaves (a list of 0 or 1)."""
     ended, frame.correction = frame.correction, None
     frame.version += 1
     if not ended:
@@ -160,7 +160,7 @@ def _next_revision(dataset: Dataset) -> int:
     return dataset.revision
 
 
-def _recount(datasets: Iterable[Dataset]) -> None:
+def _update_stats(datasets: Iterable[Dataset]) -> None:
     for dataset in datasets:
         rows = dataset.corrections.filter(ended=None).values_list("frame__case", "pixels")
         cases = Counter(alias_of(case) for case, _ in rows)
@@ -174,7 +174,7 @@ def _recount(datasets: Iterable[Dataset]) -> None:
         dataset.save(update_fields=["tally"])
 
 
-def forget_frame(frame: Frame) -> None:
-    """Removes the copies of a frame's picture, in every team. Called before it is deleted or redacted."""
+def remove_frame_copies(frame: Frame) -> None:
+    """Remove every team's copies of a frame's image. Call it before deleting or redacting the frame."""
     for dataset, added, ended in Correction.objects.filter(frame=frame).values_list("dataset", "added", "ended"):
         remove_copies(dataset, range(added, ended or sys.maxsize), Dataset.objects.filter(cases=frame.case_id))

@@ -4,7 +4,7 @@ from rest_framework.routers import SimpleRouter
 from webapp.corrections import api, views
 
 router = SimpleRouter()
-router.register("offers", api.OfferViewSet, "offer")
+router.register("offers", api.SuggestionViewSet, "offer")
 router.register("frames", api.FrameViewSet, "frame")
 
 endpoints = [

@@ -1,4 +1,4 @@
-"""The pages on which frames are asked for and corrected."""
+"""The pages that list correction frames, and the mask editor."""
 
 from uuid import UUID
 
@@ -11,13 +11,13 @@ from webapp.cases.models import Case
 from webapp.core.pages import find, for_members, page_of, user_of
 from webapp.core.queries import filters_of
 from webapp.corrections import services
-from webapp.corrections.api import MOST_COUNT, USUAL_COUNT
+from webapp.corrections.api import DEFAULT_COUNT, MAX_COUNT
 from webapp.corrections.models import Frame
 from webapp.jobs.models import Kind
 from webapp.reviews import findings
 from webapp.reviews.search import CaseFilter
 
-FRAMES_A_PAGE = 30
+FRAMES_PER_PAGE = 30
 
 
 @for_members
@@ -34,7 +34,7 @@ def corrections(request: HttpRequest) -> HttpResponse:
         "search": search,
         "rows": [(case, by_case.get(case.pk)) for case in page],
         "next": frames.filter(correction=None).first(),
-        "dataset": services.datasets_open_to(user).first(),
+        "dataset": services.writable_datasets(user).first(),
     }
     return render(request, "corrections/list.html", context)
 
@@ -42,17 +42,17 @@ def corrections(request: HttpRequest) -> HttpResponse:
 @for_members
 def correct(request: HttpRequest, pk: UUID) -> HttpResponse:
     case = find(request, Case.objects.all(), pk)
-    job = case.jobs.filter(kind=Kind.FRAMES, params__has_key="count").first()  # first: if it has ended, all are there
+    job = case.jobs.filter(kind=Kind.FRAMES, params__has_key="count").first()  # read before its frames, to miss none
     frames = case.frames.defer("masks")
     context = {
         "case": case,
-        "page": page_of(request, frames, FRAMES_A_PAGE),
+        "page": page_of(request, frames, FRAMES_PER_PAGE),
         "done": frames.exclude(correction=None).count(),
         "next": frames.filter(correction=None).first(),
         "job": job,
         "is_analysed": findings.analyses(case).exists(),
-        "count": USUAL_COUNT,
-        "most": MOST_COUNT,
+        "count": DEFAULT_COUNT,
+        "most": MAX_COUNT,
     }
     return render(request, "corrections/case.html", context)
 
@@ -62,18 +62,18 @@ def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, frame = user_of(request), find(request, Frame.objects.select_related("case", "correction").all(), pk)
     order = dict(frame.case.frames.values_list("pk", "correction"))
     ids = list(order)
-    place = ids.index(frame.pk)
+    index = ids.index(frame.pk)
     drawn = frame.correction.masks if frame.correction else CLASSES
     context = {
         "frame": frame,
-        "place": place + 1,
+        "place": index + 1,
         "total": len(ids),
-        "previous": ids[place - 1] if place else None,
-        "following": ids[place + 1] if ids[place + 1 :] else None,
-        "next_to_do": next((each for each in ids[place + 1 :] + ids[:place] if not order[each]), None),
+        "previous": ids[index - 1] if index else None,
+        "following": ids[index + 1] if ids[index + 1 :] else None,
+        "next_to_do": next((each for each in ids[index + 1 :] + ids[:index] if not order[each]), None),
         "classes": [(name, name in drawn) for name in CLASSES],
-        "datasets": services.datasets_open_to(user, frame),
-        "usual": services.usual_dataset(user, frame),
+        "datasets": services.writable_datasets(user, frame),
+        "usual": services.default_dataset(user, frame),
         "new_dataset": services.unused_dataset_name(user),
     }
     return render(request, "corrections/editor.html", context)

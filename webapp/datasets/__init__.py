@@ -1,1 +1,1 @@
-"""Labelled frames that a team trains and scores models on."""
+"""Datasets: the labelled frames that a team trains and evaluates models on."""

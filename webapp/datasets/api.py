@@ -4,7 +4,7 @@ from uuid import UUID
 import django_filters as filters
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_field
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.exceptions import NotFound
@@ -19,13 +19,13 @@ from webapp.core.downloads import send
 from webapp.core.fields import Several
 from webapp.core.permissions import AdminsWrite
 from webapp.datasets import services
-from webapp.datasets.browsing import BrowsingViewSet
 from webapp.datasets.models import NAME_LENGTH, Dataset
+from webapp.datasets.previews import PreviewViewSet
 from webapp.datasets.sharing import SharedFilter, SharedSerializer, SharingViewSet
 from webapp.jobs.api import JobSerializer
 from webapp.tus.fields import ZipForm, taking
 
-MOST_TEST_CASES = 1000
+MAX_TEST_CASES = 1000
 
 
 class ContentsSerializer(serializers.Serializer):
@@ -40,7 +40,7 @@ class DatasetSerializer(SharedSerializer):
 
     job = JobSerializer(allow_null=True, help_text="Its latest check, whose `result` says what the set holds.")
     contents = ContentsSerializer(source="findings")
-    test_cases = serializers.ListField(child=serializers.UUIDField(), help_text="Of corrected frames.")
+    test_cases = serializers.ListField(child=serializers.UUIDField(), help_text="Only for corrected frames.")
 
     class Meta:
         model = Dataset
@@ -50,33 +50,43 @@ class DatasetSerializer(SharedSerializer):
         ]
 
 
-@extend_schema_field(DatasetOptions)  # type: ignore[arg-type]  # it does take a pydantic model
-class OptionsField(serializers.JSONField):
-    def to_internal_value(self, data: Any) -> dict[str, Any]:
+class PydanticField(serializers.JSONField):
+    """JSON that is parsed into a pydantic model."""
+
+    model: type[BaseModel]
+
+    def to_internal_value(self, data: Any) -> Any:
         try:
-            options = DatasetOptions.model_validate(super().to_internal_value(data))
+            return self.model.model_validate(super().to_internal_value(data))
         except ValidationError as error:
-            raise to_bad_input("options", error) from None
-        return options.model_dump(mode="json", exclude_unset=True)
+            raise to_bad_input(str(self.field_name), error) from None
 
 
-class CheckForm(Form):
+@extend_schema_field(DatasetOptions)  # type: ignore[arg-type]  # it does take a pydantic model
+class OptionsField(PydanticField):
+    model = DatasetOptions
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(data).model_dump(mode="json", exclude_unset=True)
+
+
+class CheckFormSerializer(Form):
     options = OptionsField(default=dict)
 
 
-class DatasetForm(ZipForm, CheckForm):
+class DatasetFormSerializer(ZipForm, CheckFormSerializer):
     file_field = "archive"
 
     archive = serializers.FileField(required=False, help_text="A zip of labelled frames.")
     name = serializers.CharField(max_length=NAME_LENGTH, default="", allow_blank=True)
 
 
-class EmptyDatasetForm(Form):
+class EmptyDatasetFormSerializer(Form):
     name = serializers.CharField(max_length=NAME_LENGTH)
 
 
 class TestCaseField(serializers.UUIDField):
-    """The id of one of the team's cases."""
+    """The id of a case that belongs to the user's team."""
 
     def to_internal_value(self, data: Any) -> UUID:
         pk = super().to_internal_value(data)
@@ -85,16 +95,14 @@ class TestCaseField(serializers.UUIDField):
         return pk
 
 
-class DatasetChangeForm(Form):
+class DatasetChangeFormSerializer(Form):
     name = serializers.CharField(max_length=NAME_LENGTH, required=False)
-    test_cases = Several(
-        TestCaseField(), MOST_TEST_CASES, required=False, help_text="Their frames are scored on, never trained on."
-    )
-    add_test_cases = Several(TestCaseField(), MOST_TEST_CASES, required=False)
-    remove_test_cases = Several(TestCaseField(), MOST_TEST_CASES, required=False)
+    test_cases = Several(TestCaseField(), MAX_TEST_CASES, required=False, help_text="Never trained on.")
+    add_test_cases = Several(TestCaseField(), MAX_TEST_CASES, required=False)
+    remove_test_cases = Several(TestCaseField(), MAX_TEST_CASES, required=False)
 
 
-class ExportForm(Form):
+class ExportFormSerializer(Form):
     format = serializers.ChoiceField(list(WRITERS))
 
 
@@ -102,49 +110,50 @@ class DatasetFilter(SharedFilter):
     origin = filters.MultipleChoiceFilter(choices=Dataset.Origin.choices, distinct=False)
 
 
-class DatasetViewSet(mixins.DestroyModelMixin, BrowsingViewSet, SharingViewSet):
+class DatasetViewSet(mixins.DestroyModelMixin, PreviewViewSet, SharingViewSet):
     queryset = Dataset.objects.select_related("job", "team").prefetch_related("shared_with")
     serializer_class = DatasetSerializer
     filterset_class = DatasetFilter
     permission_classes = [AdminsWrite]
     uses_shared = ("exports",)
 
-    @extend_schema(request=DatasetForm, responses={201: DatasetSerializer})
+    @extend_schema(request=DatasetFormSerializer, responses={201: DatasetSerializer})
     def create(self, request: Request) -> Response:
-        """Takes a zip, in the form or as a finished upload, and queues its check."""
-        given = self.read(DatasetForm)
-        with taking(given.pop("zip")) as (path, file_name):
-            return self.answer(services.create_dataset(self.user, path, file_name, **given), 201)
+        """Create a dataset from a zip file or a finished upload, and queue its check."""
+        data = self.read(DatasetFormSerializer)
+        with taking(data.pop("zip")) as (path, file_name):
+            return self.answer(services.create_dataset(self.user, path, file_name, **data), 201)
 
-    @extend_schema(request=EmptyDatasetForm, responses={201: DatasetSerializer})
+    @extend_schema(request=EmptyDatasetFormSerializer, responses={201: DatasetSerializer})
     @action(detail=False, methods=["post"])
     def corrected(self, request: Request) -> Response:
-        """Makes an empty set to save corrected frames to."""
-        return self.answer(services.new_dataset(self.user, **self.read(EmptyDatasetForm)), 201)
+        """Create an empty dataset for corrected frames."""
+        return self.answer(services.create_corrected_dataset(self.user, **self.read(EmptyDatasetFormSerializer)), 201)
 
-    @extend_schema(request=DatasetChangeForm)
+    @extend_schema(request=DatasetChangeFormSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
-        """Renames it, or says which cases of a corrected set are kept for testing."""
-        services.change(dataset := self.get_object(), **self.read(DatasetChangeForm))
+        """Rename the dataset, or change which cases of a corrected dataset are kept for testing."""
+        services.change(dataset := self.get_object(), **self.read(DatasetChangeFormSerializer))
         return self.answer(dataset)
 
-    @extend_schema(request=CheckForm)
+    @extend_schema(request=CheckFormSerializer)
     @action(detail=True, methods=["post"])
     def check(self, request: Request, pk: str) -> Response:
-        """Replaces the set's options, and checks it again."""
-        services.check(self.user, dataset := self.get_object(), **self.read(CheckForm))
+        """Replace the dataset's options, and check it again."""
+        services.check(self.user, dataset := self.get_object(), **self.read(CheckFormSerializer))
         return self.answer(dataset)
 
-    @extend_schema(request=ExportForm, responses={201: JobSerializer})
+    @extend_schema(request=ExportFormSerializer, responses={201: JobSerializer})
     @action(detail=True, methods=["post"])
     def exports(self, request: Request, pk: str) -> Response:
-        """Queues a job that writes the set in another format."""
-        return self.answer(services.export(self.user, self.get_object(), **self.read(ExportForm)), 201, JobSerializer)
+        """Queue a job that writes the dataset in another format."""
+        job = services.export(self.user, self.get_object(), **self.read(ExportFormSerializer))
+        return self.answer(job, 201, JobSerializer)
 
     @sends_a_file
     @action(detail=True)
     def archive(self, request: Request, pk: str) -> HttpResponseBase:
-        """The zip, as it was uploaded or made. Its file names may name cases, so it stays with its team."""
+        """Download the dataset's zip. Other teams cannot, because its file names may identify cases."""
         dataset = self.get_object()
         if dataset.is_corrected or dataset.team_id != self.user.team_id:
             raise NotFound("A corrected or shared set has no zip to download. Export it.")

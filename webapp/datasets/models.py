@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import models
-from django.db.models.signals import post_delete
+from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 
 from webapp.accounts.models import Shareable, Team, User
@@ -29,13 +29,11 @@ class Dataset(Shareable):
     file_name = models.CharField(max_length=255)
     options = models.JSONField(default=dict)  # as `ml.datasets.options` defines them
     job = models.OneToOneField("jobs.Job", models.SET_NULL, null=True, related_name="+")  # its latest check
-    revision = models.PositiveIntegerField(default=0)  # raised by new options, and by each correction
-    cases = models.ManyToManyField("cases.Case", related_name="+")  # whose tissue a synthetic set shows
-    made_from = models.JSONField(
-        default=list
-    )  # of a synthetic set: the id and revision of each set whose frames it shows
-    test_cases = models.JSONField(default=list)  # of a corrected set: the ids of those that are never trained on
-    tally = models.JSONField(default=dict)  # of a corrected set: the counts that a check would give
+    revision = models.PositiveIntegerField(default=0)  # incremented by new options and by each correction
+    cases = models.ManyToManyField("cases.Case", related_name="+")  # for a synthetic set: the cases that it shows
+    made_from = models.JSONField(default=list)  # for a synthetic set: the id and revision of each source dataset
+    test_cases = models.JSONField(default=list)  # for a corrected set: the ids of the cases kept for testing
+    tally = models.JSONField(default=dict)  # for a corrected set: the stats that a check would give
 
     @property
     def is_corrected(self) -> bool:
@@ -51,7 +49,7 @@ class Dataset(Shareable):
 
     @property
     def frames(self) -> Path:
-        """Where a machine unpacks it."""
+        """The folder that the archive is unpacked into."""
         return self.folder / "frames"
 
     @property
@@ -62,28 +60,28 @@ class Dataset(Shareable):
 
     @property
     def findings(self) -> dict[str, Any]:
-        """What it holds, as `ml.datasets.check` defines it. Empty until it is ready."""
+        """The dataset's stats, as `ml.datasets.check` defines them. Empty until the dataset is ready."""
         return self.tally or (self.job and self.job.result) or {}
 
     def corrections_at(self, revision: int) -> models.QuerySet:
         return self.corrections.filter(added__lte=revision).exclude(ended__lte=revision).order_by("frame_id")
 
     def case_ids(self) -> list[UUID]:
-        """The team's cases that it is made from."""
+        """Return the ids of the site's cases that the dataset is made from."""
         if self.is_corrected:
             return list(self.corrections_at(self.revision).values_list("frame__case", flat=True))
         return list(self.cases.values_list("pk", flat=True))
 
 
 class Source(models.Model):
-    """Says that a job's files may show a case, so that they go when the case does."""
+    """Links a job to a case that its files may show, so that the job is deleted with the case."""
 
     job = models.ForeignKey("jobs.Job", models.CASCADE, related_name="sources")
     case = models.ForeignKey("cases.Case", models.CASCADE, related_name="+")
 
 
 class AliasKey(models.Model):
-    """Without it, another team could try names against the aliases of this team's cases."""
+    """The secret key for a team's case aliases. Without it, another team could test guessed names against them."""
 
     team = models.OneToOneField(Team, models.CASCADE, primary_key=True, related_name="+")
     key = models.CharField(max_length=64, default=secrets.token_hex)
@@ -95,3 +93,15 @@ post_delete.connect(remove_with_row, Dataset)
 @receiver(find_names)
 def _find_names(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
     return dict(Dataset.objects.usable(user).filter(pk__in=ids).values_list("pk", "name"))
+
+
+@receiver(pre_delete, sender="cases.Case")
+@receiver(pre_delete, sender=Dataset)
+def _remove_copies(sender: Any, instance: Any, **kwargs: Any) -> None:
+    """Remove what was made from a case or dataset that is about to be deleted."""
+    from webapp.datasets import lineage  # its imports would slow the start of every command
+
+    if sender is Dataset:
+        lineage.remove_dataset_copies(instance)
+    else:
+        lineage.remove_case_copies(instance)

@@ -1,4 +1,4 @@
-"""Names the options in error messages and warnings as the site's forms do."""
+"""The labels that the site's forms give to dataset options, for use in error messages and warnings."""
 
 from ml.errors import Option
 

@@ -1,4 +1,4 @@
-"""Taking in a dataset, checking it, changing it, and deleting it."""
+"""Creates, checks, changes, exports and deletes datasets."""
 
 import zipfile
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from ml.errors import BadInput
 from webapp.accounts.models import User
 from webapp.core import storage
 from webapp.core.errors import Conflict
-from webapp.datasets.lineage import snapshots_of, submit_on
+from webapp.datasets.lineage import snapshots_of, submit_with_sources
 from webapp.datasets.models import NAME_LENGTH, Dataset
 from webapp.datasets.snapshots import snapshot
 from webapp.jobs.models import ACTIVE, Job, Kind
@@ -32,6 +32,7 @@ def create_dataset(
     cases: Sequence[UUID] = (),
     made_from: Sequence[dict[str, Any]] = (),
 ) -> Dataset:
+    """Store a zip as a new dataset, and queue its check."""
     if not zipfile.is_zipfile(archive):
         raise BadInput(f"{file_name}: not a zip file, or only part of one")
     name = name or PurePath(file_name).stem[:NAME_LENGTH]
@@ -48,7 +49,7 @@ def create_dataset(
 
 @transaction.atomic
 def check(user: User, dataset: Dataset, options: dict[str, Any]) -> None:
-    """Gives the set new options. It cannot be used until it has passed its check with them."""
+    """Set the dataset's options and queue a check. The dataset cannot be used until the check succeeds."""
     if dataset.is_corrected:
         raise Conflict("A set of corrected frames has no options, and each frame is checked as it is saved.")
     Dataset.objects.filter(pk=dataset.pk).update(options=options, revision=F("revision") + 1)
@@ -66,16 +67,14 @@ def change(
     add_test_cases: Sequence[UUID] = (),
     remove_test_cases: Sequence[UUID] = (),
 ) -> None:
-    """Renames it, and sets, adds or removes test cases."""
+    """Rename the dataset, and set, add or remove its test cases."""
     changes: dict[str, Any] = {"name": name} if name else {}
     if test_cases is not None or add_test_cases or remove_test_cases:
         if not dataset.is_corrected:
-            raise BadInput(
-                "test_cases: only corrected frames are split here. In a zip, put them in a folder named test"
-            )
+            raise BadInput("test_cases: only for corrected frames. In a zip, put test frames in a folder named test")
         stored = get_object_or_404(Dataset.objects.select_for_update(no_key=True), pk=dataset.pk).test_cases
-        wanted = set(stored) if test_cases is None else _ids(test_cases)
-        changes["test_cases"] = sorted((wanted | _ids(add_test_cases)) - _ids(remove_test_cases))
+        wanted = set(stored) if test_cases is None else set(map(str, test_cases))
+        changes["test_cases"] = sorted((wanted | set(map(str, add_test_cases))) - set(map(str, remove_test_cases)))
     Dataset.objects.filter(pk=dataset.pk).update(**changes)
     dataset.refresh_from_db()
 
@@ -83,13 +82,13 @@ def change(
 def export(user: User, dataset: Dataset, format: str) -> Job:
     require_ready(dataset)
     params = {"datasets": [snapshot(dataset, user.team_id)], "format": format}
-    return submit_on(user, Kind.DATASET_EXPORT, params, [dataset], dataset=dataset)
+    return submit_with_sources(user, Kind.DATASET_EXPORT, params, [dataset], dataset=dataset)
 
 
 def require_ready(dataset: Dataset) -> None:
     if not dataset.is_ready:
-        lack = "has no corrected frame yet" if dataset.is_corrected else "has not passed its check"
-        raise Conflict(f"The dataset {dataset.name} {lack}.")
+        reason = "has no corrected frame yet" if dataset.is_corrected else "has not passed its check"
+        raise Conflict(f"The dataset {dataset.name} {reason}.")
 
 
 @transaction.atomic
@@ -100,13 +99,9 @@ def delete(dataset: Dataset) -> None:
     dataset.delete()
 
 
-def _ids(cases: Sequence[UUID]) -> set[str]:
-    return set(map(str, cases))
-
-
 def ready_datasets(user: User) -> list[Dataset]:
     return [each for each in Dataset.objects.usable(user).select_related("job", "team") if each.is_ready]
 
 
-def new_dataset(user: User, name: str) -> Dataset:
+def create_corrected_dataset(user: User, name: str) -> Dataset:
     return Dataset.objects.create(team=user.team, created_by=user, name=name, origin=Dataset.Origin.CORRECTED)

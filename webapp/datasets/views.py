@@ -1,7 +1,7 @@
-"""The list of datasets, and the page of one."""
+"""The dataset list and dataset detail pages."""
 
 from collections import Counter
-from typing import Any, get_args
+from typing import get_args
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
@@ -13,13 +13,14 @@ from ml.datasets.formats import READERS
 from ml.datasets.options import Target
 from webapp.core.pages import find, page_of, user_of
 from webapp.core.queries import filtered
-from webapp.datasets import albums
+from webapp.datasets import previews
+from webapp.datasets.aliases import CaseNames
 from webapp.datasets.api import DatasetFilter
 from webapp.datasets.models import Dataset
-from webapp.datasets.pages import CaseNames, ownership
+from webapp.datasets.sharing import sharing_context
 from webapp.jobs.models import Kind
 
-FRAMES_A_PAGE, EXPORTS_SHOWN = 18, 4
+FRAMES_PER_PAGE, MAX_EXPORTS_SHOWN = 18, 4
 
 
 @require_safe
@@ -38,34 +39,30 @@ def datasets(request: HttpRequest) -> HttpResponse:
 @require_safe
 def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, row = user_of(request), find(request, Dataset.objects.all(), pk)
-    leaves, names = albums.leaves_of(row, user.team_id), CaseNames(user, row.case_ids())
-    wanted = {key: request.GET.get(key, "") for key in ("case", "split", "showing")}
-    page = page_of(request, albums.narrowed(leaves, **wanted), FRAMES_A_PAGE)
-    exports = list(row.jobs.restrict(user).filter(kind=Kind.DATASET_EXPORT)[:EXPORTS_SHOWN])
+    frames, names = previews.preview_frames(row, user.team_id), CaseNames(user, row.case_ids())
+    query = {key: request.GET.get(key, "") for key in ("case", "split", "showing")}
+    page = page_of(request, previews.filter_previews(frames, **query), FRAMES_PER_PAGE)
+    exports = list(row.jobs.restrict(user).filter(kind=Kind.DATASET_EXPORT)[:MAX_EXPORTS_SHOWN])
+    stats = row.findings
+    labelled, showing = stats.get("labelled_frames", {}), stats.get("frames_showing", {})
     context = {
         "dataset": row,
-        "found": row.findings,
-        "classes": [(name, *_counts(row.findings, name)) for name in CLASSES],
+        "found": stats,
+        "classes": [(name, labelled.get(name, 0), showing.get(name, 0)) for name in CLASSES],
         "page": page,
-        "tiles": [(leaf, names(leaf.case)) for leaf in page],
-        "browsed": len(leaves),
+        "tiles": [(frame, names(frame.case)) for frame in page],
+        "browsed": len(frames),
         "cases": [
-            {"alias": alias, "name": names(alias), "frames": frames, "row": names.cases.get(alias)}
-            for alias, frames in sorted(Counter(leaf.case for leaf in leaves).items(), key=lambda item: names(item[0]))
+            {"alias": alias, "name": names(alias), "frames": count, "row": names.cases.get(alias)}
+            for alias, count in sorted(Counter(frame.case for frame in frames).items(), key=lambda item: names(item[0]))
         ],
-        "splits": sorted({leaf.split for leaf in leaves if leaf.split}),
-        "wanted": wanted,
+        "splits": sorted({frame.split for frame in frames if frame.split}),
+        "wanted": query,
         "exports": exports,
         "is_exporting": any(job.is_active for job in exports),
         "formats": list(READERS),
-        "labels": list(
-            row.findings.get("labels", {}).items()
-        ),  # a template would take a label called "items" for these
+        "labels": list(stats.get("labels", {}).items()),  # in a template, a label named "items" would hide `items`
         "rules": list(row.options.get("labels", {}).items()),
         "meanings": get_args(Target),
     }
-    return render(request, "datasets/dataset.html", context | ownership(user, row))
-
-
-def _counts(found: dict[str, Any], name: str) -> tuple[int, int]:
-    return found.get("labelled_frames", {}).get(name, 0), found.get("frames_showing", {}).get(name, 0)
+    return render(request, "datasets/dataset.html", context | sharing_context(user, row))

@@ -16,17 +16,16 @@ from webapp.jobs.api import JobSerializer
 from webapp.redactions import services
 from webapp.redactions.models import Edit
 from webapp.reviews import stored
+from webapp.reviews.api import AnalysisFilesViewSet, AnalysisQuery, SecondsField
 from webapp.reviews.findings import analysis_of
-from webapp.reviews.forms import Seconds, Which
-from webapp.reviews.results_api import AnalysisFilesViewSet
 
-MAX_CHANGES = 100  # of each sort, in one request
+MAX_CHANGES = 100  # areas to hide, and to restore, in one request
 MAX_PIXELS = 100_000
-MAX_DETAILED = 3  # changes that one audit entry has room to spell out
+MAX_DETAILED = 3  # an audit entry has room to list this many changes
 
 
 class StrictSerializer(serializers.Serializer):
-    """Refuses unknown keys in a nested object, where a misspelt `box` would blur the whole frame."""
+    """Rejects unknown keys in a nested object, where a misspelt `box` would blur the whole frame."""
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, dict) and (unknown := sorted(data.keys() - self.fields.keys())):
@@ -53,15 +52,15 @@ class RedactionBoxSerializer(StrictSerializer):
 
 class RedactionSerializer(StrictSerializer):
     kind = serializers.ChoiceField(["text", "outside", "manual"])
-    start_s = Seconds()
-    end_s = Seconds()
+    start_s = SecondsField()
+    end_s = SecondsField()
     box = RedactionBoxSerializer(allow_null=True, help_text="Null for the whole frame.")
 
 
 class HideSerializer(StrictSerializer):
-    start_s = Seconds(required=False, help_text="Without it, from the start.")
-    end_s = Seconds(required=False, help_text="Without it, to the end.")
-    box = RedactionBoxSerializer(required=False, allow_null=True, help_text="Without it, the whole frame is blurred.")
+    start_s = SecondsField(required=False, help_text="Default: the start of the case.")
+    end_s = SecondsField(required=False, help_text="Default: the end of the case.")
+    box = RedactionBoxSerializer(required=False, allow_null=True, help_text="Omit it to blur the whole frame.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not attrs.get("box") and not attrs.keys() >= {"start_s", "end_s"}:
@@ -69,7 +68,7 @@ class HideSerializer(StrictSerializer):
         return attrs
 
 
-class EditSerializer(Form, Which):
+class EditSerializer(Form, AnalysisQuery):
     hide = serializers.ListField(child=HideSerializer(), max_length=MAX_CHANGES, default=list)
     restore = serializers.ListField(
         child=RedactionSerializer(), max_length=MAX_CHANGES, default=list, help_text="Entries of `redactions`."
@@ -84,52 +83,49 @@ class EditSerializer(Form, Which):
 
 class RedactionListSerializer(serializers.Serializer):
     text_checked = serializers.BooleanField(help_text="False for an analysis by 0.1.0, until it has been checked.")
-    redactions = RedactionSerializer(many=True, help_text="All that is hidden, in order of start.")
+    redactions = RedactionSerializer(many=True, help_text="Everything that is hidden, in order of start.")
     restored = RedactionSerializer(many=True, help_text="What Trocar hid, and a user restored.")
 
 
 class RedactionJobsSerializer(serializers.Serializer):
-    jobs = JobSerializer(many=True, help_text="One for each analysis whose pictures are being drawn again.")
+    jobs = JobSerializer(many=True, help_text="One for each analysis whose images are being redrawn.")
 
 
 class RedactionViewSet(AnalysisFilesViewSet):
     serializer_class = RedactionJobsSerializer
     pagination_class = None
 
-    @extend_schema(parameters=[Which], responses=RedactionListSerializer)
+    @extend_schema(parameters=[AnalysisQuery], responses=RedactionListSerializer)
     def show(self, request: Request, pk: str) -> Response:
-        """What is hidden in the case's pictures: text, views outside the body, and what users marked."""
+        """List what is hidden in the case's images: text, views outside the body, and areas that users marked."""
         case = self.get_object()
-        found = stored.report(analysis_of(case, self.query(Which).get("analysis"))).redactions
+        found = stored.report(analysis_of(case, self.query(AnalysisQuery).get("analysis"))).redactions
         edits = Edit.objects.filter(case=case)
-        listed = {
-            "text_checked": found is not None,
-            "redactions": edits.apply_to(found or ()),
-            "restored": edits.restored(),
-        }
-        return self.answer(listed, shape=RedactionListSerializer)
+        redactions = edits.apply_to(found or ())
+        data = {"text_checked": found is not None, "redactions": redactions, "restored": edits.restored()}
+        return self.answer(data, shape=RedactionListSerializer)
 
     @extend_schema(request=EditSerializer, responses={202: RedactionJobsSerializer})
     def edit(self, request: Request, pk: str) -> Response:
-        """Hides or restores areas in every output of the case. Its pictures are withheld until the jobs succeed."""
-        case, given = self.get_object(), self.read(EditSerializer)
-        analysis = analysis_of(case, given.get("analysis"))
-        hide = [_manual(area, analysis.findings.duration_s) for area in given["hide"]]
-        restore = [Redaction.model_validate(area) for area in given["restore"]]
+        """Hide or restore areas in every output of the case. Its images are withheld until the jobs succeed."""
+        case, data = self.get_object(), self.read(EditSerializer)
+        analysis = analysis_of(case, data.get("analysis"))
+        hide = [_manual_redaction(area, analysis.findings.duration_s) for area in data["hide"]]
+        restore = [Redaction.model_validate(area) for area in data["restore"]]
         jobs = services.edit(self.user, analysis, hide, restore)
         trail.note(request, detail="; ".join([*_describe("restored", restore), *_describe("hid", hide)]))
         return self.answer({"jobs": jobs}, 202)
 
     @extend_schema(request=None, responses={202: RedactionJobsSerializer})
     def check(self, request: Request, pk: str) -> Response:
-        """Searches the analyses of 0.1.0 for text and hides it. Also queues again any redrawing that stopped."""
+        """Search the case's 0.1.0 analyses for text and hide it. Also restart any redrawing that stopped."""
         jobs = services.check_text(self.user, self.get_object())
         trail.note(request, detail="asked to check for text")
         return self.answer({"jobs": jobs}, 202)
 
 
-def _manual(area: dict[str, Any], duration_s: float) -> Redaction:
-    """Rounds to whole pixels and milliseconds, so that report.json lists exactly the same numbers."""
+def _manual_redaction(area: dict[str, Any], duration_s: float) -> Redaction:
+    """Return a manual redaction, rounded to whole pixels and milliseconds so that report.json matches it exactly."""
     if box := area.get("box"):
         left, top = math.floor(box["left"]), math.floor(box["top"])
         right, bottom = math.ceil(box["left"] + box["width"]), math.ceil(box["top"] + box["height"])
@@ -139,7 +135,7 @@ def _manual(area: dict[str, Any], duration_s: float) -> Redaction:
 
 
 def _describe(verb: str, redactions: Sequence[Redaction]) -> list[str]:
-    """Returns the audit log's words for a change."""
+    """Return the audit log's description of a change."""
     if len(redactions) > MAX_DETAILED:
         return [f"{verb} {len(redactions)} areas"]
     return [

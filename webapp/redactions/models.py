@@ -1,5 +1,4 @@
 from collections.abc import Iterable
-from typing import Self
 
 from django.db import models
 
@@ -15,19 +14,16 @@ class EditQuerySet(models.QuerySet["Edit"]):
         return tuple(edit.redaction for edit in self.exclude(kind="manual"))
 
     def apply_to(self, found: Iterable[Redaction]) -> list[Redaction]:
-        """Returns all that must be hidden, given what an analysis found."""
+        """Return the redactions that an analysis found, plus the manual ones and minus the restored ones."""
         return apply_edits(found, self.manual(), self.restored())
 
     def redactions_of(self, report: Report) -> list[Redaction] | None:
-        """Returns all that must be hidden now, or None if the analysis did not check for text."""
+        """Return the report's redactions with these edits applied, or None if its text was never checked."""
         return None if report.redactions is None else self.apply_to(report.redactions)
 
 
 class Edit(models.Model):
-    """A manual redaction or, with any other kind, an automatic one that a user restored.
-
-    It belongs to the case, so it holds for every analysis, also later ones.
-    """
+    """A manual redaction, or an automatic one that a user restored. It applies to every analysis of the case."""
 
     case = models.ForeignKey("cases.Case", models.CASCADE, related_name="redaction_edits")
     kind = models.CharField(max_length=16)
@@ -40,12 +36,6 @@ class Edit(models.Model):
     class Meta:
         ordering = ["pk"]
 
-    @classmethod
-    def of(cls, case: models.Model, redaction: Redaction) -> Self:
-        return cls(case=case, **redaction.model_dump())
-
     @property
     def redaction(self) -> Redaction:
-        return Redaction.model_validate(
-            {"kind": self.kind, "start_s": self.start_s, "end_s": self.end_s, "box": self.box}
-        )
+        return Redaction.model_validate(self, from_attributes=True)

@@ -1,41 +1,48 @@
 """Hides and restores areas of a case.
 
-A change withholds the pictures of every analysis at once, and queues a job for each that draws them again from the
-recording. Figures, episodes and reviews stay as they are.
+A change withholds the images of every analysis at once, and queues a job for each analysis that redraws them from the
+recording. Figures, episodes and reviews do not change.
 """
 
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 from django.db import transaction
-from django.http import Http404
 from django.utils import timezone
+from PIL import Image
 
 from ml.analysis.report.types import Redaction
 from ml.errors import BadInput
-from ml.redaction.edits import check_redaction
+from ml.redaction.edits import Timeline, check_redaction
+from ml.redaction.hide import FRAME_S, hides_frame, redact_crop
 from webapp.accounts.models import User
 from webapp.cases.models import Case, Thumbnail
+from webapp.cases.services import lock
 from webapp.core import storage
 from webapp.core.errors import Conflict
-from webapp.datasets.lineage import forget_footage
+from webapp.corrections.files import encode_picture
+from webapp.corrections.models import Frame
+from webapp.corrections.services import clear_masks, remove_frame_copies, remove_frames
+from webapp.datasets.lineage import remove_recording_copies
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Job, Kind, State
-from webapp.redactions import frames
 from webapp.redactions.models import Edit
+from webapp.registry import services as registry
 from webapp.reviews import findings, stored
 
-MAX_EDITS = 1000  # of one case
-DRAWN_FILES = ("overlay.mp4", "report.pdf")  # the key frames lie among the masks, which are needed to draw again
+MAX_EDITS = 1000  # per case
+DRAWN_FILES = ("overlay.mp4", "report.pdf")  # key frames are stored with the masks, which redrawing needs
 VIDEO_KINDS = (Kind.CLIP, Kind.PLAIN_COPY)
 
 
 @transaction.atomic
 def edit(user: User, analysis: Job, hide: Sequence[Redaction], restore: Sequence[Redaction]) -> list[Job]:
-    """Applies a user's changes to the case, and returns the jobs that draw its pictures again.
+    """Hide and restore areas of the case, and return the jobs that redraw its images.
 
-    `restore` holds entries of the list that `analysis` has now.
+    Each entry of `restore` must be one of the current redactions of `analysis`.
     """
     case = _lock(cast(Case, analysis.case))
     report, edits = stored.report(analysis), Edit.objects.filter(case=case)
@@ -43,24 +50,25 @@ def edit(user: User, analysis: Job, hide: Sequence[Redaction], restore: Sequence
         check_redaction(redaction, (report.video.width, report.video.height), report.video.duration_s)
     hidden = edits.apply_to(report.redactions or ())
     if any(redaction not in hidden for redaction in restore):
-        raise Conflict("An area to restore is not in the case's redactions. Someone may have changed them: look again.")
+        raise Conflict("An area to restore is not in the case's redactions. Someone may have just changed them.")
 
     edits.filter(pk__in=[each.pk for each in edits.filter(kind="manual") if each.redaction in restore]).delete()
     known = [each.redaction for each in edits.all()]
     added = [*hide, *(each for each in restore if each.kind != "manual")]
-    Edit.objects.bulk_create(Edit.of(case, each) for n, each in enumerate(added) if each not in known + added[:n])
+    new = [each for n, each in enumerate(added) if each not in known + added[:n]]
+    Edit.objects.bulk_create(Edit(case=case, **each.model_dump()) for each in new)
     if edits.count() > MAX_EDITS:
         raise BadInput(f"A case may have at most {MAX_EDITS:,} areas that were hidden or restored by hand.")
 
     _restart_unfinished(case)
     hide_in_copies(analysis, hide)
     first, *others = findings.analyses(case)
-    return [_redraw(user, first, frames.ids_within(case, restore)), *(_redraw(user, other) for other in others)]
+    return [_redraw(user, first, _frame_ids_within(case, restore)), *(_redraw(user, other) for other in others)]
 
 
 @transaction.atomic
 def check_text(user: User, case: Case) -> list[Job]:
-    """Queues a job for each analysis whose text was never checked, or whose pictures are still withheld."""
+    """Queue a redaction job for each analysis whose text was never checked, or whose images are still withheld."""
     analyses = findings.analyses(_lock(case))
     return [
         job if (job := unfinished_job(analysis)) and job.is_active else _redraw(user, analysis)
@@ -70,7 +78,7 @@ def check_text(user: User, case: Case) -> list[Job]:
 
 
 def is_unchecked(analysis: Job) -> bool:
-    """Returns whether it is from 0.1.0, and has not been searched for text since."""
+    """Return whether the analysis is from release 0.1.0 and has not been searched for text since."""
     try:
         return stored.report(analysis).redactions is None
     except FileNotFoundError:  # `trocar doctor` reports it
@@ -78,27 +86,28 @@ def is_unchecked(analysis: Job) -> bool:
 
 
 def unfinished_job(analysis: Job) -> Job | None:
+    """Return the analysis's redaction job that has not succeeded yet, if any."""
     redrawing = Job.objects.filter(case=analysis.case_id, kind=Kind.REDACTION, params__analysis=str(analysis.pk))
     return redrawing.exclude(state=State.SUCCEEDED).first()
 
 
 def hide_in_copies(analysis: Job, redactions: Sequence[Redaction]) -> None:
-    """Applies new redactions to the case's correction frames, and removes what was made from them or the recording."""
+    """Apply new redactions to the case's correction frames, and remove data derived from them or the recording."""
     if redactions:
-        frames.hide(case := cast(Case, analysis.case), redactions)
-        forget_footage(case)
+        _redact_frames(case := cast(Case, analysis.case), redactions)
+        remove_recording_copies(case)
 
 
 def publish(job: Job, results: Path, thumbnail: bytes | None) -> None:
-    """Moves redrawn files into the analysis, and queues its clips again. For the transaction that ends the job."""
+    """Move redrawn files into the analysis, and queue its videos again. Call it in the job's final transaction."""
     analysis = Job.objects.select_for_update().get(pk=job.params["analysis"])
     names = [path.relative_to(results).as_posix() for path in results.rglob("*") if path.is_file()]
-    for name in sorted(names, key=lambda name: name == "report.json"):  # last, as a retry redraws what differs from it
+    for name in sorted(names, key=lambda name: name == "report.json"):  # last: a retry compares against it
         storage.keep(results / name, analysis.out_folder / name)
     analysis.outputs, analysis.pictures_withheld = sorted({*analysis.outputs, *names}), False
-    analysis.finished_at = timezone.now()  # by which the client knows that its downloads are out of date
+    analysis.finished_at = timezone.now()  # tells the client that its downloads are out of date
     analysis.save(update_fields=["outputs", "pictures_withheld", "finished_at"])
-    analysis.add_log_line("Its pictures were drawn again with the case's redactions.")
+    analysis.add_log_line("Its images were redrawn with the case's redactions.")
     if analysis == findings.analysis_of(cast(Case, job.case)):
         Thumbnail.objects.update_or_create(case=job.case, defaults={"jpeg": thumbnail})
     for video in job.params["videos"]:
@@ -107,15 +116,13 @@ def publish(job: Job, results: Path, thumbnail: bytes | None) -> None:
 
 
 def _lock(case: Case) -> Case:
-    """Stops the case's jobs from starting or publishing until the commit. Deleting a case locks in the same order."""
+    """Lock the case and its jobs, so that none starts or publishes. Deleting a case locks them in the same order."""
     list(case.jobs.select_for_update(no_key=True).values_list("pk"))
-    if not (locked := Case.held(case.pk)):
-        raise Http404
-    return locked
+    return lock(case)
 
 
 def _restart_unfinished(case: Case) -> None:
-    """Restarts the jobs that read the case's redactions before they changed."""
+    """Discard the progress of jobs that read the old redactions, and restart those that are running."""
     started = case.jobs.filter(kind__in=[Kind.ANALYSIS, Kind.FRAMES]).exclude(state=State.SUCCEEDED).exclude(attempt=0)
     for job in started:
         job.assistants.all().delete()
@@ -125,7 +132,7 @@ def _restart_unfinished(case: Case) -> None:
 
 
 def _redraw(user: User, analysis: Job, frames_to_retake: Sequence[str] = ()) -> Job:
-    """Withholds an analysis's pictures, and returns the job that draws them again."""
+    """Withhold an analysis's images, and return the job that redraws them."""
     analysis.pictures_withheld = True
     analysis.save(update_fields=["pictures_withheld"])
     storage.remove_outputs(analysis, DRAWN_FILES)
@@ -151,3 +158,29 @@ def _redraw(user: User, analysis: Job, frames_to_retake: Sequence[str] = ()) -> 
 def _remove_checkpoints(job: Job) -> None:
     for name in {file.path.relative_to(job.work_folder).parts[0] for file in storage.walk(job.work_folder)}:
         storage.remove_on_commit(job.work_folder / name)
+
+
+def _frame_ids_within(case: Case, redactions: Sequence[Redaction]) -> list[str]:
+    timeline = Timeline(redactions)
+    times = case.frames.values_list("pk", "time_s")
+    return [str(pk) for pk, time_s in times if timeline.during(time_s, time_s + FRAME_S)]
+
+
+def _redact_frames(case: Case, redactions: Sequence[Redaction]) -> None:
+    """Fill the redacted boxes in the case's correction frames and their masks. Delete frames that are fully blurred."""
+    registry.lock_team(case.team_id)
+    if not (frames := Frame.objects.filter(pk__in=_frame_ids_within(case, redactions))):
+        return
+    # A frame is cropped to the field of view, which an analysis by another release may have placed differently.
+    fields = {stored.masks(each, 0, 0).geometry.box for each in findings.analyses(case)}
+    timeline = Timeline(redactions)
+    blurred = [frame.pk for frame in frames if hides_frame(timeline.during(frame.time_s, frame.time_s + FRAME_S))]
+    remove_frames(frames.filter(pk__in=blurred))
+    for frame in frames.exclude(pk__in=blurred):
+        rgb = np.array(Image.open(BytesIO(storage.read(frame.path))))
+        hidden = np.logical_or.reduce([redact_crop(rgb, redactions, frame.time_s, field) for field in fields])
+        if hidden.any():
+            remove_frame_copies(frame)
+            storage.write(frame.path, encode_picture(rgb))
+            clear_masks(frame, hidden)
+            storage.remove_old_versions_on_commit(frame.folder)

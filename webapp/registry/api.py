@@ -20,23 +20,40 @@ from ml.training.recipe import RECIPES
 from webapp.core.api import Form, TeamViewSet, sends_a_file
 from webapp.core.downloads import send
 from webapp.core.errors import Conflict
-from webapp.core.fields import Several
+from webapp.core.fields import OwnedField, Several
 from webapp.core.permissions import AdminsWrite
 from webapp.datasets.aliases import with_aliases
-from webapp.datasets.browsing import BrowsingViewSet
+from webapp.datasets.models import Dataset
+from webapp.datasets.previews import PreviewViewSet
+from webapp.datasets.services import require_ready
 from webapp.datasets.sharing import SharedFilter, SharedSerializer, SharingViewSet
 from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.registry import runs, services
-from webapp.registry.aliased import aliased_bundle
-from webapp.registry.fields import DatasetField, ModelField
 from webapp.registry.models import ModelVersion
 from webapp.tus.fields import ZipForm, taking
 
 
+class ModelField(serializers.CharField):
+    """A model's id, version number or checksum, or `default`."""
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        reference = super().run_validation(data)
+        return reference and services.find(self.context["request"].user.team, reference)
+
+
+class DatasetField(OwnedField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(Dataset, **kwargs)
+
+    def to_internal_value(self, data: Any) -> Any:
+        require_ready(dataset := super().to_internal_value(data))
+        return dataset
+
+
 class TrainedSerializer(SharedSerializer):
-    sha256 = serializers.CharField(allow_null=True, help_text="Null if it is another team's, whose card is rewritten.")
-    card = serializers.SerializerMethodField(help_text="Another team's has aliases for the names of its cases.")
+    sha256 = serializers.CharField(allow_null=True, help_text="Null if shared by another team.")
+    card = serializers.SerializerMethodField(help_text="If shared by another team, it has aliases for case names.")
     bundle = serializers.SerializerMethodField(help_text="The URL of its zip.")
 
     def get_card(self, row: Any) -> dict[str, Any]:
@@ -49,7 +66,7 @@ class TrainedSerializer(SharedSerializer):
 class ModelSerializer(TrainedSerializer):
     private = {"version": None, "sha256": None, "parent": None, "job": None, "datasets": []}
 
-    version = serializers.IntegerField(allow_null=True, help_text="Null if it is another team's.")
+    version = serializers.IntegerField(allow_null=True, help_text="Null if shared by another team.")
     promoted = serializers.SerializerMethodField(help_text="Whether new analyses use it.")
 
     class Meta:
@@ -67,30 +84,30 @@ class ModelSerializer(TrainedSerializer):
         return model == self._promoted
 
 
-class ModelForm(ZipForm):
+class ModelFormSerializer(ZipForm):
     file_field = "bundle"
 
     bundle = serializers.FileField(required=False, help_text="A zip of card.json, weights.safetensors and model.onnx.")
 
 
-class TrainingForm(Form):
+class TrainingFormSerializer(Form):
     datasets = Several(DatasetField(), allow_empty=False)
     recipe = serializers.CharField(default="fine-tune", help_text="A shipped recipe's name, or TOML text.")
     start = ModelField(required=False, allow_null=True, help_text="A fine-tune starts from the promoted model.")
-    name = serializers.CharField(max_length=200, default="", allow_blank=True, help_text="Of the new model.")
+    name = serializers.CharField(max_length=200, default="", allow_blank=True, help_text="The new model's name.")
 
 
-class EvaluationForm(Form):
+class EvaluationFormSerializer(Form):
     datasets = Several(DatasetField(), allow_empty=False)
     models = Several(ModelField(), default=list)
-    baseline = ModelField(required=False, allow_null=True, help_text="The promoted model, unless given.")
+    baseline = ModelField(required=False, allow_null=True, help_text="Default: the promoted model.")
 
 
-class PromotionForm(Form):
+class PromotionFormSerializer(Form):
     replaces = serializers.UUIDField(default=None, help_text="Refuses the change unless this model is in use.")
 
 
-class RollbackForm(PromotionForm):
+class RollbackFormSerializer(PromotionFormSerializer):
     to = serializers.UUIDField(default=None, help_text="Refuses the change unless it brings this model into use.")
 
 
@@ -115,10 +132,10 @@ class ModelViewSet(mixins.DestroyModelMixin, SharingViewSet):
         if changes_sharing and obj.origin == ModelVersion.Origin.COPIED:
             raise Conflict("This model came from another team, and only that team may share it.")
 
-    @extend_schema(request=ModelForm, responses={201: ModelSerializer})
+    @extend_schema(request=ModelFormSerializer, responses={201: ModelSerializer})
     def create(self, request: Request) -> Response:
-        """Adds a bundle as a new version. One that the team already has stays the version that it is."""
-        with taking(self.read(ModelForm)["zip"]) as file:
+        """Add a bundle as a new version. If the team already has the bundle, return its existing version."""
+        with taking(self.read(ModelFormSerializer)["zip"]) as file:
             return self.answer(services.upload(self.user.team, open_bundle(*file), self.user), 201)
 
     @sends_a_file
@@ -127,28 +144,28 @@ class ModelViewSet(mixins.DestroyModelMixin, SharingViewSet):
         model = self.get_object()
         if model.team_id == self.user.team_id:
             return send(request, model.path, f"model-{model.version}.zip")
-        aliased_bundle(model).write_zip(zipped := io.BytesIO())  # type: ignore[arg-type]
+        services.aliased_bundle(model).write_zip(zipped := io.BytesIO())  # type: ignore[arg-type]
         return FileResponse(io.BytesIO(zipped.getvalue()), as_attachment=True, filename="model.zip")
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def copy(self, request: Request, pk: str) -> Response:
-        """Makes a shared model one of the team's versions, as any use of it does."""
-        return self.answer(services.own(self.user.team, self.get_object()))
+        """Copy a shared model into the team's own versions. Using a shared model also does this."""
+        return self.answer(services.own_copy(self.user.team, self.get_object()))
 
-    @extend_schema(request=PromotionForm)
+    @extend_schema(request=PromotionFormSerializer)
     @action(detail=True, methods=["post"])
     def promote(self, request: Request, pk: str) -> Response:
-        """Makes it the model of the team's new analyses."""
-        model, expected = self.get_object(), self.read(PromotionForm)
-        services.promote(model := services.own(self.user.team, model), self.user, **expected)
+        """Use this model for the team's new analyses."""
+        model, expected = self.get_object(), self.read(PromotionFormSerializer)
+        services.promote(model := services.own_copy(self.user.team, model), self.user, **expected)
         return self.answer(model)
 
-    @extend_schema(request=RollbackForm)
+    @extend_schema(request=RollbackFormSerializer)
     @action(detail=False, methods=["post"])
     def rollback(self, request: Request) -> Response:
-        """Undoes the latest promotion, and answers with the model that is in use again."""
-        return self.answer(services.roll_back(self.user.team, **self.read(RollbackForm)))
+        """Undo the latest promotion, and return the model that is now in use."""
+        return self.answer(services.roll_back(self.user.team, **self.read(RollbackFormSerializer)))
 
     def perform_destroy(self, instance: ModelVersion) -> None:
         services.delete(instance)
@@ -163,19 +180,19 @@ class RunViewSet(TeamViewSet):
 class TrainingViewSet(RunViewSet):
     queryset = Job.objects.filter(kind=Kind.TRAINING)
 
-    @extend_schema(request=TrainingForm, responses={201: JobSerializer})
+    @extend_schema(request=TrainingFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
-        """Queues a training job. Its `files` show curves and samples as it runs; its `result` names the model."""
-        return self.answer(runs.start_training(self.user, **self.read(TrainingForm)), 201)
+        """Queue a training job. Its `files` show curves and samples as it runs, and its `result` names the model."""
+        return self.answer(runs.start_training(self.user, **self.read(TrainingFormSerializer)), 201)
 
 
-class EvaluationViewSet(BrowsingViewSet, RunViewSet):
+class EvaluationViewSet(PreviewViewSet, RunViewSet):
     queryset = Job.objects.filter(kind=Kind.EVALUATION)
 
-    @extend_schema(request=EvaluationForm, responses={201: JobSerializer})
+    @extend_schema(request=EvaluationFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
-        """Queues a job that scores models on the same frames. Its `result` holds the scores and comparisons."""
-        return self.answer(runs.start_evaluation(self.user, **self.read(EvaluationForm)), 201)
+        """Queue a job that scores models on the same frames. Its `result` holds the scores and comparisons."""
+        return self.answer(runs.start_evaluation(self.user, **self.read(EvaluationFormSerializer)), 201)
 
 
 class RecipeSerializer(serializers.Serializer):
@@ -188,5 +205,5 @@ class RecipeViewSet(viewsets.ViewSet):
     recipes: Recipes = RECIPES
 
     def list(self, request: Request) -> Response:
-        """The recipes that come with Trocar."""
+        """List the recipes that come with Trocar."""
         return Response([{"name": name, "text": text} for name, text in self.recipes.shipped().items()])

@@ -3,9 +3,10 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from django.apps import apps
 from django.conf import settings
 from django.db import models
-from django.db.models.signals import post_delete
+from django.db.models.signals import post_delete, pre_delete
 from django.dispatch import receiver
 
 from ml.segment.bundle import Bundle
@@ -15,7 +16,7 @@ from webapp.core.signals import find_file_owner, find_names, team_deleting
 
 
 class Trained(Shareable):
-    """Weights. They hold no frame, so they outlive the cases that they learned from, and count those."""
+    """Trained weights. They contain no frames, so they are kept when a training case is deleted."""
 
     card = models.JSONField()
     cases = models.ManyToManyField("cases.Case", related_name="+")
@@ -26,7 +27,7 @@ class Trained(Shareable):
 
 
 class ModelVersion(Trained):
-    """Never changed once made: its file is named by its checksum."""
+    """An immutable segmentation model. Its file is named after its checksum."""
 
     class Origin(models.TextChoices):
         SHIPPED = "shipped"
@@ -63,13 +64,21 @@ class ModelVersion(Trained):
 
 
 class Promotion(TeamOwned):
-    """The latest one that stands is the team's model. With none, the shipped one is."""
+    """A choice of model for new analyses. The latest that is not rolled back applies, or else the default model."""
 
     model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="+")
     rolled_back_at = models.DateTimeField(null=True)
 
 
 post_delete.connect(storage.remove_with_row, ModelVersion)
+
+
+@receiver(pre_delete, sender="cases.Case")
+def _count_deleted_case(instance: Any, **kwargs: Any) -> None:
+    """Count the case as deleted on every model and generator that was trained on it."""
+    for model in apps.get_models():
+        if issubclass(model, Trained):
+            model._default_manager.filter(cases=instance).update(deleted_cases=models.F("deleted_cases") + 1)
 
 
 @receiver(find_names)
@@ -86,8 +95,7 @@ def _has_model(parts: tuple[str, ...], **kwargs: Any) -> bool | None:
 
 @receiver(team_deleting)
 def _delete_given_models(team: Team, **kwargs: Any) -> None:
-    """Delete the team's promotions and the models that it did not make. Any other model blocks the team's deletion."""
+    """Delete the team's promotions and its default and copied models. Any other model blocks the team's deletion."""
     Promotion.objects.filter(team=team).delete()
-    ModelVersion.objects.filter(
-        team=team, origin__in=[ModelVersion.Origin.SHIPPED, ModelVersion.Origin.COPIED]
-    ).delete()
+    origins = [ModelVersion.Origin.SHIPPED, ModelVersion.Origin.COPIED]
+    ModelVersion.objects.filter(team=team, origin__in=origins).delete()

@@ -1,4 +1,4 @@
-"""Queues training and evaluation, once all that can be checked beforehand has been."""
+"""Validates and queues training and evaluation jobs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from ml.segment.card import Card
 from ml.training.recipe import RECIPES, Recipe
 from webapp.accounts.models import User
 from webapp.datasets.aliases import alias_of
-from webapp.datasets.lineage import submit_on
+from webapp.datasets.lineage import submit_with_sources
 from webapp.datasets.models import Dataset
 from webapp.datasets.option_labels import label_option
 from webapp.datasets.snapshots import snapshot
@@ -20,7 +20,7 @@ from webapp.registry.models import ModelVersion
 
 
 def recipe_text(recipes: Recipes, recipe: str, field: str) -> str:
-    """`recipe` is a shipped one's name, or TOML."""
+    """Return a recipe's TOML text. `recipe` is the name of a built-in recipe, or is TOML itself."""
     shipped = recipes.shipped()
     if recipe not in shipped and "=" not in recipe:
         raise BadInput(f"{field}: give the text of a TOML file, or one of {', '.join(shipped)}")
@@ -31,15 +31,15 @@ def start_training(
     user: User, datasets: Sequence[Dataset], recipe: str, name: str, start: ModelVersion | None = None
 ) -> Job:
     _check_corrected(datasets)
-    params, read = training_params(user, datasets, recipe, name, start)
+    params, all_datasets = training_params(user, datasets, recipe, name, start)
     _check_validation(datasets, RECIPES.parse(params["recipe"], "recipe"))
-    return submit_on(user, Kind.TRAINING, params, read)
+    return submit_with_sources(user, Kind.TRAINING, params, all_datasets)
 
 
 def training_params(
     user: User, datasets: Sequence[Dataset], recipe: str, name: str, start: ModelVersion | None
 ) -> tuple[dict[str, Any], list[Dataset]]:
-    """With all the sets that the run reads: a fine-tune mixes in those that its start learned from."""
+    """Return a training job's parameters and all datasets it reads. Fine-tuning adds those of the starting model."""
     for dataset in datasets:
         if shared := dataset.findings.get("cases_across_splits"):
             is_own = dataset.team_id == user.team_id
@@ -65,10 +65,10 @@ def training_params(
 def start_evaluation(
     user: User, datasets: Sequence[Dataset], models: Sequence[ModelVersion], baseline: ModelVersion | None = None
 ) -> Job:
-    """Scores the baseline, which is the promoted model unless one is given, and compares the others with it."""
+    """Queue a job that compares models with a baseline, which is the promoted model by default."""
     scored = dict.fromkeys([baseline or services.promoted(user.team), *models])
     params = {"models": [str(model.pk) for model in scored], "datasets": snapshots(user, datasets)}
-    return submit_on(user, Kind.EVALUATION, params, datasets)
+    return submit_with_sources(user, Kind.EVALUATION, params, datasets)
 
 
 def snapshots(user: User, datasets: Sequence[Dataset]) -> list[dict[str, Any]]:
@@ -76,7 +76,7 @@ def snapshots(user: User, datasets: Sequence[Dataset]) -> list[dict[str, Any]]:
 
 
 def is_synthetic(dataset: Dataset) -> bool:
-    """Return whether the set holds only rendered or translated frames, also if it was uploaded."""
+    """Return whether the dataset holds only rendered or translated frames, even if it was uploaded."""
     return not _real_cases(dataset)
 
 
@@ -97,7 +97,7 @@ def _check_validation(datasets: Sequence[Dataset], recipe: Recipe) -> None:
 
 
 def _check_corrected(datasets: Sequence[Dataset]) -> None:
-    """Training would find the same faults, but it speaks of folders and flags."""
+    """Refuse corrected datasets that cannot be split. Training's own errors would mention folders and flags."""
     corrected = [dataset for dataset in datasets if dataset.is_corrected]
     tested = [{alias_of(case) for case in each.test_cases} & each.tally["case_frames"].keys() for each in corrected]
     trained = {

@@ -1,8 +1,9 @@
-"""Adding a team's models, finding and deleting them, and choosing the one that analyses use."""
+"""Adds, finds and deletes a team's models, and chooses the models that analyses use."""
 
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -16,24 +17,25 @@ from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from ml.errors import BadInput
-from ml.segment.bundle import Bundle, open_bundle
+from ml.segment.bundle import CARD, Bundle, open_bundle
+from ml.segment.card import Card
 from webapp.accounts.models import Team, User
 from webapp.core import storage
 from webapp.core.errors import Conflict
+from webapp.datasets.aliases import alias_function, with_aliases
 from webapp.jobs.models import ACTIVE, Job, Kind
-from webapp.registry.aliased import aliased_bundle
 from webapp.registry.models import ModelVersion, Promotion
 
 SHORT_CHECKSUM = 12  # digits, as lists show it
 
 Origin = ModelVersion.Origin
-_default_bundle = cache(open_bundle)  # which keeps its checksum
+_default_bundle = cache(open_bundle)  # cached, so that its checksum is computed once
 
 
 @transaction.atomic
 def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[UUID] = (), **more: Any) -> ModelVersion:
-    """Adds a bundle as the team's next version, or returns the version that it already is."""
-    deleted = hold(team.pk).deleted_models
+    """Add a bundle as the team's next version, or return its existing version."""
+    deleted = lock_team(team.pk).deleted_models
     known = ModelVersion.objects.filter(team=team)
     if same := known.filter(sha256=bundle.sha256).first():
         return same
@@ -61,51 +63,50 @@ def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[UUID] =
 
 @transaction.atomic
 def delete(model: ModelVersion) -> None:
-    """Results keep their model: they name it, and a plain copy or a clip is made with it."""
-    team = hold(model.team_id)
+    """Delete a model, unless it is the default model, new analyses use it, or a result or job refers to it."""
+    team = lock_team(model.team_id)
     if model == shipped(team):
         raise Conflict(f"{model} comes with Trocar, and cannot be deleted.")
     if model in line_up(team, ()):
         raise Conflict(f"New analyses use {model}. Promote another model, or roll back, first.")
-    naming = Job.objects.filter(team=team, params__icontains=str(model.pk))
+    jobs = Job.objects.filter(team=team, params__icontains=str(model.pk))
     results = {
-        "case": naming.filter(kind=Kind.ANALYSIS).values("case").distinct().count(),
-        "comparison": naming.filter(kind=Kind.EVALUATION).count(),
+        "case": jobs.filter(kind=Kind.ANALYSIS).values("case").distinct().count(),
+        "comparison": jobs.filter(kind=Kind.EVALUATION).count(),
     }
     if counted := " and ".join(f"{count} {noun}{pluralize(count)}" for noun, count in results.items() if count):
         raise Conflict(f"{model} stays while results refer to it: it was used for {counted}.")
-    if job := naming.filter(state__in=ACTIVE).first():
+    if job := jobs.filter(state__in=ACTIVE).first():
         raise Conflict(f"The {job.kind} job {job.pk} uses {model}. Wait for it, or cancel it.")
     Promotion.objects.filter(model=model).delete()
-    if ModelVersion.objects.filter(pk=model.pk).delete()[0]:  # not if another request came first
+    if ModelVersion.objects.filter(pk=model.pk).delete()[0]:  # 0 if another request deleted it first
         team.deleted_models += 1
         team.save(update_fields=["deleted_models"])
 
 
-def own(team: Team, model: ModelVersion) -> ModelVersion:
-    """A shared model is used as a copy, so that the team's pins and results outlast the sharing."""
+def own_copy(team: Team, model: ModelVersion) -> ModelVersion:
+    """Return the team's own copy of a shared model, so that its results remain valid if the sharing ends."""
     if model.team_id == team.pk:
         return model
     shipped(team)
-    return model.copies.filter(team=team).first() or register(
-        team, aliased_bundle(model), Origin.COPIED, original=model
-    )
+    copy = model.copies.filter(team=team).first()
+    return copy or register(team, aliased_bundle(model), Origin.COPIED, original=model)
 
 
 def upload(team: Team, bundle: Bundle, user: User | None = None) -> ModelVersion:
-    from webapp.registry.vetting import vet  # onnx would slow the start of every job
+    """Validate a bundle from outside the site, and register it."""
+    from webapp.registry.validation import validate_bundle  # onnx would slow the start of every job
 
-    vet(bundle)
-    shipped(team)  # so that a parent can be found
+    validate_bundle(bundle)
+    shipped(team)  # registers the default model, which may be the bundle's parent
     return register(team, bundle, Origin.UPLOADED, created_by=user)
 
 
 def shipped(team: Team) -> ModelVersion:
-    """The model that comes with Trocar. The team keeps a copy, so that a pin on it outlasts an upgrade."""
+    """Return the team's copy of the model that comes with Trocar. The copy stays usable after an upgrade."""
     bundle = _default_bundle()
-    return ModelVersion.objects.filter(team=team, sha256=bundle.sha256).first() or register(
-        team, bundle, Origin.SHIPPED
-    )
+    model = ModelVersion.objects.filter(team=team, sha256=bundle.sha256).first()
+    return model or register(team, bundle, Origin.SHIPPED)
 
 
 def versions(user: User) -> QuerySet[ModelVersion]:
@@ -114,7 +115,7 @@ def versions(user: User) -> QuerySet[ModelVersion]:
 
 
 def find(team: Team, reference: str) -> ModelVersion:
-    """By its id, version number or checksum, or by the word "default" for the shipped one. A shared one, by its id."""
+    """Return a model by its id, version number or checksum, or "default". A shared model is found only by id."""
     default = shipped(team)
     if reference == "default":
         return default
@@ -125,11 +126,11 @@ def find(team: Team, reference: str) -> ModelVersion:
         shared = Q(pk=UUID(reference), shared_with=team)
     if not (model := ModelVersion.objects.filter(wanted & Q(team=team) | shared).first()):
         raise BadInput(f"{reference}: the team has no model of that id, version number or checksum")
-    return own(team, model)
+    return own_copy(team, model)
 
 
 def bundles(team: Team, ids: Sequence[str]) -> tuple[Bundle, ...]:
-    """Those that a job's parameters name, in their order."""
+    """Return the bundles of the models with these ids, in the same order."""
     try:
         return tuple(ModelVersion.objects.get(team=team, pk=pk).bundle for pk in ids)
     except ModelVersion.DoesNotExist:
@@ -137,15 +138,15 @@ def bundles(team: Team, ids: Sequence[str]) -> tuple[Bundle, ...]:
 
 
 def promoted(team: Team) -> ModelVersion:
-    latest = _standing(team).first()
+    latest = _active_promotions(team).first()
     return latest.model if latest else shipped(team)
 
 
 def line_up(team: Team, pinned: Sequence[ModelVersion]) -> list[ModelVersion]:
-    """The models of an analysis: the pinned or promoted one and, for a class that it lacks, the next that has it."""
+    """Return the models for an analysis: the pinned or promoted one, and the next one for any class that it lacks."""
     chosen: list[ModelVersion] = []
     classes: set[str] = set()
-    for model in [*(pinned or [promotion.model for promotion in _standing(team)]), shipped(team)]:
+    for model in [*(pinned or [promotion.model for promotion in _active_promotions(team)]), shipped(team)]:
         if not classes.issuperset(model.card["classes"]):
             chosen.append(model)
             classes.update(model.card["classes"])
@@ -155,7 +156,7 @@ def line_up(team: Team, pinned: Sequence[ModelVersion]) -> list[ModelVersion]:
 @transaction.atomic
 def promote(model: ModelVersion, user: User | None = None, replaces: UUID | None = None) -> None:
     """Make new analyses use the model. If `replaces` is given, it must be the id of the model in use."""
-    hold(model.team_id)
+    lock_team(model.team_id)
     if (current := promoted(model.team)) != model:
         _check_in_use(current, replaces)
         Promotion.objects.create(team=model.team, model=model, created_by=user)
@@ -167,20 +168,20 @@ def roll_back(team: Team, replaces: UUID | None = None, to: UUID | None = None) 
 
     `replaces` and `to` are the ids of the models that the caller expects to be in use before and after.
     """
-    hold(team.pk)
+    lock_team(team.pk)
     _check_in_use(promoted(team), replaces)
-    if (target := earlier(team)) and to not in (None, target.pk):
+    if (target := rollback_target(team)) and to not in (None, target.pk):
         raise Conflict(f"Nothing was changed: the promotions have changed, and rolling back now leads to {target}.")
-    if not (latest := _standing(team).first()):
+    if not (latest := _active_promotions(team).first()):
         raise BadInput("There is no promotion to roll back: the team uses the model that comes with Trocar.")
     latest.rolled_back_at = timezone.now()
     latest.save()
     return promoted(team)
 
 
-def earlier(team: Team) -> ModelVersion | None:
-    """The model that rolling back would bring into use."""
-    promotions = _standing(team)[:2]
+def rollback_target(team: Team) -> ModelVersion | None:
+    """Return the model that a rollback would bring into use, or None if nothing is promoted."""
+    promotions = _active_promotions(team)[:2]
     return [*(promotion.model for promotion in promotions), shipped(team)][1] if promotions else None
 
 
@@ -189,17 +190,32 @@ def _check_in_use(current: ModelVersion, expected: UUID | None) -> None:
         raise Conflict(f"Nothing was changed: the model in use has changed, and is now {current}.")
 
 
-def _standing(team: Team) -> QuerySet[Promotion]:
+def _active_promotions(team: Team) -> QuerySet[Promotion]:
     return Promotion.objects.filter(team=team, rolled_back_at=None).select_related("model")
 
 
-def hold(team: int) -> Team:
-    """Makes changes to one team's models and corrections take turns, until the transaction ends."""
+def lock_team(team: int) -> Team:
+    """Lock the team until the transaction ends, so that its models and corrections change one request at a time."""
     return Team.objects.select_for_update(no_key=True).get(pk=team)
 
 
 def usable_models(user: User) -> list[ModelVersion]:
-    """A shared model that the team has copied stands in the list as that copy."""
-    own = versions(user)
-    rows = ModelVersion.objects.usable(user).exclude(copies__in=own).order_by("-created_at")
+    """Return the team's own and shared models. A shared model that the team has copied appears only as the copy."""
+    rows = ModelVersion.objects.usable(user).exclude(copies__in=versions(user)).order_by("-created_at")
     return list(rows.select_related("team").prefetch_related("shared_with"))
+
+
+@dataclass(frozen=True)
+class _BundleWithCard(Bundle):
+    card_file: bytes
+
+    def read(self, name: str) -> bytes:
+        return self.card_file if name == CARD else super().read(name)
+
+
+def aliased_bundle(model: ModelVersion) -> Bundle:
+    """Return the bundle with aliases for the case names in its card. Its checksum changes if any name does."""
+    card, bundle = with_aliases(model.card, alias_function(model.team_id)), model.bundle
+    if card == with_aliases(model.card, str):
+        return bundle
+    return _BundleWithCard(bundle.path, model.name, Card.model_validate(card).model_dump_json(indent=2).encode())

@@ -1,8 +1,7 @@
 from django.urls import path
 from rest_framework.routers import SimpleRouter
 
-from webapp.registry import api
-from webapp.registry.pages import comparisons, models
+from webapp.registry import api, views
 
 router = SimpleRouter()
 router.register("recipes", api.RecipeViewSet, "recipe")
@@ -12,9 +11,9 @@ router.register("models", api.ModelViewSet, "model")
 
 endpoints = [*router.urls, api.EvaluationViewSet.file_route("evaluations", "evaluation")]
 urlpatterns = [
-    path("models/", models.models, name="models"),
-    path("models/<uuid:pk>/", models.model, name="model"),
-    path("models/comparisons/", comparisons.comparisons, name="comparisons"),
-    path("models/comparisons/new/", comparisons.new_comparison, name="new-comparison"),
-    path("models/comparisons/<uuid:pk>/", comparisons.comparison, name="comparison"),
+    path("models/", views.models, name="models"),
+    path("models/<uuid:pk>/", views.model, name="model"),
+    path("models/comparisons/", views.comparisons, name="comparisons"),
+    path("models/comparisons/new/", views.new_comparison, name="new-comparison"),
+    path("models/comparisons/<uuid:pk>/", views.comparison, name="comparison"),
 ]

@@ -1,1 +1,1 @@
-"""The case page, what people make of an analysis, and what they take away from it."""
+"""Users' reviews of and comments on an analysis, and the reviewed results and exports."""

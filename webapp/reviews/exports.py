@@ -1,4 +1,4 @@
-"""An analysis's files with the review in them. They are made when asked for, so none is ever out of date."""
+"""Exports of an analysis that include its review. They are made on request, so they are never out of date."""
 
 import csv
 import json
@@ -30,16 +30,14 @@ def summary_pdf(analysis: Job) -> Iterable[bytes]:
     from ml.analysis.report.pdf.summary import write_summary
 
     report = stored.report(analysis).model_copy(update={"title": cast(Case, analysis.case).title})
-    pictures = FrameRenderer(
-        stored.masks(analysis, 0, 0).geometry, lambda at: stored.masks_near(analysis, at).key_frame(at)
-    )
-    pdf = BytesIO()
-    write_summary(pdf, report, _measured_episodes(analysis), _comments(analysis), stored.timeline(analysis), pictures)
+    geometry, episodes = stored.masks(analysis, 0, 0).geometry, findings.measured_episodes(analysis)
+    renderer = FrameRenderer(geometry, lambda time_s: stored.masks_near(analysis, time_s).key_frame(time_s))
+    write_summary(pdf := BytesIO(), report, episodes, _case_comments(analysis), stored.timeline(analysis), renderer)
     return [pdf.getvalue()]
 
 
 def episodes_csv(analysis: Job) -> Iterable[bytes]:
-    return _csv(COLUMNS, map(reviewed_row, _measured_episodes(analysis)))
+    return _csv(COLUMNS, map(reviewed_row, findings.measured_episodes(analysis)))
 
 
 def comments_csv(analysis: Job) -> Iterable[bytes]:
@@ -55,8 +53,8 @@ def report_json(analysis: Job) -> Iterable[bytes]:
     report = json.loads(storage.read(analysis.files["report.json"]))
     report["title"] = cast(Case, analysis.case).title
     report["review"] = {
-        "episodes": [entry.model_dump(mode="json") for entry in _measured_episodes(analysis)],
-        "comments": [comment.model_dump(mode="json") for comment in _comments(analysis)],
+        "episodes": [entry.model_dump(mode="json") for entry in findings.measured_episodes(analysis)],
+        "comments": [comment.model_dump(mode="json") for comment in _case_comments(analysis)],
     }
     return [json.dumps(report, indent=2).encode()]
 
@@ -65,14 +63,11 @@ def _csv(columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> Iterable[byt
     table = csv.DictWriter(text := StringIO(), columns)
     table.writeheader()
     table.writerows(rows)
-    return [text.getvalue().encode("utf-8-sig")]  # without the mark, Excel garbles a name with an accent
+    return [text.getvalue().encode("utf-8-sig")]  # without a byte order mark, Excel garbles accented letters
 
 
-def _measured_episodes(analysis: Job) -> list[ReviewedEpisode]:
-    return findings.with_figures(analysis, findings.episodes(analysis))
-
-
-def _comments(analysis: Job) -> list[Remark]:
+def _case_comments(analysis: Job) -> list[Remark]:
+    """Return the comments that are not about an episode."""
     return [comment.as_result() for comment in findings.COMMENTS.filter(case=analysis.case_id, review=None)]
 
 

@@ -1,4 +1,4 @@
-"""Reads a case's analyses together with its reviews, and keeps their outlines up to date."""
+"""Combines a case's analyses with its reviews, and keeps the counts and outlines in `Findings` up to date."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -27,13 +27,13 @@ REVIEWS = Review.objects.select_related("reviewer").prefetch_related(Prefetch("c
 
 
 def analyses(case: Case) -> QuerySet[Job]:
-    """Those that have results, the case's own choice or else the newest first."""
+    """Return the case's analyses that have results: the selected one first, then the others from newest to oldest."""
     jobs = case.jobs.filter(findings__isnull=False).select_related("findings")
     return jobs.alias(is_other=~Q(pk=case.job_id)).order_by("is_other", "-created_at")
 
 
 def analysis_of(case: Case, pk: UUID | None = None) -> Job:
-    """The one that is named, or else the one that the case's page shows."""
+    """Return the case's analysis with this id or, with no id, the analysis that the case's page shows."""
     if pk:
         return get_object_or_404(analyses(case), pk=pk)
     if not (analysis := analyses(case).first()):
@@ -41,26 +41,31 @@ def analysis_of(case: Case, pk: UUID | None = None) -> Job:
     return analysis
 
 
-def shown(field: str, kind: Field | None = None) -> Expression:
-    """For a query of cases: a field of the findings of the first of each one's `analyses`."""
+def shown_field(field: str, output_field: Field | None = None) -> Expression:
+    """Return an expression, for a query of cases, that gives a `Findings` field of each case's shown analysis."""
     newest = Findings.objects.filter(job__case=OuterRef("pk")).order_by("-job__created_at").values(field)[:1]
     own = When(job__findings__isnull=False, then=f"job__findings__{field}")
-    return Switch(own, default=Subquery(newest), output_field=kind)
+    return Switch(own, default=Subquery(newest), output_field=output_field)
 
 
-SHOWN_ANALYSIS = shown("job", UUIDField())
+SHOWN_ANALYSIS = shown_field("job", UUIDField())
 
 
 def episodes(analysis: Job) -> list[ReviewedEpisode]:
+    """Return the analysis's episodes merged with the case's reviews."""
     return analysis.findings.lay_over(REVIEWS.filter(case=analysis.case_id))
 
 
+def measured_episodes(analysis: Job) -> list[ReviewedEpisode]:
+    return with_figures(analysis, episodes(analysis))
+
+
 def with_figures(analysis: Job, entries: Sequence[ReviewedEpisode]) -> list[ReviewedEpisode]:
-    """Add the descriptors of the episodes whose times are not the model's. Each time range is measured only once."""
+    """Add descriptors to the episodes that a user added or trimmed. Each time range is measured once and cached."""
     findings, figures = analysis.findings, {}
     for entry in (entry for entry in entries if entry.figures is None):
         key = f"{entry.start_s}-{entry.end_s}"
-        with suppress(FileNotFoundError, BadInput, Conflict):  # missing masks must not keep back the review
+        with suppress(FileNotFoundError, BadInput, Conflict):  # the review must open even if masks are missing
             figures[key] = findings.range_figures.get(key) or _measure(analysis, entry)
             entry.figures = Descriptors.model_validate(figures[key]) if figures[key] else None
     if figures != findings.range_figures:
@@ -76,7 +81,7 @@ def _measure(analysis: Job, entry: ReviewedEpisode) -> dict[str, Any] | None:
     return None if figures.max_occupancy is None else figures.model_dump(mode="json")
 
 
-def keep_labels(analysis: Job) -> None:
+def save_labels(analysis: Job) -> None:
     """Store the numbers in the labels A1, A2, ..., so that no later change renumbers them. Needs the case's lock."""
     for entry in episodes(analysis):
         if entry.review and not entry.model and entry.review.number is None:
@@ -84,7 +89,7 @@ def keep_labels(analysis: Job) -> None:
 
 
 def record(analysis: Job, report: Report) -> None:
-    """For the transaction that publishes an analysis."""
+    """Save a new analysis's `Findings`. Call it in the transaction that publishes the analysis."""
     video = report.video
     findings = Findings(
         job=analysis,
@@ -100,29 +105,26 @@ def record(analysis: Job, report: Report) -> None:
             "gaps": _times(report.coverage.gaps),
         },
     )
-    _follow(findings, REVIEWS.filter(case=analysis.case_id), _of_case(analysis.case_id))
-    # Someone may be reviewing just now. To wait for them here could deadlock with the case's deletion.
-    transaction.on_commit(lambda: follow_reviews(analysis.case_id), robust=True)  # Django cannot log a partial
+    _update_counts(findings, REVIEWS.filter(case=analysis.case_id), Findings.objects.filter(job__case=analysis.case_id))
+    # A review may be in progress. Waiting for its lock here could deadlock with the case's deletion.
+    transaction.on_commit(lambda: refresh_findings(analysis.case_id), robust=True)  # Django cannot log a partial
 
 
 @transaction.atomic
-def follow_reviews(case_id: UUID | None) -> None:
+def refresh_findings(case_id: UUID | None) -> None:
     """Update the counts and outlines of all the case's analyses from its reviews."""
     if not (case := Case.held(case_id)):
         return
-    reviews, all_findings = list(REVIEWS.filter(case=case)), _of_case(case_id)
+    reviews, all_findings = list(REVIEWS.filter(case=case)), list(Findings.objects.filter(job__case=case_id))
     for findings in all_findings:
         findings.stale = False
-        _follow(findings, reviews, all_findings)
+        _update_counts(findings, reviews, all_findings)
     if reviews and (current := analyses(case).first()):
-        keep_labels(current)
+        save_labels(current)
 
 
-def _of_case(case_id: UUID | None) -> list[Findings]:
-    return list(Findings.objects.filter(job__case=case_id))
-
-
-def _follow(findings: Findings, reviews: Iterable[Review], others: Iterable[Findings]) -> None:
+def _update_counts(findings: Findings, reviews: Iterable[Review], others: Iterable[Findings]) -> None:
+    """Recompute and save one analysis's counts and outline from the reviews."""
     own = _episode_times(findings)
     findings.identical = [str(other.pk) for other in others if other != findings and _episode_times(other) == own]
     entries = findings.lay_over(reviews)

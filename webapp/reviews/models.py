@@ -10,11 +10,11 @@ from webapp.accounts.models import TeamOwned, User
 
 COMMENT_LENGTH = 2000
 VERDICTS = [(verdict, verdict) for verdict in get_args(Verdict)]
-EARLIER_FORMAT = 1  # of the reports of release 0.1.0, whose detector missed most real bleeds
+EARLIER_FORMAT = 1  # the report format of release 0.1.0, whose detector missed most real bleeds
 
 
 class Outcome(models.TextChoices):
-    """What an analysis and the review say of a whole case. The API calls it `finding`."""
+    """The result for a whole case, from its analysis and reviews. The API calls it `finding`."""
 
     BLEEDING = "bleeding", "With bleeding"
     POSSIBLE = "possible", "Possible episodes, or blood in view"
@@ -24,7 +24,7 @@ class Outcome(models.TextChoices):
 
 
 class Review(TeamOwned):
-    """A person's word on one episode. It belongs to the case, so no new analysis touches it."""
+    """A user's verdict on one episode. It belongs to the case, so a new analysis does not change it."""
 
     case = models.ForeignKey("cases.Case", models.CASCADE, related_name="reviews")
     verdict = models.CharField(max_length=16, choices=VERDICTS)
@@ -38,18 +38,13 @@ class Review(TeamOwned):
     reviewed_at = models.DateTimeField(auto_now=True)
 
     def as_result(self) -> EpisodeReview:
-        return EpisodeReview.model_validate(
-            vars(self)
-            | {
-                "case": self.case_id,
-                "reviewer": self.reviewer and self.reviewer.username,
-                "comments": [comment.as_result() for comment in self.comments.all()],
-            }
-        )
+        reviewer = self.reviewer and self.reviewer.username
+        related = {"case": self.case_id, "reviewer": reviewer, "comments": [c.as_result() for c in self.comments.all()]}
+        return EpisodeReview.model_validate(vars(self) | related)
 
 
 class Comment(TeamOwned):
-    """On an episode or on the case. It is never edited, so two people cannot overwrite each other's."""
+    """A comment on an episode or a case. It cannot be edited, so users cannot overwrite each other's text."""
 
     case = models.ForeignKey("cases.Case", models.CASCADE, related_name="comments")
     review = models.ForeignKey(Review, models.SET_NULL, null=True, related_name="comments")
@@ -65,7 +60,7 @@ class Comment(TeamOwned):
 
 
 class Findings(models.Model):
-    """What lists and reviews need of an analysis that succeeded, so that they open no file."""
+    """A summary of a successful analysis, so that lists and reviews need not open its files."""
 
     job = models.OneToOneField("jobs.Job", models.CASCADE, primary_key=True)
     episodes = models.JSONField()  # as in report.json
@@ -74,10 +69,10 @@ class Findings(models.Model):
     peak_s = models.FloatField(null=True)  # null if no blood could be measured
     report_format = models.PositiveSmallIntegerField(default=EARLIER_FORMAT)
     identical = models.JSONField(default=list)  # the ids of the case's other analyses with the same episodes
-    range_figures = models.JSONField(default=dict)  # a cache: "START-END" of a person's times -> their descriptors
+    range_figures = models.JSONField(default=dict)  # a cache: "START-END" of a user's time range -> its descriptors
 
-    # These follow the case's reviews.
-    stale = models.BooleanField(default=False, db_index=True)  # whether they have yet to be updated
+    # These fields are recomputed when the case's reviews change.
+    stale = models.BooleanField(default=False, db_index=True)  # true until they have been recomputed
     outcome = models.CharField(max_length=16, choices=Outcome, default=Outcome.UNMEASURED)
     bleeding_s = models.FloatField(null=True)  # time within episodes that count; null if nothing is known
     possible = models.PositiveIntegerField(default=0)  # unreviewed episodes that do not count
@@ -90,6 +85,7 @@ class Findings(models.Model):
         return self.report_format == EARLIER_FORMAT
 
     def lay_over(self, reviews: Iterable[Review]) -> list[ReviewedEpisode]:
+        """Return this analysis's episodes merged with the reviews."""
         episodes = [Episode.model_validate(episode) for episode in self.episodes]
         results = [review.as_result() for review in reviews]
         analyses = {self.job_id, *map(UUID, self.identical)}

@@ -1,4 +1,4 @@
-"""Finds and sorts a team's cases, for the list and for the API alike."""
+"""Filters and sorts a team's cases, for both the case list page and the API."""
 
 import django_filters as filters
 from django import forms
@@ -12,46 +12,46 @@ from rest_framework import serializers
 from webapp.cases.models import Case, Part, Tag, folded, tag_name
 from webapp.core.pagination import MomentFilter
 from webapp.jobs.models import State
-from webapp.reviews.findings import shown
+from webapp.reviews.findings import shown_field
 from webapp.reviews.models import EARLIER_FORMAT, Outcome
 
 MAX_SEARCH_LENGTH = 200  # characters
 MAX_TAG_FILTERS = 20  # no case has more tags
 
 COUNTS = {
-    "finding": shown("outcome"),
-    "episodes": shown("standing"),
-    **{name: shown(name) for name in ("unreviewed", "possible", "bleeding_s", "report_format")},
+    "finding": shown_field("outcome"),
+    "episodes": shown_field("standing"),
+    **{name: shown_field(name) for name in ("unreviewed", "possible", "bleeding_s", "report_format")},
 }
-_HAS = {outcome: (outcome.label, Q(Exact(COUNTS["finding"], outcome))) for outcome in Outcome}
+_BY_OUTCOME = {outcome: (outcome.label, Q(Exact(COUNTS["finding"], outcome))) for outcome in Outcome}
 FINDINGS: dict[str, tuple[str, Q]] = {
-    Outcome.BLEEDING: _HAS[Outcome.BLEEDING],
-    Outcome.POSSIBLE: _HAS[Outcome.POSSIBLE],
+    Outcome.BLEEDING: _BY_OUTCOME[Outcome.BLEEDING],
+    Outcome.POSSIBLE: _BY_OUTCOME[Outcome.POSSIBLE],
     "unreviewed": ("To review", Q(GreaterThan(COUNTS["unreviewed"], 0))),
     "reviewed": ("Bleeding, all reviewed", Q(GreaterThan(COUNTS["episodes"], 0), Exact(COUNTS["unreviewed"], 0))),
-    Outcome.NONE: _HAS[Outcome.NONE],
-    Outcome.UNMEASURED: _HAS[Outcome.UNMEASURED],
-    # Also those in which it did find something, since all of them need a new analysis.
+    Outcome.NONE: _BY_OUTCOME[Outcome.NONE],
+    Outcome.UNMEASURED: _BY_OUTCOME[Outcome.UNMEASURED],
+    # Includes the cases in which it found bleeding, because all its cases need a new analysis.
     Outcome.EARLIER_DETECTOR: (Outcome.EARLIER_DETECTOR.label, Q(Exact(COUNTS["report_format"], EARLIER_FORMAT))),
 }
-_STATED_S = Part.objects.filter(case=OuterRef("pk")).order_by().values("case").annotate(s=Sum("duration_s")).values("s")
-_LENGTH = Coalesce(shown("duration_s"), Subquery(_STATED_S))
+_PARTS_S = Part.objects.filter(case=OuterRef("pk")).order_by().values("case").annotate(s=Sum("duration_s")).values("s")
+_DURATION_S = Coalesce(shown_field("duration_s"), Subquery(_PARTS_S))
 ORDERS = {
     "-created_at": ("Newest first", []),
     "created_at": ("Oldest first", [F("created_at").asc()]),
     "name": ("By name", [F("words").asc()]),
-    "-bleeding": ("Most bleeding", [shown(name).desc(nulls_last=True) for name in ("bleeding_s", "possible")]),
-    "-episodes": ("Most episodes", [shown("standing").desc(nulls_last=True)]),
-    "-duration": ("Longest first", [_LENGTH.desc(nulls_last=True)]),
+    "-bleeding": ("Most bleeding", [shown_field(name).desc(nulls_last=True) for name in ("bleeding_s", "possible")]),
+    "-episodes": ("Most episodes", [shown_field("standing").desc(nulls_last=True)]),
+    "-duration": ("Longest first", [_DURATION_S.desc(nulls_last=True)]),
 }
 
 
 def tag_key(name: str) -> str:
-    """Return what stands for a tag in a page's URL. A tag may name a patient, and URLs stay in logs and histories."""
+    """Return the key that replaces a tag in page URLs. A tag may name a patient, and URLs end up in logs."""
     return salted_hmac("webapp.cases.tag", name, algorithm="sha256").hexdigest()[:16]
 
 
-class _TextsField(forms.Field):
+class _TextListField(forms.Field):
     widget = forms.MultipleHiddenInput
 
     def to_python(self, value: list[str] | None) -> list[str]:
@@ -63,24 +63,22 @@ class _TextsField(forms.Field):
 
 @extend_schema_field(serializers.ListField(child=serializers.CharField()))
 class _RepeatedFilter(filters.Filter):
-    field_class = _TextsField
+    field_class = _TextListField
 
 
 class CaseFilter(filters.FilterSet):
     search = filters.CharFilter(
-        method="with_words",
-        max_length=MAX_SEARCH_LENGTH,
-        help_text="Words that its name, tags or files' names all hold.",
+        method="with_words", max_length=MAX_SEARCH_LENGTH, help_text="Words to find in its name, tags or file names."
     )
     tag = _RepeatedFilter(method="with_tags", help_text="Repeat it for cases that have all of several tags.")
-    tag_key = _RepeatedFilter(method="with_tag_keys", help_text="A tag as the URLs of the pages give it.")
+    tag_key = _RepeatedFilter(method="with_tag_keys", help_text="A tag's key, as in the pages' URLs.")
     state = filters.MultipleChoiceFilter("job__state", choices=State.choices, distinct=False)
     finding = filters.ChoiceFilter(
         method="with_finding",
         choices=[(str(key), label) for key, (label, _) in FINDINGS.items()],
-        help_text="As the review has left it.",
+        help_text="The finding after review.",
     )
-    sha256 = filters.CharFilter(method="with_parts", help_text="Those of all its parts, in order, with commas between.")
+    sha256 = filters.CharFilter(method="with_parts", help_text="Its parts' checksums, in order, comma-separated.")
     created_after = MomentFilter("created_at", "gte")
     created_before = MomentFilter("created_at", "lt")
     ordering = filters.ChoiceFilter(method="in_order", choices=[(key, label) for key, (label, _) in ORDERS.items()])
@@ -101,8 +99,8 @@ class CaseFilter(filters.FilterSet):
 
     def with_parts(self, cases: QuerySet[Case], name: str, digests: str) -> QuerySet[Case]:
         wanted = [digest.strip() for digest in digests.lower().split(",")]
-        alike = cases.filter(parts__position=0, parts__sha256=wanted[0])
-        return cases.filter(pk__in=[case.pk for case in alike if [part.sha256 for part in case.parts.all()] == wanted])
+        found = cases.filter(parts__position=0, parts__sha256=wanted[0])
+        return cases.filter(pk__in=[case.pk for case in found if [part.sha256 for part in case.parts.all()] == wanted])
 
     def in_order(self, cases: QuerySet[Case], name: str, key: str) -> QuerySet[Case]:
         return cases.order_by(*ORDERS[key][1], "-created_at")

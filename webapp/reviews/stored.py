@@ -1,4 +1,4 @@
-"""Reads an analysis's files in a request: on S3, only the parts that are needed."""
+"""Reads an analysis's stored files during a request. On S3, only the parts that are needed are downloaded."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ TIMELINE = "timeline.json"
 
 
 @dataclass(frozen=True)
-class _Stretch:
+class _ChunkFile:
     name: str
     path: Path
 
@@ -41,18 +41,20 @@ def timeline(analysis: Job) -> Timeline:
 
 
 def masks(analysis: Job, start_s: float, end_s: float) -> Store:
+    """Open the chunks of the analysis's mask store that cover a time range."""
     files = sorted(path for name, path in analysis.files.items() if name.startswith(f"{FOLDER}/stretch-"))
-    return Store(analysis.out_folder, stretches_between([_Stretch(path.name, path) for path in files], start_s, end_s))
+    chunks = [_ChunkFile(path.name, path) for path in files]
+    return Store(analysis.out_folder, stretches_between(chunks, start_s, end_s))
 
 
 def masks_near(analysis: Job, time_s: float) -> Store:
-    """Returns the masks from which to take a key frame. Raises Conflict while the pictures are withheld."""
+    """Open the masks around a time, to take a key frame from. Raises Conflict while images are withheld."""
     require_pictures(analysis)
     return masks(analysis, time_s - DRY_PICTURE_S, time_s + DRY_PICTURE_S)
 
 
 def key_frame(analysis: Job, time_s: float, within_s: float = DRY_PICTURE_S) -> bytes | None:
-    """The nearest kept picture as a JPEG, with its blood outlined. None is kept of a frame outside the body."""
+    """Return the nearest key frame as a JPEG with blood outlined, or None. Frames outside the body are not stored."""
     found = None if analysis.pictures_withheld else masks_near(analysis, time_s).key_frame(time_s)
     return still.encode_outlined_jpeg(*found) if found and abs(found[0].time_s - time_s) <= within_s else None
 

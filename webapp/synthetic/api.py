@@ -4,13 +4,11 @@ from typing import Any
 from django.http import FileResponse
 from django.http.response import HttpResponseBase
 from drf_spectacular.utils import extend_schema, extend_schema_field
-from pydantic import ValidationError
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ml.errors import to_bad_input
 from ml.sim2real.gan.bundle import open_generator
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.settings import RenderSettings
@@ -21,23 +19,20 @@ from webapp.core.downloads import send
 from webapp.core.fields import OwnedField, Several
 from webapp.core.parsers import path_of
 from webapp.core.permissions import AdminsWrite
+from webapp.datasets.api import PydanticField
 from webapp.datasets.sharing import SharedFilter, SharingViewSet
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
-from webapp.registry.api import RecipeViewSet, RunViewSet, TrainedSerializer
-from webapp.registry.fields import DatasetField, ModelField
-from webapp.synthetic import generators, services
+from webapp.registry.api import DatasetField, ModelField, RecipeViewSet, RunViewSet, TrainedSerializer
+from webapp.synthetic import services
+from webapp.synthetic.generators import bundle_for, upload_generator
 from webapp.synthetic.models import Generator
 from webapp.tus.fields import ZipForm, taking
 
 
 @extend_schema_field(RenderSettings)  # type: ignore[arg-type]  # it does take a pydantic model
-class SettingsField(serializers.JSONField):
-    def to_internal_value(self, data: Any) -> Any:
-        try:
-            return RenderSettings.model_validate(super().to_internal_value(data))
-        except ValidationError as error:
-            raise to_bad_input("settings", error) from None
+class SettingsField(PydanticField):
+    model = RenderSettings
 
 
 class MeshField(serializers.FileField):
@@ -45,58 +40,56 @@ class MeshField(serializers.FileField):
         return path_of(upload := super().to_internal_value(data)), upload.name  # type: ignore[arg-type]
 
 
-def _name(default: str) -> serializers.CharField:
-    return serializers.CharField(max_length=150, default=default, help_text="Of what the job makes.")
+def _name_field(default: str) -> serializers.CharField:
+    return serializers.CharField(max_length=150, default=default, help_text="The name of the job's output.")
 
 
-class RealForm(Form):
+class RealFormSerializer(Form):
     datasets = Several(DatasetField(), default=list, help_text="Real frames. Held-out cases are never used.")
     cases = Several(OwnedField(Case), default=list, help_text="Recordings to take real frames from.")
-    model = ModelField(
-        required=False, allow_null=True, help_text="Finds their instruments; the promoted one by default."
-    )
-    bench = serializers.BooleanField(default=False, help_text="Also uses frames that show no body's inside.")
+    model = ModelField(required=False, allow_null=True, help_text="Finds instruments. Default: the promoted model.")
+    bench = serializers.BooleanField(default=False, help_text="Also use frames from outside the body.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        given = super().validate(attrs)
-        model = given.pop("model", None) or services.instrument_model(self.context["request"].user)
-        real = services.Real(given.pop("datasets"), given.pop("cases"), model, given.pop("bench"))
-        return given | {"real": real}
+        data = super().validate(attrs)
+        model = data.pop("model", None) or services.instrument_model(self.context["request"].user)
+        real = services.RealFrames(data.pop("datasets"), data.pop("cases"), model, data.pop("bench"))
+        return data | {"real": real}
 
 
-class RenderForm(RealForm):
-    name = _name("renders")
+class RenderFormSerializer(RealFormSerializer):
+    name = _name_field("renders")
     settings = SettingsField(default=RenderSettings)  # type: ignore[arg-type]
     meshes = Several(MeshField(), default=list, help_text="STL or OBJ files of your own instruments.")
     meshes_from = Several(OwnedField(Job), default=list, help_text="Earlier jobs, whose meshes are used as well.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        given = super().validate(attrs)
-        for job in given.pop("meshes_from"):
+        data = super().validate(attrs)
+        for job in data.pop("meshes_from"):
             if not (stored := services.stored_meshes(job)):
                 raise serializers.ValidationError({"meshes_from": [f"The job {job.pk} has no stored mesh."]})
-            given["meshes"] += [(storage.fetch(path), name) for path, name in stored]
-        return given
+            data["meshes"] += [(storage.fetch(path), name) for path, name in stored]
+        return data
 
 
-class LearningForm(RealForm):
+class LearningFormSerializer(RealFormSerializer):
     gan_recipe = serializers.CharField(default="small", help_text="`small`, `paper`, or TOML text.")
 
 
-class CycleganForm(LearningForm):
-    name = _name("generator")
+class CycleganFormSerializer(LearningFormSerializer):
+    name = _name_field("generator")
     renders = DatasetField()
 
 
-class TranslationForm(Form):
-    name = _name("translated")
+class TranslationFormSerializer(Form):
+    name = _name_field("translated")
     renders = DatasetField()
     generator = OwnedField(Generator)
 
 
-class AdaptationForm(RenderForm, LearningForm):
-    name = _name("adapted")
-    recipe = serializers.CharField(default="new-instrument", help_text="The segmenter's: a name, or TOML text.")
+class AdaptationFormSerializer(RenderFormSerializer, LearningFormSerializer):
+    name = _name_field("adapted")
+    recipe = serializers.CharField(default="new-instrument", help_text="A training recipe's name, or TOML text.")
 
 
 class GanRecipeViewSet(RecipeViewSet):
@@ -106,37 +99,37 @@ class GanRecipeViewSet(RecipeViewSet):
 class RenderViewSet(RunViewSet):
     queryset = Job.objects.filter(kind=Kind.RENDER)
 
-    @extend_schema(request=RenderForm, responses={201: JobSerializer})
+    @extend_schema(request=RenderFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
-        """Queues a job that renders instruments. Its `result` names the new dataset."""
-        return self.answer(services.start_render(self.user, **self.read(RenderForm)), 201)
+        """Queue a job that renders instruments. Its `result` names the new dataset."""
+        return self.answer(services.start_render(self.user, **self.read(RenderFormSerializer)), 201)
 
 
 class CycleganViewSet(RunViewSet):
     queryset = Job.objects.filter(kind=Kind.CYCLEGAN)
 
-    @extend_schema(request=CycleganForm, responses={201: JobSerializer})
+    @extend_schema(request=CycleganFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
-        """Queues a job that trains a CycleGAN between renders and real frames. Its `result` names the generator."""
-        return self.answer(services.start_cyclegan(self.user, **self.read(CycleganForm)), 201)
+        """Queue a job that trains a CycleGAN between renders and real frames. Its `result` names the generator."""
+        return self.answer(services.start_cyclegan(self.user, **self.read(CycleganFormSerializer)), 201)
 
 
 class TranslationViewSet(RunViewSet):
     queryset = Job.objects.filter(kind=Kind.TRANSLATION)
 
-    @extend_schema(request=TranslationForm, responses={201: JobSerializer})
+    @extend_schema(request=TranslationFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
-        """Queues a job that translates renders. Its `result` names the new dataset, and counts the dropped frames."""
-        return self.answer(services.start_translation(self.user, **self.read(TranslationForm)), 201)
+        """Queue a job that translates renders. Its `result` names the new dataset, and counts the dropped frames."""
+        return self.answer(services.start_translation(self.user, **self.read(TranslationFormSerializer)), 201)
 
 
 class AdaptationViewSet(RunViewSet):
     queryset = Job.objects.filter(kind=Kind.ADAPTATION)
 
-    @extend_schema(request=AdaptationForm, responses={201: JobSerializer})
+    @extend_schema(request=AdaptationFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
-        """Queues one job that renders, trains a CycleGAN, translates, and trains a model on the translations."""
-        return self.answer(services.start_adaptation(self.user, **self.read(AdaptationForm)), 201)
+        """Queue one job that renders, trains a CycleGAN, translates, and trains a model on the translations."""
+        return self.answer(services.start_adaptation(self.user, **self.read(AdaptationFormSerializer)), 201)
 
 
 class GeneratorSerializer(TrainedSerializer):
@@ -150,7 +143,7 @@ class GeneratorSerializer(TrainedSerializer):
         ]
 
 
-class GeneratorForm(ZipForm):
+class GeneratorFormSerializer(ZipForm):
     file_field = "bundle"
 
     bundle = serializers.FileField(required=False, help_text="A zip of card.json and weights.safetensors.")
@@ -162,11 +155,11 @@ class GeneratorViewSet(mixins.DestroyModelMixin, SharingViewSet):
     filterset_class = SharedFilter
     permission_classes = [AdminsWrite]
 
-    @extend_schema(request=GeneratorForm, responses={201: GeneratorSerializer})
+    @extend_schema(request=GeneratorFormSerializer, responses={201: GeneratorSerializer})
     def create(self, request: Request) -> Response:
-        """Adds a generator, such as `trocar cyclegan` writes."""
-        with taking(self.read(GeneratorForm)["zip"]) as file:
-            return self.answer(generators.upload(self.user, open_generator(*file)), 201)
+        """Add a generator, such as one that `trocar cyclegan` wrote."""
+        with taking(self.read(GeneratorFormSerializer)["zip"]) as file:
+            return self.answer(upload_generator(self.user, open_generator(*file)), 201)
 
     @sends_a_file
     @action(detail=True)
@@ -174,5 +167,5 @@ class GeneratorViewSet(mixins.DestroyModelMixin, SharingViewSet):
         generator = self.get_object()
         if generator.team_id == self.user.team_id:
             return send(request, generator.path, "generator.zip")
-        zipped = io.BytesIO(generators.bundle_for(generator, self.user.team_id).zipped())
+        zipped = io.BytesIO(bundle_for(generator, self.user.team_id).zipped())
         return FileResponse(zipped, as_attachment=True, filename="generator.zip")

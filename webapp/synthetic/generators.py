@@ -12,7 +12,7 @@ from ml.errors import BadInput
 from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard
 from webapp.accounts.models import Team, User
 from webapp.core import storage
-from webapp.datasets.aliases import aliases, with_aliases
+from webapp.datasets.aliases import alias_function, with_aliases
 from webapp.synthetic.models import Generator
 
 
@@ -27,19 +27,19 @@ def add(team: Team, bundle: GeneratorBundle, cases: Iterable[UUID] = (), **more:
     return generator
 
 
-def upload(user: User, bundle: GeneratorBundle) -> Generator:
-    """One that the team already has stays the one that it is."""
+def upload_generator(user: User, bundle: GeneratorBundle) -> Generator:
+    """Validate and add a generator. If the team already has the bundle, return its existing generator."""
     try:
         deserialize(bundle.weights)
     except SafetensorError:
         raise BadInput(f"{bundle.label}: its weights are damaged") from None
-    return Generator.objects.restrict(user).filter(sha256=bundle.sha256).first() or add(
-        user.team, bundle, created_by=user
-    )
+    existing = Generator.objects.restrict(user).filter(sha256=bundle.sha256).first()
+    return existing or add(user.team, bundle, created_by=user)
 
 
 def bundle_for(generator: Generator, team: int) -> GeneratorBundle:
+    """Return the generator's bundle for a team. Another team gets aliases for the case names in its card."""
     if generator.team_id == team:
         return generator.bundle
-    card = GeneratorCard.model_validate(with_aliases(generator.card, aliases(generator.team_id)))
+    card = GeneratorCard.model_validate(with_aliases(generator.card, alias_function(generator.team_id)))
     return replace(generator.bundle, card=card)

@@ -10,7 +10,7 @@ from webapp.registry.models import Trained
 
 
 class Generator(Trained):
-    """A model that makes renders look real. It segments nothing, so it is never promoted."""
+    """A CycleGAN generator that makes renders look real. It does not segment, so it cannot be promoted."""
 
     name = models.CharField(max_length=200)
     sha256 = models.CharField(max_length=64)

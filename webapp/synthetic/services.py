@@ -1,4 +1,4 @@
-"""Queues the steps from renders to a model, once all that can be checked beforehand has been."""
+"""Validates and queues rendering, CycleGAN, translation and adaptation jobs, and stores generators."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -23,7 +23,7 @@ from webapp.cases.models import Case
 from webapp.cases.services import videos_of
 from webapp.core import storage
 from webapp.datasets.aliases import alias_of
-from webapp.datasets.lineage import submit_on
+from webapp.datasets.lineage import submit_with_sources
 from webapp.datasets.models import Dataset
 from webapp.datasets.snapshots import open_snapshot
 from webapp.jobs.models import Job, Kind, State
@@ -32,12 +32,12 @@ from webapp.registry.models import ModelVersion
 from webapp.registry.runs import recipe_text, snapshots, training_params
 from webapp.synthetic.models import Generator
 
-Upload = tuple[Path, str]  # where it is, and the user's name for it
-MOST_FETCHED = 2**27  # bytes from S3 in a request. The job checks larger inputs, as it starts
+Mesh = tuple[Path, str]  # the file's path, and its original name
+MAX_FETCH_BYTES = 2**27  # from S3 in one request. The job validates larger inputs when it starts
 
 
 @dataclass(frozen=True)
-class Real:
+class RealFrames:
     """The team's real frames, and the model that finds the instruments in them."""
 
     datasets: Sequence[Dataset]
@@ -54,11 +54,12 @@ class Real:
         }
 
     @contextmanager
-    def opened(self, user: User) -> Iterator[Sources | None]:
-        if not _are_at_hand(self.datasets, self.cases):
+    def open(self, user: User) -> Iterator[Sources | None]:
+        """Yield the frames to validate a request against, or None if they are too large to fetch in a request."""
+        if not _can_fetch_now(self.datasets, self.cases):
             yield None
             return
-        with _samples(user, *self.datasets) as samples:
+        with _open_samples(user, *self.datasets) as samples:
             yield real_sources(samples, self.cases, self.model.bundle, self.bench)
 
 
@@ -69,7 +70,7 @@ def real_sources(samples: Sequence[Sample], cases: Sequence[Case], model: Bundle
 
 
 def instrument_model(user: User) -> ModelVersion:
-    """The one that the team's analyses find instruments with."""
+    """Return the model that finds instruments in the team's analyses."""
     return next(model for model in registry.line_up(user.team, ()) if "instrument" in model.card["classes"])
 
 
@@ -82,21 +83,21 @@ def published_mesh_path(job: Job, number: int) -> Path:
     return job.out_folder / f"mesh-{number + 1}{Path(job.params['meshes'][number]).suffix.lower()}"
 
 
-def stored_meshes(job: Job) -> list[Upload]:
-    """Return the job's meshes that are still stored. Release 0.1.0 did not keep those of a finished job."""
+def stored_meshes(job: Job) -> list[Mesh]:
+    """Return the job's meshes that are still stored. Release 0.1.0 deleted them when a job finished."""
     path_of = published_mesh_path if job.state == State.SUCCEEDED else mesh_path
     meshes = [(path_of(job, number), name) for number, name in enumerate(job.params.get("meshes", ()))]
     return [(path, name) for path, name in meshes if storage.exists(path)]
 
 
-def start_render(user: User, real: Real, name: str, settings: RenderSettings, meshes: Sequence[Upload]) -> Job:
-    with real.opened(user) as sources:
+def start_render(user: User, real: RealFrames, name: str, settings: RenderSettings, meshes: Sequence[Mesh]) -> Job:
+    with real.open(user) as sources:
         params = _render_params(settings, meshes, sources)
     return _submit(user, Kind.RENDER, real.params(user) | params | {"name": name}, real, meshes)
 
 
-def start_cyclegan(user: User, real: Real, name: str, renders: Dataset, gan_recipe: str) -> Job:
-    with real.opened(user) as sources:
+def start_cyclegan(user: User, real: RealFrames, name: str, renders: Dataset, gan_recipe: str) -> Job:
+    with real.open(user) as sources:
         params = _gan_params(gan_recipe, _render_size(user, renders), sources)
     params |= {"name": name, "renders": snapshots(user, [renders])}
     return _submit(user, Kind.CYCLEGAN, real.params(user) | params, real, more=[renders])
@@ -105,26 +106,25 @@ def start_cyclegan(user: User, real: Real, name: str, renders: Dataset, gan_reci
 def start_translation(user: User, name: str, renders: Dataset, generator: Generator) -> Job:
     _render_size(user, renders)
     params = {"name": name, "renders": snapshots(user, [renders]), "generator": str(generator.pk)}
-    return submit_on(user, Kind.TRANSLATION, params, [renders], generator.cases.values_list("pk", flat=True))
+    return submit_with_sources(user, Kind.TRANSLATION, params, [renders], generator.cases.values_list("pk", flat=True))
 
 
 def start_adaptation(
-    user: User, real: Real, name: str, settings: RenderSettings, meshes: Sequence[Upload], gan_recipe: str, recipe: str
+    user: User, real: RealFrames, name: str, settings: RenderSettings, meshes: list[Mesh], gan_recipe: str, recipe: str
 ) -> Job:
-    """All the steps in one job. The model that it trains also learns from the labels of the real datasets."""
-    with real.opened(user) as sources:
+    """Queue one job for all the steps. Its model also learns from the labels of the real datasets."""
+    with real.open(user) as sources:
         params = _render_params(settings, meshes, sources)
         params |= _gan_params(gan_recipe, (settings.width, settings.height), sources)
     parsed = RECIPES.parse(recipe_text(RECIPES, recipe, "recipe"), "recipe")
     if parsed.training.keep == "best" and not real.datasets:
-        raise BadInput(
-            'recipe: it keeps its best weights, which takes a labelled dataset. Add one, or set keep = "last"'
-        )
-    training, read = training_params(user, real.datasets, recipe, name, real.model if parsed.fine_tune else None)
-    return _submit(user, Kind.ADAPTATION, real.params(user) | params | training, real, meshes, read)
+        raise BadInput('recipe: keeping the best weights takes a labelled dataset. Add one, or set keep = "last"')
+    start = real.model if parsed.fine_tune else None
+    training, all_datasets = training_params(user, real.datasets, recipe, name, start)
+    return _submit(user, Kind.ADAPTATION, real.params(user) | params | training, real, meshes, all_datasets)
 
 
-def _render_params(settings: RenderSettings, meshes: Sequence[Upload], sources: Sources | None) -> dict[str, Any]:
+def _render_params(settings: RenderSettings, meshes: Sequence[Mesh], sources: Sources | None) -> dict[str, Any]:
     from ml.sim2real.render.own import read_instrument  # trimesh would slow the site's start
 
     if meshes and "instruments" not in settings.model_fields_set:
@@ -142,31 +142,26 @@ def _gan_params(recipe: str, size: tuple[int, int] | None, sources: Sources | No
 
 
 def _render_size(user: User, renders: Dataset) -> tuple[int, int] | None:
-    """Refuses a set that is not one of renders."""
-    if not _are_at_hand([renders]):
+    """Return the renders' size, or None if they are too large to fetch. Refuses a dataset of other frames."""
+    if not _can_fetch_now([renders]):
         return None
-    with _samples(user, renders) as samples:
+    with _open_samples(user, renders) as samples:
         return render_size(samples)
 
 
-def _are_at_hand(datasets: Sequence[Dataset], cases: Sequence[Case] = ()) -> bool:
+def _can_fetch_now(datasets: Sequence[Dataset], cases: Sequence[Case] = ()) -> bool:
     if not site.S3_URL:
         return True
     sizes = [storage.size(dataset.archive) for dataset in datasets if not dataset.is_corrected]
-    return sum(sizes) + sum(part.size for case in cases for part in case.parts.all()) <= MOST_FETCHED
+    return sum(sizes) + sum(part.size for case in cases for part in case.parts.all()) <= MAX_FETCH_BYTES
 
 
 @transaction.atomic
 def _submit(
-    user: User,
-    kind: Kind,
-    params: dict[str, Any],
-    real: Real,
-    meshes: Sequence[Upload] = (),
-    more: Sequence[Dataset] = (),
+    user: User, kind: Kind, params: dict, real: RealFrames, meshes: Sequence[Mesh] = (), more: Sequence[Dataset] = ()
 ) -> Job:
-    """No worker sees the job until its meshes are in place."""
-    job = submit_on(user, kind, params, [*real.datasets, *more], [case.pk for case in real.cases])
+    """Queue the job and store its meshes in one transaction, so that no worker starts it without them."""
+    job = submit_with_sources(user, kind, params, [*real.datasets, *more], [case.pk for case in real.cases])
     with storage.keep_with_row(job.work_folder):
         for number, (path, _) in enumerate(meshes):
             storage.write(mesh_path(job, number), path.read_bytes())  # a copy: it may be an earlier job's
@@ -174,7 +169,7 @@ def _submit(
 
 
 @contextmanager
-def _samples(user: User, *datasets: Dataset) -> Iterator[list[Sample]]:
+def _open_samples(user: User, *datasets: Dataset) -> Iterator[list[Sample]]:
     with ExitStack() as stack:
-        opened = (open_snapshot(kept, user.team_id, site.FILE_UPLOAD_TEMP_DIR) for kept in snapshots(user, datasets))
+        opened = (open_snapshot(each, user.team_id, site.FILE_UPLOAD_TEMP_DIR) for each in snapshots(user, datasets))
         yield [sample for dataset in opened for sample in stack.enter_context(dataset)]

@@ -1,4 +1,4 @@
-"""The list of a team's generators, and a generator's card."""
+"""The generator list and generator detail pages."""
 
 from uuid import UUID
 
@@ -7,7 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from webapp.core.pages import find, page_of, user_of
-from webapp.registry.pages.models import card_of
+from webapp.registry.views import card_context
 from webapp.synthetic.models import Generator
 
 
@@ -20,4 +20,4 @@ def generators(request: HttpRequest) -> HttpResponse:
 @require_safe
 def generator(request: HttpRequest, pk: UUID) -> HttpResponse:
     row = find(request, Generator.objects.all(), pk)
-    return render(request, "models/generator.html", {"generator": row} | card_of(user_of(request), row))
+    return render(request, "models/generator.html", {"generator": row} | card_context(user_of(request), row))

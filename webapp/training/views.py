@@ -1,4 +1,4 @@
-"""Training, rendering and CycleGAN runs: their list, the form that starts one, and the page that follows it."""
+"""The list, form and detail pages of training, rendering and CycleGAN runs."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,8 +18,8 @@ from webapp.cases.models import Case
 from webapp.core import storage
 from webapp.core.pages import find, for_admins, page_of, user_of
 from webapp.core.queries import filtered
+from webapp.datasets.aliases import CaseNames
 from webapp.datasets.models import Dataset
-from webapp.datasets.pages import CaseNames
 from webapp.datasets.services import ready_datasets
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State
@@ -29,7 +29,7 @@ from webapp.registry.runs import is_synthetic
 from webapp.synthetic.models import Generator
 from webapp.synthetic.services import stored_meshes
 
-CASES_OFFERED = 200
+MAX_CASES_LISTED = 200
 SYNTHETIC_RECIPE = "new-instrument"  # needs no real frames to validate on
 
 
@@ -37,7 +37,7 @@ SYNTHETIC_RECIPE = "new-instrument"  # needs no real frames to validate on
 class RunKind:
     title: str
     about: str
-    parts: tuple[str, ...]  # of its form
+    parts: tuple[str, ...]  # the sections of its form
     recipe: str = ""
 
 
@@ -78,16 +78,16 @@ def runs(request: HttpRequest) -> HttpResponse:
 
 @for_admins
 def new_run(request: HttpRequest) -> HttpResponse:
-    """`like` names a run whose choices to start from; `dataset`, `model` and `generator` choose one each."""
-    user, asked = user_of(request), request.GET
+    """Show the form for a new run. `?like=` copies a run's settings; `dataset`, `model` and `generator` preselect."""
+    user, query = user_of(request), request.GET
     like = None
     with suppress(ValueError):
-        like = Job.objects.restrict(user).filter(pk=UUID(asked.get("like", "")), kind__in=RUN_KINDS).first()
-    name = like.kind if like else asked.get("kind", "")
+        like = Job.objects.restrict(user).filter(pk=UUID(query.get("like", "")), kind__in=RUN_KINDS).first()
+    name = like.kind if like else query.get("kind", "")
     name = name if name in RUN_KINDS else Kind.TRAINING
     params, kind = like.params if like else {}, RUN_KINDS[name]
     sets = ready_datasets(user)
-    synthetic = any(is_synthetic(each) for each in sets if str(each.pk) == asked.get("dataset"))
+    synthetic = any(is_synthetic(each) for each in sets if str(each.pk) == query.get("dataset"))
     cases = Case.objects.restrict(user).prefetch_related("parts")
     context = {
         "name": name,
@@ -97,19 +97,19 @@ def new_run(request: HttpRequest) -> HttpResponse:
         "params": params,
         "like": like,
         "has_meshes": like and stored_meshes(like),
-        "chosen": {*asked.values(), *params.get("cases", ()), *(params.get(key) for key in ("start", "generator"))}
+        "chosen": {*query.values(), *params.get("cases", ()), *(params.get(key) for key in ("start", "generator"))}
         | {each["id"] for key in ("datasets", "renders") for each in params.get(key, ())},
         "datasets": sets,
         "real_datasets": [each for each in sets if each.origin in (Dataset.Origin.UPLOADED, Dataset.Origin.CORRECTED)],
-        "renders": [each for each in sets if _holds_renders(each)],
-        "cases": list(dict.fromkeys([*cases[:CASES_OFFERED], *cases.filter(pk__in=params.get("cases", ()))])),
+        "renders": [each for each in sets if each.origin != Dataset.Origin.TRANSLATED and is_synthetic(each)],
+        "cases": list(dict.fromkeys([*cases[:MAX_CASES_LISTED], *cases.filter(pk__in=params.get("cases", ()))])),
         "models": services.usable_models(user),
         "promoted": services.promoted(user.team),
         "generators": Generator.objects.usable(user),
         "instruments": {each: each.replace("-", " ").capitalize() for each in KINDS},
         "settings": RenderSettings().model_dump() | params.get("settings", {}),
-        "recipe": _editor(RECIPES, SYNTHETIC_RECIPE if synthetic else kind.recipe, params.get("recipe")),
-        "gan_recipe": _editor(GAN_RECIPES, "small", params.get("gan_recipe")),
+        "recipe": _recipe_editor(RECIPES, SYNTHETIC_RECIPE if synthetic else kind.recipe, params.get("recipe")),
+        "gan_recipe": _recipe_editor(GAN_RECIPES, "small", params.get("gan_recipe")),
     }
     return render(request, "runs/new.html", context)
 
@@ -119,7 +119,7 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, job = user_of(request), find(request, Job.objects.filter(kind__in=[*RUN_KINDS, Kind.EVALUATION]), pk)
     if job.kind == Kind.EVALUATION:
         return redirect("comparison", pk)
-    made: Any = job.result or {}
+    result: Any = job.result or {}
     params, files = job.params, job.files
     sets, models = Dataset.objects.usable(user), ModelVersion.objects.restrict(user)
     names = CaseNames(user, job.sources.values_list("case", flat=True))
@@ -131,30 +131,26 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         "datasets": sets.filter(pk__in=[each["id"] for key in ("datasets", "renders") for each in params.get(key, ())]),
         "cases": [case for case in names.cases.values() if str(case.pk) in params.get("cases", ())],
         "start": models.filter(pk=params.get("start")).first(),
-        "model": models.filter(pk=made.get("model")).first(),
-        "generator": Generator.objects.restrict(user).filter(pk=made.get("generator")).first(),
-        "made_sets": sets.filter(pk__in=[made[key] for key in ("renders", "dataset") if key in made]),
+        "model": models.filter(pk=result.get("model")).first(),
+        "generator": Generator.objects.restrict(user).filter(pk=result.get("generator")).first(),
+        "made_sets": sets.filter(pk__in=[result[key] for key in ("renders", "dataset") if key in result]),
         "recipes": {title: params[key] for key, title in RECIPE_TITLES.items() if key in params},
     }
     return render(request, "runs/run.html", context)
 
 
-def _holds_renders(dataset: Dataset) -> bool:
-    return dataset.origin != Dataset.Origin.TRANSLATED and is_synthetic(dataset)
-
-
-def _editor(recipes: Recipes, usual: str, text: str | None) -> dict[str, Any]:
+def _recipe_editor(recipes: Recipes, default: str, text: str | None) -> dict[str, Any]:
     shipped = recipes.shipped()
-    return {"shipped": shipped, "text": text or shipped.get(usual)}
+    return {"shipped": shipped, "text": text or shipped.get(default)}
 
 
 def _stage(files: dict[str, Any], folder: str) -> dict[str, Any] | None:
-    """A preview may vanish as its job ends."""
-    table, picture = f"{folder}curves.csv", f"{folder}sheet.jpg" if folder else "samples.jpg"
+    """Return the curves and sample image of one stage of a run, or None. The files may vanish as the job ends."""
+    table, image = f"{folder}curves.csv", f"{folder}sheet.jpg" if folder else "samples.jpg"
     stage: dict[str, Any] = {}
     with suppress(FileNotFoundError):
         if table in files:
             stage |= {"table": table, "charts": draw_charts(storage.read(files[table]))}
-        if picture in files:
-            stage |= {"picture": picture, "version": storage.size(files[picture])}
+        if image in files:
+            stage |= {"picture": image, "version": storage.size(files[image])}
     return stage | {"title": FOLDERS[folder], "folder": folder} if stage else None

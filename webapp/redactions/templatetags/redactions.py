@@ -9,7 +9,7 @@ register = Library()
 
 @register.inclusion_tag("redactions/notes.html", takes_context=True)
 def redaction_notes(context: RequestContext) -> dict[str, Any]:
-    """Tells the case's page that its pictures are being drawn again, or that its text was never checked."""
+    """Render the notices that a case's images are being redrawn, or that its text was never checked."""
     shown = context["shown"]
     return {
         "case": context["case"],

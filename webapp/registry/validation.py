@@ -1,4 +1,4 @@
-"""Checks a bundle that comes from outside, so that a bad one is refused now and not in every analysis."""
+"""Validates an uploaded bundle, so that a bad one is refused once instead of failing in every analysis."""
 
 import subprocess
 import sys
@@ -12,11 +12,12 @@ from ml.errors import BadInput
 from ml.segment.bundle import CARD, ONNX_MODEL, WEIGHTS, Bundle
 from ml.segment.engine import Segmenter
 
-PATIENCE_S = 600
+TIMEOUT_S = 600
 
 
-def vet(bundle: Bundle) -> None:
-    _read_graph(bundle)
+def validate_bundle(bundle: Bundle) -> None:
+    """Raise BadInput unless the bundle's ONNX model is safe to run and matches its card and weights."""
+    _check_onnx_model(bundle)
     segmenter, size = Segmenter(bundle, threads=1), bundle.card.input
     try:
         masks = segmenter(np.zeros((1, size.height, size.width, 3), np.uint8)).probabilities
@@ -25,38 +26,38 @@ def vet(bundle: Bundle) -> None:
         fits = False
     if not fits:
         raise BadInput(f"{bundle.label}: {ONNX_MODEL} does not give the masks that its {CARD} describes")
-    if bundle.read(WEIGHTS):  # without any, every worker runs the graph
+    if bundle.read(WEIGHTS):  # without weights, every worker runs the ONNX model
         _compare_weights(bundle)
 
 
 def _compare_weights(bundle: Bundle) -> None:
-    """In a process of its own, so that torch never enters the site's."""
+    """Check that the weights and the ONNX model agree. Uses a subprocess, so that the site never imports torch."""
     command = [sys.executable, "-P", "-m", "ml.segment.agreement", str(bundle.path), bundle.label]
     try:
-        fault = subprocess.run(command, capture_output=True, check=True, timeout=PATIENCE_S).stdout.decode()
+        error = subprocess.run(command, capture_output=True, check=True, timeout=TIMEOUT_S).stdout.decode()
     except subprocess.SubprocessError:
-        fault = f"{bundle.label}: the server could not run the network on its {CARD}, to compare it with its graph"
-    if fault:
-        raise BadInput(fault)
+        error = f"{bundle.label}: the server could not run the network on its {CARD}, to compare it with its graph"
+    if error:
+        raise BadInput(error)
 
 
-def _read_graph(bundle: Bundle) -> None:
-    """ONNX Runtime would take a tensor from a file of the server's, and would run a loop for ever."""
+def _check_onnx_model(bundle: Bundle) -> None:
+    """Refuse external tensors, which would be read from the server's files, and loops, which may never end."""
     try:
         model = onnx.load_from_string(bundle.read(ONNX_MODEL))
     except DecodeError:
         raise BadInput(f"{bundle.label}: {ONNX_MODEL} is not a graph in ONNX's format") from None
-    for part in _parts(model):
+    for part in _walk(model):
         if isinstance(part, onnx.TensorProto) and part.data_location == onnx.TensorProto.EXTERNAL:
             raise BadInput(f"{bundle.label}: {ONNX_MODEL} keeps tensors in another file: export it as one file")
         if isinstance(part, onnx.NodeProto) and part.op_type == "Loop":
             raise BadInput(f"{bundle.label}: {ONNX_MODEL} has a loop, which might never end: export it by tracing")
 
 
-def _parts(message: Message) -> Iterator[Message]:
-    """At any depth: tensors also lie in nodes, subgraphs and functions."""
+def _walk(message: Message) -> Iterator[Message]:
+    """Yield a protobuf message and all messages nested in it. Nodes, subgraphs and functions can hold tensors."""
     yield message
     for field, value in message.ListFields():
         if field.message_type:
             for part in [value] if isinstance(value, Message) else value:
-                yield from _parts(part)
+                yield from _walk(part)
