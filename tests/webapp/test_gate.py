@@ -35,7 +35,7 @@ def expected(address, method, who):
     own = {"viewer", "member", "admin", *(["root"] if address.noun in PEOPLE else [])}
     if address.noun and who not in SEEN_BY.get(address.noun, own):
         return {404}
-    return {200} if method in SAFE_METHODS else {200, 201, 204, 400, 409, 415}
+    return {200} if method in SAFE_METHODS else {200, 201, 202, 204, 400, 409, 415}
 
 
 def test_the_table_lists_every_url():
