@@ -219,7 +219,7 @@ def test_a_bad_recipe_is_never_queued(admin, dataset, recipe, cause):
 def test_a_set_that_is_split_by_frame_is_trained_on_only_once_it_is_resplit(admin, tmp_path):
     dataset = admin.upload("datasets", "archive", labelled_zip(tmp_path / "a.zip", folders=("train/", "val/"))).json()
     admin.finished(dataset["job"])
-    assert "Disregard its own splits" in admin.call("trainings", datasets=dataset["id"]).json()["detail"]
+    assert "Ignore its own splits" in admin.call("trainings", datasets=dataset["id"]).json()["detail"]
     admin.finished(admin.call(f"datasets/{dataset['id']}/check", options={"resplit": True}).json()["job"])
     assert admin.call("trainings", datasets=dataset["id"]).status_code == 201
 

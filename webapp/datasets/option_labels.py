@@ -4,13 +4,13 @@ from ml.errors import Option
 
 LABELS = {
     "bench": "The frames are from a bench",
-    "cases": "Cases are told apart by {}",
+    "cases": "Group frames into cases by {}",
     "class": "Unnamed masks show {}",
     "exclude": "Leave out",
     "exif": "EXIF orientation was {}",
     "format": "Format: {}",
     "label": "Label rules: {}",
-    "resplit": "Disregard its own splits",
+    "resplit": "Ignore its own splits",
     "unmarked": "A frame with no mask is {}",
 }
 
