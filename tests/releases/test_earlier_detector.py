@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.releases.test_releases import unpacked
+from tests.releases.test_releases import unpack
 
 
 def test_its_cases_are_marked_and_keep_their_reviews_through_a_new_analysis(tmp_path):
-    site, _ = unpacked(Path(__file__).with_name("0.1.0.tar.xz"), tmp_path)
+    site, _ = unpack(Path(__file__).with_name("0.1.0.tar.xz"), tmp_path)
     with site:
 
         def marked():
