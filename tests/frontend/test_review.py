@@ -144,7 +144,7 @@ def test_two_people_review_and_a_viewer_reads(visit, address):
 
     page.get_by_role("tab", name="Blood in view").click()
     page.get_by_role("button", name=re.compile("^Add 0:0")).click()
-    page.locator("#stretch").get_by_role("button", name="Add episode").click()
+    page.locator("#time-range").get_by_role("button", name="Add episode").click()
     expect(page.get_by_text("Added by max")).to_be_visible()
     page.locator(".finding:has([aria-expanded=true]) summary").click()
     expect(page.locator(".figures:visible")).to_contain_text("18 %")
@@ -153,7 +153,7 @@ def test_two_people_review_and_a_viewer_reads(visit, address):
     expect(viewer.get_by_text("2 episodes · all reviewed")).to_be_visible()
     expect(viewer.get_by_text("Figures, explained").locator("visible=true")).to_have_count(1)
     viewer.keyboard.press("r")  # which the server would refuse, with an error in the console
-    expect(viewer.locator("textarea, #stretch, [data-url], .body button.small")).to_have_count(0)
+    expect(viewer.locator("textarea, #time-range, [data-url], .body button.small")).to_have_count(0)
 
 
 def test_double_clicks_and_ones_own_changes_undo_nothing(site, visit, analyse):
@@ -176,7 +176,7 @@ def test_double_clicks_and_ones_own_changes_undo_nothing(site, visit, analyse):
     button(page, "Reject").dblclick()
     page.get_by_label("To", exact=True).fill("6")
     button(page, "Save times").click()
-    expect(page.locator("#stretch")).to_be_hidden()
+    expect(page.locator("#time-range")).to_be_hidden()
     assert saved(3) == (3, "rejected", 6)
     page.keyboard.press("c")
     expect_toast(page, "is now confirmed")
@@ -185,10 +185,10 @@ def test_double_clicks_and_ones_own_changes_undo_nothing(site, visit, analyse):
         one.keyboard.press("Home")
         one.keyboard.press("a")
         one.get_by_label("To", exact=True).fill("2")
-    page.locator("#stretch").get_by_role("button", name="Add episode").click()
+    page.locator("#time-range").get_by_role("button", name="Add episode").click()
     expect(page.get_by_text("Added by max")).to_be_visible()
     with refused(other, 409):
-        other.locator("#stretch").get_by_role("button", name="Add episode").click()
+        other.locator("#time-range").get_by_role("button", name="Add episode").click()
         expect(other.get_by_role("dialog")).to_contain_text("max has already marked episode A1")
     button(other, "Add anyway").click()
     expect(other.get_by_role("button", name=re.compile("^Episode A2"))).to_be_visible()
@@ -232,7 +232,7 @@ def test_likely_episodes_lead_the_list_and_the_queue(visit, address):
     page.goto(address)
     order = ["Likely", "Episode 4", "Episode 2", "Possible", "Episode 3", "Episode 1"]
     expect(page.locator("#episodes .group, #episodes .head strong")).to_have_text(order)
-    expect(page.locator("#tally")).to_have_text("2 episodes · 2 possible · 4 to review")
+    expect(page.locator("#episode-counts")).to_have_text("2 episodes · 2 possible · 4 to review")
     for label in "4231":
         page.keyboard.press("q")
         expect(page.locator("#episodes [aria-expanded=true]")).to_contain_text(f"Episode {label}")

@@ -79,7 +79,7 @@ def test_a_refused_file_says_so_and_gives_way_to_the_next(page, tmp_path):
         page.locator("#start").click()
         expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
     expect(page.locator("#parts .badge")).to_have_text("Refused")
-    expect(page.locator("#parts .fault")).to_contain_text("it is not a video")
+    expect(page.locator("#parts .error-text")).to_contain_text("it is not a video")
     assert page.request.get("/api/v1/uploads/").json()["count"] == 0
     inspect(page, "upload-part-refused")
 

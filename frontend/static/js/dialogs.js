@@ -1,20 +1,20 @@
-// Questions, and brief messages.
+// Confirmation dialogs and toasts.
 
 import { element, icon } from "./dom.js";
 
 const TOAST_MS = 5000;
-const KEPT_TOAST = "trocar.toast";
+const PENDING_TOAST_KEY = "trocar.toast";
 
-/** Gives true if the user agrees. The focus starts on the way out. */
-export function ask(question, { detail, action = "OK", otherwise = "Go back", danger = false } = {}) {
+/** Asks for confirmation, and returns whether the user agreed. The cancel button has the initial focus. */
+export function confirmDialog(question, { detail, action = "OK", cancelLabel = "Go back", danger = false } = {}) {
   const buttons = element(
     "div",
     { class: "actions" },
-    element("button", { autofocus: true }, otherwise),
+    element("button", { autofocus: true }, cancelLabel),
     element("button", { class: danger ? "primary danger" : "primary", value: "yes" }, action),
   );
-  const words = [element("h2", { id: "question" }, question), detail && element("p", { class: "muted" }, detail)];
-  const form = element("form", { method: "dialog", class: "stack" }, ...words, buttons);
+  const content = [element("h2", { id: "question" }, question), detail && element("p", { class: "muted" }, detail)];
+  const form = element("form", { method: "dialog", class: "stack" }, ...content, buttons);
   const dialog = document.body.appendChild(element("dialog", { "aria-labelledby": "question" }, form));
   dialog.showModal();
   return new Promise((resolve) => {
@@ -25,22 +25,22 @@ export function ask(question, { detail, action = "OK", otherwise = "Go back", da
   });
 }
 
-/** An error stays until it is dismissed, or the next toast comes. */
+/** Shows a brief message. An error stays until it is dismissed or replaced. */
 export function toast(message, { error = false } = {}) {
   const dismiss = element("button", { class: "quiet small square", "aria-label": "Dismiss" }, icon("close"));
   const attributes = { class: error ? "toast error" : "toast", role: error && "alert" };
-  const shown = element("div", attributes, icon(error ? "alert" : "check"), element("span", {}, message), dismiss);
-  dismiss.onclick = () => shown.remove();
-  document.querySelector("#toasts").replaceChildren(shown);
+  const node = element("div", attributes, icon(error ? "alert" : "check"), element("span", {}, message), dismiss);
+  dismiss.onclick = () => node.remove();
+  document.querySelector("#toasts").replaceChildren(node);
   if (!error) setTimeout(dismiss.onclick, TOAST_MS);
 }
 
 export function toastOnNextPage(message) {
-  sessionStorage.setItem(KEPT_TOAST, message);
+  sessionStorage.setItem(PENDING_TOAST_KEY, message);
 }
 
-export function showKeptToast() {
-  const message = sessionStorage.getItem(KEPT_TOAST);
-  sessionStorage.removeItem(KEPT_TOAST);
+export function showPendingToast() {
+  const message = sessionStorage.getItem(PENDING_TOAST_KEY);
+  sessionStorage.removeItem(PENDING_TOAST_KEY);
   if (message) toast(message);
 }

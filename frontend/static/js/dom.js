@@ -1,20 +1,22 @@
-// Builds elements. Strings become text, so a user's words are never read as markup.
+// DOM helpers. Strings become text nodes, so a user's text is never parsed as markup.
 
 const SVG = "http://www.w3.org/2000/svg";
 
-/** `element("a", { href, class: "name", onclick }, "text", child)`. False, null and undefined are left out. */
+export const find = (selector) => document.querySelector(selector);
+
+/** Creates an element, as in `element("a", { href, onclick }, "text", child)`. Skips false, null and undefined. */
 export function element(tag, attributes = {}, ...children) {
-  const made = document.createElement(tag);
-  const given = (value) => value !== false && value !== null && value !== undefined;
+  const node = document.createElement(tag);
+  const isPresent = (value) => value !== false && value !== null && value !== undefined;
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") made.addEventListener(name.slice(2), value);
-    else if (given(value)) made.setAttribute(name, value === true ? "" : value);
+    if (typeof value === "function") node.addEventListener(name.slice(2), value);
+    else if (isPresent(value)) node.setAttribute(name, value === true ? "" : value);
   }
-  made.append(...children.filter(given));
-  return made;
+  node.append(...children.filter(isPresent));
+  return node;
 }
 
-/** One of parts/icons.html. */
+/** Creates an icon from parts/icons.html. */
 export function icon(name) {
   const svg = document.createElementNS(SVG, "svg");
   svg.setAttribute("class", "icon");
@@ -23,10 +25,10 @@ export function icon(name) {
   return svg;
 }
 
-/** Listens on the whole page, so that it also serves elements that come later. */
-export function on(type, selector, handle) {
+/** Adds a delegated event listener, which also serves elements that are added later. */
+export function on(type, selector, handler) {
   document.addEventListener(type, (event) => {
     const target = event.target.closest?.(selector);
-    if (target) handle(target, event);
+    if (target) handler(target, event);
   });
 }

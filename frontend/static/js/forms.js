@@ -1,35 +1,36 @@
-// Reads a form as the API takes it, and shows what the API found wrong with it.
+// Converts forms to API request bodies, and shows the API's validation errors on them.
 
 import { element } from "./dom.js";
 
-const given = (field) => field.name && field.name !== "csrfmiddlewaretoken" && !field.matches(":disabled, button, fieldset");
+const isSubmittable = (field) => field.name && field.name !== "csrfmiddlewaretoken" && !field.matches(":disabled, button, fieldset");
 
 /**
- * A checkbox is true or false or, if it has a `value`, one of a list. `data-list` is split at commas,
+ * Returns a form's fields as a request body.
+ * A checkbox is a boolean or, if it has a `value`, an item of a list. `data-list` is split at commas,
  * and `data-json` is parsed. An empty field is left out unless it has `data-blank`. `a.b` names a nested key.
  */
-export const bodyOf = (form, fixed = {}) => buildBody(form, valuesOf(form), fixed);
+export const formBody = (form, fixedFields = {}) => buildBody(form, readFields(form), fixedFields);
 
 /**
- * Like `bodyOf`, but with only the fields that differ from their defaults, so that an out-of-date page overwrites
+ * Returns a request body of only the fields that differ from their defaults, so that an out-of-date page overwrites
  * nothing else. A list with `data-delta` is sent as `add_NAME` and `remove_NAME`, for the same reason.
  */
-export function changesOf(form, fixed = {}) {
+export function formChanges(form, fixedFields = {}) {
   const untouched = form.cloneNode(true);
   untouched.reset();
-  const defaults = valuesOf(untouched);
+  const defaults = readFields(untouched);
   const without = (items, others) => items.filter((item) => !others.includes(item));
   const changes = new Map();
-  for (const [name, value] of valuesOf(form)) {
+  for (const [name, value] of readFields(form)) {
     const before = defaults.get(name);
     if (JSON.stringify(value) === JSON.stringify(before)) continue;
     if (!form.querySelector(`[name="${name}"][data-delta]`)) changes.set(name, value);
     else changes.set(`add_${name}`, without(value, before)).set(`remove_${name}`, without(before, value));
   }
-  return buildBody(form, changes, fixed);
+  return buildBody(form, changes, fixedFields);
 }
 
-/** Makes the values that were just saved the form's defaults, from which the next change is measured. */
+/** Makes the form's current values its defaults, so that the next change is compared with them. */
 export function markSaved(form) {
   for (const option of form.querySelectorAll("option")) option.defaultSelected = option.selected;
   for (const field of form.querySelectorAll("input, textarea")) {
@@ -38,13 +39,13 @@ export function markSaved(form) {
   }
 }
 
-function valuesOf(form) {
-  const values = [...form.elements].filter(given).map((field) => [field.name, valueOf(field, form)]);
+function readFields(form) {
+  const values = [...form.elements].filter(isSubmittable).map((field) => [field.name, readField(field, form)]);
   return new Map(values.filter(([, value]) => value !== undefined));
 }
 
-function buildBody(form, values, fixed) {
-  const body = { ...fixed };
+function buildBody(form, values, fixedFields) {
+  const body = { ...fixedFields };
   for (const [fullName, value] of values) {
     const path = fullName.split(".");
     const key = path.pop();
@@ -53,7 +54,7 @@ function buildBody(form, values, fixed) {
   return form.enctype === "multipart/form-data" ? asFormData(body) : body;
 }
 
-function valueOf(field, form) {
+function readField(field, form) {
   const { type, value, dataset } = field;
   if (type === "checkbox" && !field.hasAttribute("value")) return field.checked;
   if (type === "checkbox") return new FormData(form).getAll(field.name);
@@ -75,28 +76,28 @@ function asFormData(body) {
   return data;
 }
 
-export function clearFaults(form) {
-  for (const shown of form.querySelectorAll("[data-fault]")) shown.remove();
+export function clearErrors(form) {
+  for (const node of form.querySelectorAll("[data-error]")) node.remove();
   for (const field of form.querySelectorAll("[aria-invalid]")) field.ariaInvalid = null;
 }
 
-/** Each field's fault goes under it. If one has no field to go under, the whole message goes above the buttons. */
-export function showFault(form, { message, fields = {} }) {
-  clearFaults(form);
-  const placed = Object.entries(fields).filter(([name, faults]) => {
+/** Shows each field's error under it. If an error has no visible field, shows the whole message above the buttons. */
+export function showErrors(form, { message, fields = {} }) {
+  clearErrors(form);
+  const placed = Object.entries(fields).filter(([name, errors]) => {
     const field = [...form.elements].find((candidate) => [name, name.replace(/^(add|remove)_/, "")].includes(candidate.name));
     const box = field?.closest(".field");
     if (!box?.checkVisibility()) return false;
     field.ariaInvalid = "true";
-    box.append(element("small", { class: "fault", role: "alert", "data-fault": true }, sentences(faults)));
+    box.append(element("small", { class: "error-text", role: "alert", "data-error": true }, joinMessages(errors)));
     return true;
   });
   form.querySelector("[aria-invalid]")?.focus();
   if (placed.length && placed.length === Object.keys(fields).length) return;
-  const note = element("p", { class: "note error", role: "alert", "data-fault": true }, message);
+  const note = element("p", { class: "note error", role: "alert", "data-error": true }, message);
   const buttons = form.querySelector(":scope > .actions");
   if (buttons) buttons.before(note);
   else form.append(note);
 }
 
-const sentences = (faults) => (typeof faults === "string" ? faults : Object.values(faults).map(sentences).join(" "));
+const joinMessages = (errors) => (typeof errors === "string" ? errors : Object.values(errors).map(joinMessages).join(" "));

@@ -1,4 +1,4 @@
-// A new password is typed twice, since it cannot be seen.
+// Checks that the two entries of a new password match.
 
 const [first, again] = document.querySelectorAll("#password, #password-again");
 

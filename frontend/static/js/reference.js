@@ -1,15 +1,15 @@
 // Shows the API's schema with Swagger UI, whose script is loaded before this one.
 
-import { csrfHeader } from "./api.js";
+import { requestHeaders } from "./api.js";
 
 const domNode = document.querySelector("#reference");
-const nothing = () => null;
-const adaptations = ({ React }) => ({
+const renderNothing = () => null;
+const sitePlugin = ({ React }) => ({
   components: {
-    InfoContainer: nothing, // the page has its own heading
-    AuthorizeBtnContainer: nothing, // the login stands in for a token
-    authorizeOperationBtn: nothing,
-    DeepLink: ({ text }) => React.createElement("span", null, text), // its link lies within a button
+    InfoContainer: renderNothing, // the page has its own heading
+    AuthorizeBtnContainer: renderNothing, // the session is used instead of a token
+    authorizeOperationBtn: renderNothing,
+    DeepLink: ({ text }) => React.createElement("span", null, text), // a link inside a button is inaccessible
     TextArea: (props) => React.createElement("textarea", { ...props, "aria-label": "Request body" }),
   },
 });
@@ -21,12 +21,12 @@ dark.onchange();
 SwaggerUIBundle({
   domNode,
   url: domNode.dataset.schema,
-  validatorUrl: null, // or it would send the schema to swagger.io
+  validatorUrl: null, // the default sends the schema to swagger.io
   docExpansion: "none",
   defaultModelsExpandDepth: -1,
   deepLinking: true,
   syntaxHighlight: false,
-  plugins: [adaptations],
-  requestInterceptor: (request) => ({ ...request, headers: { ...request.headers, ...csrfHeader() } }),
+  plugins: [sitePlugin],
+  requestInterceptor: (request) => ({ ...request, headers: { ...request.headers, ...requestHeaders() } }),
   showMutatedRequest: false,
 });

@@ -5,28 +5,28 @@
 
 import { on } from "./dom.js";
 
-const box = document.querySelector("input[data-search]");
+const input = document.querySelector("input[data-search]");
 
-export const searchText = () => box?.value.toWellFormed().trim() ?? "";
-export const searchHeader = () => (box ? { "Trocar-Search": encodeURIComponent(searchText()) } : {});
+export const searchText = () => input?.value.toWellFormed().trim() ?? "";
+export const searchHeader = () => (input ? { "Trocar-Search": encodeURIComponent(searchText()) } : {});
 
-export function keepSearch(refresh) {
-  if (!box) return;
-  const remember = (url) => history.replaceState({ search: box.value }, "", url);
+export function connectSearch(refresh) {
+  if (!input) return;
+  const saveState = (url) => history.replaceState({ search: input.value }, "", url);
   const url = new URL(location);
   url.searchParams.delete("search"); // a bookmark may have one, which the server has put into the box
-  box.value = history.state?.search ?? box.defaultValue;
-  remember(url);
-  if (box.value !== box.defaultValue) refresh();
+  input.value = history.state?.search ?? input.defaultValue;
+  saveState(url);
+  if (input.value !== input.defaultValue) refresh();
 
-  box.addEventListener("input", () => remember(location.href));
+  input.addEventListener("input", () => saveState(location.href));
   on("click", ".pages a", (link, event) => {
     if (!searchText()) return;
     event.preventDefault();
-    remember(link.href);
+    saveState(link.href);
     refresh().then(() => scrollTo(0, 0));
   });
-  // A link to this very URL, such as "Show all cases", would otherwise keep the state.
+  // A link to the current URL, such as "Show all cases", would otherwise keep the search.
   on("click", "a[href]", (link, { defaultPrevented }) => {
     if (!defaultPrevented && link.href === location.href) history.replaceState(null, "");
   });

@@ -1,22 +1,22 @@
-// What every page does with no script of its own.
+// Behaviour that all pages share.
 
-import { act } from "./actions.js";
+import { runAction } from "./actions.js";
 import { csrfToken } from "./api.js";
-import { showKeptToast, toast } from "./dialogs.js";
+import { showPendingToast, toast } from "./dialogs.js";
 import { on } from "./dom.js";
-import { clearFaults } from "./forms.js";
-import { keepLive, refresh } from "./live.js";
-import { showLocalTimes } from "./words.js";
+import { showLocalTimes } from "./format.js";
+import { clearErrors } from "./forms.js";
+import { refresh, startPolling } from "./live.js";
 
-const TYPING_MS = 250;
+const DEBOUNCE_MS = 250;
 
 on("click", "button[data-url]", (button, event) => {
   event.preventDefault();
-  act(button);
+  runAction(button);
 });
 on("submit", "form[data-url]", (form, event) => {
   event.preventDefault();
-  act(form, event.submitter ?? form);
+  runAction(form, event.submitter ?? form);
 });
 on("formdata", "form[method=post]", (form, { formData }) => formData.set("csrfmiddlewaretoken", csrfToken()));
 
@@ -24,7 +24,7 @@ on("formdata", "form[method=post]", (form, { formData }) => formData.set("csrfmi
 on("click", "[data-opens]", ({ dataset }) => {
   const dialog = document.getElementById(dataset.opens);
   if (!dialog.querySelector("[aria-busy]")) dialog.querySelector("form")?.reset();
-  clearFaults(dialog);
+  clearErrors(dialog);
   dialog.showModal();
 });
 on("click", "[data-closes]", (button) => button.closest("dialog").close());
@@ -33,38 +33,38 @@ on("click", "[data-copies]", async ({ dataset }) => {
   const source = document.getElementById(dataset.copies);
   getSelection().selectAllChildren(source);
   try {
-    await navigator.clipboard.writeText(source.textContent); // which plain HTTP does not have
+    await navigator.clipboard.writeText(source.textContent); // unavailable on plain HTTP
     toast("Copied.");
   } catch {
-    toast("It is selected: press Ctrl+C to copy it.");
+    toast("The text is selected: press Ctrl+C to copy it.");
   }
 });
 
-// A form with data-filters puts its fields into the address, and refreshes the live parts.
-let typing;
-function filter(form) {
-  clearTimeout(typing);
+// A form with data-filters puts its fields into the URL, and refreshes the live parts.
+let debounceTimer;
+function applyFilters(form) {
+  clearTimeout(debounceTimer);
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value.trim()));
   history.replaceState(history.state, "", query.size ? `?${query}` : location.pathname);
   refresh();
 }
 on("input", "form[data-filters]", (form) => {
-  clearTimeout(typing);
-  typing = setTimeout(filter, TYPING_MS, form);
+  clearTimeout(debounceTimer);
+  debounceTimer = setTimeout(applyFilters, DEBOUNCE_MS, form);
 });
 on("submit", "form[data-filters]", (form, event) => {
   event.preventDefault();
-  filter(form);
+  applyFilters(form);
 });
 
-function chooseTab(chosen) {
-  for (const tab of chosen.parentElement.querySelectorAll("[role=tab]")) {
-    tab.ariaSelected = String(tab === chosen);
-    tab.tabIndex = tab === chosen ? 0 : -1;
-    document.getElementById(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
+function selectTab(selected) {
+  for (const tab of selected.parentElement.querySelectorAll("[role=tab]")) {
+    tab.ariaSelected = String(tab === selected);
+    tab.tabIndex = tab === selected ? 0 : -1;
+    document.getElementById(tab.getAttribute("aria-controls")).hidden = tab !== selected;
   }
 }
-on("click", "[role=tab]", chooseTab);
+on("click", "[role=tab]", selectTab);
 on("keydown", "[role=tab]", (tab, { key }) => {
   const next = { ArrowLeft: tab.previousElementSibling, ArrowRight: tab.nextElementSibling }[key];
   next?.focus();
@@ -82,6 +82,6 @@ on("keydown", ".menu[open]", (menu, { key }) => {
   menu.querySelector("summary").focus();
 });
 
-keepLive();
+startPolling();
 showLocalTimes();
-showKeptToast();
+showPendingToast();

@@ -1,130 +1,129 @@
-// The editor's page: loads a frame's masks, and joins the controls to the tools.
+// The mask editor's entry point: loads a frame's masks, and connects the controls to the tools.
 
-import { read } from "../api.js";
+import { get } from "../api.js";
 import { toast } from "../dialogs.js";
-import { on } from "../dom.js";
-import { History, tickOf } from "./history.js";
-import { followKeys } from "./keys.js";
+import { find, on } from "../dom.js";
+import { History, saveCheckbox } from "./history.js";
+import { connectKeys } from "./keys.js";
 import { Mask } from "./mask.js";
-import { followPointers } from "./pointers.js";
-import { Saving } from "./saving.js";
+import { connectPointers } from "./pointers.js";
+import { MaskSaver } from "./saving.js";
 import { Tools } from "./tools.js";
 import { View } from "./view.js";
 
 const SIZE_STEP = 1.45;
-const control = (selector) => document.querySelector(selector);
-const all = (selector) => [...document.querySelectorAll(selector)];
+const findAll = (selector) => [...document.querySelectorAll(selector)];
 
 class Editor {
-  guides = control("#guides");
+  guides = find("#guides");
   tool = "brush";
-  #stage = control("#stage");
-  #holdsSpace = false;
+  #stage = find("#stage");
+  #isSpaceHeld = false;
 
   constructor(frame, masks) {
     this.masks = masks;
     this.history = new History(masks, () => {
-      this.saving.keepDraft();
+      this.saver.saveDraft();
       this.show();
     });
     this.tools = new Tools(this);
-    this.saving = new Saving(frame, this);
-    this.view = new View(this.#stage, control("#sheet"), frame, () => this.tools.showGuides());
-    followPointers(this.#stage, this.view, this.tools, () => this.#isPanning);
-    followKeys(this, this.#stage);
+    this.saver = new MaskSaver(frame, this);
+    this.view = new View(this.#stage, find("#sheet"), frame, () => this.tools.drawGuides());
+    connectPointers(this.#stage, this.view, this.tools, () => this.#isPanning);
+    connectKeys(this, this.#stage);
   }
 
   get className() {
-    return control("[name=class]:checked").value;
+    return find("[name=class]:checked").value;
   }
 
   set className(name) {
-    control(`[name=class][value=${name}]`).checked = true;
+    find(`[name=class][value=${name}]`).checked = true;
   }
 
   get mask() {
     return this.masks[this.className];
   }
 
-  /** In the picture's pixels. */
+  /** The brush radius, in image pixels. */
   get radius() {
-    return SIZE_STEP ** control("#size").valueAsNumber;
+    return SIZE_STEP ** find("#size").valueAsNumber;
   }
 
   get #isPanning() {
-    return this.#holdsSpace || this.tool === "hand";
+    return this.#isSpaceHeld || this.tool === "hand";
   }
 
-  resize(steps) {
-    control("#size").stepUp(steps);
-    this.tools.showGuides();
+  resizeBrush(steps) {
+    find("#size").stepUp(steps);
+    this.tools.drawGuides();
   }
 
   holdToPan(holding) {
-    this.#holdsSpace = holding;
+    this.#isSpaceHeld = holding;
     this.show();
   }
 
-  /** A mask that has been drawn on is shown, and is saved. */
+  /** Records an undo step for the current class, marks its mask to be saved, and makes the masks visible. */
   commit() {
-    tickOf(this.className).checked = true;
+    saveCheckbox(this.className).checked = true;
     this.history.commit();
-    control("#bare").ariaPressed = "false";
+    find("#bare").ariaPressed = "false";
   }
 
   show() {
-    const { isOutlining } = this.tools;
-    for (const button of all("[data-tool]")) button.ariaPressed = String(button.dataset.tool === this.tool);
-    for (const canvas of all("[data-mask]")) canvas.classList.toggle("chosen", canvas.dataset.mask === this.className);
-    control("#undo").disabled = !this.history.canUndo && !isOutlining;
-    control("#redo").disabled = !this.history.canRedo;
-    control("#sizing").hidden = isOutlining;
-    control("#outlining").hidden = !isOutlining;
-    control("#sheet").classList.toggle("magnified", this.view.scale > 2);
+    const { hasOpenPolygon } = this.tools;
+    for (const button of findAll("[data-tool]")) button.ariaPressed = String(button.dataset.tool === this.tool);
+    for (const canvas of findAll("[data-mask]")) canvas.classList.toggle("chosen", canvas.dataset.mask === this.className);
+    find("#undo").disabled = !this.history.canUndo && !hasOpenPolygon;
+    find("#redo").disabled = !this.history.canRedo;
+    find("#sizing").hidden = hasOpenPolygon;
+    find("#outlining").hidden = !hasOpenPolygon;
+    find("#sheet").classList.toggle("magnified", this.view.scale > 2);
     this.#stage.classList.toggle("panning", this.#isPanning);
   }
 }
 
-function connect(editor, frame) {
+function connectControls(editor, frame) {
   const { tools, history, view } = editor;
-  const modelsMask = () => frame.files[`model-${editor.className}.png`];
+  const modelMaskUrl = () => frame.files[`model-${editor.className}.png`];
   const actions = {
     "[data-tool]": ({ dataset }) => {
       editor.tool = dataset.tool;
-      if (["brush", "eraser"].includes(editor.tool)) tools.dropCorners();
+      if (["brush", "eraser"].includes(editor.tool)) tools.removeCorners();
     },
     "[data-zoom]": ({ dataset }) => view.zoom(Number(dataset.zoom), tools.cursor ?? undefined),
     "[name=class]": () => {},
     "[data-saves]": () => history.commit(),
     "#fit": () => view.fit(),
     "#bare": (button) => (button.ariaPressed = String(button.ariaPressed !== "true")),
-    "#undo": () => (tools.isOutlining ? tools.dropCorners(1) : history.move(-1)),
+    "#undo": () => (tools.hasOpenPolygon ? tools.removeCorners(1) : history.move(-1)),
     "#redo": () => history.move(1),
-    "#close": () => tools.close(),
-    "#drop": () => tools.dropCorners(),
+    "#close": () => tools.closePolygon(),
+    "#drop": () => tools.removeCorners(),
     "#clear": () => {
       editor.mask.runs = [];
       editor.commit();
     },
-    "#reset": () => editor.mask.load(modelsMask()).then(() => history.commit(), cannotLoad), // ticks no class
+    "#reset": () => editor.mask.load(modelMaskUrl()).then(() => history.commit(), showLoadError), // ticks no class
   };
-  for (const [selector, act] of Object.entries(actions)) {
+  for (const [selector, action] of Object.entries(actions)) {
     on("click", selector, (target) => {
-      act(target);
-      editor.saving.keepDraft(); // an open polygon follows the chosen tool and class
-      tools.showGuides();
+      action(target);
+      editor.saver.saveDraft(); // an open polygon follows the chosen tool and class
+      tools.drawGuides();
     });
   }
 }
 
-function cannotLoad() {
+function showLoadError() {
   toast("The masks could not be loaded. Check the connection, and reload the page.", { error: true });
 }
 
 async function load() {
-  const root = control("#editor");
-  const frame = await read(root.dataset.frame);
-  const masks = Object.fromEntries(all("[data-mask]").map((canvas) => [canvas.dataset.mask, new Mask(canvas)]));
+  const root = find("#editor");
+  const frame = await get(root.dataset.frame);
+  const masks = Object.fromEntries(findAll("[data-mask]").map((canvas) => [canvas.dataset.mask, new Mask(canvas)]));
   const urlOf = (name) => frame.files[`${name}.png`] ?? frame.files[`model-${name}.png`];
   await Promise.all(Object.entries(masks).map(([name, mask]) => mask.load(urlOf(name))));
   return { root, frame, masks };
@@ -132,8 +131,8 @@ async function load() {
 
 load().then(({ root, frame, masks }) => {
   const editor = new Editor(frame, masks);
-  connect(editor, frame);
-  editor.saving.restoreDraft();
+  connectControls(editor, frame);
+  editor.saver.restoreDraft();
   editor.show();
   root.inert = false;
-}, cannotLoad);
+}, showLoadError);

@@ -1,58 +1,58 @@
 // Undo and redo. A state holds each class's mask, and whether the class is ticked to be saved.
 
-const MOST_STEPS = 500;
+const MAX_STEPS = 500;
 
-export const tickOf = (name) => document.querySelector(`[data-saves=${name}]`);
+export const saveCheckbox = (name) => document.querySelector(`[data-saves=${name}]`);
 
 export class History {
   #masks;
-  #changed;
+  #onChange;
   #states;
-  #place = 0;
+  #index = 0;
 
-  constructor(masks, changed) {
+  constructor(masks, onChange) {
     this.#masks = masks;
-    this.#changed = changed;
-    this.#states = [this.#drawn()];
+    this.#onChange = onChange;
+    this.#states = [this.#snapshot()];
   }
 
-  /** As text, so that states are compared with === and kept as they are. */
+  /** The current state as JSON, so that states are immutable and can be compared with ===. */
   get state() {
-    return this.#states[this.#place];
+    return this.#states[this.#index];
   }
 
   get canUndo() {
-    return this.#place > 0;
+    return this.#index > 0;
   }
 
   get canRedo() {
-    return this.#place < this.#states.length - 1;
+    return this.#index < this.#states.length - 1;
   }
 
-  /** Makes a step of all that was drawn since the last one. */
+  /** Records everything drawn since the last step as a new undo step. */
   commit() {
-    const state = this.#drawn();
+    const state = this.#snapshot();
     if (state === this.state) return;
-    this.#states = [...this.#states.slice(0, this.#place + 1), state].slice(-MOST_STEPS);
-    this.#place = this.#states.length - 1;
-    this.#changed();
+    this.#states = [...this.#states.slice(0, this.#index + 1), state].slice(-MAX_STEPS);
+    this.#index = this.#states.length - 1;
+    this.#onChange();
   }
 
-  /** Shows a state. With none, it drops what was drawn since the last step. */
-  show(state = this.state) {
+  /** Restores the masks to a state. By default, discards what was drawn since the last step. */
+  restore(state = this.state) {
     for (const { name, runs, ticked } of JSON.parse(state)) {
       this.#masks[name].runs = runs;
-      tickOf(name).checked = ticked;
+      saveCheckbox(name).checked = ticked;
     }
   }
 
   move(steps) {
-    this.#place = Math.max(0, Math.min(this.#states.length - 1, this.#place + steps));
-    this.show();
-    this.#changed();
+    this.#index = Math.max(0, Math.min(this.#states.length - 1, this.#index + steps));
+    this.restore();
+    this.#onChange();
   }
 
-  #drawn() {
-    return JSON.stringify(Object.entries(this.#masks).map(([name, { runs }]) => ({ name, runs, ticked: tickOf(name).checked })));
+  #snapshot() {
+    return JSON.stringify(Object.entries(this.#masks).map(([name, { runs }]) => ({ name, runs, ticked: saveCheckbox(name).checked })));
   }
 }

@@ -1,7 +1,7 @@
-// One class's mask: a byte a pixel, shown on a canvas. Shapes are filled here, since a canvas would soften their edges.
+// One class's mask, with a byte per pixel. Shapes are rasterized here, because a canvas would antialias their edges.
 
-const FILL = 70; // opacity
-const RIM = 255;
+const FILL_ALPHA = 70;
+const OUTLINE_ALPHA = 255;
 
 export class Mask {
   #context;
@@ -14,27 +14,27 @@ export class Mask {
     this.#context.fillStyle = getComputedStyle(canvas).color;
     this.#context.fillRect(0, 0, this.width, this.height);
     this.#image = this.#context.getImageData(0, 0, this.width, this.height);
-    this.#show();
+    this.#render();
   }
 
-  /** A line with round ends, as a brush leaves it. */
+  /** Sets the pixels of a line with round ends to `value`. */
   stroke(from, to, radius, value) {
-    const box = this.#around([from, to], radius);
+    const box = this.#boundingBox([from, to], radius);
     const [dx, dy] = [to.x - from.x, to.y - from.y];
-    const length = dx * dx + dy * dy || 1;
+    const lengthSquared = dx * dx + dy * dy || 1;
     for (let y = box.top; y < box.bottom; y++) {
       for (let x = box.left; x < box.right; x++) {
         const [px, py] = [x + 0.5 - from.x, y + 0.5 - from.y];
-        const along = Math.max(0, Math.min(1, (px * dx + py * dy) / length));
+        const along = Math.max(0, Math.min(1, (px * dx + py * dy) / lengthSquared));
         if ((px - along * dx) ** 2 + (py - along * dy) ** 2 <= radius * radius) this.pixels[y * this.width + x] = value;
       }
     }
-    this.#show(box);
+    this.#render(box);
   }
 
-  /** The pixels whose centres lie within the corners. */
+  /** Sets the pixels whose centres are inside the polygon to `value`. */
   polygon(corners, value) {
-    const box = this.#around(corners, 0);
+    const box = this.#boundingBox(corners, 0);
     const column = (x) => Math.max(0, Math.min(this.width, Math.round(x)));
     for (let y = box.top; y < box.bottom; y++) {
       const crossings = corners
@@ -47,10 +47,10 @@ export class Mask {
         this.pixels.fill(value, y * this.width + column(crossings[n]), y * this.width + column(crossings[n + 1]));
       }
     }
-    this.#show(box);
+    this.#render(box);
   }
 
-  /** The places where the pixels turn on or off: small enough to keep one for every step that can be undone. */
+  /** The mask in run-length form: the indices at which pixels turn on or off. Small enough to keep for every undo step. */
   get runs() {
     const runs = [];
     for (let at = this.pixels.indexOf(1); at >= 0; at = this.pixels.indexOf(1 - (runs.length % 2), at)) runs.push(at);
@@ -60,17 +60,17 @@ export class Mask {
   set runs(runs) {
     this.pixels.fill(0);
     for (let n = 0; n < runs.length; n += 2) this.pixels.fill(1, runs[n], runs[n + 1]);
-    this.#show();
+    this.#render();
   }
 
   async load(url) {
-    const picture = Object.assign(new Image(), { src: new URL(url).pathname }); // behind a proxy, its host may be another
-    await picture.decode();
+    const image = Object.assign(new Image(), { src: new URL(url).pathname }); // behind a proxy, the URL's host may differ
+    await image.decode();
     const context = new OffscreenCanvas(this.width, this.height).getContext("2d");
-    context.drawImage(picture, 0, 0);
+    context.drawImage(image, 0, 0);
     const { data } = context.getImageData(0, 0, this.width, this.height);
     for (let at = 0; at < this.pixels.length; at++) this.pixels[at] = data[4 * at] >> 7;
-    this.#show();
+    this.#render();
   }
 
   png() {
@@ -84,8 +84,8 @@ export class Mask {
     return canvas.convertToBlob();
   }
 
-  /** With a margin, for the neighbours that become rim or cease to be. */
-  #around(points, radius) {
+  /** Returns the points' bounding box, with a margin for neighbouring pixels whose outline changes. */
+  #boundingBox(points, radius) {
     const [xs, ys] = [points.map((point) => point.x), points.map((point) => point.y)];
     return {
       left: Math.max(0, Math.floor(Math.min(...xs) - radius - 2)),
@@ -95,13 +95,13 @@ export class Mask {
     };
   }
 
-  #show({ left, top, right, bottom } = { left: 0, top: 0, right: this.width, bottom: this.height }) {
+  #render({ left, top, right, bottom } = { left: 0, top: 0, right: this.width, bottom: this.height }) {
     const { pixels, width } = this;
     const { data } = this.#image;
     for (let y = top; y < bottom; y++) {
       for (let at = y * width + left; at < y * width + right; at++) {
-        const within = pixels[at - 1] && pixels[at + 1] && pixels[at - width] && pixels[at + width];
-        data[4 * at + 3] = pixels[at] && (within ? FILL : RIM);
+        const isInterior = pixels[at - 1] && pixels[at + 1] && pixels[at - width] && pixels[at + width];
+        data[4 * at + 3] = pixels[at] && (isInterior ? FILL_ALPHA : OUTLINE_ALPHA);
       }
     }
     this.#context.putImageData(this.#image, 0, 0, left, top, right - left, bottom - top);

@@ -1,14 +1,13 @@
-// Saves the masks. Until then the tab keeps a draft, which outlasts a reload, a crash and an expired login.
-// The draft holds all that decides what is saved: the masks, the ticks, the dataset and any open polygon.
+// Saves the masks. Until then the tab keeps a draft, which survives a reload, a crash and an expired login.
+// The draft holds the masks, the ticked classes, the dataset and any open polygon.
 
-import { read, send } from "../api.js";
-import { ask, toast, toastOnNextPage } from "../dialogs.js";
+import { get, send } from "../api.js";
+import { confirmDialog, toast, toastOnNextPage } from "../dialogs.js";
+import { find } from "../dom.js";
 
-const control = (selector) => document.querySelector(selector);
-
-export class Saving {
-  #root = control("#editor");
-  #dataset = control("#dataset");
+export class MaskSaver {
+  #root = find("#editor");
+  #dataset = find("#dataset");
   #frame;
   #masks;
   #history;
@@ -19,43 +18,43 @@ export class Saving {
   constructor(frame, { masks, history, tools }) {
     [this.#frame, this.#masks, this.#history, this.#tools] = [frame, masks, history, tools];
     this.#saved = this.#current;
-    this.#dataset.onchange = () => this.keepDraft();
+    this.#dataset.onchange = () => this.saveDraft();
     addEventListener("beforeunload", (event) => this.#isUnsaved && event.preventDefault());
-    control("#save").onclick = () => this.#save();
-    control("#save-next").onclick = async () => {
+    find("#save").onclick = () => this.#save();
+    find("#save-next").onclick = async () => {
       if (!(await this.#save()) || this.#isUnsaved) return;
       toastOnNextPage("The frame is saved.");
       location.assign(this.#root.dataset.next);
     };
-    control("#withdraw").addEventListener("done", () => this.#abandon(location.href));
-    control("#discard").addEventListener("done", () => this.#abandon(this.#root.dataset.next));
+    find("#withdraw").addEventListener("done", () => this.#discardAndGoTo(location.href));
+    find("#discard").addEventListener("done", () => this.#discardAndGoTo(this.#root.dataset.next));
   }
 
-  /** As a step that can be undone. It keeps the version that it began from, so saving it overwrites nobody unasked. */
+  /** Restores the draft as an undoable step. It keeps its base version, so saving still detects another user's changes. */
   restoreDraft() {
     const draft = JSON.parse(sessionStorage.getItem(this.#key));
     if (draft) {
       if ([...this.#dataset.options].some(({ value }) => value === draft.dataset)) this.#dataset.value = draft.dataset;
       if (draft.outline) this.#tools.outline = draft.outline;
-      this.#history.show(draft.state);
+      this.#history.restore(draft.state);
       this.#history.commit();
     }
     if (this.#isUnsaved) {
       this.#frame.version = draft.version;
-      toast("Your unsaved changes are back. Undo drops what was drawn or ticked.");
+      toast("Your unsaved changes are back. Use Undo to discard them.");
     }
-    this.keepDraft();
+    this.saveDraft();
   }
 
-  keepDraft() {
+  saveDraft() {
     const { correction, version } = this.#frame;
-    const [tone, words] = this.#isUnsaved
+    const [tone, label] = this.#isUnsaved
       ? ["caution", "Unsaved changes"]
       : correction
         ? ["good", "Saved"]
         : ["", "As the model drew it"];
-    Object.assign(control("#status"), { className: `badge ${tone}`, textContent: words });
-    control("#withdraw").hidden = !correction;
+    Object.assign(find("#status"), { className: `badge ${tone}`, textContent: label });
+    find("#withdraw").hidden = !correction;
     sessionStorage.removeItem(this.#key);
     if (this.#isUnsaved) sessionStorage.setItem(this.#key, JSON.stringify({ version, outline: this.#tools.outline, ...this.#current }));
   }
@@ -70,43 +69,43 @@ export class Saving {
 
   get #isUnsaved() {
     const { state, dataset } = this.#current;
-    return state !== this.#saved.state || dataset !== this.#saved.dataset || this.#tools.isOutlining;
+    return state !== this.#saved.state || dataset !== this.#saved.dataset || this.#tools.hasOpenPolygon;
   }
 
   async #save() {
     if (this.#busy) return false;
     this.#busy = true;
     try {
-      this.#tools.close();
-      this.#tools.dropCorners(); // one or two corners enclose nothing
-      return await this.#put();
-    } catch (fault) {
-      toast(`Not saved. ${fault.message} Your changes are kept in this tab.`, { error: true });
+      this.#tools.closePolygon();
+      this.#tools.removeCorners(); // one or two corners enclose nothing
+      return await this.#upload();
+    } catch (error) {
+      toast(`Not saved. ${error.message} Your changes are kept in this tab.`, { error: true });
       return false;
     } finally {
       this.#busy = false;
     }
   }
 
-  async #put() {
+  async #upload() {
     const [{ state, dataset }, url, body] = [this.#current, this.#root.dataset.frame, new FormData()];
     const names = [...document.querySelectorAll("[data-saves]:checked")].map(({ dataset }) => dataset.saves);
     const pngs = await Promise.all(names.map((name) => this.#masks[name].png()));
-    names.forEach((name, place) => body.set(name, pngs[place], `${name}.png`));
+    names.forEach((name, index) => body.set(name, pngs[index], `${name}.png`));
     body.set("version", this.#frame.version);
     if (dataset) body.set("dataset", dataset);
     try {
       this.#frame = await send("PUT", `${url}correction/`, body);
-    } catch (fault) {
-      if (fault.status !== 409) throw fault;
-      const { version } = await read(url);
-      if (!(await ask(fault.message, { detail: "Saving puts your masks in place of theirs.", action: "Save mine" }))) return false;
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      const { version } = await get(url);
+      if (!(await confirmDialog(error.message, { detail: "Saving replaces their masks with yours.", action: "Save mine" }))) return false;
       this.#frame.version = version;
-      return this.#put();
+      return this.#upload();
     }
     this.#saved = { state, dataset: this.#frame.correction.dataset };
     if (!dataset) this.#showCreatedDataset();
-    this.keepDraft();
+    this.saveDraft();
     return true;
   }
 
@@ -115,10 +114,10 @@ export class Saving {
     Object.assign(option, { value: this.#saved.dataset, text: option.dataset.name });
   }
 
-  #abandon(address) {
+  #discardAndGoTo(url) {
     this.#saved = this.#current;
-    this.#tools.dropCorners();
-    this.keepDraft();
-    location.assign(address);
+    this.#tools.removeCorners();
+    this.saveDraft();
+    location.assign(url);
   }
 }

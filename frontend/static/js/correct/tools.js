@@ -1,42 +1,42 @@
-// The brush, the eraser and the polygon. They take points on the stage, whatever device those come from.
+// The brush, eraser and polygon tools. They take points in stage coordinates, from any input device.
 
-const CLOSING = 12; // screen pixels around a polygon's first corner
+const CLOSE_RADIUS_PX = 12; // screen pixels around a polygon's first corner
 
 export class Tools {
   cursor = null;
   #editor;
   #stroke = null;
   #corners = [];
-  #polygonTool = null; // that set the last corner
+  #polygonTool = null; // the tool that added the last corner
 
   constructor(editor) {
     this.#editor = editor;
   }
 
-  get isOutlining() {
+  get hasOpenPolygon() {
     return this.#corners.length > 0;
   }
 
   /** The open polygon, for a draft; null if there is none. */
   get outline() {
-    return this.isOutlining ? { corners: this.#corners, tool: this.#closingTool, className: this.#editor.className } : null;
+    return this.hasOpenPolygon ? { corners: this.#corners, tool: this.#closingTool, className: this.#editor.className } : null;
   }
 
   set outline({ corners, tool, className }) {
     this.#corners = corners;
     this.#polygonTool = this.#editor.tool = tool;
     this.#editor.className = className;
-    this.showGuides();
+    this.drawGuides();
   }
 
-  /** Moving the picture with the hand tool must not turn a cut into a fill. */
+  /** The tool that decides whether the polygon fills or cuts. Panning with the hand tool must not change this. */
   get #closingTool() {
     return this.#editor.tool === "hand" ? this.#polygonTool : this.#editor.tool;
   }
 
   press(at, erasing) {
     const { view, tool, mask } = this.#editor;
-    const point = view.toPicture(at);
+    const point = view.toImage(at);
     if (tool === "brush" || tool === "eraser" || erasing) {
       this.#stroke = { mask, last: point, value: Number(tool !== "eraser" && !erasing) };
     }
@@ -47,64 +47,64 @@ export class Tools {
     this.cursor = at;
     if (this.#stroke && at) {
       const { mask, last, value } = this.#stroke;
-      this.#stroke.last = this.#editor.view.toPicture(at);
+      this.#stroke.last = this.#editor.view.toImage(at);
       mask.stroke(last, this.#stroke.last, this.#editor.radius, value);
     }
-    this.showGuides();
+    this.drawGuides();
   }
 
-  /** A corner is set on release, so that the first finger of a pinch sets none. */
+  /** Ends a stroke or adds a corner. Corners wait for the release, so that the first finger of a pinch adds none. */
   release(at) {
     if (this.#stroke) this.#editor.commit();
     else if (this.#editor.tool === "polygon" || this.#editor.tool === "cut") this.#addCorner(at);
     this.#stroke = null;
   }
 
-  dropStroke() {
-    if (this.#stroke) this.#editor.history.show();
+  cancelStroke() {
+    if (this.#stroke) this.#editor.history.restore();
     this.#stroke = null;
   }
 
-  /** Drops the last corners, or with no count all. */
-  dropCorners(count = Infinity) {
+  /** Removes the open polygon's last `count` corners, or all of them. */
+  removeCorners(count = Infinity) {
     this.#corners.splice(-count);
-    this.#editor.saving.keepDraft();
-    this.showGuides();
+    this.#editor.saver.saveDraft();
+    this.drawGuides();
   }
 
-  close() {
+  closePolygon() {
     if (this.#corners.length < 3) return;
     this.#editor.mask.polygon(this.#corners, Number(this.#closingTool !== "cut"));
-    this.dropCorners();
+    this.removeCorners();
     this.#editor.commit();
   }
 
-  showGuides() {
+  drawGuides() {
     const { guides, view, tool, radius } = this.#editor;
     const set = (selector, attributes) => {
       for (const [name, value] of Object.entries(attributes)) guides.querySelector(selector).setAttribute(name, value);
     };
     const corners = this.#corners.map((corner) => view.toStage(corner));
     const line = corners.length && this.cursor ? [...corners, this.cursor] : corners;
-    const reach = tool === "brush" || tool === "eraser" ? radius * view.scale : 3;
+    const distance = tool === "brush" || tool === "eraser" ? radius * view.scale : 3;
     set(".outline", { points: line.map(({ x, y }) => `${x},${y}`).join(" ") });
-    set(".first", { cx: corners[0]?.x ?? 0, cy: corners[0]?.y ?? 0, r: corners.length ? CLOSING / 2 : 0 });
-    set(".cursor", { cx: this.cursor?.x ?? 0, cy: this.cursor?.y ?? 0, r: this.cursor && tool !== "hand" ? reach : 0 });
+    set(".first", { cx: corners[0]?.x ?? 0, cy: corners[0]?.y ?? 0, r: corners.length ? CLOSE_RADIUS_PX / 2 : 0 });
+    set(".cursor", { cx: this.cursor?.x ?? 0, cy: this.cursor?.y ?? 0, r: this.cursor && tool !== "hand" ? distance : 0 });
     this.#editor.show();
   }
 
-  /** A click on the first corner closes the polygon, and so does a second click on the last. */
+  /** Adds a corner, or closes the polygon if the click is on its first or last corner. */
   #addCorner(at) {
     const { view } = this.#editor;
-    const near = (corner, reach) => {
+    const near = (corner, distance) => {
       const { x, y } = view.toStage(corner);
-      return Math.hypot(x - at.x, y - at.y) <= reach;
+      return Math.hypot(x - at.x, y - at.y) <= distance;
     };
     const corners = this.#corners;
-    if (corners.length >= 3 && (near(corners[0], CLOSING) || near(corners.at(-1), 3))) return this.close();
-    corners.push(view.toPicture(at));
+    if (corners.length >= 3 && (near(corners[0], CLOSE_RADIUS_PX) || near(corners.at(-1), 3))) return this.closePolygon();
+    corners.push(view.toImage(at));
     this.#polygonTool = this.#editor.tool;
-    this.#editor.saving.keepDraft();
-    this.showGuides();
+    this.#editor.saver.saveDraft();
+    this.drawGuides();
   }
 }

@@ -1,6 +1,6 @@
 // Outlines boxes over the video, and lets the user draw one. Coordinates are the recording's displayed pixels.
 
-import { clamp } from "../review/format.js";
+import { clamp } from "../format.js";
 
 const SVG = "http://www.w3.org/2000/svg";
 const MIN_SIDE = 4;
@@ -15,17 +15,17 @@ export class BoxLayer {
   #others = [];
   #corner = null;
 
-  /** The view box is fitted and centred just as the video is, so the browser converts the coordinates. */
+  /** The SVG's view box is scaled and centred like the video, so the browser can convert the coordinates. */
   constructor(screen, size) {
     this.#size = size;
     const svg = Object.assign(screen.appendChild(this.#svg), { id: "boxes", role: "application", ariaLabel: HELP });
     svg.setAttribute("viewBox", `0 0 ${size.join(" ")}`);
     svg.onpointerdown = (event) => {
       svg.setPointerCapture(event.pointerId);
-      this.#corner = this.#pointOf(event);
+      this.#corner = this.#toFramePoint(event);
     };
-    svg.onpointermove = (event) => svg.hasPointerCapture(event.pointerId) && this.#dragTo(this.#pointOf(event));
-    svg.addEventListener("keydown", (event) => this.#nudge(event));
+    svg.onpointermove = (event) => svg.hasPointerCapture(event.pointerId) && this.#dragTo(this.#toFramePoint(event));
+    svg.addEventListener("keydown", (event) => this.#handleArrowKey(event));
     this.stop();
   }
 
@@ -42,13 +42,13 @@ export class BoxLayer {
     this.#paint();
   }
 
-  /** Outlines these boxes besides the one that is being drawn. */
+  /** Outlines these boxes, in addition to the one that is being drawn. */
   outline(boxes) {
     this.#others = boxes;
     this.#paint();
   }
 
-  #pointOf({ clientX, clientY }) {
+  #toFramePoint({ clientX, clientY }) {
     const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(this.#svg.getScreenCTM().inverse());
     return [x, y].map((value, axis) => clamp(Math.round(value), 0, this.#size[axis]));
   }
@@ -60,15 +60,15 @@ export class BoxLayer {
     this.#paint();
   }
 
-  #nudge(event) {
+  #handleArrowKey(event) {
     if (!ARROWS[event.key]) return;
     event.preventDefault();
     event.stopPropagation(); // arrow keys otherwise move the playhead
     const [frameWidth, frameHeight] = this.#size;
-    const [across, down] = ARROWS[event.key].map((sign) => sign * Math.ceil(frameWidth / KEY_STEPS));
+    const [dx, dy] = ARROWS[event.key].map((sign) => sign * Math.ceil(frameWidth / KEY_STEPS));
     let { left, top, width, height } = this.box ?? { left: 0, top: 0, width: frameWidth >> 2, height: frameHeight >> 3 };
-    if (event.shiftKey) [width, height] = [clamp(width + across, MIN_SIDE, frameWidth - left), clamp(height + down, MIN_SIDE, frameHeight - top)];
-    else [left, top] = [clamp(left + across, 0, frameWidth - width), clamp(top + down, 0, frameHeight - height)];
+    if (event.shiftKey) [width, height] = [clamp(width + dx, MIN_SIDE, frameWidth - left), clamp(height + dy, MIN_SIDE, frameHeight - top)];
+    else [left, top] = [clamp(left + dx, 0, frameWidth - width), clamp(top + dy, 0, frameHeight - height)];
     this.box = { left, top, width, height };
     this.#paint();
   }

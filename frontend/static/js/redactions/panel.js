@@ -1,22 +1,20 @@
-// Shows what is hidden in a case's pictures, and lets a reviewer hide or restore an area.
+// Lists a case's redactions, and lets a reviewer hide or restore an area.
 //
-// Drawing the pictures again takes minutes, during which there is no video. So changes can be collected and sent together.
+// Rendering the outputs again takes minutes, with no video meanwhile, so changes can be collected and sent together.
 
-import { read, send } from "../api.js";
-import { ask, toast } from "../dialogs.js";
-import { element, on } from "../dom.js";
-import { clamp, when } from "../review/format.js";
+import { get, send } from "../api.js";
+import { confirmDialog, toast } from "../dialogs.js";
+import { element, find, on } from "../dom.js";
+import { clamp, formatTimeRange } from "../format.js";
 import { BoxLayer } from "./boxes.js";
 
 const RANGE_S = 10;
 const REDRAWN = "The video, clips and PDFs of this case are drawn again, and cannot be opened until then. The figures and the review stay.";
 const DELETED = "Dataset exports and synthetic sets that may show it are deleted, as are unfinished runs on them.";
-const FRAMES_DELETED = "So are the frames taken for correction in that time, with their corrections.";
-const SHOWN_TO_ALL = "Whatever was hidden there will be visible. The audit log records who restored it.";
+const FRAMES_DELETED = "Frames taken for correction in that time are also deleted, with their corrections.";
+const SHOWN_TO_ALL = "Anything that was hidden there will be visible. The audit log records who restored it.";
 
-const find = (selector) => document.querySelector(selector);
-
-function nameOf({ kind, box }) {
+function redactionLabel({ kind, box }) {
   if (kind === "text") return "Text";
   if (kind === "outside") return box ? "Inset from another camera" : "Outside the body, or no picture";
   return box ? "Area hidden by hand" : "Blurred by hand";
@@ -26,7 +24,7 @@ class Redactions {
   #hidden = [];
   #toHide = [];
   #toRestore = [];
-  #pointedAt = null;
+  #highlighted = null;
   #context;
   #layer;
   #url;
@@ -38,7 +36,7 @@ class Redactions {
     timeline.addEventListener("view", () => this.#drawLane());
     player.addEventListener("time", () => this.#outline());
     if (!page.user.reviews) return;
-    on("click", "[data-hides]", ({ dataset }) => this.#mark(dataset.hides === "box"));
+    on("click", "[data-hides]", ({ dataset }) => this.#startMarking(dataset.hides === "box"));
     find("#unapplied [data-apply]").onclick = () => this.#apply();
     find("#unapplied [data-discard]").onclick = () => this.#discard();
     window.addEventListener("beforeunload", (event) => this.#unapplied && event.preventDefault());
@@ -49,11 +47,11 @@ class Redactions {
   }
 
   async load() {
-    this.#hidden = (await read(`${this.#url}?analysis=${this.#context.page.analysis}`)).redactions;
+    this.#hidden = (await get(`${this.#url}?analysis=${this.#context.page.analysis}`)).redactions;
     this.#draw();
   }
 
-  #mark(withBox) {
+  #startMarking(withBox) {
     const { page, player, editor } = this.#context;
     const start_s = withBox ? 0 : clamp(player.time, 0, Math.max(page.duration - RANGE_S, 0));
     const save = (span) => {
@@ -88,7 +86,7 @@ class Redactions {
     const [hide, restore] = [this.#toHide, this.#toRestore];
     const notes = [restore.length && SHOWN_TO_ALL, REDRAWN, hide.length && DELETED, hide.some(({ box }) => !box) && FRAMES_DELETED];
     const question = this.#unapplied > 1 ? `Apply these ${this.#unapplied} changes?` : `${hide.length ? "Hide" : "Restore"} this in every picture of the case?`;
-    if (!(await ask(question, { detail: notes.filter(Boolean).join(" "), action: "Apply", otherwise: "Not yet" }))) {
+    if (!(await confirmDialog(question, { detail: notes.filter(Boolean).join(" "), action: "Apply", cancelLabel: "Not yet" }))) {
       return find("#unapplied").scrollIntoView({ block: "nearest" });
     }
     try {
@@ -106,7 +104,7 @@ class Redactions {
   }
 
   #draw() {
-    const rows = this.#hidden.map((redaction) => this.#row(redaction));
+    const rows = this.#hidden.map((redaction) => this.#renderRow(redaction));
     find("#redactions ul").replaceChildren(...(rows.length ? rows : [element("li", { class: "muted" }, "Nothing is listed.")]));
     const bar = find("#unapplied");
     if (bar) {
@@ -117,22 +115,22 @@ class Redactions {
     this.#outline();
   }
 
-  #row(redaction) {
-    const words = `${nameOf(redaction)}, ${when(redaction)}`;
+  #renderRow(redaction) {
+    const label = `${redactionLabel(redaction)}, ${formatTimeRange(redaction)}`;
     const restoring = this.#toRestore.includes(redaction);
-    const restore = { class: "quiet small", "aria-label": `Restore: ${words}`, disabled: restoring, onclick: () => this.#restore(redaction) };
+    const restore = { class: "quiet small", "aria-label": `Restore: ${label}`, disabled: restoring, onclick: () => this.#restore(redaction) };
     return element(
       "li",
       {},
-      element("button", { class: "link number", onclick: () => this.#show(redaction) }, when(redaction)),
-      element("span", { class: "grow muted" }, nameOf(redaction)),
+      element("button", { class: "link number", onclick: () => this.#highlight(redaction) }, formatTimeRange(redaction)),
+      element("span", { class: "grow muted" }, redactionLabel(redaction)),
       this.#context.page.user.reviews && element("button", restore, "Restore"),
     );
   }
 
-  /** Goes to a redaction and outlines it, so that the user can tell it from others at the same time. */
-  #show(redaction) {
-    this.#pointedAt = redaction;
+  /** Seeks to a redaction and outlines it, to distinguish it from others at the same time. */
+  #highlight(redaction) {
+    this.#highlighted = redaction;
     this.#context.player.seek(redaction.start_s);
     find(".screen").scrollIntoView({ block: "nearest" });
   }
@@ -140,9 +138,9 @@ class Redactions {
   #drawLane() {
     const { timeline } = this.#context;
     const marks = [...this.#hidden, ...this.#toHide].map((redaction) => {
-      const [left, right] = [redaction.start_s, redaction.end_s].map((seconds) => clamp(timeline.placeOf(seconds), -0.1, 1.1));
+      const [left, right] = [redaction.start_s, redaction.end_s].map((seconds) => clamp(timeline.positionOf(seconds), -0.1, 1.1));
       const isUnapplied = this.#toHide.includes(redaction);
-      const mark = element("span", { title: `${nameOf(redaction)}, ${when(redaction)}`, onclick: () => this.#show(redaction) });
+      const mark = element("span", { title: `${redactionLabel(redaction)}, ${formatTimeRange(redaction)}`, onclick: () => this.#highlight(redaction) });
       mark.classList.toggle("whole", !redaction.box);
       mark.classList.toggle("unapplied", isUnapplied);
       Object.assign(mark.style, { left: `${left * 100}%`, width: `${(right - left) * 100}%` });
@@ -154,8 +152,8 @@ class Redactions {
   #outline() {
     const { time, video } = this.#context.player;
     const isNow = (redaction) => video && redaction && redaction.start_s <= time && time < redaction.end_s;
-    if (!isNow(this.#pointedAt)) this.#pointedAt = null;
-    this.#layer.outline([...this.#toHide, ...this.#toRestore, this.#pointedAt].filter(isNow).map(({ box }) => box));
+    if (!isNow(this.#highlighted)) this.#highlighted = null;
+    this.#layer.outline([...this.#toHide, ...this.#toRestore, this.#highlighted].filter(isNow).map(({ box }) => box));
   }
 }
 

@@ -1,15 +1,15 @@
-// The buttons under the video, and the keys. A button names its command with data-command.
+// The player's buttons and keyboard shortcuts. A button names its command with data-command.
 
 import { toast } from "../dialogs.js";
-import { element, icon, on } from "../dom.js";
-import { clock } from "./format.js";
+import { element, find, icon, on } from "../dom.js";
+import { formatClock } from "../format.js";
 import { SPEEDS } from "./player.js";
 import { needsReview } from "./review.js";
 
 const SKIP_S = 5;
 const LONG_SKIP_S = 30;
-const SAME_MOMENT_S = 0.05;
-const JUST_BEGUN_S = 1; // going back then leads to the one before, as on any player
+const TOLERANCE_S = 0.05;
+const PREVIOUS_GRACE_S = 1; // this soon after a start, "previous" skips to the one before
 
 const KEYS = {
   " ": "play", k: "play", arrowleft: "back", arrowright: "forward", "shift+arrowleft": "farBack", "shift+arrowright": "farForward",
@@ -19,33 +19,31 @@ const KEYS = {
   c: "confirm", r: "reject", t: "trim", a: "add", x: "clip", s: "startHere", e: "endHere", enter: "save", escape: "cancel",
 };
 
-const find = (selector) => document.querySelector(selector);
-
-function watching({ page, player, review, timeline, goTo }) {
-  function neighbour(marks, direction, noun) {
+function playbackCommands({ page, player, review, timeline, goTo }) {
+  function findAdjacent(marks, direction, noun) {
     const found = direction > 0
-      ? marks.find(({ start_s }) => start_s > player.time + SAME_MOMENT_S)
-      : marks.findLast(({ start_s }) => start_s < player.time - JUST_BEGUN_S);
+      ? marks.find(({ start_s }) => start_s > player.time + TOLERANCE_S)
+      : marks.findLast(({ start_s }) => start_s < player.time - PREVIOUS_GRACE_S);
     if (!found) toast(`There is no ${direction > 0 ? "later" : "earlier"} ${noun}.`);
     return found;
   }
 
-  /** Episodes may begin together, so from within one it goes by the list. */
-  function toEpisode(direction) {
+  /** Goes to the next or previous episode. From inside one it follows the list, since episodes may start together. */
+  function goToEpisode(direction) {
     const { entries, selected } = review;
-    if (!entries.length && page.sightings.length) return toSighting(direction);
-    const inIt = selected && selected.start_s - SAME_MOMENT_S <= player.time && player.time <= selected.end_s + SAME_MOMENT_S;
-    const here = !selected && direction > 0 && entries.find(({ start_s }) => Math.abs(start_s - player.time) <= SAME_MOMENT_S);
-    const entry = here || (inIt && entries[entries.indexOf(selected) + direction]) || neighbour(entries, direction, "episode");
+    if (!entries.length && page.sightings.length) return goToSighting(direction);
+    const isInSelected = selected && selected.start_s - TOLERANCE_S <= player.time && player.time <= selected.end_s + TOLERANCE_S;
+    const here = !selected && direction > 0 && entries.find(({ start_s }) => Math.abs(start_s - player.time) <= TOLERANCE_S);
+    const entry = here || (isInSelected && entries[entries.indexOf(selected) + direction]) || findAdjacent(entries, direction, "episode");
     if (entry) goTo(entry);
   }
 
-  function toSighting(direction) {
-    const sighting = neighbour(page.sightings, direction, "time with blood in view");
+  function goToSighting(direction) {
+    const sighting = findAdjacent(page.sightings, direction, "time with blood in view");
     if (sighting) player.seek(sighting.start_s);
   }
 
-  /** Goes down the ranked list, and round to its top, so that an episode can be skipped. */
+  /** Goes to the next unreviewed episode in ranked order. Wraps around, so that an episode can be skipped. */
   function nextToReview() {
     const { ranked, selected } = review;
     const entry = [...ranked.slice(ranked.indexOf(selected) + 1), ...ranked].find(needsReview);
@@ -58,10 +56,10 @@ function watching({ page, player, review, timeline, goTo }) {
     link.hash = `t=${Number(player.time.toFixed(3))}`;
     history.replaceState(null, "", link);
     try {
-      await navigator.clipboard.writeText(link.href); // which plain HTTP does not have
-      toast(`Copied a link to ${clock(player.time)}.`);
+      await navigator.clipboard.writeText(link.href); // unavailable on plain HTTP
+      toast(`Copied a link to ${formatClock(player.time)}.`);
     } catch {
-      toast(`The address bar now holds a link to ${clock(player.time)}.`);
+      toast(`The address bar now holds a link to ${formatClock(player.time)}.`);
     }
   }
 
@@ -71,12 +69,12 @@ function watching({ page, player, review, timeline, goTo }) {
     back: skip(-SKIP_S), forward: skip(SKIP_S), farBack: skip(-LONG_SKIP_S), farForward: skip(LONG_SKIP_S),
     first: () => player.seek(0), last: () => player.seek(page.duration),
     frameBack: () => player.step(-1), frameForward: () => player.step(1),
-    slower: () => player.faster(-1), faster: () => player.faster(1),
-    previous: () => toEpisode(-1), next: () => toEpisode(1), nextToReview,
-    previousSighting: () => toSighting(-1), nextSighting: () => toSighting(1),
-    zoomIn: () => timeline.zoom(2), zoomOut: () => timeline.zoom(1 / 2), whole: () => timeline.look(0, page.duration),
+    slower: () => player.stepSpeed(-1), faster: () => player.stepSpeed(1),
+    previous: () => goToEpisode(-1), next: () => goToEpisode(1), nextToReview,
+    previousSighting: () => goToSighting(-1), nextSighting: () => goToSighting(1),
+    zoomIn: () => timeline.zoom(2), zoomOut: () => timeline.zoom(1 / 2), whole: () => timeline.setWindow(0, page.duration),
     overlay: () => find("#overlay").click(),
-    // All of the page, since dialogs and messages lie outside the player.
+    // The whole page, since dialogs and toasts are outside the player.
     fullScreen: () => (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen?.()),
     showSightings() {
       find("#sightings-tab").click();
@@ -87,32 +85,32 @@ function watching({ page, player, review, timeline, goTo }) {
   };
 }
 
-function reviewing({ review, editor, tasks }) {
-  const chosen = (task) => (event) => (review.selected ? task(review.selected, event) : toast("Choose an episode first: N goes to the next."));
-  const judge = (verdict) => async (entry, event) => {
-    const saved = !event.repeat && (await tasks.judge(entry, verdict, event));
+function reviewCommands({ review, editor, actions }) {
+  const withSelected = (task) => (event) => (review.selected ? task(review.selected, event) : toast("Choose an episode first: N goes to the next."));
+  const verdictCommand = (verdict) => async (entry, event) => {
+    const saved = !event.repeat && (await actions.toggleVerdict(entry, verdict, event));
     if (saved) toast(`Episode ${entry.label} is now ${saved.verdict}.`); // the list may be out of sight
   };
   return {
-    confirm: chosen(judge("confirmed")),
-    reject: chosen(judge("rejected")),
-    trim: chosen(tasks.trim),
-    add: () => tasks.add(),
-    clip: () => tasks.clip(review.selected?.clip),
-    clipHere: () => tasks.clip(),
-    startHere: () => editor.here("start_s"), endHere: () => editor.here("end_s"),
-    save: () => editor.isOpen && find("#stretch").requestSubmit(),
+    confirm: withSelected(verdictCommand("confirmed")),
+    reject: withSelected(verdictCommand("rejected")),
+    trim: withSelected(actions.trim),
+    add: () => actions.add(),
+    clip: () => actions.clip(review.selected?.clip),
+    clipHere: () => actions.clip(),
+    startHere: () => editor.setToPlayhead("start_s"), endHere: () => editor.setToPlayhead("end_s"),
+    save: () => editor.isOpen && find("#time-range").requestSubmit(),
     cancel: () => editor.close(),
   };
 }
 
-function nameOf({ key, shiftKey }) {
-  const changesSign = key.length === 1 && key.toLowerCase() === key.toUpperCase();
-  return (shiftKey && !changesSign ? "shift+" : "") + key.toLowerCase();
+function keyName({ key, shiftKey }) {
+  const isSymbol = key.length === 1 && key.toLowerCase() === key.toUpperCase();
+  return (shiftKey && !isSymbol ? "shift+" : "") + key.toLowerCase();
 }
 
-/** Whether the key belongs to what has the focus. */
-function isTaken({ target, key, ctrlKey, metaKey, altKey }) {
+/** Returns whether the focused element or an open dialog should handle the key instead. */
+function isKeyClaimed({ target, key, ctrlKey, metaKey, altKey }) {
   if (ctrlKey || metaKey || altKey || find("dialog[open], .menu[open]")) return true;
   if (target.matches("input:not([type=checkbox]), textarea")) return key !== "Escape";
   if (target.matches("[role=tab], select") && key.startsWith("Arrow")) return true;
@@ -121,15 +119,15 @@ function isTaken({ target, key, ctrlKey, metaKey, altKey }) {
 
 export function connectControls(context) {
   const { page, player } = context;
-  const commands = { ...watching(context), ...(page.user.reviews && reviewing(context)) };
+  const commands = { ...playbackCommands(context), ...(page.user.reviews && reviewCommands(context)) };
   const [play, speed, now, slider] = ["[data-command=play]", "#speed", "#now", ".track canvas"].map(find);
 
   on("click", "[data-command]", ({ dataset }, event) => commands[dataset.command](event));
-  const letGo = ({ target, detail }) => detail && target.closest("button, summary")?.blur(); // so that Space plays
-  find(".workspace").addEventListener("click", letGo, { capture: true });
+  const blurAfterClick = ({ target, detail }) => detail && target.closest("button, summary")?.blur(); // so that Space plays
+  find(".workspace").addEventListener("click", blurAfterClick, { capture: true });
   document.addEventListener("keydown", (event) => {
-    const command = event.key && commands[KEYS[nameOf(event)]];
-    if (!command || isTaken(event)) return;
+    const command = event.key && commands[KEYS[keyName(event)]];
+    if (!command || isKeyClaimed(event)) return;
     event.preventDefault();
     command(event);
   });
@@ -143,7 +141,7 @@ export function connectControls(context) {
     speed.value = player.speed;
   });
   player.addEventListener("time", () => {
-    const text = clock(player.time, true);
+    const text = formatClock(player.time, true);
     if (now.textContent === text) return;
     now.textContent = slider.ariaValueText = text;
     slider.ariaValueNow = player.time.toFixed(1);

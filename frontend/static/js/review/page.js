@@ -1,27 +1,26 @@
-// Puts the review page together.
+// The review page's entry point.
 
-import { read } from "../api.js";
+import { get } from "../api.js";
 import { toast } from "../dialogs.js";
+import { find } from "../dom.js";
 import { connectRedactions } from "../redactions/panel.js";
+import { reviewerActions } from "./actions.js";
 import { connectComments } from "./comments.js";
 import { connectControls } from "./controls.js";
 import { connectEpisodes, connectSightings } from "./lists.js";
-import { pointAt } from "./paint.js";
+import { pointIndexAt } from "./paint.js";
 import { Player } from "./player.js";
 import { Review } from "./review.js";
 import { connectScreen } from "./screen.js";
-import { StretchEditor } from "./stretch.js";
-import { reviewerTasks } from "./tasks.js";
+import { TimeRangeEditor } from "./time-range.js";
 import { Timeline } from "./timeline.js";
 
-const find = (selector) => document.querySelector(selector);
-
-async function open(page) {
+async function setUp(page) {
   const player = new Player(find(".screen"), page);
   const review = new Review(page);
   const timeline = new Timeline(find(".track"), page, player, review);
-  const editor = page.user.reviews && new StretchEditor(player, timeline);
-  const tasks = editor && reviewerTasks(page, player, review, editor);
+  const editor = page.user.reviews && new TimeRangeEditor(player, timeline);
+  const actions = editor && reviewerActions(page, player, review, editor);
 
   function goTo(entry) {
     player.seek(entry.start_s);
@@ -29,38 +28,38 @@ async function open(page) {
     review.select(entry);
   }
 
-  /** The model's peak, unless a person's times leave it out. */
-  function peakOf({ model, start_s, end_s }) {
+  /** Returns the time of an episode's peak: the model's if it is within the episode's times, or else the timeline's maximum. */
+  function peakTime({ model, start_s, end_s }) {
     if (model && start_s <= model.peak_s && model.peak_s <= end_s) return model.peak_s;
     const { points } = timeline;
-    const first = pointAt(points, start_s);
-    const highs = points.blood_high.slice(first, pointAt(points, end_s) + 1);
-    const most = Math.max(...highs);
-    return most ? Math.max(start_s, points.time_s[first + highs.indexOf(most)]) : (start_s + end_s) / 2;
+    const first = pointIndexAt(points, start_s);
+    const highs = points.blood_high.slice(first, pointIndexAt(points, end_s) + 1);
+    const peak = Math.max(...highs);
+    return peak ? Math.max(start_s, points.time_s[first + highs.indexOf(peak)]) : (start_s + end_s) / 2;
   }
 
-  /** The list opens the episode that the video comes to, unless the person is at work on another. */
-  let within;
+  /** Selects the episode that playback enters, unless the user is working on another. */
+  let currentLabel;
   function followVideo() {
-    const holds = (entry) => entry && entry.start_s <= player.time && player.time <= entry.end_s;
-    const entry = holds(review.selected) ? review.selected : review.entries.find(holds);
-    const hasEntered = entry && entry.label !== within && entry !== review.selected;
-    within = entry?.label;
+    const containsPlayhead = (entry) => entry && entry.start_s <= player.time && player.time <= entry.end_s;
+    const entry = containsPlayhead(review.selected) ? review.selected : review.entries.find(containsPlayhead);
+    const hasEntered = entry && entry.label !== currentLabel && entry !== review.selected;
+    currentLabel = entry?.label;
     if (hasEntered && !editor.isOpen && !find("#episodes textarea:focus")) review.select(entry);
   }
 
-  function followLink() {
+  function seekToLinkedTime() {
     const seconds = Number.parseFloat(new URLSearchParams(location.hash.slice(1)).get("t"));
     if (Number.isFinite(seconds)) player.seek(seconds);
   }
 
-  const context = { page, player, review, timeline, editor, tasks, goTo, peakOf };
+  const context = { page, player, review, timeline, editor, actions, goTo, peakTime };
   for (const connect of [connectControls, connectEpisodes, connectSightings, connectComments, connectRedactions]) connect(context);
   player.addEventListener("time", followVideo);
-  window.addEventListener("hashchange", followLink);
-  followLink();
+  window.addEventListener("hashchange", seekToLinkedTime);
+  seekToLinkedTime();
   if (!page.picturesWithheld) connectScreen(page, player, review);
-  timeline.points = await read(review.address("timeline/"));
+  timeline.points = await get(review.apiUrl("timeline/"));
   await review.load();
   followVideo();
 }
@@ -72,4 +71,4 @@ document.addEventListener("refreshed", () => {
   if (page) find("#newer").hidden = false; // a reload would interrupt the review
   else location.reload();
 });
-if (page) open(page).catch(({ message }) => toast(message, { error: true }));
+if (page) setUp(page).catch(({ message }) => toast(message, { error: true }));

@@ -1,17 +1,17 @@
 // Draws the timeline for a window of time. The work is bounded by the points of the data, not by the case's length.
 
-import { GAPS, clock, share } from "./format.js";
+import { GAP_LABELS, formatClock, formatShare } from "../format.js";
 import { isPossible } from "./review.js";
 
-/** The top and height of each lane. review.css sets their names beside them. */
+/** The top and height of each lane. review.css positions the labels to match. */
 export const LANES = { axis: [0, 20], blood: [20, 56], episodes: [82, 20], sightings: [106, 12], instruments: [122, 12], whole: [142, 8] };
 const TICKS_S = [0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400];
-const TICK_ROOM = 72;
-const CEILINGS = [0.05, 0.1, 0.2, 0.3, 0.5, 1]; // never under 5 %, so that specks do not look like a bleed
+const MIN_TICK_GAP_PX = 72;
+const AXIS_MAXIMA = [0.05, 0.1, 0.2, 0.3, 0.5, 1]; // never under 5 %, so that specks do not look like a bleed
 const COLOURS = ["card", "sunken", "line", "edge", "text", "muted", "accent", "blood", "blood-wash", "stain", "sighting", "info"];
 
-/** The last point that is not after a moment. */
-export function pointAt({ time_s }, seconds) {
+/** Returns the index of the last data point at or before a time. */
+export function pointIndexAt({ time_s }, seconds) {
   let [low, high] = [0, time_s.length];
   while (high - low > 1) {
     const middle = (low + high) >> 1;
@@ -25,172 +25,172 @@ export function paint(canvas, scene) {
   const { clientWidth: width, clientHeight: height } = canvas;
   const size = [width, height].map((side) => Math.round(side * devicePixelRatio));
   if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
-  const pen = canvas.getContext("2d");
+  const ctx = canvas.getContext("2d");
   const style = getComputedStyle(canvas);
-  pen.reset();
-  pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = `11px ${style.fontFamily}`;
-  pen.textBaseline = "middle";
+  ctx.reset();
+  ctx.scale(devicePixelRatio, devicePixelRatio);
+  ctx.font = `11px ${style.fontFamily}`;
+  ctx.textBaseline = "middle";
   const colour = Object.fromEntries(COLOURS.map((name) => [name, style.getPropertyValue(`--${name}`)]));
   const x = (seconds) => ((seconds - scene.start) / scene.span) * width;
-  const sheet = { pen, colour, width, x, ...scene };
+  const surface = { ctx, colour, width, x, ...scene };
 
-  for (const lane of ["blood", "episodes", "sightings", "instruments"]) box(sheet, 0, width, LANES[lane], "sunken");
-  axis(sheet);
-  const ceiling = scene.points && curves(sheet);
-  gaps(sheet);
-  for (const sighting of scene.sightings) bar(sheet, sighting, LANES.sightings, "sighting");
-  episodes(sheet);
-  if (ceiling) write(sheet, share(ceiling).replace(".0", ""), 5, LANES.blood[0] + 9, "muted");
-  if (scene.span < scene.duration) whole(sheet);
+  for (const lane of ["blood", "episodes", "sightings", "instruments"]) drawBox(surface, 0, width, LANES[lane], "sunken");
+  drawAxis(surface);
+  const axisMax = scene.points && drawCurves(surface);
+  drawGaps(surface);
+  for (const sighting of scene.sightings) drawBar(surface, sighting, LANES.sightings, "sighting");
+  drawEpisodes(surface);
+  if (axisMax) drawText(surface, formatShare(axisMax).replace(".0", ""), 5, LANES.blood[0] + 9, "muted");
+  if (scene.span < scene.duration) drawOverview(surface);
 }
 
-function box({ pen, colour }, left, right, [top, height], fill, edge) {
-  pen.beginPath();
-  pen.roundRect(left, top, right - left, height, Math.min(3, (right - left) / 2));
-  pen.fillStyle = colour[fill];
-  pen.fill();
+function drawBox({ ctx, colour }, left, right, [top, height], fill, edge) {
+  ctx.beginPath();
+  ctx.roundRect(left, top, right - left, height, Math.min(3, (right - left) / 2));
+  ctx.fillStyle = colour[fill];
+  ctx.fill();
   if (!edge) return;
-  pen.strokeStyle = colour[edge];
-  pen.stroke();
+  ctx.strokeStyle = colour[edge];
+  ctx.stroke();
 }
 
-/** A stretch of time, wide enough to see and to hit. Gives its ends if it is in view. */
-function bar(sheet, { start_s, end_s }, lane, fill, edge) {
-  const left = Math.max(sheet.x(start_s), -8);
-  const right = Math.min(Math.max(sheet.x(end_s), sheet.x(start_s) + 3), sheet.width + 8);
-  if (right < 0 || left > sheet.width) return null;
-  box(sheet, left, right, lane, fill, edge);
-  return [Math.max(left, 0), Math.min(right, sheet.width)];
+/** Draws a time range, at least wide enough to see and click. Returns its visible ends, or null if it is out of view. */
+function drawBar(surface, { start_s, end_s }, lane, fill, edge) {
+  const left = Math.max(surface.x(start_s), -8);
+  const right = Math.min(Math.max(surface.x(end_s), surface.x(start_s) + 3), surface.width + 8);
+  if (right < 0 || left > surface.width) return null;
+  drawBox(surface, left, right, lane, fill, edge);
+  return [Math.max(left, 0), Math.min(right, surface.width)];
 }
 
-function write({ pen, colour }, text, x, y, fill, align = "left") {
-  Object.assign(pen, { fillStyle: colour[fill], textAlign: align });
-  pen.fillText(text, x, y);
+function drawText({ ctx, colour }, text, x, y, fill, align = "left") {
+  Object.assign(ctx, { fillStyle: colour[fill], textAlign: align });
+  ctx.fillText(text, x, y);
 }
 
-function axis(sheet) {
-  const { pen, start, span, width, x } = sheet;
-  const step = TICKS_S.find((seconds) => (seconds / span) * width >= TICK_ROOM) ?? span;
+function drawAxis(surface) {
+  const { ctx, start, span, width, x } = surface;
+  const step = TICKS_S.find((seconds) => (seconds / span) * width >= MIN_TICK_GAP_PX) ?? span;
   for (let tick = Math.ceil(start / step); tick * step < start + span; tick++) {
-    const [left, text] = [Math.round(x(tick * step)), clock(tick * step, step < 1)];
-    pen.fillStyle = sheet.colour.line;
-    pen.fillRect(left, 4, 1, LANES.blood[0] + LANES.blood[1] - 4);
-    if (left + 4 + pen.measureText(text).width < width) write(sheet, text, left + 4, 10, "muted");
+    const [left, text] = [Math.round(x(tick * step)), formatClock(tick * step, step < 1)];
+    ctx.fillStyle = surface.colour.line;
+    ctx.fillRect(left, 4, 1, LANES.blood[0] + LANES.blood[1] - 4);
+    if (left + 4 + ctx.measureText(text).width < width) drawText(surface, text, left + 4, 10, "muted");
   }
 }
 
-/** One entry for each column of pixels that holds a point. Its figures are -1 where none was measured. */
-function columns({ points, start, span, duration, x }) {
-  const found = [];
-  const last = Math.min(pointAt(points, start + span) + 1, points.time_s.length - 1);
-  for (let point = pointAt(points, start); point <= last; point++) {
+/** Aggregates the data points by pixel column. A value is -1 where nothing was measured. */
+function aggregateColumns({ points, start, span, duration, x }) {
+  const columns = [];
+  const last = Math.min(pointIndexAt(points, start + span) + 1, points.time_s.length - 1);
+  for (let point = pointIndexAt(points, start); point <= last; point++) {
     const left = Math.floor(x(points.time_s[point]));
-    if (found.at(-1)?.left !== left) found.push({ left, low: -1, high: -1, count: -1 });
-    const [column, low] = [found.at(-1), points.blood_low[point]];
+    if (columns.at(-1)?.left !== left) columns.push({ left, low: -1, high: -1, count: -1 });
+    const [column, low] = [columns.at(-1), points.blood_low[point]];
     if (low !== null) column.low = column.low < 0 ? low : Math.min(column.low, low);
     column.high = Math.max(column.high, points.blood_high[point] ?? -1);
     column.count = Math.max(column.count, points.instruments[point] ?? -1);
   }
-  if (last === points.time_s.length - 1) found.push({ ...found.at(-1), left: x(duration) });
-  return found;
+  if (last === points.time_s.length - 1) columns.push({ ...columns.at(-1), left: x(duration) });
+  return columns;
 }
 
-/** Fills under a figure, and gives its upper edge. Both break where it was not measured. */
-function area({ pen, colour }, found, figure, most, [top, height], fill) {
+/** Fills the area under a series, and returns its outline. Both have gaps where nothing was measured. */
+function drawArea({ ctx, colour }, columns, series, max, [top, height], fill) {
   const [under, edge, bottom] = [new Path2D(), new Path2D(), top + height];
-  found.forEach((column, place) => {
-    if (column[figure] < 0) return;
-    const y = bottom - (Math.min(column[figure], most) / most) * (height - 1);
-    if (!(found[place - 1]?.[figure] >= 0)) {
+  columns.forEach((column, index) => {
+    if (column[series] < 0) return;
+    const y = bottom - (Math.min(column[series], max) / max) * (height - 1);
+    if (!(columns[index - 1]?.[series] >= 0)) {
       under.moveTo(column.left, bottom);
       edge.moveTo(column.left, y);
     }
     under.lineTo(column.left, y);
     edge.lineTo(column.left, y);
-    if (!(found[place + 1]?.[figure] >= 0)) under.lineTo(column.left, bottom);
+    if (!(columns[index + 1]?.[series] >= 0)) under.lineTo(column.left, bottom);
   });
-  pen.fillStyle = colour[fill];
-  pen.fill(under);
+  ctx.fillStyle = colour[fill];
+  ctx.fill(under);
   return edge;
 }
 
-/** Gives the share at the top of the blood's lane. */
-function curves(sheet) {
-  const { pen } = sheet;
-  const found = columns(sheet);
-  const highest = (figure) => Math.max(...found.map((column) => column[figure]));
-  const most = highest("high");
-  const ceiling = CEILINGS.find((top) => most <= top) ?? 1;
-  pen.globalAlpha = 0.55; // the least in each column is drawn over the greatest, so flicker shows as a pale band
-  const edge = area(sheet, found, "high", ceiling, LANES.blood, "stain");
-  area(sheet, found, "low", ceiling, LANES.blood, "stain");
-  area(sheet, found, "count", Math.max(2, highest("count")), LANES.instruments, "info");
-  Object.assign(pen, { globalAlpha: 1, strokeStyle: sheet.colour.blood, lineJoin: "round" });
-  pen.stroke(edge);
-  return most >= 0 && ceiling;
+/** Draws the blood and instrument curves, and returns the maximum of the blood axis. */
+function drawCurves(surface) {
+  const { ctx } = surface;
+  const columns = aggregateColumns(surface);
+  const highest = (series) => Math.max(...columns.map((column) => column[series]));
+  const max = highest("high");
+  const axisMax = AXIS_MAXIMA.find((top) => max <= top) ?? 1;
+  ctx.globalAlpha = 0.55; // each column's minimum is drawn over its maximum, so flicker shows as a pale band
+  const edge = drawArea(surface, columns, "high", axisMax, LANES.blood, "stain");
+  drawArea(surface, columns, "low", axisMax, LANES.blood, "stain");
+  drawArea(surface, columns, "count", Math.max(2, highest("count")), LANES.instruments, "info");
+  Object.assign(ctx, { globalAlpha: 1, strokeStyle: surface.colour.blood, lineJoin: "round" });
+  ctx.stroke(edge);
+  return max >= 0 && axisMax;
 }
 
-function hatch({ pen, colour }) {
+function hatchPattern({ ctx, colour }) {
   const tile = new OffscreenCanvas(7, 7).getContext("2d");
   Object.assign(tile, { fillStyle: colour.line, strokeStyle: colour.edge, lineWidth: 0.6 });
   tile.fillRect(0, 0, 7, 7);
   tile.stroke(new Path2D("M0 7 7 0"));
-  return pen.createPattern(tile.canvas, "repeat");
+  return ctx.createPattern(tile.canvas, "repeat");
 }
 
-function gaps(sheet) {
-  const { pen } = sheet;
-  const hatching = hatch(sheet);
+function drawGaps(surface) {
+  const { ctx } = surface;
+  const hatching = hatchPattern(surface);
   const [top, bottom] = [LANES.blood[0], LANES.instruments[0] + LANES.instruments[1]];
-  for (const gap of sheet.gaps) {
-    const [left, right] = [Math.max(0, sheet.x(gap.start_s)), Math.min(sheet.width, sheet.x(gap.end_s))];
+  for (const gap of surface.gaps) {
+    const [left, right] = [Math.max(0, surface.x(gap.start_s)), Math.min(surface.width, surface.x(gap.end_s))];
     if (right <= left) continue;
-    pen.fillStyle = hatching;
-    pen.fillRect(left, top, Math.max(1, right - left), bottom - top);
+    ctx.fillStyle = hatching;
+    ctx.fillRect(left, top, Math.max(1, right - left), bottom - top);
     if (right - left < 120) continue;
     const [x, y] = [(left + right) / 2, top + LANES.blood[1] / 2];
-    box(sheet, x - 54, x + 54, [y - 10, 20], "card");
-    write(sheet, GAPS[gap.status], x, y, "text", "center");
+    drawBox(surface, x - 54, x + 54, [y - 10, 20], "card");
+    drawText(surface, GAP_LABELS[gap.status], x, y, "text", "center");
   }
 }
 
 /** Returns the colours of an episode's fill, edge and label. */
-function looksOf(entry) {
+function episodeColours(entry) {
   if (entry.verdict === "confirmed") return ["blood", "blood", "card"];
   if (entry.counts) return ["stain", "blood", "text"];
   return isPossible(entry) ? ["blood-wash", "blood", "blood"] : ["card", "edge", "muted"];
 }
 
-function episodes(sheet) {
-  const { pen, entries, selected } = sheet;
+function drawEpisodes(surface) {
+  const { ctx, entries, selected } = surface;
   const [top, height] = LANES.episodes;
   const inset = [top + 0.5, height - 1];
   for (const entry of entries.toSorted((one, other) => one.counts - other.counts)) {
-    const looks = looksOf(entry);
-    if (entry.model) bar(sheet, entry.model, [top + height / 2 - 1, 2], "edge"); // shows beside a trim
-    pen.setLineDash(entry.counts ? [] : [3, 2]);
-    const ends = bar(sheet, entry, inset, looks[0], looks[1]);
-    pen.setLineDash([]);
+    const colours = episodeColours(entry);
+    if (entry.model) drawBar(surface, entry.model, [top + height / 2 - 1, 2], "edge"); // the model's times, visible after a trim
+    ctx.setLineDash(entry.counts ? [] : [3, 2]);
+    const ends = drawBar(surface, entry, inset, colours[0], colours[1]);
+    ctx.setLineDash([]);
     if (!ends) continue;
     const [left, right] = ends;
-    if (right - left > pen.measureText(entry.label).width + 8) write(sheet, entry.label, left + 4, top + height / 2 + 0.5, looks[2]);
+    if (right - left > ctx.measureText(entry.label).width + 8) drawText(surface, entry.label, left + 4, top + height / 2 + 0.5, colours[2]);
     if (entry === selected) {
-      Object.assign(pen, { strokeStyle: sheet.colour.accent, lineWidth: 2 });
-      pen.beginPath();
-      pen.roundRect(left - 2.5, top - 2, right - left + 5, height + 4, 5);
-      pen.stroke();
-      pen.lineWidth = 1;
+      Object.assign(ctx, { strokeStyle: surface.colour.accent, lineWidth: 2 });
+      ctx.beginPath();
+      ctx.roundRect(left - 2.5, top - 2, right - left + 5, height + 4, 5);
+      ctx.stroke();
+      ctx.lineWidth = 1;
     }
   }
 }
 
-/** Where the window lies in the whole case. */
-function whole(sheet) {
-  const all = { ...sheet, x: (seconds) => (seconds / sheet.duration) * sheet.width };
+/** Draws the overview lane, which shows the visible window within the whole case. */
+function drawOverview(surface) {
+  const all = { ...surface, x: (seconds) => (seconds / surface.duration) * surface.width };
   const [top, height] = LANES.whole;
-  box(all, 0, sheet.width, [top + 2, height - 4], "line");
-  for (const entry of sheet.entries.filter(({ counts }) => counts)) bar(all, entry, [top + 2, height - 4], "blood");
-  sheet.pen.globalAlpha = 0.75;
-  bar(all, { start_s: sheet.start, end_s: sheet.start + sheet.span }, LANES.whole, "accent");
+  drawBox(all, 0, surface.width, [top + 2, height - 4], "line");
+  for (const entry of surface.entries.filter(({ counts }) => counts)) drawBar(all, entry, [top + 2, height - 4], "blood");
+  surface.ctx.globalAlpha = 0.75;
+  drawBar(all, { start_s: surface.start, end_s: surface.start + surface.span }, LANES.whole, "accent");
 }

@@ -1,16 +1,16 @@
-// Plays one of the case's videos, and keeps the moment when it changes to another or has none.
+// Plays the case's videos, keeping the playback time when it switches video or has none.
 //
-// It sends "time" whenever the moment changes, and "state" when it starts, stops or changes its speed or video.
+// It dispatches "time" when the playback time changes, and "state" when it starts, stops or changes speed or video.
 
 import { toast } from "../dialogs.js";
 import { element } from "../dom.js";
-import { clamp } from "./format.js";
+import { clamp } from "../format.js";
 
 export const SPEEDS = [0.25, 0.5, 1, 1.5, 2, 4, 8];
-const NUDGE_S = 0.001; // times are rounded, so a frame's own may lie just before it
-const BROKEN = "The video stopped loading. Check the connection, then reload the page.";
+const NUDGE_S = 0.001; // a rounded timestamp may fall just before its frame
+const LOAD_ERROR = "The video stopped loading. Check the connection, then reload the page.";
 
-const next = (video, type) =>
+const nextEvent = (video, type) =>
   new Promise((resolve) => {
     for (const name of [type, "error"]) video.addEventListener(name, resolve, { once: true });
   });
@@ -20,9 +20,9 @@ export class Player extends EventTarget {
   speed = 1;
   #screen;
   #videos = new Map();
-  #wanted = 0; // a moment that the video has not yet been sent to
-  #turn = 0;
-  #frame;
+  #pendingSeek = 0; // a seek that has not been applied to the video yet
+  #latestRequest = 0;
+  #animationFrame;
 
   constructor(screen, { duration, frameStep }) {
     super();
@@ -31,38 +31,38 @@ export class Player extends EventTarget {
   }
 
   get time() {
-    return this.#wanted ?? this.video.currentTime;
+    return this.#pendingSeek ?? this.video.currentTime;
   }
 
   get playing() {
     return Boolean(this.video && !this.video.paused && !this.video.ended);
   }
 
-  /** The video that is showing stays until the new one has the same frame ready. */
+  /** Switches to the video at `url`. The current video stays visible until the new one has the same frame ready. */
   async show(url) {
-    const turn = ++this.#turn;
+    const requestId = ++this.#latestRequest;
     if (!this.#videos.has(url)) this.#videos.set(url, this.#load(url));
     const video = await this.#videos.get(url);
-    if (turn !== this.#turn || video === this.video || video.error) return;
+    if (requestId !== this.#latestRequest || video === this.video || video.error) return;
     const { playing, time } = this;
     this.video?.pause();
     video.currentTime = time;
-    await next(video, "seeked");
-    if (turn !== this.#turn) return;
+    await nextEvent(video, "seeked");
+    if (requestId !== this.#latestRequest) return;
     const { playing: startedSince, time: latest } = this;
     if (this.video) this.video.hidden = true;
     this.video?.pause();
     this.video = Object.assign(video, { hidden: false, playbackRate: this.speed });
-    this.#wanted = Math.abs(latest - time) > NUDGE_S ? latest : null;
-    this.#catchUp();
+    this.#pendingSeek = Math.abs(latest - time) > NUDGE_S ? latest : null;
+    this.#applySeek();
     if (playing || startedSince) this.play();
-    this.#tell("state");
+    this.#emit("state");
   }
 
   seek(seconds) {
-    this.#wanted = clamp(seconds + NUDGE_S, 0, this.duration - NUDGE_S);
-    this.#catchUp();
-    this.#tell("time");
+    this.#pendingSeek = clamp(seconds + NUDGE_S, 0, this.duration - NUDGE_S);
+    this.#applySeek();
+    this.#emit("time");
   }
 
   step(frames) {
@@ -82,42 +82,42 @@ export class Player extends EventTarget {
   setSpeed(speed) {
     this.speed = speed;
     if (this.video) this.video.playbackRate = speed;
-    this.#tell("state");
+    this.#emit("state");
   }
 
-  faster(steps) {
+  stepSpeed(steps) {
     this.setSpeed(SPEEDS[SPEEDS.indexOf(this.speed) + steps] ?? this.speed);
   }
 
   async #load(src) {
     const video = element("video", { src, preload: "auto", playsinline: true, hidden: true, "aria-label": "The recording" });
-    video.muted = true; // it has no sound, and so may start by itself
-    video.onerror = () => toast(BROKEN, { error: true });
-    video.onseeked = () => this.#catchUp();
+    video.muted = true; // it has no sound, and muted videos may autoplay
+    video.onerror = () => toast(LOAD_ERROR, { error: true });
+    video.onseeked = () => this.#applySeek();
     video.onplay = video.onpause = () => {
-      this.#tell("state");
+      this.#emit("state");
       this.#tick();
     };
     video.onclick = () => this.toggle();
     this.#screen.prepend(video);
-    await next(video, "loadedmetadata");
+    await nextEvent(video, "loadedmetadata");
     return video;
   }
 
-  /** One seek at a time: a drag that began a new one at each move would never show a frame. */
-  #catchUp() {
-    if (this.#wanted === null || !this.video || this.video.seeking) return;
-    this.video.currentTime = this.#wanted;
-    this.#wanted = null;
+  /** Applies the pending seek once the last one has ended. Overlapping seeks during a drag would never show a frame. */
+  #applySeek() {
+    if (this.#pendingSeek === null || !this.video || this.video.seeking) return;
+    this.video.currentTime = this.#pendingSeek;
+    this.#pendingSeek = null;
   }
 
   #tick() {
-    cancelAnimationFrame(this.#frame);
-    this.#tell("time");
-    if (this.playing) this.#frame = requestAnimationFrame(() => this.#tick());
+    cancelAnimationFrame(this.#animationFrame);
+    this.#emit("time");
+    if (this.playing) this.#animationFrame = requestAnimationFrame(() => this.#tick());
   }
 
-  #tell(type) {
+  #emit(type) {
     this.dispatchEvent(new Event(type));
   }
 }

@@ -1,10 +1,10 @@
-// The case's episodes and comments, and every change to them. It sends "change".
+// Holds the case's episodes and comments, and saves changes to them. It dispatches "change".
 
-import { read, send } from "../api.js";
-import { ask, toast } from "../dialogs.js";
+import { get, send } from "../api.js";
+import { confirmDialog, toast } from "../dialogs.js";
 
 const API = "/api/v1";
-const OTHERS_MS = 20_000; // how often it looks for other people's changes
+const POLL_MS = 20_000; // to pick up other users' changes
 
 export const keyOf = (entry) => String(entry.episode ?? entry.review.id);
 export const needsReview = ({ verdict, model }) => verdict === "unreviewed" && model !== null;
@@ -18,12 +18,12 @@ export function groupOf({ model, likely, origin, counts }) {
   return origin === "added" || counts ? "people" : "earlier";
 }
 
-async function readAll(url) {
+async function getAllPages(url) {
   const rows = [];
   for (let page = 1, more = true; more; page++) {
-    const answer = await read(`${url}&page_size=500&page=${page}`);
-    rows.push(...answer.results);
-    more = answer.next;
+    const response = await get(`${url}&page_size=500&page=${page}`);
+    rows.push(...response.results);
+    more = response.next;
   }
   return rows;
 }
@@ -32,97 +32,97 @@ export class Review extends EventTarget {
   entries = [];
   comments = [];
   #page;
-  #key = null;
-  #turn = 0;
+  #selectedKey = null;
+  #latestRequest = 0;
   #pending = new Set();
   #queue = Promise.resolve();
-  #ownVersions = new Set(); // of reviews, as this page saved them
+  #ownVersions = new Set(); // the review versions that this page saved
 
   constructor(page) {
     super();
     this.#page = page;
-    const look = () => document.hidden || this.load().catch(() => {}); // the next look may get through
-    setInterval(look, OTHERS_MS);
-    document.addEventListener("visibilitychange", look);
+    const poll = () => document.hidden || this.load().catch(() => {}); // the next poll may succeed
+    setInterval(poll, POLL_MS);
+    document.addEventListener("visibilitychange", poll);
   }
 
   get selected() {
-    return this.entries.find((entry) => keyOf(entry) === this.#key);
+    return this.entries.find((entry) => keyOf(entry) === this.#selectedKey);
   }
 
-  /** `entries` are in order of start. These are by group, and then by score. */
+  /** The episodes by group and then by score. `entries` has them by start time. */
   get ranked() {
     const [group, score] = [(entry) => GROUPS.indexOf(groupOf(entry)), (entry) => entry.model?.score ?? 0];
     return this.entries.toSorted((one, other) => group(one) - group(other) || score(other) - score(one));
   }
 
-  address(path, query = {}) {
+  apiUrl(path, query = {}) {
     return `${API}/cases/${this.#page.case}/${path}?${new URLSearchParams({ analysis: this.#page.analysis, ...query })}`;
   }
 
-  keyFrame(seconds) {
-    return this.address("key-frame/", { time_s: seconds.toFixed(2) });
+  keyFrameUrl(seconds) {
+    return this.apiUrl("key-frame/", { time_s: seconds.toFixed(2) });
   }
 
   select(entry) {
-    this.#key = entry ? keyOf(entry) : null;
+    this.#selectedKey = entry ? keyOf(entry) : null;
     this.dispatchEvent(new Event("change"));
   }
 
   async load() {
-    const turn = ++this.#turn;
-    const lists = [this.address("episodes/"), `${API}/comments/?case=${this.#page.case}`];
-    const [entries, comments] = await Promise.all(lists.map(readAll));
-    if (turn !== this.#turn) return;
+    const requestId = ++this.#latestRequest;
+    const lists = [this.apiUrl("episodes/"), `${API}/comments/?case=${this.#page.case}`];
+    const [entries, comments] = await Promise.all(lists.map(getAllPages));
+    if (requestId !== this.#latestRequest) return;
     Object.assign(this, { entries, comments });
     this.dispatchEvent(new Event("change"));
   }
 
-  /** Returns the entry as it is now if this page made its latest change, and otherwise as the person saw it. */
-  withOwnChanges(seen) {
-    const latest = this.entries.find((entry) => keyOf(entry) === keyOf(seen));
-    return this.#ownVersions.has(versionOf(latest?.review)) ? latest : seen;
+  /** Returns the latest version of an entry if this page made its last change, or else the version that the user saw. */
+  withOwnChanges(displayed) {
+    const latest = this.entries.find((entry) => keyOf(entry) === keyOf(displayed));
+    return this.#ownVersions.has(versionOf(latest?.review)) ? latest : displayed;
   }
 
   /**
-   * `seen` is the episode as the person saw it, so that the server can tell if someone else has changed it since.
-   * `opinion` may be a function of the episode as it is when the change is sent.
+   * Saves a verdict or new times. `displayed` is the episode as the user saw it, so that the server can detect a conflict.
+   * `changes` may be a function, which is given the episode as it is when the request is sent.
    */
-  judge(seen, opinion) {
-    return this.#change(["judge", keyOf(seen), opinion], () => {
-      const entry = this.withOwnChanges(seen);
+  update(displayed, changes) {
+    return this.#enqueue(["update", keyOf(displayed), changes], () => {
+      const entry = this.withOwnChanges(displayed);
       const { episode, review } = entry;
-      const body = opinion instanceof Function ? opinion(entry) : opinion;
+      const body = changes instanceof Function ? changes(entry) : changes;
       return review ? this.#save("PATCH", `${review.id}/`, { ...body, version: review.version }) : this.#save("POST", "", { ...body, episode });
     });
   }
 
   async add(span) {
-    const askAgain = async (fault) => {
-      if (fault.status !== 409) throw fault;
+    const confirmOverlap = async (error) => {
+      if (error.status !== 409) throw error;
       await this.load();
-      const agreed = await ask("Add a second episode at this time?", { detail: fault.message, action: "Add anyway" });
+      const agreed = await confirmDialog("Add a second episode at this time?", { detail: error.message, action: "Add anyway" });
       return agreed && this.#save("POST", "", { ...span, allow_overlap: true });
     };
-    const added = await this.#change(["add", span], () => this.#save("POST", "", span).catch(askAgain));
+    const added = await this.#enqueue(["add", span], () => this.#save("POST", "", span).catch(confirmOverlap));
     if (added) this.select({ review: added });
     return added;
   }
 
-  remove(seen) {
-    return this.#change(["remove", keyOf(seen)], () => {
-      const { review } = this.withOwnChanges(seen);
+  remove(displayed) {
+    return this.#enqueue(["remove", keyOf(displayed)], () => {
+      const { review } = this.withOwnChanges(displayed);
       return send("DELETE", `${API}/reviews/${review.id}/?version=${review.version}`);
     });
   }
 
-  comment(text, about) {
-    const body = { case: this.#page.case, analysis: this.#page.analysis, text, ...about };
-    return this.#change(["comment", text], () => send("POST", `${API}/comments/`, body));
+  comment(text, target) {
+    const body = { case: this.#page.case, analysis: this.#page.analysis, text, ...target };
+    return this.#enqueue(["comment", text], () => send("POST", `${API}/comments/`, body));
   }
 
   removeComment({ id }) {
-    return this.#change(["removeComment", id], () => send("DELETE", `${API}/comments/${id}/`));
+    return this.#enqueue(["removeComment", id], () => send("DELETE", `${API}/comments/${id}/`));
   }
 
   async #save(method, path, body) {
@@ -132,10 +132,10 @@ export class Review extends EventTarget {
   }
 
   /**
-   * Runs a request once the earlier ones have ended, and returns its answer or, having said why, false.
+   * Queues a request behind earlier ones, and returns its response. On failure it shows a toast and returns false.
    * A request with the same `identity` as one that is pending is a double click, and is dropped.
    */
-  async #change(identity, request) {
+  async #enqueue(identity, request) {
     const key = JSON.stringify(identity);
     if (this.#pending.has(key)) return false;
     this.#pending.add(key);
@@ -143,7 +143,7 @@ export class Review extends EventTarget {
       try {
         return (await request()) ?? true;
       } catch ({ status, message }) {
-        toast(status === 404 ? "Not saved: someone has deleted it meanwhile." : message, { error: true });
+        toast(status === 404 ? "Not saved: someone else has deleted it." : message, { error: true });
         return false;
       } finally {
         await this.load().catch(() => {});

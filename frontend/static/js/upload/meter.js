@@ -1,11 +1,11 @@
-// Shows how far an upload has come, its speed, and the time left.
+// Shows an upload's progress, speed and remaining time.
 
-import { percent, size, timeLeft } from "../words.js";
+import { formatPercent, formatSize, formatTimeLeft } from "../format.js";
 
 const WINDOW_MS = 15_000;
-const LEAST_MS = 1000;
+const MIN_WINDOW_MS = 1000;
 
-export class Meter {
+export class ProgressMeter {
   #box;
   #samples = [];
 
@@ -13,8 +13,8 @@ export class Meter {
     this.#box = box;
   }
 
-  /** For a time in which no bytes move, which says nothing of the speed. */
-  say(state) {
+  /** Shows a status while no bytes are being sent, and resets the speed estimate. */
+  showStatus(state) {
     this.#samples = [];
     this.#write(state, "");
   }
@@ -24,16 +24,16 @@ export class Meter {
     this.#samples.push({ at: now, sent });
     while (now - this.#samples[1]?.at > WINDOW_MS) this.#samples.shift();
     const [first] = this.#samples;
-    const speed = now - first.at >= LEAST_MS ? ((sent - first.sent) / (now - first.at)) * 1000 : 0;
-    const pace = speed > 0 ? ` · ${size(speed)}/s · ${timeLeft((total - sent) / speed)}` : "";
+    const speed = now - first.at >= MIN_WINDOW_MS ? ((sent - first.sent) / (now - first.at)) * 1000 : 0;
+    const estimate = speed > 0 ? ` · ${formatSize(speed)}/s · ${formatTimeLeft((total - sent) / speed)}` : "";
     this.#box.querySelector("progress").value = sent / (total || 1);
-    this.#write("Uploading", `${size(sent)} of ${size(total)}${pace}`);
-    document.title = `${percent(sent / (total || 1))} · Uploading · Trocar`;
+    this.#write("Uploading", `${formatSize(sent)} of ${formatSize(total)}${estimate}`);
+    document.title = `${formatPercent(sent / (total || 1))} · Uploading · Trocar`;
   }
 
-  #write(state, figures) {
+  #write(state, details) {
     const heading = this.#box.querySelector("[role=status]");
     if (heading.textContent !== state) heading.textContent = state; // a screen reader reads every change
-    this.#box.querySelector(".number").textContent = figures;
+    this.#box.querySelector(".number").textContent = details;
   }
 }

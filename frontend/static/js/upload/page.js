@@ -1,175 +1,175 @@
 // The page on which a case is uploaded.
 
-import { read, send } from "../api.js";
-import { ask } from "../dialogs.js";
-import { bodyOf, clearFaults, showFault } from "../forms.js";
+import { get, send } from "../api.js";
+import { confirmDialog } from "../dialogs.js";
+import { formatSize, pluralize } from "../format.js";
+import { clearErrors, formBody, showErrors } from "../forms.js";
 import { refresh } from "../live.js";
-import { count, size } from "../words.js";
-import { dropped, inRecordersOrder, mayBeVideo, picked, recordings } from "./choosing.js";
-import { Meter } from "./meter.js";
-import { Parts } from "./parts.js";
-import { addressOf, begin, earlier, fingerprint, outwait, unfinished, upload } from "./tus.js";
+import { compareByPath, filesFromDrop, filesFromInput, filterVideos, mayBeVideo } from "./files.js";
+import { ProgressMeter } from "./meter.js";
+import { PartList } from "./parts.js";
+import { findUpload, fingerprint, getOrCreateUpload, listUnfinishedUploads, retry, upload, uploadUrl } from "./tus.js";
 
-const DRAFT = "trocar.draft"; // what was typed and the parts' order, for this tab alone
+const DRAFT_KEY = "trocar.draft"; // this tab's form fields and order of parts
 const MAX_NAMES = 10; // in a message
 const { title } = document;
 
 const form = document.querySelector("#upload");
 const find = (selector) => form.querySelector(selector);
-const parts = new Parts(find("#parts"), changed);
-const meter = new Meter(find("#sending"));
-const draft = JSON.parse(sessionStorage.getItem(DRAFT)) ?? { fields: {}, order: [] };
-const sum = (of) => parts.usable.reduce((bytes, part) => bytes + of(part), 0);
-const total = () => sum(({ file }) => file.size);
-const listed = (names) => names.slice(0, MAX_NAMES).join(", ") + (names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : "");
+const parts = new PartList(find("#parts"), onPartsChange);
+const meter = new ProgressMeter(find("#sending"));
+const draft = JSON.parse(sessionStorage.getItem(DRAFT_KEY)) ?? { fields: {}, order: [] };
+const sumParts = (of) => parts.usable.reduce((bytes, part) => bytes + of(part), 0);
+const totalBytes = () => sumParts(({ file }) => file.size);
+const formatNames = (names) => names.slice(0, MAX_NAMES).join(", ") + (names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : "");
 let running = null;
 
-function fail({ message, fields }) {
-  showFault(form, { message, fields });
-  find("[data-fault]").scrollIntoView({ block: "center" });
+function showFailure({ message, fields }) {
+  showErrors(form, { message, fields });
+  find("[data-error]").scrollIntoView({ block: "center" });
 }
 
-function changed(removed) {
+function onPartsChange(removed) {
   find("#chosen").hidden = !parts.all.length;
-  find("#total").textContent = `${count(parts.usable.length, "part")} · ${size(total())}`;
-  find("#start").textContent = sum(({ sent }) => sent) ? "Go on uploading" : "Upload and analyse";
+  find("#total").textContent = `${pluralize(parts.usable.length, "part")} · ${formatSize(totalBytes())}`;
+  find("#start").textContent = sumParts(({ sent }) => sent) ? "Resume upload" : "Upload and analyse";
   if (!removed) return;
-  clearFaults(form);
+  clearErrors(form);
   draft.order = draft.order.filter((each) => each !== removed.fingerprint);
-  discard([removed]).then(showMissing).then(() => refresh(), fail);
+  deleteUploads([removed]).then(showMissing).then(() => refresh(), showFailure);
 }
 
-/** The names of the unfinished uploads that may be further parts of an operation whose upload is being resumed. */
+/** Returns the names of unfinished uploads that may be further parts of the operation being resumed. */
 async function missingParts() {
   if (!parts.all.some(({ resumed }) => resumed)) return [];
   const chosen = new Set(parts.all.map((part) => part.fingerprint));
-  const others = (await unfinished()).filter((each) => !chosen.has(each.fingerprint) && mayBeVideo(each.name));
+  const others = (await listUnfinishedUploads()).filter((each) => !chosen.has(each.fingerprint) && mayBeVideo(each.name));
   return others.map(({ name }) => name).reverse();
 }
 
 async function showMissing() {
   const names = await missingParts();
   find("#missing").hidden = !names.length;
-  find("#missing .name").textContent = listed(names);
+  find("#missing .name").textContent = formatNames(names);
 }
 
-/** Asks before a case is made without a refused part, or without the rest of an interrupted upload. */
-async function confirmParts(patience) {
+/** Asks for confirmation if the case would lack a rejected part, or the rest of an interrupted upload. */
+async function confirmParts(retryOptions) {
   const refused = parts.all.filter(({ refusal }) => refusal).map(({ path }) => path);
-  const names = [...refused, ...(await outwait(missingParts, patience))];
-  const detail = `It would not include ${listed(names)}. Its times and figures would cover only the ${count(parts.usable.length, "part")} that it has.`;
-  return !names.length || ask("Make the case with parts missing?", { detail, action: "Leave them out" });
+  const names = [...refused, ...(await retry(missingParts, retryOptions))];
+  const detail = `It would not include ${formatNames(names)}. Its times and figures would cover only the ${pluralize(parts.usable.length, "part")} that it has.`;
+  return !names.length || confirmDialog("Create the case with parts missing?", { detail, action: "Leave them out" });
 }
 
-async function discard(some) {
-  for (const part of some) {
-    const begun = await earlier(part.fingerprint);
-    if (begun) await send("DELETE", addressOf(begun.id));
+async function deleteUploads(targets) {
+  for (const part of targets) {
+    const existing = await findUpload(part.fingerprint);
+    if (existing) await send("DELETE", uploadUrl(existing.id));
   }
 }
 
-async function add(chosen) {
-  clearFaults(form);
-  const videos = recordings(chosen).sort(inRecordersOrder);
-  // A refused file gives way to another copy of it, and a wholly refused recording to the next one.
+async function addFiles(chosen) {
+  clearErrors(form);
+  const videos = filterVideos(chosen).sort(compareByPath);
+  // Another copy replaces a rejected file. If all parts were rejected, any new file replaces them.
   const isReplaced = ({ refusal, path }) => refusal && (!parts.usable.length || videos.some((video) => video.path === path));
   const all = parts.all.filter((part) => !isReplaced(part));
-  const most = Number(form.dataset.mostParts);
+  const maxParts = Number(form.dataset.mostParts);
   if (!videos.length) throw new Error("There is no recording among these files. Choose the recorder's video files, or their folder.");
-  if (all.length + videos.length > most) throw new Error(`A case may have at most ${most} parts. Choose the files of one operation.`);
+  if (all.length + videos.length > maxParts) throw new Error(`A case may have at most ${maxParts} parts. Choose the files of one operation.`);
   for (const video of videos) {
     video.fingerprint = await fingerprint(video.file);
-    const begun = await earlier(video.fingerprint);
-    Object.assign(video, { sent: begun?.offset ?? 0, resumed: Boolean(begun), refusal: video.file.size ? null : "The file is empty." });
+    const existing = await findUpload(video.fingerprint);
+    Object.assign(video, { sent: existing?.offset ?? 0, resumed: Boolean(existing), refusal: video.file.size ? null : "The file is empty." });
     const same = all.find((part) => part.fingerprint === video.fingerprint);
     if (same) Object.assign(same, video); // its drive may have come back under another letter
     else all.push(video);
   }
-  const place = (part) => draft.order.indexOf(part.fingerprint);
-  const isDrafted = all.every((part) => place(part) >= 0);
+  const draftIndex = (part) => draft.order.indexOf(part.fingerprint);
+  const isDrafted = all.every((part) => draftIndex(part) >= 0);
   if (isDrafted && all.length === draft.order.length) restoreDraft();
-  if (!parts.reordered) all.sort(isDrafted ? (a, b) => place(a) - place(b) : inRecordersOrder);
+  if (!parts.reordered) all.sort(isDrafted ? (a, b) => draftIndex(a) - draftIndex(b) : compareByPath);
   const others = chosen.length - videos.length;
-  find("#others").textContent = others ? `Left out, as not video: ${count(others, "file")}.` : "";
+  find("#others").textContent = others ? `Skipped, because they are not videos: ${pluralize(others, "file")}.` : "";
   parts.all = all;
   await showMissing();
 }
 
-/** Begins every part's upload before a byte of any is sent, so that too little room is reported at once. */
-async function reserve() {
-  const unsent = sum(({ file, sent }) => file.size - sent);
+/** Creates every part's upload before sending any data, so that a lack of disk space is reported at once. */
+async function createUploads() {
+  const unsent = sumParts(({ file, sent }) => file.size - sent);
   try {
-    for (const part of parts.usable) part.sent = (await begin(part.file, unsent)).offset;
-  } catch (fault) {
-    if (fault.status !== 507) throw fault;
-    await discard(parts.usable.filter(({ sent }) => !sent));
-    throw new Error(parts.usable.length > 1 ? `The server has no room for all ${size(total())}. Delete old cases or unfinished uploads, or ask an admin to make room.` : fault.message);
+    for (const part of parts.usable) part.sent = (await getOrCreateUpload(part.file, unsent)).offset;
+  } catch (error) {
+    if (error.status !== 507) throw error;
+    await deleteUploads(parts.usable.filter(({ sent }) => !sent));
+    throw new Error(parts.usable.length > 1 ? `The server has no room for all ${formatSize(totalBytes())}. Delete old cases or unfinished uploads, or ask an admin to make room.` : error.message);
   }
 }
 
-async function sendParts(patience) {
-  await outwait(reserve, patience);
+async function sendParts(retryOptions) {
+  await retry(createUploads, retryOptions);
   const uploads = [];
   for (const part of parts.usable) {
     const onProgress = (sent) => {
       part.sent = sent;
       parts.showState(part);
-      meter.show(sum((each) => each.sent), total());
+      meter.show(sumParts((each) => each.sent), totalBytes());
     };
-    const id = await upload(part.file, { ...patience, onProgress });
-    uploads.push(await outwait(() => read(addressOf(id)), patience));
+    const id = await upload(part.file, { ...retryOptions, onProgress });
+    uploads.push(await retry(() => get(uploadUrl(id)), retryOptions));
   }
   return uploads;
 }
 
-/** The new case or, if the user declines a second one, that which has these parts already. */
-async function makeCase(uploads, patience) {
-  const twins = async () => (await read(`${form.action}?sha256=${uploads.map(({ sha256 }) => sha256)}`)).results;
-  const known = await outwait(twins, patience);
-  const question = { detail: `It is the case “${known[0]?.name}”.`, action: "Make a second case", otherwise: "Open that case" };
-  if (known.length && !(await ask("This recording is here already", question))) {
-    await discard(parts.all);
+/** Creates the case and returns it. Returns an existing case with the same parts if the user prefers that one. */
+async function createCase(uploads, retryOptions) {
+  const findDuplicates = async () => (await get(`${form.action}?sha256=${uploads.map(({ sha256 }) => sha256)}`)).results;
+  const known = await retry(findDuplicates, retryOptions);
+  const question = { detail: `It is the case “${known[0]?.name}”.`, action: "Create a second case", cancelLabel: "Open that case" };
+  if (known.length && !(await confirmDialog("This recording has already been uploaded", question))) {
+    await deleteUploads(parts.all);
     return known[0];
   }
-  meter.say("Checking the recording…");
-  const body = bodyOf(form, { uploads: uploads.map(({ id }) => id) }); // the name may be typed while the parts travel
-  const made = async () => (await twins()).find(({ id }) => !known.some((twin) => twin.id === id)); // its answer was lost
-  return outwait(async () => (await made()) ?? send("POST", form.action, body), patience);
+  meter.showStatus("Checking the recording…");
+  const body = formBody(form, { uploads: uploads.map(({ id }) => id) }); // the name may be typed during the upload
+  const findCreated = async () => (await findDuplicates()).find(({ id }) => !known.some((duplicate) => duplicate.id === id)); // in case a response was lost
+  return retry(async () => (await findCreated()) ?? send("POST", form.action, body), retryOptions);
 }
 
-/** Marks the part that the server refused, if it names one, and frees its room. */
+/** Marks the part that the server rejected, if the error names one, and deletes its upload. */
 async function markRefused({ fields = {}, message }) {
   const part = parts.usable.find((_, position) => `parts.${position}` in fields);
   if (!part) return;
   Object.assign(part, { refusal: message, sent: 0 });
   parts.showState(part);
-  await discard([part]);
+  await deleteUploads([part]);
 }
 
 async function start() {
-  clearFaults(form);
+  clearErrors(form);
   if (!parts.usable.length) throw new Error(parts.all.length ? "Choose another recording: this one was refused." : "Choose a recording first.");
   setRunning(new AbortController());
   const { signal } = running;
-  const patience = { signal, onWaiting: () => meter.say("The server cannot be reached. The upload will go on when it can.") };
+  const retryOptions = { signal, onWaiting: () => meter.showStatus("The server cannot be reached. The upload will resume automatically.") };
   try {
-    meter.say("Starting…");
-    if (!(await confirmParts(patience))) return setRunning(null);
+    meter.showStatus("Starting…");
+    if (!(await confirmParts(retryOptions))) return setRunning(null);
     draft.order = parts.all.map((part) => part.fingerprint);
-    keepDraft();
-    const { id } = await makeCase(await sendParts(patience), patience);
-    sessionStorage.removeItem(DRAFT);
+    saveDraft();
+    const { id } = await createCase(await sendParts(retryOptions), retryOptions);
+    sessionStorage.removeItem(DRAFT_KEY);
     window.onbeforeunload = null;
     location.assign(`/cases/${id}/`);
-  } catch (fault) {
-    await markRefused(fault).finally(() => setRunning(null));
+  } catch (error) {
+    await markRefused(error).finally(() => setRunning(null));
     await refresh(); // first, because it moves the form
-    if (!signal.aborted) fail(fault);
+    if (!signal.aborted) showFailure(error);
   }
 }
 
-function keepDraft() {
-  sessionStorage.setItem(DRAFT, JSON.stringify({ ...draft, fields: bodyOf(form) }));
+function saveDraft() {
+  sessionStorage.setItem(DRAFT_KEY, JSON.stringify({ ...draft, fields: formBody(form) }));
 }
 
 function setRunning(controller) {
@@ -180,10 +180,10 @@ function setRunning(controller) {
   find(running ? "#pause" : "#start").focus();
   window.onbeforeunload = running && ((event) => event.preventDefault());
   document.title = title;
-  changed();
+  onPartsChange();
 }
 
-/** Only for exactly the files that it was typed for: no others may get its name, or go unblurred as its bench did. */
+/** Refills the form from the draft. Call it only for the same files: others must not get its name or its bench setting. */
 function restoreDraft() {
   for (const [name, value] of Object.entries(draft.fields)) {
     const field = form.elements[name];
@@ -195,7 +195,7 @@ function restoreDraft() {
 
 for (const input of form.querySelectorAll("[type=file]")) {
   input.onchange = () => {
-    add(picked(input)).catch(fail);
+    addFiles(filesFromInput(input)).catch(showFailure);
     input.value = "";
   };
 }
@@ -203,14 +203,14 @@ for (const button of form.querySelectorAll("[data-picks]")) button.onclick = () 
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault(); // or the browser would leave the page to play the file
+    event.preventDefault(); // otherwise the browser leaves the page to play the file
     find(".drop").classList.toggle("over", type === "dragover");
-    if (type === "drop" && !running) dropped(event.dataTransfer).then(add).catch(fail);
+    if (type === "drop" && !running) filesFromDrop(event.dataTransfer).then(addFiles).catch(showFailure);
   });
 }
 find("#pause").onclick = () => running.abort();
-form.oninput = () => running && keepDraft();
+form.oninput = () => running && saveDraft();
 form.onsubmit = (event) => {
   event.preventDefault();
-  if (!running) start().catch(fail);
+  if (!running) start().catch(showFailure);
 };

@@ -1,27 +1,27 @@
 // The list of a new case's parts, which can be reordered by dragging or with buttons.
 
 import { element, icon } from "../dom.js";
-import { percent, size } from "../words.js";
+import { formatPercent, formatSize } from "../format.js";
 
-export class Parts {
+export class PartList {
   reordered = false;
   #list;
   #onChange;
-  #ofItem = new WeakMap();
+  #partsByItem = new WeakMap();
 
-  /** `onChange` is given the part that was removed, if that was the change. */
+  /** `onChange` is called after every change, with the removed part if there is one. */
   constructor(list, onChange) {
     this.#list = list;
     this.#onChange = onChange;
   }
 
-  /** Each has `file`, `path`, `fingerprint`, the bytes `sent`, and a `refusal` if it cannot be part of a case. */
+  /** The parts, in order. Each has `file`, `path`, `fingerprint`, the bytes `sent`, and a `refusal` if it cannot be used. */
   get all() {
-    return [...this.#list.children].map((item) => this.#ofItem.get(item));
+    return [...this.#list.children].map((item) => this.#partsByItem.get(item));
   }
 
   set all(parts) {
-    this.#list.replaceChildren(...parts.map((part) => (part.item ??= this.#item(part))));
+    this.#list.replaceChildren(...parts.map((part) => (part.item ??= this.#createItem(part))));
     parts.forEach((part) => this.showState(part));
     this.#onChange();
   }
@@ -31,15 +31,15 @@ export class Parts {
   }
 
   showState({ item, file, sent, refusal }) {
-    const [tone, words] = refusal ? ["error", "Refused"] : sent === file.size ? ["good", "Sent"] : ["info", `${percent(sent / file.size)} sent`];
-    Object.assign(item.querySelector(".badge"), { hidden: !sent && !refusal, className: `badge ${tone}`, textContent: words });
-    item.querySelector(".fault").textContent = refusal ?? "";
+    const [tone, label] = refusal ? ["error", "Refused"] : sent === file.size ? ["good", "Sent"] : ["info", `${formatPercent(sent / file.size)} sent`];
+    Object.assign(item.querySelector(".badge"), { hidden: !sent && !refusal, className: `badge ${tone}`, textContent: label });
+    item.querySelector(".error-text").textContent = refusal ?? "";
   }
 
-  #item(part) {
+  #createItem(part) {
     const { file, path } = part;
-    const button = (symbol, label, onclick) =>
-      element("button", { type: "button", class: "quiet small square", "aria-label": label, title: label, onclick }, icon(symbol));
+    const button = (iconName, label, onclick) =>
+      element("button", { type: "button", class: "quiet small square", "aria-label": label, title: label, onclick }, icon(iconName));
     const remove = () => {
       (item.nextElementSibling ?? item.previousElementSibling)?.lastChild.focus();
       item.remove();
@@ -54,27 +54,27 @@ export class Parts {
         { class: "grow" },
         element("span", { class: "name" }, file.name),
         element("small", { class: "muted" }, path.slice(0, -file.name.length)),
-        element("small", { class: "fault" }),
+        element("small", { class: "error-text" }),
       ),
       element("span", { class: "badge" }),
-      element("small", { class: "muted number" }, size(file.size)),
+      element("small", { class: "muted number" }, formatSize(file.size)),
       button("up", `Move ${file.name} up`, () => this.#move(item, -1)),
       button("down", `Move ${file.name} down`, () => this.#move(item, 1)),
       button("close", `Remove ${file.name}`, remove),
     );
-    this.#ofItem.set(item, part);
+    this.#partsByItem.set(item, part);
     return item;
   }
 
-  /** It is the neighbour that moves, so the item keeps the focus and the pointer. */
+  /** Moves an item by one place. Its neighbour is moved instead, so that the item keeps the focus and pointer capture. */
   #move(item, step) {
     const neighbour = step < 0 ? item.previousElementSibling : item.nextElementSibling;
     if (!neighbour) return;
     item[step < 0 ? "after" : "before"](neighbour);
     this.reordered = true;
     const { length } = this.#list.children;
-    const place = [...this.#list.children].indexOf(item) + 1;
-    document.querySelector("#moved").textContent = `${this.#ofItem.get(item).file.name} is now part ${place} of ${length}.`;
+    const position = [...this.#list.children].indexOf(item) + 1;
+    document.querySelector("#moved").textContent = `${this.#partsByItem.get(item).file.name} is now part ${position} of ${length}.`;
     this.#onChange();
   }
 
