@@ -7,14 +7,14 @@ import pytest
 
 @pytest.fixture(scope="module", autouse=True)
 def frozen_heap():
-    """Each analysis collects garbage, which would walk through all of torch, Django and the tests every time."""
+    """Exclude existing objects from garbage collection, which each analysis runs and which torch makes slow."""
     gc.collect()
     gc.freeze()
 
 
 @pytest.fixture(scope="session")
 def footage():
-    """The folder of real frames, clips and recordings. Tests that ask for it skip where it is not set."""
+    """Return the folder of real footage, or skip the test if TROCAR_FOOTAGE is not set."""
     if not (folder := os.environ.get("TROCAR_FOOTAGE")):
         pytest.skip("needs real footage: set TROCAR_FOOTAGE")
     return Path(folder)

@@ -14,7 +14,7 @@ Segmenter(open_bundle(sys.argv[1]))
 
 
 def test_onnx_runtime_starts_no_telemetry(tmp_path):
-    """Its uploader would keep a device id and a queue of events in the user's home."""
+    """Its telemetry would write a device id and a queue of events to the user's home folder."""
     (home := tmp_path / "home").mkdir()
     environment = {"HOME": str(home), "PATH": os.environ["PATH"]}
     subprocess.run([sys.executable, "-c", RUN_A_MODEL, toy_model(tmp_path / "toy").path], env=environment, check=True)

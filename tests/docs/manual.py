@@ -1,4 +1,4 @@
-"""Reads the manual's code and links."""
+"""Extracts code and links from the manual."""
 
 import re
 import shlex
@@ -31,7 +31,7 @@ def shell_lines(page):
 
 
 def arguments(line):
-    """What a line passes to `trocar`, or None if it does not run it."""
+    """Return the arguments that a shell line passes to `trocar`, or None if it does not run it."""
     line = re.sub(r"(^|\s)#\s.*", "", line)
     if not (start := STARTS_TROCAR.search(line)):
         return None
@@ -45,7 +45,7 @@ def links(page):
 
 
 def anchors(page):
-    """As GitHub names them."""
+    """Return the page's heading anchors, as GitHub names them."""
     every = tokens(page)
     titles = [every[n + 1] for n, token in enumerate(every) if token.type == "heading_open"]
     texts = ("".join(child.content for child in title.children) for title in titles)

@@ -1,4 +1,4 @@
-"""Every link, command, API path and snippet that the manual names is one that exists."""
+"""Checks that every link, command and API path in the manual exists, and that its snippets parse."""
 
 import json
 import re
@@ -18,11 +18,11 @@ from trocar.cli import main
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 CALL = re.compile(r"^(GET|HEAD|POST|PUT|PATCH|DELETE) (\S+)|(/api/v1/[^\s\"'`]+)")
 PLACEHOLDER = re.compile(r"[A-Z_]+|\$\w+|\{.*\}")
-SOME_IDS = (str(uuid4()), "1")
+SAMPLE_IDS = (str(uuid4()), "1")
 
 
-def command_fault(words, whole):
-    """A command in a sentence, a table or a synopsis need not be whole, but what it names must exist."""
+def command_error(words, complete):
+    """Return what is wrong with a command, or None. Unless it is `complete`, only its names are checked."""
     command, context = main, click.Context(main)
     while isinstance(command, click.Group) and words and re.match("[a-z]", words[0]):
         if not (command := command.get_command(context, name := words.pop(0))):
@@ -31,7 +31,7 @@ def command_fault(words, whole):
     known = {name for param in command.get_params(context) for name in (*param.opts, *param.secondary_opts)}
     if unknown := set(re.findall(r"(?<![\w-])--[a-z][\w-]*", " ".join(words))) - known:
         return f"no option {unknown}"
-    if not whole:
+    if not complete:
         return None
     try:
         given, extra, _ = command.make_parser(context).parse_args(words)
@@ -47,11 +47,13 @@ def command_fault(words, whole):
     return f"too many arguments: {extra}" if extra else None
 
 
-def call_fault(method, path):
+def api_call_error(method, path):
     path = urlsplit(path).path
     path = path if path.startswith("/") else f"/api/v1/{path}"
-    tries = ("/".join(pk if PLACEHOLDER.fullmatch(part) else part for part in path.split("/")) for pk in SOME_IDS)
-    if not (match := next(filter(None, map(is_valid_path, tries)), None)):
+    candidates = (
+        "/".join(pk if PLACEHOLDER.fullmatch(part) else part for part in path.split("/")) for pk in SAMPLE_IDS
+    )
+    if not (match := next(filter(None, map(is_valid_path, candidates)), None)):
         return "no such address"
     methods = {name.upper() for name in getattr(match.func, "actions", ())}
     return "no such method" if method and methods and method.replace("HEAD", "GET") not in methods else None
@@ -70,18 +72,18 @@ def test_links(page):
 @each_page
 def test_commands(page):
     lines = dict.fromkeys(spans(page), False) | {line: "[--" not in line for line in shell_lines(page)}
-    faults = {line: command_fault(words, whole) for line, whole in lines.items() if (words := arguments(line))}
+    errors = {line: command_error(words, complete) for line, complete in lines.items() if (words := arguments(line))}
     for line in lines:
         if script := re.search(r"\bpython3? (?:-m ([a-z][\w.]*)|([\w/]+\.py))", line):
-            faults[script[0]] = None if (find_spec(script[1]) if script[1] else (ROOT / script[2]).exists()) else "none"
-    assert not {line: fault for line, fault in faults.items() if fault}
+            errors[script[0]] = None if (find_spec(script[1]) if script[1] else (ROOT / script[2]).exists()) else "none"
+    assert not {line: error for line, error in errors.items() if error}
 
 
 @each_page
 def test_api_paths(page):
     calls = [call for text in (*spans(page), *shell_lines(page)) for call in CALL.findall(text)]
-    faults = {(method, path or url): call_fault(method, path or url) for method, path, url in calls}
-    assert not {call: fault for call, fault in faults.items() if fault}
+    errors = {(method, path or url): api_call_error(method, path or url) for method, path, url in calls}
+    assert not {call: error for call, error in errors.items() if error}
 
 
 @each_page
@@ -96,8 +98,12 @@ def test_snippets_parse(page):
     "line", ["analyse a.mp4", "analyze a.mp4", "analyze a.mp4 --out x --fast", "serve --port many", "doctor now"]
 )
 def test_a_wrong_command_would_be_noticed(line):
-    assert command_fault(arguments(f"trocar {line}"), whole=True)
+    assert command_error(arguments(f"trocar {line}"), complete=True)
 
 
 def test_a_wrong_call_would_be_noticed():
-    assert call_fault("GET", "case/") and call_fault("PUT", "cases/ID/") and not call_fault("DELETE", "cases/ID/")
+    assert (
+        api_call_error("GET", "case/")
+        and api_call_error("PUT", "cases/ID/")
+        and not api_call_error("DELETE", "cases/ID/")
+    )

@@ -1,4 +1,4 @@
-"""Works the mask editor. Points are in the frame's own pixels."""
+"""A page object for the mask editor. Points are in the frame's pixels."""
 
 from playwright.sync_api import expect
 
@@ -25,8 +25,8 @@ class Editor:
 
     @property
     def scale(self):
-        picture = self.page.locator("#sheet img")
-        return picture.bounding_box()["width"] / int(picture.get_attribute("width"))
+        image = self.page.locator("#sheet img")
+        return image.bounding_box()["width"] / int(image.get_attribute("width"))
 
     def on_screen(self, x, y):
         box, scale = self.page.locator("#sheet img").bounding_box(), self.scale

@@ -5,14 +5,14 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.browser import inspect, refused
+from tests.frontend.browser import allow_failed_requests, check_page
 from tests.frontend.editing import Editor
 from tests.trocar.served import until
 from tests.webapp.correcting import scenes
 from tests.webapp.material import labelled_zip
 
 SHORT_RECIPE = 'name = "short"\nfine_tune = true\n[training]\nsteps = 4\nbatch = 2\ncrop = [64, 64]\nchecks = 2\n'
-YIELDING_MS = 1_200_000  # these jobs run at a low priority, and so crawl on a busy machine
+LOW_PRIORITY_TIMEOUT_MS = 1_200_000  # these jobs run at a low priority, so they are slow on a busy machine
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -30,13 +30,13 @@ def go(page, section):
     page.get_by_role("navigation", name="Sections").get_by_role("link", name=section).click()
 
 
-def in_use(site):
+def promoted_model(site):
     return next(model["name"] for model in site.get("models")["results"] if model["promoted"])
 
 
 @pytest.fixture
 def names(site, tmp_path):
-    """Of three analysed cases."""
+    """Return the names of three analysed cases."""
     names = [f"Scope trial {letter} {MARKUP}" for letter in "ABC"]
     for name, plan in zip(names, ("ab", "c", "d"), strict=True):
         video = scenes(tmp_path / f"{plan}.mp4", plan)
@@ -60,54 +60,56 @@ def correct(page, name):
 
 
 def test_the_admins_day(site, visit, names):
-    page, before = visit("ada"), in_use(site)
+    page, before = visit("ada"), promoted_model(site)
     page.goto("/datasets/")
     press(page, "New set for corrections")
     page.get_by_role("dialog").get_by_label("Name").fill("Theatre 4")
     press(page, "Create")
     expect(page.get_by_text("No corrected frame yet")).to_be_visible()
     assert [correct(page, name) for name in names] == [2, 1, 1]
-    inspect(page, "correct-case")
+    check_page(page, "correct-case")
 
     go(page, "Datasets")
     press(page, "Theatre 4", "link")
     page.get_by_role("checkbox", name=names[2]).check()
     press(page, "Save")
     expect(page.locator(".album .badge")).to_have_text(["test"])
-    inspect(page, "dataset-corrected")
+    check_page(page, "dataset-corrected")
 
     press(page, "Train on it", "link")
     page.get_by_label("Name").fill("Our scope")
     page.get_by_label("Recipe", exact=True).fill(SHORT_RECIPE.replace("steps", "stepz"))
-    with refused(page, 400):
+    with allow_failed_requests(page, 400):
         press(page, "Start")
         expect(page.get_by_role("alert")).to_contain_text("training.stepz")
-    inspect(page, "new-run")
+    check_page(page, "new-run")
     page.get_by_label("Recipe", exact=True).fill(SHORT_RECIPE)
     press(page, "Start")
     site.freeze(until(lambda: site.get("trainings")["results"])[0])
     press(page, "Cancel")
     press(page, "Resume")
-    expect(page.get_by_role("img", name=re.compile("Loss by step: .* at step 4"))).to_be_visible(timeout=YIELDING_MS)
-    expect(page.get_by_text("It made Our scope")).to_be_visible(timeout=YIELDING_MS)
-    inspect(page, "run")
+    expect(page.get_by_role("img", name=re.compile("Loss by step: .* at step 4"))).to_be_visible(
+        timeout=LOW_PRIORITY_TIMEOUT_MS
+    )
+    expect(page.get_by_text("It made Our scope")).to_be_visible(timeout=LOW_PRIORITY_TIMEOUT_MS)
+    check_page(page, "run")
 
     press(page, "Compare with the model in use", "link")
     press(page, "Compare")
-    expect(page.get_by_text("1 frame of 1 case")).to_be_visible(timeout=YIELDING_MS)
+    expect(page.get_by_text("1 frame of 1 case")).to_be_visible(timeout=LOW_PRIORITY_TIMEOUT_MS)
     expect(page.locator("h1")).to_have_text(re.compile(r"Our scope \(version \d+\) against .+ \(version \d+\)"))
     expect(page.locator(".strip figure")).to_have_count(3)
     expect(page.locator(".strip")).to_contain_text(names[2])
     expect(page.get_by_text(re.compile("On instrument, Our scope .* cannot be called"))).to_be_visible()
-    inspect(page, "comparison")
+    check_page(page, "comparison")
 
     confirm(page, "Promote")
     expect(page.get_by_role("row", name="Our scope")).to_contain_text("In use")
-    assert in_use(site) == "Our scope"
+    assert promoted_model(site) == "Our scope"
     confirm(page, "Roll back")
     expect(page.get_by_text("Rolled back").first).to_be_visible()
-    assert in_use(site) == before
-    inspect(page, "models")
+    assert promoted_model(site) == before
+    check_page(page, "models")
 
     press(page, "Our scope", "link")
     page.locator("summary", has_text="Trained on").click()
@@ -123,12 +125,12 @@ def test_an_ambiguous_zip_is_uploaded_explained_browsed_and_shared(visit, tmp_pa
     press(page, "Upload a dataset")
     page.locator("[type=file]").set_input_files(labelled_zip(tmp_path / "From the lab.zip", masks="masks"))
     press(page, "Upload")
-    page.get_by_role("button", name="Say how to read it").click(timeout=YIELDING_MS)
+    page.get_by_role("button", name="Set reading options").click(timeout=LOW_PRIORITY_TIMEOUT_MS)
     page.get_by_label("Label", exact=True).fill("255")
     page.get_by_label("Meaning").first.select_option("blood")
-    inspect(page, "dataset-options")
+    check_page(page, "dataset-options")
     press(page, "Check again")
-    expect(page.locator(".album li")).to_have_count(10, timeout=YIELDING_MS)
+    expect(page.locator(".album li")).to_have_count(10, timeout=LOW_PRIORITY_TIMEOUT_MS)
     page.get_by_label("Case", exact=True).select_option("case1")
     expect(page.locator(".album li")).to_have_count(2)
     press(page, "Enlarge this frame")

@@ -1,4 +1,4 @@
-"""The list and the upload page, beyond the surgeon's day."""
+"""The case list and the upload page."""
 
 import csv
 import io
@@ -6,12 +6,12 @@ import shutil
 
 from playwright.sync_api import expect
 
-from tests.frontend.browser import expect_toast, inspect, refused
+from tests.frontend.browser import allow_failed_requests, check_page, expect_toast
 from tests.webapp.material import recording
 
 
 def drop(page, *paths):
-    """As the desktop does, so that a folder is a folder."""
+    """Drop files as the desktop does, so that folders arrive as folders."""
     box, browser = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
     data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
     for step in ("dragEnter", "dragOver", "drop"):
@@ -32,7 +32,7 @@ def test_parts_are_ordered_a_bad_one_is_named_and_a_second_upload_is_noticed(vis
 
     drop(page, stick.parent)
     expect(parts).to_have_text(["op.mp4", "op (2).mp4", "op (10).mp4"])
-    expect(page.get_by_text("Left out, as not video: 1 file.")).to_be_visible()
+    expect(page.get_by_text("Skipped (not video): 1 file.")).to_be_visible()
     page.get_by_role("button", name="Move op (10).mp4 up").focus()
     for _ in range(2):
         page.keyboard.press("Enter")
@@ -41,14 +41,14 @@ def test_parts_are_ordered_a_bad_one_is_named_and_a_second_upload_is_noticed(vis
     expect(parts).to_have_text([*(order := ["op (10).mp4", "op (2).mp4", "op.mp4"]), "<b>notes.mp4"])
 
     page.get_by_label("Quick look").check()
-    with refused(page, 400):
+    with allow_failed_requests(page, 400):
         start.click()
         expect(page.get_by_role("alert")).to_contain_text("<b>notes.mp4: it is not a video")
-    inspect(page, "upload-refused")
+    check_page(page, "upload-refused")
     page.get_by_role("button", name="Remove <b>notes.mp4").click()
     start.click()
     expect(page.get_by_role("heading", name="op (10)")).to_be_visible()
-    expect(page.get_by_role("link", name="Summary PDF")).to_be_visible()  # the page has loaded itself again by then
+    expect(page.get_by_role("link", name="Summary PDF")).to_be_visible()  # the page has reloaded by then
     [case] = page.request.get("/api/v1/cases/?search=op").json()["results"]
     assert [part["name"] for part in case["parts"]] == order
 
@@ -64,7 +64,7 @@ def test_parts_are_ordered_a_bad_one_is_named_and_a_second_upload_is_noticed(vis
     page.close()
 
 
-def test_too_little_disk_is_said_before_a_byte_is_sent(visit, site, tmp_path):
+def test_a_lack_of_disk_space_is_reported_before_a_byte_is_sent(visit, site, tmp_path):
     for name in ("1.mp4", "2.mp4"):
         with (tmp_path / name).open("wb") as file:
             file.truncate(shutil.disk_usage(site.data).free * 2 // 3)  # a sparse file
@@ -73,7 +73,7 @@ def test_too_little_disk_is_said_before_a_byte_is_sent(visit, site, tmp_path):
     page.goto("/cases/new/")
     page.locator("#files").set_input_files([tmp_path / "1.mp4", tmp_path / "2.mp4"])
     expect(page.locator("#parts li")).to_have_count(2)
-    with refused(page, 507, 413):
+    with allow_failed_requests(page, 507, 413):
         page.get_by_role("button", name="Upload and analyse").click()
         expect(page.get_by_role("alert")).to_be_visible()
     assert "PATCH" not in methods and page.request.get("/api/v1/uploads/").json()["count"] == 0
@@ -102,7 +102,7 @@ def test_cases_are_found_renamed_exported_and_deleted(visit, site, case, tmp_pat
     expect(page.get_by_role("link", name="to go")).to_have_count(2)
     expect(page.locator(".course svg")).to_have_count(2)  # the analyses have ended, with no reload
     expect(selection).to_contain_text("2 cases selected")
-    inspect(page, "cases-selected")
+    check_page(page, "cases-selected")
 
     selection.get_by_text("Export CSV").click()
     with page.expect_download() as download:
@@ -112,12 +112,12 @@ def test_cases_are_found_renamed_exported_and_deleted(visit, site, case, tmp_pat
 
     selection.get_by_role("button", name="Analyse again").click()
     page.get_by_label("Quick look").check()
-    inspect(page, "cases-again")
+    check_page(page, "cases-again")
     page.get_by_role("button", name="Analyse", exact=True).click()
-    expect_toast(page, "2 cases had this analysis already.")
+    expect_toast(page, "2 cases already had this analysis.")
 
     selection.get_by_role("button", name="Delete").click()
-    page.get_by_role("dialog", name="Delete 2 cases for good?").get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog", name="Delete 2 cases permanently?").get_by_role("button", name="Delete").click()
     expect(page.get_by_text("No case matches")).to_be_visible()
     expect(selection).to_be_hidden()
 

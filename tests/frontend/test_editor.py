@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.frontend.browser import inspect, refused
+from tests.frontend.browser import allow_failed_requests, check_page
 from tests.frontend.editing import Editor
 
 
@@ -16,7 +16,7 @@ def frame(site, case):
 
 @pytest.fixture
 def editor(site, visit, frame):
-    """With the blood chosen and cleared, so that nothing depends on what the model found."""
+    """Open the editor with the blood mask selected and cleared, so that nothing depends on the model."""
     (page := visit("max")).goto(f"/correct/frames/{frame}/")
     page.on("dialog", lambda leaving: leaving.accept())
     editor = Editor(page)
@@ -33,7 +33,7 @@ def test_a_moment_of_the_review_opens_in_the_editor(visit, case, frame):
     (page := visit("max")).goto(f"/correct/cases/{case['id']}/?time_s=1.01", wait_until="commit")
     page.wait_for_url(f"**/correct/frames/{frame}/")
     Editor(page)
-    inspect(page, "editor")
+    check_page(page, "editor")
 
 
 def test_what_is_drawn_is_what_is_saved(site, editor, frame):
@@ -85,7 +85,7 @@ def test_fingers_draw_and_pinch_until_a_pen_takes_over(editor):
     assert editor.marked("blood", (260, 160), (180, 160)) == [True, False]
 
 
-def test_unsaved_work_outlasts_a_reload_and_overwrites_nobody_unasked(site, editor, frame):
+def test_unsaved_work_survives_a_reload_and_a_conflict_needs_confirmation(site, editor, frame):
     page = editor.page
     page.locator("#stage").focus()
     editor.keys("ArrowLeft", "Enter")
@@ -94,7 +94,7 @@ def test_unsaved_work_outlasts_a_reload_and_overwrites_nobody_unasked(site, edit
     page.reload()
     assert Editor(page).marked("blood", middle) == [True]
     expect(editor.status).to_have_text("Unsaved changes")
-    with refused(page, 409):
+    with allow_failed_requests(page, 409):
         editor.keys("s")
         page.get_by_role("button", name="Save mine").click()
     expect(editor.status).to_have_text("Saved")
@@ -103,7 +103,7 @@ def test_unsaved_work_outlasts_a_reload_and_overwrites_nobody_unasked(site, edit
 
 @pytest.fixture
 def instruments_only(site, visit, case):
-    """The editor of a frame whose instruments are corrected, and whose blood is unknown."""
+    """Open the editor on a frame whose instruments are corrected, and whose blood is unlabelled."""
     [frame] = site.succeeded(site.post("offers", json={"case": case["id"], "time_s": 5}))["result"]["frames"]
     mask = site.http.get(site.get(f"frames/{frame}")["files"]["model-instrument.png"]).content
     assert site.http.put(f"{site.url}/api/v1/frames/{frame}/correction/", files={"instrument": ("mask.png", mask)}).ok

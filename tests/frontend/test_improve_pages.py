@@ -1,4 +1,4 @@
-"""The pages of models, runs and datasets, beyond the admin's day."""
+"""The pages of models, runs and datasets."""
 
 import json
 import zipfile
@@ -7,12 +7,12 @@ import pytest
 import trimesh
 from playwright.sync_api import expect
 
-from tests.frontend.browser import expect_toast, inspect, refused
-from tests.frontend.test_admins_day import in_use, press
+from tests.frontend.browser import allow_failed_requests, check_page, expect_toast
+from tests.frontend.test_admins_day import press, promoted_model
 from tests.ml.segment.toy_model import toy_model
 from tests.webapp.material import labelled_zip
 
-# What is cut off or scrolls sideways, and cells whose text is squeezed into a column of a few letters.
+# Finds elements that are clipped or scroll sideways, and cells squeezed to a width of a few letters.
 UNREADABLE = """() => [
     ...[...document.querySelectorAll("html, .bar nav, .flush")].filter((box) => box.scrollWidth > box.clientWidth),
     ...[...document.querySelectorAll("tbody :is(th, td)")].filter((cell) => {
@@ -39,12 +39,12 @@ def test_a_stale_page_does_not_roll_back_or_promote(site, visit, models):
     page.goto("/models/")
     site.post(f"models/{second['id']}/promote")
     for button in ("Roll back", "Promote"):
-        with refused(page, 409):
+        with allow_failed_requests(page, 409):
             press(page, button)
             page.get_by_role("dialog").get_by_role("button", name=button).click()
             expect_toast(page, f"is now {second['name']}")
             page.get_by_role("button", name="Dismiss").click()
-        assert in_use(site) == second["name"]
+        assert promoted_model(site) == second["name"]
     for _ in models:
         site.post("models/rollback")
 
@@ -59,7 +59,7 @@ def test_an_empty_zip_is_refused_and_its_form_takes_another(visit, tmp_path):
     expect(page.get_by_role("alert")).to_have_text("empty.zip: the file is empty")
     (text := tmp_path / "notes.zip").write_text("not a zip")
     page.locator("[type=file]").set_input_files(text)
-    with refused(page, 400):
+    with allow_failed_requests(page, 400):
         press(page, "Upload")
         expect(page.get_by_role("alert")).to_contain_text("notes.zip: not a zip")
     assert page.request.get("/api/v1/uploads/").json()["count"] == 0
@@ -73,9 +73,9 @@ def test_a_run_like_another_has_its_mesh_and_settings(site, visit, tmp_path):
     settings = json.dumps({"count": 1, "width": 160, "height": 128, "seed": 7000})
     first = site.succeeded(site.upload("renders", "meshes", mesh, settings=settings))
     (page := visit("ada")).goto(f"/training/{first['id']}/")
-    press(page, "Start one like it", "link")
+    press(page, "Start a similar run", "link")
     expect(page.get_by_label("probe.stl")).to_be_checked()
-    inspect(page, "new-run-like")
+    check_page(page, "new-run-like")
     with page.expect_navigation():
         press(page, "Start")
     again = site.succeeded({"id": page.url.split("/")[-2]})

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.frontend.browser import inspect
+from tests.frontend.browser import check_page
 from tests.webapp.material import labelled_zip
 
 
@@ -13,13 +13,13 @@ def test_an_admin_watches_cancels_and_retries_a_job(visit, site, case, tmp_path)
     site.freeze(job)
     page.goto("/workers/")
     expect(page.get_by_role("row").filter(has_text="serve@")).to_contain_text("Analysis for theatre")
-    inspect(page, "workers")
+    check_page(page, "workers")
 
     page.get_by_role("navigation", name="Jobs and workers").get_by_role("link", name="Jobs").click()
     row = page.get_by_role("row").filter(has=page.locator(f"[href='/jobs/{job['id']}/']"))
     expect(row).to_contain_text("Running")
     expect(page.get_by_role("row").filter(has_text="Unnamed masks")).to_contain_text("nothing says what the masks show")
-    inspect(page, "jobs")
+    check_page(page, "jobs")
     row.get_by_role("button", name="Cancel").click()
     expect(row).to_contain_text("Cancelled")
     page.get_by_label("State").select_option("succeeded")
@@ -31,5 +31,5 @@ def test_an_admin_watches_cancels_and_retries_a_job(visit, site, case, tmp_path)
     expect(page.get_by_role("link", name="report.pdf")).to_be_visible()
     expect(page.get_by_role("region", name="Log")).to_contain_text("Began again")
     expect(page.get_by_role("region", name="Details")).to_contain_text("CPU")
-    inspect(page, "job")
+    check_page(page, "job")
     site.post(f"cases/{case['id']}/analyses", json={})  # the case's own analysis is the full one again

@@ -3,7 +3,7 @@
 import requests
 from playwright.sync_api import expect
 
-from tests.frontend.browser import PASSWORD, expect_toast, inspect, refused
+from tests.frontend.browser import PASSWORD, allow_failed_requests, check_page, expect_toast
 
 ODD_NAME = "<b>Study</b> & co"
 
@@ -22,10 +22,10 @@ def test_a_colleague_is_added_makes_a_token_and_is_deactivated(site, visit):
     dialog.get_by_label("User name").fill("noor")
     dialog.get_by_label("First password").fill("password123")
     dialog.get_by_role("radio", name="Viewer").check()
-    with refused(ada, 400):
+    with allow_failed_requests(ada, 400):
         dialog.get_by_role("button", name="Add").click()
         expect(dialog.get_by_role("alert")).to_contain_text("too common")
-    inspect(ada, "people-add")
+    check_page(ada, "people-add")
     dialog.get_by_label("First password").fill(PASSWORD)
     dialog.get_by_role("button", name="Add").click()
     expect(ada.get_by_role("row", name="noor")).to_contain_text("Viewer")
@@ -34,7 +34,7 @@ def test_a_colleague_is_added_makes_a_token_and_is_deactivated(site, visit):
     noor.goto("/account/")
     log_in(noor, "noor", "a wrong guess")
     expect(noor.get_by_role("alert")).to_contain_text("do not match")
-    inspect(noor, "login")
+    check_page(noor, "login")
     log_in(noor, "noor", PASSWORD)
     noor.get_by_role("button", name="New token").click()
     noor.get_by_label("What is it for?").fill(ODD_NAME)
@@ -42,7 +42,7 @@ def test_a_colleague_is_added_makes_a_token_and_is_deactivated(site, visit):
     noor.get_by_role("button", name="Make token").click()
     expect(noor.get_by_role("row", name=ODD_NAME)).to_be_attached()
     expect(noor.get_by_role("dialog")).to_contain_text(f"{site.url}/api/v1/cases/")
-    inspect(noor, "token")
+    check_page(noor, "token")
     script = requests.Session()
     script.trust_env, script.headers["Authorization"] = False, f"Token {noor.locator('#token-text').text_content()}"
     assert script.get(f"{site.url}/api/v1/cases/").ok
@@ -53,20 +53,20 @@ def test_a_colleague_is_added_makes_a_token_and_is_deactivated(site, visit):
         field.fill(PASSWORD[::-1])
     noor.get_by_role("button", name="Change password").click()
     expect_toast(noor, "Your password is changed")
-    inspect(noor, "account")
+    check_page(noor, "account")
     noor.close()
 
     ada.get_by_role("button", name="Edit noor").click()
-    inspect(ada, "people-edit")
+    check_page(ada, "people-edit")
     dialog.get_by_role("checkbox", name="Active").uncheck()
     dialog.get_by_role("button", name="Save").click()
     expect(ada.get_by_role("region", name="People")).to_contain_text("Deactivated")
     assert script.get(f"{site.url}/api/v1/cases/").status_code == 401
-    inspect(ada, "people")
+    check_page(ada, "people")
 
     ada.get_by_role("link", name="Audit log").click()
     expect(ada.get_by_role("row", name="User noor · deactivated")).to_be_visible()
-    inspect(ada, "audit")
+    check_page(ada, "audit")
     ada.get_by_label("Who").select_option("noor")
     ada.get_by_label("Did").select_option("Failed to log in")
     expect(ada.get_by_role("row")).to_have_count(2)
@@ -115,7 +115,7 @@ def test_a_team_is_added_given_an_admin_and_deleted(visit):
     ada.get_by_role("link", name="Teams").click()
     row = ada.get_by_role("row", name=ODD_NAME)
     expect(row).to_be_visible()
-    inspect(ada, "teams")
+    check_page(ada, "teams")
     row.get_by_role("button", name="Delete").click()
     dialog.get_by_role("button", name="Delete").click()
     expect(row).to_have_count(0)
@@ -123,7 +123,7 @@ def test_a_team_is_added_given_an_admin_and_deleted(visit):
     ada.get_by_label("Deleted team").select_option(ODD_NAME)
     expect(ada.get_by_role("row").filter(has_not_text="deleted team")).to_have_count(1)  # the heading
     expect(ada.get_by_role("row", name="User una")).to_contain_text(f"in the deleted team {ODD_NAME}")
-    inspect(ada, "audit-deleted-team")
+    check_page(ada, "audit-deleted-team")
 
 
 def test_the_api_reference_makes_a_real_call(visit):
@@ -136,4 +136,4 @@ def test_the_api_reference_makes_a_real_call(visit):
     call.locator("textarea").fill('{"name": "From the reference"}')
     call.get_by_role("button", name="Execute").click()
     expect(call.locator(".live-responses-table")).to_contain_text("201")
-    inspect(ada, "reference")
+    check_page(ada, "reference")

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.browser import inspect, refused
+from tests.frontend.browser import allow_failed_requests, check_page
 from tests.frontend.test_review import analyse, button, expect_showing, model  # noqa: F401
 from tests.webapp.material import HEIGHT, WIDTH
 
@@ -15,7 +15,7 @@ PIXEL = """(video, [x, y]) => {
 
 
 def on_screen(page, x, y):
-    """Where a pixel of the recording is, in a video that is fitted and centred."""
+    """Return the screen position of a pixel of the recording, whose video is scaled and centred."""
     place = page.locator("video:visible").bounding_box()
     zoom = min(place["width"] / WIDTH, place["height"] / HEIGHT)
     return (
@@ -30,8 +30,8 @@ def choose(page, option):
 
 
 def apply(page):
-    """The deleted video may still be asked for, until the page has loaded again."""
-    with refused(page, 404, 409), page.expect_event("load"):
+    """Apply the changes. The deleted video may still be requested until the page reloads."""
+    with allow_failed_requests(page, 404, 409), page.expect_event("load"):
         page.get_by_role("dialog").get_by_role("button", name="Apply").click()
     expect(page.locator("#redrawing")).to_be_hidden()
     expect_showing(page, "overlay.mp4")
@@ -50,7 +50,7 @@ def test_a_box_is_drawn_and_a_time_range_is_blurred_and_restored(visit, site, an
     page.mouse.move(*on_screen(page, 40, 110), steps=3)
     page.mouse.up()
     page.keyboard.press("Shift+ArrowRight")
-    inspect(page, "hide-area")
+    check_page(page, "hide-area")
     button(page, "Hide area").click()
     button(page, "Not yet").click()
     expect(page.locator("#unapplied")).to_contain_text("1 change is not applied yet")
@@ -60,7 +60,7 @@ def test_a_box_is_drawn_and_a_time_range_is_blurred_and_restored(visit, site, an
         page.locator(field).fill(time)
         page.locator(field).press("Tab")
     button(page, "Blur").click()
-    inspect(page, "hide-question")
+    check_page(page, "hide-question")
     apply(page)
 
     box, blur = site.get(f"cases/{case['id']}/redactions")["redactions"]
@@ -68,7 +68,7 @@ def test_a_box_is_drawn_and_a_time_range_is_blurred_and_restored(visit, site, an
     assert [(each["start_s"], each["end_s"]) for each in (box, blur)] == [(0, 12), (8, 9.5)] and not blur["box"]
     assert page.locator("video:visible").evaluate(PIXEL, [60, 130]) == pytest.approx([64] * 3, abs=6)
     expect(page.locator("#hidden-lane span")).to_have_count(2)
-    inspect(page, "hidden")
+    check_page(page, "hidden")
 
     page.get_by_role("button", name="Restore: Blurred by hand").click()
     apply(page)

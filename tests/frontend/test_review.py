@@ -6,7 +6,7 @@ import av
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.browser import expect_toast, inspect, refused
+from tests.frontend.browser import allow_failed_requests, check_page, expect_toast
 from tests.ml.segment.toy_model import toy_model
 from tests.trocar.served import until
 from tests.webapp.material import recording
@@ -23,7 +23,7 @@ def model(site, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def analyse(site, model, tmp_path_factory):
-    """Makes a case with one bleed, from its fourth second, which the toy model is sure to find."""
+    """Return a function that uploads a case with one bleed from its fourth second, which the toy model finds."""
     video = recording(tmp_path_factory.mktemp("bleed") / "bleed.mp4", SECONDS, RATE, bleeds_from=4)
     return lambda **options: site.upload("cases", "video", video, model=model, **options)
 
@@ -74,7 +74,7 @@ def test_watching(visit, address):
     expect(page.locator("#episodes .still img")).not_to_have_js_property("naturalWidth", 0)
     page.get_by_text("Figures, explained").click()
     expect(page.get_by_text("It is not a volume.")).to_be_visible()
-    inspect(page, "review")
+    check_page(page, "review")
 
     page.mouse.click(*point(page, 0.5))
     expect_showing(page, "overlay.mp4", 6)
@@ -95,21 +95,21 @@ def test_watching(visit, address):
     expect(page.locator("video:visible")).to_have_js_property("playbackRate", 1.5)
     expect_showing(page, "overlay.mp4")
     press("?")
-    expect(page.get_by_role("dialog")).to_contain_text("One frame back or on")
-    inspect(page, "review-keys")
+    expect(page.get_by_role("dialog")).to_contain_text("One frame back or forward")
+    check_page(page, "review-keys")
 
 
 def test_two_people_review_and_a_viewer_reads(visit, address):
     page, other, viewer = visit("max"), visit("ada"), visit("vera")
     other.clock.install()
-    other.clock.pause_at(2**32)  # or it would notice the other's verdict by itself
+    other.clock.pause_at(2**32)  # otherwise polling would fetch the other user's verdict
     for one in (page, other):
         one.goto(address)
         one.get_by_role("button", name=re.compile("^Episode 1")).dispatch_event("click")
     button(page, "Reject").click()
     expect(page.get_by_text("Rejected by max")).to_be_visible()
     other.get_by_label("Add a comment").fill("<i>Cystic</i> artery")
-    with refused(other, 409):
+    with allow_failed_requests(other, 409):
         other.keyboard.press("Tab")
         other.keyboard.press("c")
         expect(other.get_by_role("alert")).to_contain_text("max has reviewed this episode meanwhile")
@@ -129,7 +129,7 @@ def test_two_people_review_and_a_viewer_reads(visit, address):
     page.get_by_label("From", exact=True).blur()
     handle = page.locator(".band [data-end=end_s]").bounding_box()
     drag(page, (handle["x"] + 12, handle["y"] + 20), point(page, 6.05 / SECONDS))
-    inspect(page, "review-trim")
+    check_page(page, "review-trim")
     button(page, "Save times").click()
     expect(page.locator("#episodes .head")).to_contain_text(re.compile(r"0:04\.5\s–\s0:06\.0"))
     expect(page.get_by_text("The model's times are")).to_be_visible()
@@ -187,7 +187,7 @@ def test_double_clicks_and_ones_own_changes_undo_nothing(site, visit, analyse):
         one.get_by_label("To", exact=True).fill("2")
     page.locator("#time-range").get_by_role("button", name="Add episode").click()
     expect(page.get_by_text("Added by max")).to_be_visible()
-    with refused(other, 409):
+    with allow_failed_requests(other, 409):
         other.locator("#time-range").get_by_role("button", name="Add episode").click()
         expect(other.get_by_role("dialog")).to_contain_text("max has already marked episode A1")
     button(other, "Add anyway").click()
@@ -236,7 +236,7 @@ def test_likely_episodes_lead_the_list_and_the_queue(visit, address):
     for label in "4231":
         page.keyboard.press("q")
         expect(page.locator("#episodes [aria-expanded=true]")).to_contain_text(f"Episode {label}")
-    inspect(page, "review-ranked")
+    check_page(page, "review-ranked")
 
 
 def test_a_case_with_no_episode_leads_to_its_sighting(site, visit, model, tmp_path):
@@ -254,9 +254,9 @@ def test_a_case_with_no_episode_leads_to_its_sighting(site, visit, model, tmp_pa
 def test_a_quick_look_has_kept_frames_until_it_has_a_copy(site, visit, analyse):
     page = visit("max")
     page.goto(f"/cases/{analyse(quick=True)['id']}/#t=6")
-    expect(page.get_by_text("This is a quick look.")).to_be_visible()  # the page has come to the results by itself
+    expect(page.get_by_text("This is a quick look.")).to_be_visible()  # the page has reloaded with the results
     expect(page.locator("#stills img")).to_be_visible()
-    inspect(page, "review-quick")
+    check_page(page, "review-quick")
     button(page, "Make a playable copy").click()
     expect_showing(page, "plain.mp4", 6, 0.01)
 

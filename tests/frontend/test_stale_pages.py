@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.frontend.browser import PASSWORD, expect_toast, refused
+from tests.frontend.browser import PASSWORD, allow_failed_requests, expect_toast
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_a_page_does_not_act_as_the_user_who_logged_in_since(site, visit):
     log_in_again(page, "ada")
     page.get_by_role("button", name="New token").click()
     page.get_by_label("What is it for?").fill("Meant for max")
-    with refused(page, 403):
+    with allow_failed_requests(page, 403):
         page.get_by_role("button", name="Make token").click()
         expect(page.get_by_role("alert")).to_have_text("This browser is now logged in as ada. Reload the page.")
     assert "Meant for max" not in [token["name"] for token in site.get("tokens")["results"]]

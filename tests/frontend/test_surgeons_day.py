@@ -1,4 +1,4 @@
-"""From a new site and a recorder's USB stick to a clip and a one-page PDF, with the upload cut three ways."""
+"""From a new site and a recorder's USB stick to a clip and a PDF, with the upload interrupted in three ways."""
 
 import hashlib
 import re
@@ -11,19 +11,19 @@ import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from tests.frontend.browser import PASSWORD, inspect, refused
-from tests.frontend.line import Line
+from tests.frontend.browser import PASSWORD, allow_failed_requests, check_page
+from tests.frontend.proxy import FlakyProxy
 from tests.ml.segment.toy_model import toy_model
 from tests.trocar.served import Served, until
 from tests.webapp.material import recording
 
-PADDING, SOME = 2**25, 2**22  # bytes
-LOST = ("net::ERR_", 409)
+PADDING, STEP_BYTES = 2**25, 2**22  # bytes
+CONNECTION_ERRORS = ("net::ERR_", 409)
 
 
 @pytest.fixture
 def stick(tmp_path, film):
-    """Five parts, of which the second and the last bleed. The first is large, so that its upload takes a while."""
+    """Write five parts. The second and last bleed, and the first is large so that its upload takes a while."""
     (folder := tmp_path / "USB" / "CASE 7").mkdir(parents=True)
     with recording(folder / "ch1_video_8.mp4").open("ab") as first:
         first.write(b"\0\0\0\0free" + bytes(PADDING))
@@ -42,40 +42,42 @@ def new_site(tmp_path):
 
 
 @pytest.fixture
-def line(new_site):
-    with closing(Line(new_site)) as line:
-        yield line
+def proxy(new_site):
+    with closing(FlakyProxy(new_site)) as proxy:
+        yield proxy
 
 
-def test_the_surgeons_day(new_site, line, visit, stick, tmp_path):
-    page = visit(None, line)
+def test_the_surgeons_day(new_site, proxy, visit, stick, tmp_path):
+    page = visit(None, proxy)
     page.goto(re.search(r"/setup/\S+", new_site.log.read_text())[0])
     page.get_by_label("User name").fill("ada")
     for field in page.get_by_label("Password").all():
         field.fill(PASSWORD)
     page.get_by_role("button", name="Create admin").click()
     expect(page.get_by_text("No cases yet")).to_be_visible()
-    inspect(page, "cases-empty")
+    check_page(page, "cases-empty")
     new_site.run("model", "add", toy_model(tmp_path / "toy").path, check=True)
 
-    upload(page, new_site, line, stick)
+    upload(page, new_site, proxy, stick)
     [case] = page.request.get("/api/v1/cases/").json()["results"]
     files = [stick / "CASE 7" / f"ch1_video_{number}.mp4" for number in range(8, 13)]
     assert [part["sha256"] for part in case["parts"]] == [hashlib.sha256(f.read_bytes()).hexdigest() for f in files]
     assert (case["name"], case["tags"]) == ("Case <b>7</b>", ["chole"])
 
-    kept = review(page)
+    confirmed = review(page)
     page.get_by_role("link", name="All cases").click()
-    expect(page.get_by_role("row", name="Case <b>7</b>")).to_contain_text(re.compile(rf"{kept} episodes?\s+Reviewed"))
+    expect(page.get_by_role("row", name="Case <b>7</b>")).to_contain_text(
+        re.compile(rf"{confirmed} episodes?\s+Reviewed")
+    )
 
 
-def upload(page, site, line, stick):
-    def arrived():
+def upload(page, site, proxy, stick):
+    def received_bytes():
         return sum(upload["offset"] for upload in page.request.get("/api/v1/uploads/").json()["results"])
 
-    def let_some_pass(count=SOME):
-        line.is_down, line.allowance = False, count
-        until(lambda: line.allowance <= 0 or page.wait_for_timeout(1))
+    def allow_bytes(count=STEP_BYTES):
+        proxy.is_down, proxy.allowance = False, count
+        until(lambda: proxy.allowance <= 0 or page.wait_for_timeout(1))
 
     page.get_by_role("link", name="New case").click()
     page.locator("#folder").set_input_files(stick)
@@ -83,44 +85,44 @@ def upload(page, site, line, stick):
     page.get_by_label("Name").fill("Case <b>7</b>")
     page.get_by_label("Tags").fill("Chole")
     page.get_by_label("Model").select_option(label="toy (version 2)")
-    inspect(page, "upload-chosen")
+    check_page(page, "upload-chosen")
 
-    waiting = page.get_by_text("The upload will go on when it can.")
-    with refused(page, *LOST):
+    waiting = page.get_by_text("The upload will resume automatically.")
+    with allow_failed_requests(page, *CONNECTION_ERRORS):
         page.get_by_role("button", name="Upload and analyse").click()
-        let_some_pass()
-        pace = page.locator("#sending").filter(has_text=re.compile(r"B/s · about .+ left"))
-        until(lambda: pace.count() or let_some_pass(SOME // 64))  # the browser hears of progress only now and then
-        inspect(page, "upload-sending")
-        line.cut()
+        allow_bytes()
+        speed = page.locator("#sending").filter(has_text=re.compile(r"B/s · about .+ left"))
+        until(lambda: speed.count() or allow_bytes(STEP_BYTES // 64))  # progress events are infrequent
+        check_page(page, "upload-sending")
+        proxy.cut()
         expect(waiting).to_be_visible()
-        line.is_down = False
-        until(lambda: arrived() > SOME / 2)
+        proxy.is_down = False
+        until(lambda: received_bytes() > STEP_BYTES / 2)
         page.get_by_role("button", name="Pause").click()
-        page.get_by_role("button", name="Go on uploading").click()
-        let_some_pass()
+        page.get_by_role("button", name="Resume upload").click()
+        allow_bytes()
 
         site.stop(signal.SIGKILL)
         expect(waiting).to_be_visible()
         site.__enter__()
-        let_some_pass()
+        allow_bytes()
 
         page.once("dialog", lambda dialog: dialog.accept())  # "Leave site?"
         page.reload()
         expect(page.get_by_role("heading", name="Unfinished uploads")).to_be_visible()
         page.locator("#folder").set_input_files(stick)
         expect(page.locator("#parts li").first).to_contain_text("% sent")
-        inspect(page, "upload-resumed")
-        line.cut()
-        line.is_down, line.allowance = False, None
+        check_page(page, "upload-resumed")
+        proxy.cut()
+        proxy.is_down, proxy.allowance = False, None
         with page.expect_request(lambda request: request.method == "PATCH") as first:
-            page.get_by_role("button", name="Go on uploading").click()
-        assert SOME / 2 < int(first.value.headers["upload-offset"]) < PADDING
+            page.get_by_role("button", name="Resume upload").click()
+        assert STEP_BYTES / 2 < int(first.value.headers["upload-offset"]) < PADDING
         expect(page.get_by_role("heading", name="Case <b>7</b>")).to_be_visible()
 
 
 def review(page):
-    """Jumps to each bleed, rejects the last and confirms the others. Gives how many that leaves."""
+    """Visit each episode, reject the last and confirm the others. Return the number confirmed."""
     items = page.locator("#episodes .finding")
     expect(items.nth(1)).to_be_visible()
     episodes = page.request.get(f"/api/v1/cases/{page.url.split('/')[4]}/episodes/").json()["results"]
@@ -129,8 +131,8 @@ def review(page):
     for item, episode in zip(items.all(), episodes, strict=True):
         middle_s, box = (episode["start_s"] + episode["end_s"]) / 2, timeline.bounding_box()
         lane = page.locator(".lanes").get_by_text("Episodes").bounding_box()
-        across = middle_s / float(timeline.get_attribute("aria-valuemax")) * box["width"]
-        timeline.click(position={"x": across, "y": lane["y"] + lane["height"] / 2 - box["y"]})
+        x = middle_s / float(timeline.get_attribute("aria-valuemax")) * box["width"]
+        timeline.click(position={"x": x, "y": lane["y"] + lane["height"] / 2 - box["y"]})
         until(lambda at=episode: at["start_s"] - 0.1 <= video.evaluate("video => video.currentTime") <= at["end_s"])
         verdict = "Reject" if episode is episodes[-1] else "Confirm"
         item.get_by_role("button", name=verdict, exact=True).click()
@@ -140,7 +142,7 @@ def review(page):
     page.get_by_role("button", name="Play", exact=True).click()
     until(lambda: video.evaluate("video => video.currentTime") > episodes[0]["start_s"] + 0.5)
     assert video.evaluate("video => video.played.start(0)") == pytest.approx(episodes[0]["start_s"], abs=0.1)
-    video.evaluate("video => video.pause()")  # or it would come to the next episode, and the list would open that
+    video.evaluate("video => video.pause()")  # otherwise playback would select the next episode
     expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
     if items.first.locator(".head").get_attribute("aria-expanded") == "false":
         items.first.locator(".head").click()

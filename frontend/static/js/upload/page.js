@@ -90,7 +90,7 @@ async function addFiles(chosen) {
   if (isDrafted && all.length === draft.order.length) restoreDraft();
   if (!parts.reordered) all.sort(isDrafted ? (a, b) => draftIndex(a) - draftIndex(b) : compareByPath);
   const others = chosen.length - videos.length;
-  find("#others").textContent = others ? `Skipped, because they are not videos: ${pluralize(others, "file")}.` : "";
+  find("#others").textContent = others ? `Skipped (not video): ${pluralize(others, "file")}.` : "";
   parts.all = all;
   await showMissing();
 }
