@@ -29,12 +29,14 @@ from django.db.migrations.loader import MigrationLoader
 from webapp.ops import inventory, releases
 from webapp.ops.backups import manifest, rows
 
-folder, applied = Path(sys.argv[2]), sorted(releases.applied())
-tables = rows.tables(MigrationLoader(None).project_state(applied).apps)
+folder, applied = Path(sys.argv[2]), sorted(releases.get_applied_migrations())
+tables = rows.get_tables(MigrationLoader(None).project_state(applied).apps)
 contents = {name: rows.dump(model) for name, model in tables.items()}
-contents |= {f"files/{inventory.key(file.path)}": [file.path.read_bytes()] for file in inventory.stored()}
+for file in inventory.list_stored_files():
+    contents[f"files/{inventory.key(file.path)}"] = [file.path.read_bytes()]
 saved = {name: manifest.save(content, folder / name) for name, content in contents.items()}
-manifest.write(manifest.Manifest(release="", migrations=applied, made_at=0, contents=saved, lost=[]), folder)
+backup = manifest.Manifest(release="", migrations=applied, made_at=0, contents=saved, lost=[])
+(folder / manifest.NAME).write_text(backup.model_dump_json())
 """
 
 
