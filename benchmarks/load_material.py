@@ -11,7 +11,7 @@ from django.db.models import Model
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from webapp.accounts import tokens
+from webapp.accounts import services
 from webapp.accounts.models import User
 from webapp.accounts.services import add_user
 from webapp.cases.models import Case, Part, Tag, Thumbnail
@@ -27,7 +27,7 @@ class Cost(NamedTuple):
 
 
 def admin_token() -> str:
-    return tokens.issue(add_user("admin", TEAM, role="admin"), "benchmark")[1]
+    return services.issue_token(add_user("admin", TEAM, role="admin"), "benchmark")[1]
 
 
 def log_in(name: str) -> str:

@@ -11,8 +11,8 @@ import click
 import numpy as np
 from speed import run
 
-from ml.analysis.plan import STRETCH_S
-from ml.analysis.store import StoreWriter, stretch_path, write_about
+from ml.analysis.plan import CHUNK_S
+from ml.analysis.store import StoreWriter, mask_file_path, write_about
 from ml.bleeding.observation import Observation
 from ml.bleeding.observer import Observer
 from ml.view import Geometry, View
@@ -34,8 +34,8 @@ def simulate_minute(geometry: Geometry, rate: int) -> list[tuple[Observation, np
 
 
 def store_case(folder: Path, geometry: Geometry, minute: list[tuple[Observation, np.ndarray]], minutes: int) -> None:
-    for index, own in groupby(range(minutes), lambda number: 60 * number // STRETCH_S):
-        with StoreWriter(stretch_path(folder, index), geometry) as writer:
+    for index, own in groupby(range(minutes), lambda number: 60 * number // CHUNK_S):
+        with StoreWriter(mask_file_path(folder, index), geometry) as writer:
             for number in own:
                 for observation, rgb in minute:
                     frame, time_s = observation.frame + number * len(minute), observation.time_s + 60 * number

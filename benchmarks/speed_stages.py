@@ -19,7 +19,7 @@ from ml.analysis.options import Options
 from ml.analysis.overlay.painter import Painter
 from ml.analysis.plan import make_plan
 from ml.analysis.results import build_about
-from ml.analysis.store import StoreWriter, stretch_path, write_about
+from ml.analysis.store import StoreWriter, mask_file_path, write_about
 from ml.bleeding.observer import Observer
 from ml.redaction.search import search_frames
 from ml.segment.bundle import open_bundle
@@ -62,7 +62,7 @@ def stage_costs(video: Path) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         with (
-            StoreWriter(stretch_path(out, 0), geometry) as store,
+            StoreWriter(mask_file_path(out, 0), geometry) as store,
             write_piece(out / "piece", size, 1 / plan.interval_s, SOFTWARE, threads=1) as encode,
         ):
             frames = (Frame(image.number, float(plan.recording.times[image.number]), image) for image in images)

@@ -16,7 +16,7 @@ from ml.datasets.reading import open_dataset
 from ml.datasets.sample import Labels, Sample, Split
 from ml.files import staged
 from ml.segment.engine import Engine
-from ml.segment.stills import predict_still
+from ml.segment.stills import predict_image
 from ml.training.examples import OUTSIDE_SOURCE
 
 # Public-domain and CC0 photographs that come with scikit-image, each whole or cut to left, top, right, bottom.
@@ -76,7 +76,7 @@ def _completed(sample: Sample, work: Path, start: Engine | None = None) -> Sampl
         blood = blood_label(sample.image.stem, (image.shape[0], image.shape[1]), labels)
         instrument = labels.get("instrument")
         if start:
-            instrument = instrument_label(predict_still(start, image).probabilities["instrument"][0], instrument)
+            instrument = instrument_label(predict_image(start, image).probabilities["instrument"][0], instrument)
         with staged(cached.parent) as scratch:
             np.savez_compressed(scratch / cached.name, instrument=np.asarray(instrument), blood=blood)
     return replace(sample, read_labels=partial(_read_labels, cached))

@@ -155,7 +155,7 @@ def _stop_on_hangup(server: Any) -> None:
 
 def _greeting(host: str, port: int, local: bool) -> str:
     """Return the text that shows the site's address and, if there is no admin yet, the link that creates one."""
-    from webapp.accounts.services import has_admin, setup_key
+    from webapp.accounts.services import has_admin, make_setup_key
 
     name = socket.gethostname() if host in LOOPBACK_ADDRESSES else f"[{host}]" if ":" in host else host
     url = settings.PUBLIC_URL or f"http://{name}:{port}"
@@ -163,7 +163,7 @@ def _greeting(host: str, port: int, local: bool) -> str:
     if not local and not url.startswith("https:"):
         lines.append("Passwords and recordings cross the network unencrypted: put an HTTPS proxy in front.")
     if not has_admin():
-        lines += ["", "Open this link to create the first admin:", f"{url}/setup/?key={setup_key()}", ""]
+        lines += ["", "Open this link to create the first admin:", f"{url}/setup/?key={make_setup_key()}", ""]
     return "\n".join(lines)
 
 

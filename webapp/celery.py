@@ -12,7 +12,7 @@ from typing import Any
 from celery import Celery, Task, beat, signals
 from django import db
 
-from webapp.core.logs import cause
+from webapp.core.logs import describe_error
 
 RUN_JOB = "trocar.run_job"  # defined in workers.tasks
 
@@ -33,8 +33,8 @@ class PrivateTask(Task):
             return self.run(*args, **kwargs)
         except Exception as error:
             is_outage = isinstance(error, db.OperationalError | db.InterfaceError | OSError)
-            log.error("Task %s failed: %s", self.name, cause(error), exc_info=not is_outage)
-            raise TaskError(cause(error)) from None
+            log.error("Task %s failed: %s", self.name, describe_error(error), exc_info=not is_outage)
+            raise TaskError(describe_error(error)) from None
 
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")

@@ -225,7 +225,11 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"class": "webapp.core.logs.Private", "format": "{asctime} {levelname} {message}", "style": "{"}
+        "plain": {
+            "class": "webapp.core.logs.PrivateFormatter",
+            "format": "{asctime} {levelname} {message}",
+            "style": "{",
+        }
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -35,7 +35,7 @@ class Superseded(Exception):
 def run(job: Job) -> None:
     """Run the job and publish its result. Bad input or a full disk fails the job; other errors are raised."""
     try:
-        with copies.held():
+        with copies.pin_used():
             result = _run_kind(job)
             retry_database(partial(lifecycle.publish, job, _store_outputs(job), result))
     except Superseded:
@@ -58,7 +58,7 @@ def _run_kind(job: Job) -> Callable[[], dict[str, Any] | None]:
     work = (job.assists or job).work_folder
     for folder in (work, job.out_folder):
         if settings.S3_URL:
-            copies.use(folder)
+            copies.mark_used(folder)
         folder.mkdir(parents=True, exist_ok=True)
     wanted = getattr(kind, "needs_file", lambda name: True)
     with sync_folder(work, f"{job.pk}-{job.attempt}", wanted, shared=bool(job.assists)):

@@ -34,7 +34,7 @@ def main(job_id: str, number: str) -> int:
     """Run attempt `number` of a job, and return the exit status."""
     processes.on_parent_exit(lambda: processes.kill_group(os.getpid()))
     django.setup()
-    from webapp.core.logs import Private, cause
+    from webapp.core.logs import PrivateFormatter, describe_error
     from webapp.jobs.models import Job
     from workers import attempt, crashes, lifecycle
     from workers.outages import OUTAGE_ERRORS, retry_database
@@ -43,13 +43,13 @@ def main(job_id: str, number: str) -> int:
         return 0
     if job.queue in LOW_PRIORITY_QUEUES and sys.platform != "win32":
         os.nice(10)
-    (handler := JobLogHandler(partial(lifecycle.add_log_line, job))).setFormatter(Private())
+    (handler := JobLogHandler(partial(lifecycle.add_log_line, job))).setFormatter(PrivateFormatter())
     logging.getLogger("ml").addHandler(handler)
     try:
         attempt.run(job)
     except Exception as error:  # Python itself would print its message, which may name a file
         log.exception("Job %s (%s) crashed", job.pk, job.kind)
-        lifecycle.add_log_line(job, f"Crashed with {cause(error)}.")
+        lifecycle.add_log_line(job, f"Crashed with {describe_error(error)}.")
         return crashes.EXIT_OUTAGE if isinstance(error, OUTAGE_ERRORS) else 1
     return 0
 

@@ -43,9 +43,9 @@ def clean_up_attempt(job: Job) -> None:
 
 
 @periodic_task(seconds=30)
-def clean_up_abandoned_attempts(grace: timedelta = storage.SLOWEST) -> None:
+def clean_up_abandoned_attempts(grace: timedelta = storage.MAX_PENDING_AGE) -> None:
     """Remove the files of attempts whose worker died. Markers stay for `grace`, as a frozen worker may write again."""
-    for marker in list(storage.walk(settings.FILES_DIR / storage.NOTES / ATTEMPTS)):
+    for marker in list(storage.walk(settings.FILES_DIR / storage.MARKERS / ATTEMPTS)):
         pk, attempt, assists = marker.path.name.split("_")
         job = Job(pk=UUID(pk), attempt=int(attempt), assists_id=assists or None)
         if not lifecycle.current_attempt(job).exists():
@@ -77,4 +77,4 @@ def _remove_stored(job: Job) -> None:
 
 
 def _marker_path(job: Job) -> Path:
-    return settings.FILES_DIR / storage.NOTES / ATTEMPTS / f"{job.pk}_{job.attempt}_{job.assists_id or ''}"
+    return settings.FILES_DIR / storage.MARKERS / ATTEMPTS / f"{job.pk}_{job.attempt}_{job.assists_id or ''}"

@@ -93,7 +93,7 @@ class Mirror:
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=self._folder) as scratch:
             for name in names:
                 (copy := Path(scratch, name)).parent.mkdir(parents=True, exist_ok=True)
-                with storage.reader(self._folder / name) as source, copy.open("wb") as target:
+                with storage.open_file(self._folder / name) as source, copy.open("wb") as target:
                     shutil.copyfileobj(source, target)
             _move_into(Path(scratch), self._folder)
         self._stored |= {name: self._mtime_and_size(name) for name in names}

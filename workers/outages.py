@@ -9,11 +9,11 @@ from django import db
 from django.conf import settings
 
 from webapp.core import storage
-from webapp.core.storage import Unreachable
+from webapp.core.storage import StorageError
 
 Result = TypeVar("Result")
 DATABASE_ERRORS = (db.OperationalError, db.InterfaceError)
-OUTAGE_ERRORS = (*DATABASE_ERRORS, Unreachable)
+OUTAGE_ERRORS = (*DATABASE_ERRORS, StorageError)
 RETRY_INTERVAL_S = 1
 RETRY_TIMEOUT_S = 600
 
@@ -36,8 +36,8 @@ def retry_database(step: Callable[[], Result]) -> Result:
 def is_storage_reachable() -> bool:
     """Return whether the file storage answers. A job claimed while it does not would use up its attempts."""
     try:
-        next(storage.walk(settings.FILES_DIR / storage.NOTES), None)
-    except Unreachable as error:
+        next(storage.walk(settings.FILES_DIR / storage.MARKERS), None)
+    except StorageError as error:
         log.warning("%s", error.args[0])
         return False
     return True

@@ -29,15 +29,15 @@ from ml.sim2real.sources import Sources
 from ml.video.recording import read_recording
 from webapp.accounts.models import User
 from webapp.cases.models import Case
-from webapp.cases.services import videos_of
+from webapp.cases.services import fetch_videos
 from webapp.core import storage
-from webapp.datasets.lineage import CASE_DELETED, cases_used, made_from
+from webapp.datasets.lineage import CASE_DELETED, source_case_ids, source_revisions
 from webapp.datasets.services import create_dataset
 from webapp.jobs.models import Job
 from webapp.redactions.models import Edit
-from webapp.registry.services import bundles
+from webapp.registry.services import load_bundles
 from webapp.reviews import findings, stored
-from webapp.synthetic import generators
+from webapp.synthetic import services
 from webapp.synthetic.services import mesh_path, published_mesh_path, real_sources
 from workers import inputs
 
@@ -53,7 +53,7 @@ def open_real_frames(job: Job) -> Iterator[Sources]:
     cases = {str(case.pk): case for case in Case.objects.filter(team=job.team_id, pk__in=wanted)}
     if len(cases) < len(wanted):
         raise BadInput(CASE_DELETED)
-    [model] = bundles(job.team, [job.params["model"]])
+    [model] = load_bundles(job.team, [job.params["model"]])
     with inputs.open_datasets(job) as datasets:
         sources = real_sources(list(chain(*datasets)), [cases[pk] for pk in wanted], model, job.params["bench"])
         yield replace(sources, redactions=dict(chain(*map(_redactions_by_part, cases.values()))))
@@ -65,7 +65,7 @@ def _redactions_by_part(case: Case) -> list[tuple[Path, list[Redaction]]]:
     found = [each for each in (analysis and stored.report(analysis).redactions) or () if each.box]
     if not (redactions := Edit.objects.filter(case=case).apply_to(found)):
         return []
-    parts = videos_of([case])
+    parts = fetch_videos([case])
     durations_s = [index.duration_s for index in read_recording(parts).indexes]
     return list(zip([part.path for part in parts], split_by_part(redactions, durations_s), strict=True))
 
@@ -114,12 +114,12 @@ def _zip_folder(job: Job, name: str) -> Path:
 def _add_dataset(job: Job, archive: Path, name: str, note: SyntheticMetadata) -> dict[str, Any]:
     team = User.objects.filter(team=job.team_id)  # the job's creator may have left the team
     owner = team.filter(pk=job.created_by_id or 0).first() or team.earliest("pk")
-    lineage: dict[str, Any] = {"cases": cases_used(job, note.background_cases), "made_from": made_from(job)}
+    lineage: dict[str, Any] = {"cases": source_case_ids(job, note.background_cases), "made_from": source_revisions(job)}
     dataset = create_dataset(owner, archive, f"{note.kind}.zip", name=name, options={}, origin=note.kind, **lineage)
     return {"dataset": str(dataset.pk), "frames": note.frames, "dropped": note.dropped}
 
 
 def _add_generator(job: Job, bundle: GeneratorBundle) -> dict[str, Any]:
-    cases = cases_used(job, bundle.card.trained_cases)
-    generator = generators.add(job.team, bundle, cases, created_by=job.created_by, job=job)
+    cases = source_case_ids(job, bundle.card.trained_cases)
+    generator = services.add_generator(job.team, bundle, cases, created_by=job.created_by, job=job)
     return {"generator": str(generator.pk)}

@@ -23,8 +23,8 @@ from ml.video.scaling import Framing
 from ml.view import View
 
 # A frame's observation depends only on the frames from this long before it to this long after it.
-LOOK_BACK_S = WARM_UP_S + max(SMOOTHER_MEMORY_S, status.REACH_S)
-LOOK_AHEAD_S = max(status.REACH_S, MAX_LAG_S)
+LOOK_BACK_S = WARM_UP_S + max(SMOOTHER_MEMORY_S, status.VOTE_RADIUS_S)
+LOOK_AHEAD_S = max(status.VOTE_RADIUS_S, MAX_LAG_S)
 
 
 class AnalyzedFrame(NamedTuple):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ml.analysis.options import Options
 from ml.analysis.own_masks import list_masks
-from ml.analysis.plan import STRETCH_S, Plan, make_plan
+from ml.analysis.plan import CHUNK_S, Plan, make_plan
 from ml.files import flush
 from ml.segment.selection import assign_classes
 from ml.video.source import Part
@@ -55,7 +55,7 @@ def publish_folder(target: Path) -> Iterator[Path]:
 
 def _fingerprint(parts: Sequence[Part], options: Options) -> str:
     """Return a hash of all inputs to a checkpoint. Files are sampled by content, so a copy has the same hash."""
-    settings = version("trocar"), STRETCH_S, options.bench, options.quick, options.draws_overlay
+    settings = version("trocar"), CHUNK_S, options.bench, options.quick, options.draws_overlay
     digest = hashlib.sha256(repr((settings, options.redact, options.redactions, options.restored)).encode())
     for part in parts:
         size = part.path.stat().st_size

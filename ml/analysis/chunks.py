@@ -30,13 +30,11 @@ def read_chunk(plan: Plan, chunk: range, machine: Machine, before_s: float = 0, 
     stop = np.searchsorted(plan.times, plan.times[chunk[-1]] + after_s, side="right") + SPARE_FRAMES
     decoded = plan.recording.frames(plan.analysed[max(0, int(start)) : stop], machine.threads, machine.decoder)
     for image in scale_frames(decoded, plan.framing):
-        time_s, end_s = plan.shown(image.number)
+        time_s, end_s = plan.time_range_of(image.number)
         yield Frame(image.number, time_s, image, end_s)
 
 
-def run_stretch(
-    plan: Plan, chunk: range, analyzer: Analyzer, machine: Machine, folder: Path, progress: Progress
-) -> None:
+def run_chunk(plan: Plan, chunk: range, analyzer: Analyzer, machine: Machine, folder: Path, progress: Progress) -> None:
     """Write a chunk's checkpoint files. Frames around it are analysed too, so that the seams change no result."""
     numbers, intact, findings = plan.analysed[chunk.start : chunk.stop], [], []
     frames = read_chunk(plan, chunk, machine, LOOK_BACK_S, LOOK_AHEAD_S)

@@ -14,7 +14,7 @@ from ml.analysis.report.log import FrameLog
 from ml.analysis.report.pdf.document import write_pdf
 from ml.analysis.report.types import Box, Episode, FrameRow, Point, Report, Settings, Sighting, Span, Summary
 from ml.analysis.report.write import write_results
-from ml.analysis.review import covered_s
+from ml.analysis.review import union_duration_s
 from ml.analysis.store import ABOUT, FOLDER, Store
 from ml.bleeding.detector import EpisodeDetector
 from ml.bleeding.events import Detection
@@ -72,8 +72,8 @@ def describe(
     for one in chosen:
         _locate_source(one, store, episodes, thresholds)
     totals: dict[str, Any] = {
-        "bleeding_s": covered_s(episode for episode in episodes if episode.likely),
-        "blood_in_view_s": covered_s(sightings),
+        "bleeding_s": union_duration_s(episode for episode in episodes if episode.likely),
+        "blood_in_view_s": union_duration_s(sightings),
         "mean_occupancy": log.mean_occupancy,
         "blood_burden": log.blood_burden,
     }

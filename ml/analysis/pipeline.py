@@ -12,7 +12,7 @@ import cv2
 
 from ml.analysis.analyzer import Analyzer
 from ml.analysis.checkpoints import Checkpoints, publish_folder
-from ml.analysis.chunks import run_stretch
+from ml.analysis.chunks import run_chunk
 from ml.analysis.machine import find_machine
 from ml.analysis.options import Options
 from ml.analysis.own_masks import check_mask_numbers, list_masks
@@ -52,16 +52,16 @@ def analyze(
             check_mask_numbers(options.masks, len(plan.recording.times))
         for redaction in (*options.redactions, *options.restored):
             check_redaction(redaction, plan.layout.display_size, plan.recording.duration_s)
-        _run_chunks(checkpoints, range(len(plan.stretches)), sub_progress(progress, 0, FIRST_PASS))
+        _run_chunks(checkpoints, range(len(plan.chunks)), sub_progress(progress, 0, FIRST_PASS))
         join_chunks(checkpoints, out, sub_progress(progress, FIRST_PASS, 1))
 
 
-def count_stretches(parts: Sequence[Part], options: Options, work: Path) -> int:
+def count_chunks(parts: Sequence[Part], options: Options, work: Path) -> int:
     _check_inputs(parts, options)
-    return len(Checkpoints(work, parts, options).plan.stretches)
+    return len(Checkpoints(work, parts, options).plan.chunks)
 
 
-def analyze_stretch(
+def analyze_chunk(
     parts: Sequence[Part], options: Options, work: Path, index: int, progress: Progress = no_progress
 ) -> None:
     """Write one chunk's checkpoint, if it is missing, for the worker that runs `analyze` with the same `work`."""
@@ -94,7 +94,7 @@ def _run_chunks(checkpoints: Checkpoints, indexes: Sequence[int], progress: Prog
         report(0)
         if not checkpoints.folder_of(index).exists():  # another worker may have done it by now
             with publish_folder(checkpoints.folder_of(index)) as folder:
-                run_stretch(plan, plan.stretches[index], analyzer, machine, folder, report)
+                run_chunk(plan, plan.chunks[index], analyzer, machine, folder, report)
             _free_memory()
         report(1)
 

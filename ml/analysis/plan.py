@@ -21,8 +21,8 @@ from ml.video.source import Part
 from ml.video.survey import survey
 from ml.view import Geometry
 
-STRETCH_S = 180
-LEAST_INTERVAL_S = 0.0315  # 30 frames a second, on a clock that counts milliseconds
+CHUNK_S = 180
+MIN_INTERVAL_S = 0.0315  # 30 frames a second, on a clock that counts milliseconds
 JITTERY_INTERVAL_S = 0.0215  # a recording of about 30 a second keeps its early frames too
 QUICK_INTERVAL_S = 0.3
 
@@ -50,9 +50,9 @@ class Plan:
         return float(np.median(np.diff(self.times, append=self.recording.duration_s)))
 
     @cached_property
-    def stretches(self) -> list[range]:
+    def chunks(self) -> list[range]:
         """Ranges of positions in `analysed`, of about equal duration."""
-        count = max(1, round(self.recording.duration_s / STRETCH_S))
+        count = max(1, round(self.recording.duration_s / CHUNK_S))
         seams = np.unique(np.searchsorted(self.times, np.linspace(0, self.recording.duration_s, count + 1)))
         return [range(start, stop) for start, stop in pairwise(seams)]
 
@@ -69,7 +69,7 @@ class Plan:
         visible = self.field if self.options.redact else np.ones_like(self.field)
         return FrameRedactor(visible, self.framing.canvas_size, self.layout.display_size)
 
-    def shown(self, number: int) -> tuple[float, float]:
+    def time_range_of(self, number: int) -> tuple[float, float]:
         """Return the time range that a frame represents: from its own time to that of the next analysed frame."""
         following = int(np.searchsorted(self.analysed, number, side="right"))
         end_s = self.times[following] if following < len(self.times) else self.recording.duration_s
@@ -97,8 +97,8 @@ def make_plan(parts: Sequence[Part], options: Options) -> Plan:
 
 def choose_frames(times: np.ndarray, quick: bool) -> np.ndarray:
     """Return the numbers of the frames to analyse: at most 30 a second, or about 3 a second for a quick look."""
-    is_fast = len(times) > 1 and np.median(np.diff(times)) < LEAST_INTERVAL_S
-    min_step_s = QUICK_INTERVAL_S if quick else LEAST_INTERVAL_S if is_fast else JITTERY_INTERVAL_S
+    is_fast = len(times) > 1 and np.median(np.diff(times)) < MIN_INTERVAL_S
+    min_step_s = QUICK_INTERVAL_S if quick else MIN_INTERVAL_S if is_fast else JITTERY_INTERVAL_S
     following = np.searchsorted(times, times + min_step_s - 1e-6)
     chosen = np.zeros(len(times), bool)
     number = 0

@@ -31,13 +31,13 @@ GAP_FACTOR = 2.5  # an interval this many times the usual longest one is a gap
 def join_chunks(checkpoints: Checkpoints, out: Path, progress: Progress) -> None:
     """Write the mask store, reports and overlay into `out`, from the checkpoints of all chunks."""
     plan = checkpoints.plan
-    folders = [checkpoints.folder_of(index) for index in range(len(plan.stretches))]
+    folders = [checkpoints.folder_of(index) for index in range(len(plan.chunks))]
     damaged = np.concatenate([np.load(folder / DAMAGED) for folder in folders])
     found = merge(each for folder in folders for each in REDACTIONS.validate_json((folder / FOUND).read_bytes()))
     with staged(out) as scratch:
         (scratch / store.FOLDER).mkdir()
         for index, folder in enumerate(folders):
-            shutil.copyfile(folder / MASKS, store.stretch_path(scratch, index))
+            shutil.copyfile(folder / MASKS, store.mask_file_path(scratch, index))
         store.write_about(scratch, build_about(plan, damaged, found))
         describe(scratch, scratch, progress=progress)
         if plan.options.draws_overlay:
@@ -49,7 +49,7 @@ def join_chunks(checkpoints: Checkpoints, out: Path, progress: Progress) -> None
     if not plan.options.draws_overlay:
         (out / OVERLAY_FILE).unlink(missing_ok=True)
     for index in range(len(folders), store.count_files(out)):
-        store.stretch_path(out, index).unlink(missing_ok=True)
+        store.mask_file_path(out, index).unlink(missing_ok=True)
 
 
 def build_about(plan: Plan, damaged: np.ndarray, found: Sequence[Redaction] = ()) -> dict[str, Any]:

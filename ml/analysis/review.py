@@ -13,7 +13,7 @@ from uuid import UUID
 from pydantic import Field
 
 from ml.analysis.report.types import Descriptors, Episode, Point, Span
-from ml.analysis.report.wording import explain_episode
+from ml.analysis.report.words import explain_episode
 from ml.result import Result
 
 Verdict = Literal["unreviewed", "confirmed", "rejected"]
@@ -99,7 +99,7 @@ class ReviewedEpisode(Result):
         return self.verdict == "unreviewed" and self.model is not None
 
 
-def lay_over(
+def match_reviews(
     analyses: Collection[UUID],
     episodes: Sequence[Episode],
     reviews: Sequence[EpisodeReview],
@@ -151,7 +151,7 @@ def is_same_bleed(one: Span, other: Span) -> bool:
     return _intersection_s(one, other) >= MIN_SAME_BLEED_SHARE * min(_length_s(one), _length_s(other))
 
 
-def covered_s(spans: Iterable[Span]) -> float:
+def union_duration_s(spans: Iterable[Span]) -> float:
     """Return the time within any of the spans, so that two bleeds at once count once."""
     covered = reached = 0.0
     for span in sorted(spans, key=lambda span: span.start_s):

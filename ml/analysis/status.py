@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ml.analysis.frames import LabelledFrame
 
-REACH_S = 1.0  # frames vote on those this near, before and after
+VOTE_RADIUS_S = 1.0  # frames vote on those this near, before and after
 SURELY_OUTSIDE = 0.1  # an inside probability
 MIN_SURE_SHARE = 1 / 3  # of the votes, for the frames between surely outside ones to count as outside
 
@@ -21,7 +21,7 @@ def set_status(frames: Iterable[LabelledFrame]) -> Iterator[LabelledFrame]:
     waiting: deque[LabelledFrame] = deque()
     votes: Votes = deque()
     for frame in frames:
-        while waiting and frame.time_s > waiting[0].time_s + REACH_S:
+        while waiting and frame.time_s > waiting[0].time_s + VOTE_RADIUS_S:
             yield _apply_votes(waiting.popleft(), votes)
         waiting.append(frame)
         if frame.inside is not None:
@@ -36,7 +36,7 @@ def must_blur(frame: LabelledFrame) -> bool:
 
 
 def _apply_votes(frame: LabelledFrame, votes: Votes) -> LabelledFrame:
-    while votes and votes[0][0] < frame.time_s - REACH_S:
+    while votes and votes[0][0] < frame.time_s - VOTE_RADIUS_S:
         votes.popleft()
     if frame.status == "no_picture":
         return frame

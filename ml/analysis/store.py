@@ -39,13 +39,13 @@ from ml.view import Geometry
 FOLDER = "masks"
 ABOUT = "about.json"
 BLOCK_FRAMES = 50
-KEY_FRAME_S, DRY_PICTURE_S = 1.0, 10.0  # between key frames, with blood in view and without
+KEY_FRAME_S, DRY_KEY_FRAME_S = 1.0, 10.0  # between key frames, with blood in view and without
 BLOOD_IN_VIEW = 0.003  # of the field
 ZIP_ERRORS = zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, KeyError
 PARSE_ERRORS = ValueError, RecursionError, TokenError
 
 
-def stretch_path(results: Path, index: int) -> Path:
+def mask_file_path(results: Path, index: int) -> Path:
     return results / FOLDER / f"stretch-{index:05}.npz"
 
 
@@ -80,7 +80,7 @@ class StoreWriter:
         self._pending.append(observation)
         if len(self._pending) == BLOCK_FRAMES:
             self._flush()
-        interval_s = KEY_FRAME_S if (observation.figures.blood_occupancy or 0) >= BLOOD_IN_VIEW else DRY_PICTURE_S
+        interval_s = KEY_FRAME_S if (observation.figures.blood_occupancy or 0) >= BLOOD_IN_VIEW else DRY_KEY_FRAME_S
         if observation.status == "ok" and (
             not self._key_frames_s or observation.time_s - self._key_frames_s[-1] >= interval_s
         ):
@@ -181,7 +181,7 @@ class Store:
         self._results = results = Path(results)
         self.frames = 0
         self._files: list[_FileRange] = []
-        for path in only or [stretch_path(results, index) for index in range(count_files(results))]:
+        for path in only or [mask_file_path(results, index) for index in range(count_files(results))]:
             with _open(path) as file:
                 geometry, blocks = file.geometry(), file.header.chunks
             if self._files and blocks and not self._can_follow(geometry, blocks[0].start_s):
@@ -205,7 +205,7 @@ class Store:
             if not isinstance(about, dict) or not isinstance(about.get("files"), int):
                 raise ValueError
             if about.pop("files") > (found := count_files(self._results)):
-                raise BadInput(f"{FOLDER}/{stretch_path(self._results, found).name}: missing from the results")
+                raise BadInput(f"{FOLDER}/{mask_file_path(self._results, found).name}: missing from the results")
         return about
 
     def read(self, start_s: float = 0, end_s: float = math.inf) -> Iterator[Observation]:
@@ -223,7 +223,7 @@ class Store:
     def key_frame(self, time_s: float) -> tuple[Observation, np.ndarray] | None:
         """Return the nearest key frame's observation and RGB image at the working size, or None if none is near."""
         nearby = []
-        for path in self._paths_between(time_s - DRY_PICTURE_S, time_s + DRY_PICTURE_S):
+        for path in self._paths_between(time_s - DRY_KEY_FRAME_S, time_s + DRY_KEY_FRAME_S):
             with _open(path) as file:
                 nearby += [(abs(at - time_s), at, path, number) for number, at in enumerate(file.header.pictures_s)]
         if not nearby:
@@ -272,7 +272,7 @@ class Store:
                 yield Observation(row["frame"], row["time_s"], row["status"], figures=figures, **held)
 
 
-def stretches_between(files: Sequence[MaskFile], start_s: float, end_s: float) -> Sequence[MaskFile]:
+def mask_files_between(files: Sequence[MaskFile], start_s: float, end_s: float) -> Sequence[MaskFile]:
     """Return the mask files that cover a time range, or else the nearest. A binary search opens only a few."""
 
     @cache

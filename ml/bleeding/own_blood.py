@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.bleeding.area import area_figures
 from ml.bleeding.flow import flow_figures
 from ml.bleeding.grid import CELLS, COARSE, Grid, distance_to, label_components, warp_points
-from ml.bleeding.observation import FrameFigures, Observation
+from ml.bleeding.observation import FrameFigures, Observation, area_figures
 from ml.view import Geometry
 
 LEAD_S = 1.0  # time read before an episode, to find the old blood

@@ -11,14 +11,14 @@ import numpy as np
 from ml.analysis.plan import Plan
 from ml.analysis.report.style import format_time
 from ml.analysis.report.types import Redaction
-from ml.analysis.status import REACH_S, SURELY_OUTSIDE
+from ml.analysis.status import SURELY_OUTSIDE, VOTE_RADIUS_S
 from ml.classes import ClassName
 from ml.datasets.duplicates import MIN_DUPLICATE_SIMILARITY, fingerprint
 from ml.errors import BadInput
 from ml.progress import Progress
 from ml.redaction.edits import Timeline, apply_edits
 from ml.redaction.hide import FRAME_S, box_mask, hides_frame, redact_rgb
-from ml.redaction.search import find_in_still, to_redactions
+from ml.redaction.search import search_image, to_redactions
 from ml.segment.selection import find_gpu, models_to_run, open_engine
 from ml.video.blank import has_picture
 from ml.video.scaling import Framing, ScaledFrame, scale_frames
@@ -118,7 +118,7 @@ class FrameSuggester:
     def frame_at(self, time_s: float) -> SuggestedFrame:
         """Return the frame that a player shows at `time_s`, or raise BadInput if it cannot be corrected."""
         recording = self._plan.recording
-        if time_s > recording.duration_s + REACH_S:
+        if time_s > recording.duration_s + VOTE_RADIUS_S:
             raise BadInput(f"The case ends at {format_time(recording.duration_s)}. Choose an earlier moment.")
         if self._ok[_index_at(self._times, time_s)]:
             for suggestion in self._read_suggestions([int(_index_at(recording.times, time_s))]):
@@ -138,7 +138,9 @@ class FrameSuggester:
 
     def _filter_inside_body(self, numbers: np.ndarray) -> np.ndarray:
         times, unfit = self._plan.recording.times[numbers], self._times[~self._ok]
-        clear = np.searchsorted(unfit, times - REACH_S) == np.searchsorted(unfit, times + REACH_S, side="right")
+        clear = np.searchsorted(unfit, times - VOTE_RADIUS_S) == np.searchsorted(
+            unfit, times + VOTE_RADIUS_S, side="right"
+        )
         return numbers[clear & self._ok[_index_at(self._times, times)]]
 
     def _read_suggestions(self, numbers: Sequence[int]) -> Iterator[SuggestedFrame]:
@@ -159,15 +161,15 @@ class FrameSuggester:
 
     def _is_blurred(self, number: int) -> bool:
         """Return whether a frame is wholly blurred. A frame that was not analysed follows the next analysed one."""
-        start_s, end_s = self._plan.shown(number)
+        start_s, end_s = self._plan.time_range_of(number)
         return hides_frame(self._redactions.during(start_s, end_s + (0 if number in self._plan.analysed else FRAME_S)))
 
     def _redact(self, frame: ScaledFrame) -> np.ndarray:
         """Hide the boxes in a frame's RGB, and return their mask."""
-        shown, area = self._plan.shown(frame.number), self._plan.geometry.box
+        shown, area = self._plan.time_range_of(frame.number), self._plan.geometry.box
         redactions = self._redactions.during(*shown)
         if self._searches:
-            found = to_redactions(find_in_still(frame.rgb, area, insets=not self._plan.options.bench), *shown)
+            found = to_redactions(search_image(frame.rgb, area, insets=not self._plan.options.bench), *shown)
             redactions += apply_edits(found, (), self._plan.options.restored)
         redact_rgb(frame.rgb, redactions, area)
         return box_mask(redactions, area, (frame.rgb.shape[1], frame.rgb.shape[0]))

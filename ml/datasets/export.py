@@ -13,7 +13,7 @@ from ml.datasets.formats import coco, cvat_masks
 from ml.datasets.images import read_image, size_and_orientation
 from ml.datasets.label_mapping import classes_among
 from ml.datasets.sample import ExportFrame, Sample
-from ml.datasets.synthetic import METADATA_FILE, Provenance, background_cases_of
+from ml.datasets.splits import METADATA_FILE, Provenance, background_cases_of
 from ml.datasets.tree import fold_case
 from ml.errors import BadInput
 from ml.files import scratch_in

@@ -19,7 +19,7 @@ from ml.datasets.label_mapping import LabelMapper, classes_among, format_list
 from ml.datasets.naming import infer_cases_and_splits, source_folders, split_from_names
 from ml.datasets.options import DatasetOptions, ExifUse
 from ml.datasets.sample import Labels, Sample
-from ml.datasets.synthetic import METADATA_FILE, read_background_cases
+from ml.datasets.splits import METADATA_FILE, read_background_cases
 from ml.datasets.tree import EXCLUDE_ONE, Tree
 from ml.errors import BadInput, Option
 from ml.view import Size

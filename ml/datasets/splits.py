@@ -1,16 +1,42 @@
-"""Training and validation splits. They are made by case, because neighbouring frames are near duplicates."""
+"""Training and validation splits. They are made by case, because neighbouring frames are near duplicates.
+
+A model trained on synthetic frames has seen the real cases that gave their backgrounds, so those are recorded too.
+"""
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from pydantic import BaseModel, ValidationError
+
+from ml.datasets.documents import FailFastList
 from ml.datasets.label_mapping import format_list
 from ml.datasets.sample import Sample
-from ml.datasets.synthetic import background_cases_of
-from ml.errors import BadInput, Option
+from ml.datasets.tree import File
+from ml.errors import BadInput, Option, to_bad_input
+
+METADATA_FILE = "synthetic.json"
+MAX_METADATA_MIB = 16
 
 VAL_SHARE = 0.2
+
+
+class Provenance(BaseModel):
+    background_cases: FailFastList[str] = []
+
+
+def read_background_cases(file: File | None) -> tuple[str, ...]:
+    """Return the background cases listed in a synthetic.json file, or none if there is no file."""
+    try:
+        return tuple(Provenance.model_validate_json(file.read_bytes(MAX_METADATA_MIB)).background_cases) if file else ()
+    except ValidationError as error:
+        raise to_bad_input(str(file), error) from None
+
+
+def background_cases_of(samples: Iterable[Sample]) -> set[str]:
+    """Return the real cases whose tissue appears as background in the synthetic samples."""
+    return set().union(*{sample.background_cases for sample in samples})
 
 
 def split_by_case(samples: Sequence[Sample], seed: int = 0) -> list[Sample]:

@@ -9,8 +9,17 @@ import numpy as np
 
 from ml.datasets.images import read_image
 from ml.datasets.sample import Labels, Sample, sample_evenly
-from ml.previews.archive import FILE, INDEX, LABELS, THUMBNAIL, FrameList, ModelPreview, PreviewFrame
-from ml.previews.layers import draw_mask_layer, encode_thumbnail
+from ml.previews.archive import (
+    FILE,
+    INDEX,
+    LABELS,
+    THUMBNAIL,
+    FrameList,
+    ModelPreview,
+    PreviewFrame,
+    draw_mask_layer,
+    encode_thumbnail,
+)
 from ml.progress import Progress
 from ml.segment.bundle import Bundle
 from ml.segment.engine import Engine

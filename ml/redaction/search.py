@@ -38,7 +38,7 @@ def search_frames(frames: Iterable[F], display_size: Size, insets: bool) -> Iter
         waiting, before, current = window, current, after
 
 
-def find_in_still(rgb: np.ndarray, area: Box, insets: bool) -> list[Finding]:
+def search_image(rgb: np.ndarray, area: Box, insets: bool) -> list[Finding]:
     """Return the text and insets in a single image that shows `area` of the displayed frame."""
     return _to_findings(find_text(rgb), InsetFinder().update(rgb, rgb, 0) if insets else [], rgb, area)
 

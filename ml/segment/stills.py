@@ -14,8 +14,8 @@ from ml.files import is_clutter, staged
 from ml.progress import Progress, no_progress
 from ml.segment.bundle import Bundle
 from ml.segment.engine import Engine, Prediction
-from ml.segment.margins import find_content_area
 from ml.segment.selection import assign_classes, find_gpu, open_engine
+from ml.video.field import find_content_area
 
 
 def predict_image(engine: Engine, rgb: np.ndarray) -> Prediction:

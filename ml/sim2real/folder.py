@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from ml.datasets.images import to_jpeg
-from ml.datasets.synthetic import METADATA_FILE, Provenance
+from ml.datasets.splits import METADATA_FILE, Provenance
 from ml.errors import BadInput, to_bad_input
 from ml.files import staged
 

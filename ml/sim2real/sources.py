@@ -18,7 +18,7 @@ from ml.errors import BadInput, Option
 from ml.files import is_clutter
 from ml.progress import Progress
 from ml.redaction.hide import FRAME_S, box_mask, redact_crop, redact_rgb
-from ml.redaction.search import find_in_still, to_redactions
+from ml.redaction.search import search_image, to_redactions
 from ml.segment.bundle import Bundle, open_bundle
 from ml.segment.engine import Segmenter
 from ml.segment.selection import models_to_run
@@ -107,7 +107,7 @@ class Sources:
     def _redact(self, case: str, rgb: np.ndarray, mask: np.ndarray, hidden: np.ndarray | bool, lines: int) -> RealFrame:
         """Redact a frame's text and insets. Hidden pixels are marked unsure, to keep them out of all cut-outs."""
         rgb, area = rgb.copy(), (0, 0, rgb.shape[1], rgb.shape[0])
-        found = to_redactions(find_in_still(rgb, area, insets=not self.bench), 0, FRAME_S)
+        found = to_redactions(search_image(rgb, area, insets=not self.bench), 0, FRAME_S)
         redact_rgb(rgb, found, area)
         return RealFrame.from_arrays(case, rgb, np.where(hidden | box_mask(found, area, area[2:]), UNSURE, mask), lines)
 

@@ -10,8 +10,8 @@ import numpy as np
 from ml.datasets.images import read_image
 from ml.datasets.sample import Labels, Sample
 from ml.segment.card import InputSpec
-from ml.segment.margins import find_content_area
 from ml.training.recipe import Training
+from ml.video.field import find_content_area
 
 MAX_CACHE_BYTES = 2**31
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from ml.classes import ClassName
 from ml.datasets.sample import Sample
-from ml.datasets.splits import can_validate, cases_across_splits, split_by_case, split_leak_message
-from ml.datasets.synthetic import background_cases_of
+from ml.datasets.splits import background_cases_of, can_validate, cases_across_splits, split_by_case, split_leak_message
 from ml.errors import BadInput
 from ml.segment.bundle import Bundle
 from ml.segment.card import Card, InputSpec, Lineage

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+MIN_KEPT_FRACTION = 0.4  # of each side; a smaller area is a spot of light, not the field of view
+
 BORDER_PERCENTILE = 2  # the brightness percentile that gives the border's level
 MAX_BORDER_LEVEL = 20
 ABOVE_BORDER = 10
@@ -17,6 +19,19 @@ MIN_CHANGE = 0.1  # of the field; smaller changes in size are ignored
 SHARP_STEP = 20  # levels above the border, just inside the edge of the field
 MIN_BLACK = 0.8  # of what lies just outside it; a panel may touch it
 MIN_FIT = 0.95  # of the circle or rectangle around the field
+
+
+def find_content_area(rgb: np.ndarray) -> tuple[slice, slice]:
+    """Return the rows and columns inside the black margins, so that an image is cropped as video is.
+
+    Graphics stay, because one image cannot identify them.
+    """
+    brightness = cv2.blur(np.maximum.reduce(cv2.split(rgb)), (3, 3))
+    lit = brightness > border_level([brightness]) + ABOVE_BORDER
+    left, top, width, height = cv2.boundingRect(lit.view(np.uint8))
+    if height < MIN_KEPT_FRACTION * rgb.shape[0] or width < MIN_KEPT_FRACTION * rgb.shape[1]:
+        return slice(None), slice(None)
+    return slice(top, top + height), slice(left, left + width)
 
 
 def find_field(samples: Sequence[np.ndarray]) -> np.ndarray:

@@ -155,14 +155,14 @@ def stray_files(cluster):
     storage.sweep(NO_GRACE)
     cleanup.clean_up_abandoned_attempts(NO_GRACE)
     clear_abandoned_uploads()
-    stored, needed = {file.path for file in storage.walk(settings.FILES_DIR)}, inventory.needs().keys()
+    stored, needed = {file.path for file in storage.walk(settings.FILES_DIR)}, inventory.list_required().keys()
     for path in needed - stored:
-        yield f"a missing file: {inventory.key(path)}"
+        yield f"a missing file: {inventory.get_key(path)}"
     unfinished = {upload.path for upload in Upload.objects.all()}
     datasets = {dataset.folder for dataset in Dataset.objects.all()}  # with what was made of their archives
     for path in stored - needed - unfinished:
         if datasets.isdisjoint(path.parents) or any(part.startswith(".") for part in path.parts):
-            yield f"a stray file: {inventory.key(path)}"
+            yield f"a stray file: {inventory.get_key(path)}"
     for file in [*Folder().walk(cluster.scratch), *Folder().walk(settings.FILE_UPLOAD_TEMP_DIR)]:
         yield f"a stray scratch file: {file.path}"
 

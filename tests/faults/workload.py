@@ -10,14 +10,13 @@ from itertools import chain, count
 import requests
 from django import db
 
-from ml.analysis.plan import STRETCH_S
+from ml.analysis.plan import CHUNK_S
 from tests.faults.checks import wait_for_jobs
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.sim2real.material import TINY
 from tests.trocar.served import until
 from tests.webapp.material import labelled_zip, recording
-from webapp.accounts.services import add_user
-from webapp.accounts.tokens import issue
+from webapp.accounts.services import add_user, issue_token
 from webapp.jobs import services
 from webapp.jobs.models import ACTIVE, Job, Kind, State
 
@@ -39,9 +38,9 @@ class Workload:
     def __init__(self, cluster, rng, light):
         self._url, self._rng, folder = f"{cluster.url}/api/v1", rng, cluster.folder
         self.user = add_user("ada", "theatre", role="admin")
-        self._headers = {"Authorization": f"Token {issue(self.user, 'Tests')[1]}"}
+        self._headers = {"Authorization": f"Token {issue_token(self.user, 'Tests')[1]}"}
         self._short = recording(folder / "short.mp4", seconds=4, bleeds_from=0.5).read_bytes()
-        self._long = recording(folder / "long.mp4", seconds=1.6 * STRETCH_S, rate=1, bleeds_from=100).read_bytes()
+        self._long = recording(folder / "long.mp4", seconds=1.6 * CHUNK_S, rate=1, bleeds_from=100).read_bytes()
         self._zip = labelled_zip(folder / "frames.zip").read_bytes()
         toy_model(folder / "toy").write_zip(folder / "toy.zip")
         self._model = self._post("models", files={"bundle": ("toy.zip", (folder / "toy.zip").read_bytes())})["id"]
@@ -173,7 +172,7 @@ class Workload:
 
     def _analysed_case(self, use):
         """Return an analysed case not yet used for `use`. A second request would give the same job or other frames."""
-        done = Job.objects.filter(kind=Kind.ANALYSIS, state=State.SUCCEEDED, result__duration_s__lt=STRETCH_S)
+        done = Job.objects.filter(kind=Kind.ANALYSIS, state=State.SUCCEEDED, result__duration_s__lt=CHUNK_S)
         done = done.filter(case__title=TO_REDACT) if use == TO_REDACT else done.exclude(case__title=TO_REDACT)
         case = done.exclude(case__in=self._used[use]).values_list("case", flat=True).first()
         self._used[use] |= {case} - {None}

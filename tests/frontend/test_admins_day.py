@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.frontend.browser import allow_failed_requests, check_page
 from tests.frontend.editing import Editor
 from tests.trocar.served import until
-from tests.webapp.correcting import scenes
+from tests.webapp.correcting import write_scenes
 from tests.webapp.material import labelled_zip
 
 SHORT_RECIPE = 'name = "short"\nfine_tune = true\n[training]\nsteps = 4\nbatch = 2\ncrop = [64, 64]\nchecks = 2\n'
@@ -39,7 +39,7 @@ def names(site, tmp_path):
     """Return the names of three analysed cases."""
     names = [f"Scope trial {letter} {MARKUP}" for letter in "ABC"]
     for name, plan in zip(names, ("ab", "c", "d"), strict=True):
-        video = scenes(tmp_path / f"{plan}.mp4", plan)
+        video = write_scenes(tmp_path / f"{plan}.mp4", plan)
         site.succeeded(site.upload("cases", "video", video, name=name, quick="true", bench="true")["job"])
     return names
 

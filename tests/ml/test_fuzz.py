@@ -8,7 +8,7 @@ import pytest
 from pydicom import uid
 
 from ml.analysis.describe import describe
-from ml.analysis.store import Store, stretch_path
+from ml.analysis.store import Store, mask_file_path
 from ml.segment.bundle import CARD, ONNX_MODEL, open_bundle
 from ml.segment.engine import Segmenter
 from ml.segment.stills import segment_image
@@ -37,13 +37,15 @@ def corrupt_members(path, count):
 def test_the_mask_store(tmp_path, monkeypatch):
     Scene([Disc(300, 180, 90)], seconds=0.4, size=(64, 36), tip=lambda s: 500).store(tmp_path)
     monkeypatch.setattr("ml.analysis.describe.write_results", lambda *_: None)
-    stretch, about = stretch_path(tmp_path, 0), tmp_path / "masks/about.json"
+    mask_file, about = mask_file_path(tmp_path, 0), tmp_path / "masks/about.json"
 
     def read():
         describe(tmp_path, tmp_path)
         Store(tmp_path).key_frame(0)
 
-    assert_handles_corruption(stretch, [*corrupt_copies(stretch.read_bytes(), 40), *corrupt_members(stretch, 12)], read)
+    assert_handles_corruption(
+        mask_file, [*corrupt_copies(mask_file.read_bytes(), 40), *corrupt_members(mask_file, 12)], read
+    )
     assert_handles_corruption(about, corrupt_copies(about.read_bytes(), 30, as_text=True), read)
 
 

@@ -29,9 +29,9 @@ HERE = Path(__file__).parent
 ADD_ADMIN = f"""
 import sys, pathlib, unittest.mock, trocar.data_folder
 trocar.data_folder.open_site(pathlib.Path(sys.argv[1]))
-from webapp.accounts import services, tokens
+from webapp.accounts import services
 with unittest.mock.patch("knox.crypto.create_token_string", return_value="{TOKEN}"):  # an obviously fake token
-    tokens.issue(services.add_user("ada", "theatre", role="admin", password="{PASSWORD}"), "tests", days=36500)
+    services.issue_token(services.add_user("ada", "theatre", role="admin", password="{PASSWORD}"), "tests", days=36500)
 """
 
 

@@ -33,7 +33,7 @@ folder, applied = Path(sys.argv[2]), sorted(releases.get_applied_migrations())
 tables = rows.get_tables(MigrationLoader(None).project_state(applied).apps)
 contents = {name: rows.dump(model) for name, model in tables.items()}
 for file in inventory.list_stored_files():
-    contents[f"files/{inventory.key(file.path)}"] = [file.path.read_bytes()]
+    contents[f"files/{inventory.get_key(file.path)}"] = [file.path.read_bytes()]
 saved = {name: manifest.save(content, folder / name) for name, content in contents.items()}
 backup = manifest.Manifest(release="", migrations=applied, made_at=0, contents=saved, lost=[])
 (folder / manifest.NAME).write_text(backup.model_dump_json())

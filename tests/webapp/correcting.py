@@ -14,7 +14,7 @@ from tests.webapp.material import HEIGHT, STEEL, WIDTH, tissue
 ROOM, UNCERTAIN = (60, 140, 60), (150, 54, 50)  # the toy model gives UNCERTAIN a blood probability of 0.5
 
 
-def scenes(path, plan):
+def write_scenes(path, plan):
     """Write two seconds of video per letter: a scene (with an uncertain patch if upper case), or "-" for the room."""
     with av.open(path, "w", format="mp4") as file:
         stream = file.add_stream("libx264", 4, width=WIDTH + 96, height=HEIGHT, options={"preset": "ultrafast"})
@@ -35,23 +35,23 @@ def scenes(path, plan):
     return path
 
 
-def analysed(client, video, **fields):
+def analysed_case(client, video, **fields):
     case = client.case(video, quick="true", **fields)
     assert client.finished(case["job"])["error"] is None
     return case
 
 
-def offered(client, case, **fields):
+def suggest_frames(client, case, **fields):
     job = client.finished(client.call("offers", case=case["id"], **fields).json())
     assert job["error"] is None
     return [client.read(f"frames/{pk}") for pk in job["result"]["frames"]]
 
 
-def picture(client, url):
+def fetch_image(client, url):
     return np.asarray(Image.open(io.BytesIO(client.get(url).content)))
 
 
-def save(client, frame, classes=("instrument", "blood"), rows=10, **fields):
+def save_correction(client, frame, classes=("instrument", "blood"), rows=10, **fields):
     """Save a correction in which each class's mask is the frame's first `rows` rows."""
     mask = np.indices((frame["height"], frame["width"]))[0] < rows
     masks = {name: SimpleUploadedFile(f"{name}.png", encode(mask)) for name in classes}
@@ -60,6 +60,6 @@ def save(client, frame, classes=("instrument", "blood"), rows=10, **fields):
 
 def corrected_cases(client, video, count=2):
     """Create cases with one corrected frame each. Return the cases and their dataset's id."""
-    cases = [analysed(client, video, name=f"Patient {n}") for n in range(count)]
-    saved = [save(client, offered(client, case, time_s=0)[0]).json() for case in cases]
+    cases = [analysed_case(client, video, name=f"Patient {n}") for n in range(count)]
+    saved = [save_correction(client, suggest_frames(client, case, time_s=0)[0]).json() for case in cases]
     return cases, saved[0]["correction"]["dataset"]

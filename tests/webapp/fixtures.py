@@ -9,8 +9,7 @@ from rest_framework.test import APIClient
 
 from tests.ml.segment.toy_model import toy_model
 from tests.webapp.material import labelled_zip, recording
-from webapp.accounts.services import add_user
-from webapp.accounts.tokens import issue
+from webapp.accounts.services import add_user, issue_token
 from webapp.core.storage import copies
 from webapp.jobs.models import QUEUES
 from webapp.registry import services as registry
@@ -29,7 +28,7 @@ class Script(APIClient):
     def __init__(self, name, team, admin=False, role="member"):
         super().__init__()
         self.user = add_user(name, team, role="admin" if admin else role, password=PASSWORD)
-        self.credentials(HTTP_AUTHORIZATION=f"Token {issue(self.user, 'Tests')[1]}")
+        self.credentials(HTTP_AUTHORIZATION=f"Token {issue_token(self.user, 'Tests')[1]}")
 
     def call(self, path, **body):
         return self.post(f"/api/v1/{path}/", body, format="json")
@@ -55,10 +54,10 @@ def work():
     """Run all queued jobs in this process."""
     for queue in QUEUES:
         while job := lifecycle.claim(queue, "test"):
-            copies.drop(lambda _: True)  # on S3, the site and a worker share no local files
+            copies.evict(lambda _: True)  # on S3, the site and a worker share no local files
             attempt.run(job)
             cleanup.clean_up_attempt(job)
-            copies.drop(lambda _: True)
+            copies.evict(lambda _: True)
 
 
 @pytest.fixture(autouse=True)

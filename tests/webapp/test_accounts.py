@@ -13,7 +13,7 @@ FIRST_ADMIN = {"username": "ada", "team_name": "Theatre 3", "password1": PASSWOR
 
 
 def test_the_printed_link_makes_the_first_admin_once(client):
-    link = f"/setup/?key={services.setup_key()}"
+    link = f"/setup/?key={services.make_setup_key()}"
     assert client.post(link, FIRST_ADMIN).url == "/"
     assert client.get("/").status_code == 200
     client.post(link, FIRST_ADMIN | {"username": "eve"})
@@ -24,7 +24,7 @@ def test_the_printed_link_makes_the_first_admin_once(client):
 def test_a_new_site_cannot_be_claimed_without_a_fresh_link(client, monkeypatch):
     with monkeypatch.context() as past:
         past.setattr(time, "time", lambda: 1e9)
-        old = services.setup_key()
+        old = services.make_setup_key()
     for key in ("", "guess", old):
         assert client.post(f"/setup/?key={key}", FIRST_ADMIN).url == "/login/"
     assert not User.objects.exists()
@@ -48,13 +48,13 @@ def test_an_unknown_host_name_is_refused(client):
 def test_a_bad_user_is_explained_and_leaves_no_team(admin, name, team, password, cause):
     with pytest.raises(BadInput, match=cause):
         services.add_user(name, team, password=password)
-    assert services.only_team() == "theatre"
+    assert services.get_only_team_name() == "theatre"
 
 
 def test_a_team_is_never_guessed_or_duplicated_by_letter_case(admin, outsider):
     assert services.add_user("bo", "Theatre ").team == admin.user.team
     with pytest.raises(BadInput, match="elsewhere, theatre"):
-        services.only_team()
+        services.get_only_team_name()
 
 
 def test_django_commands_work():

@@ -12,7 +12,7 @@ import pytest
 
 from tests import services
 from webapp.core import storage
-from webapp.core.storage import Unreachable, copies
+from webapp.core.storage import StorageError, copies
 from webapp.jobs.models import Job, Kind
 
 pytestmark = pytest.mark.skipif(not services.variables(), reason="needs S3: run it under tests.services")
@@ -40,17 +40,17 @@ def test_a_large_file_goes_both_ways_in_parts_and_flat_memory(job, tmp_path):
     with (tmp_path / "large").open("rb") as file:
         sent = hashlib.file_digest(file, "md5").digest()
     tracemalloc.start()
-    storage.keep(tmp_path / "large", path := job.folder / "large")
-    with storage.fetch(path).open("rb") as fetched, storage.reader(path) as streamed:
+    storage.move_in(tmp_path / "large", path := job.folder / "large")
+    with storage.fetch(path).open("rb") as fetched, storage.open_file(path) as streamed:
         assert [hashlib.file_digest(file, "md5").digest() for file in (fetched, streamed)] == [sent, sent]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2**27 and "-" in storage.store().stat(path).version  # the ETag of a multipart upload
+    assert peak < 2**27 and "-" in storage.get_backend().stat(path).version  # the ETag of a multipart upload
     job.delete()
 
 
 def test_the_parts_of_a_killed_upload_are_dropped(job):
-    client, at = storage.store()._client, storage.store()._locate(job.folder / "video")
+    client, at = storage.get_backend()._client, storage.get_backend()._locate(job.folder / "video")
     client.upload_part(**at, UploadId=client.create_multipart_upload(**at)["UploadId"], PartNumber=1, Body=b"x")
 
     def unfinished():
@@ -58,13 +58,13 @@ def test_the_parts_of_a_killed_upload_are_dropped(job):
 
     storage.sweep()
     assert unfinished() == 1
-    storage.sweep(slowest=timedelta(seconds=-5))
+    storage.sweep(max_age=timedelta(seconds=-5))
     assert unfinished() == 0
 
 
 def test_a_reader_never_mixes_two_versions(job):
     storage.write(path := job.folder / "preview", b"a" * 100)
-    with storage.reader(path) as file, pytest.raises(FileNotFoundError):
+    with storage.open_file(path) as file, pytest.raises(FileNotFoundError):
         storage.write(path, b"b" * 100)
         file.read()
 
@@ -72,7 +72,7 @@ def test_a_reader_never_mixes_two_versions(job):
 def test_copies_are_evicted_when_unused_or_deleted_but_not_during_a_job(job, monkeypatch):
     storage.write(path := job.folder / "video", b"x")
     monkeypatch.setattr(copies, "UNUSED_S", 5)
-    with copies.held():
+    with copies.pin_used():
         os.utime(stamp := storage.fetch(path).with_name(copies.STAMP), (0, 0))
         while not stamp.stat().st_mtime:
             time.sleep(0.1)
@@ -82,7 +82,7 @@ def test_copies_are_evicted_when_unused_or_deleted_but_not_during_a_job(job, mon
     storage.sweep()
     assert not job.folder.exists() and storage.fetch(path).exists()
     with monkeypatch.context() as on_another_machine:
-        on_another_machine.setattr(storage, "_finish", lambda *_: None)
+        on_another_machine.setattr(storage, "_clear_marker", lambda *_: None)
         on_another_machine.setattr(storage, "write", lambda *_: None)
         job.delete()
     storage.sweep()
@@ -94,7 +94,7 @@ def test_copies_are_evicted_when_unused_or_deleted_but_not_during_a_job(job, mon
 )
 def test_a_refusal_is_not_reported_as_a_missing_file(job, settings, setting, value):
     setattr(settings, setting, value)
-    with pytest.raises(Unreachable):
+    with pytest.raises(StorageError):
         storage.fetch(job.folder / "video")
 
 
@@ -105,17 +105,17 @@ def test_a_full_store_is_a_full_disk():
 
 
 def test_credentials_are_never_looked_for(settings, monkeypatch):
-    assert storage.store()._client._request_signer._credentials.method == "explicit"
+    assert storage.get_backend()._client._request_signer._credentials.method == "explicit"
     monkeypatch.delattr(bucket, "boto3")
     settings.S3_KEY_ID = settings.S3_SECRET = ""
-    with pytest.raises(Unreachable, match="TROCAR_S3_KEY_ID"):
-        storage.store()
+    with pytest.raises(StorageError, match="TROCAR_S3_KEY_ID"):
+        storage.get_backend()
 
 
 @pytest.fixture
 def versions(settings, monkeypatch):
     """Move the site to a versioned bucket. Return a function that lists its versions and delete markers by file."""
-    client, name = storage.store()._client, f"versioned-{uuid4().hex}"
+    client, name = storage.get_backend()._client, f"versioned-{uuid4().hex}"
     client.create_bucket(Bucket=name)
     client.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": "Enabled"})
     settings.S3_URL = f"s3://{name}/site"
@@ -127,7 +127,7 @@ def versions(settings, monkeypatch):
         return sorted(key.rpartition("/")[2] for key in keys if not key.endswith("/"))
 
     yield versions
-    storage.store()._delete_versions("", lambda _: True)
+    storage.get_backend()._delete_versions("", lambda _: True)
     client.delete_bucket(Bucket=name)
 
 
@@ -143,6 +143,6 @@ def test_a_versioned_bucket_keeps_no_version_of_what_is_deleted(versions, job):
 def test_old_versions_are_removed_and_the_latest_stay(versions, job):
     for name, content in (("report", b"with a name"), ("report", b"without"), ("video", b"x")):
         storage.write(job.folder / name, content)
-    storage.store()._client.delete_object(**storage.store()._locate(job.folder / "video"))  # as 0.1.0 did
+    storage.get_backend()._client.delete_object(**storage.get_backend()._locate(job.folder / "video"))  # as 0.1.0 did
     storage.remove_old_versions()
     assert versions() == ["report"] and storage.read(job.folder / "report") == b"without"

@@ -11,7 +11,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 from tests.ml.redaction.captions import burn_in, ink, needs_tesseract, read_text
-from tests.webapp.correcting import offered, save
+from tests.webapp.correcting import save_correction, suggest_frames
 from tests.webapp.fixtures import work
 from tests.webapp.material import BLOOD, tissue
 from tests.webapp.test_synthetic import SMALL
@@ -87,7 +87,7 @@ def test_no_output_shows_a_burned_in_name(admin, tmp_path):
     case = admin.case(burned_in(tmp_path / "case.mp4"))
     redactions = f"cases/{case['id']}/redactions"
     work()
-    dataset = save(admin, offered(admin, case, time_s=0.4)[0]).json()["correction"]["dataset"]
+    dataset = save_correction(admin, suggest_frames(admin, case, time_s=0.4)[0]).json()["correction"]["dataset"]
 
     def make_derived_outputs():
         work()

@@ -12,10 +12,10 @@ from django.test.utils import CaptureQueriesContext
 from PIL import Image
 
 from ml.analysis.report.types import Span
-from ml.analysis.review import covered_s
+from ml.analysis.review import union_duration_s
 from tests.webapp.fixtures import work
 from tests.webapp.material import recording
-from webapp.analyses import forms, table
+from webapp.analyses import api, table
 from webapp.audit.models import Entry
 from webapp.cases.models import Case
 from webapp.core import storage
@@ -176,13 +176,13 @@ def test_a_models_name_is_no_formula_in_the_csv(member, clip):
 def test_an_export_has_a_limit_and_each_column_once(member, clip, monkeypatch):
     assert exported(member) == []
     member.case(clip), member.case(clip)
-    monkeypatch.setattr(forms, "MOST_EXPORTED", 1)
+    monkeypatch.setattr(api, "MAX_EXPORTED", 1)
     assert "Narrow them" in member.call("cases/export").json()["detail"]
     assert all(len(set(columns)) == len(columns) for columns in table.COLUMNS.values())
 
 
 def test_two_bleeds_at_once_count_once():
-    assert covered_s(Span(start_s=start, end_s=end) for start, end in [(3, 5), (0, 4), (1, 2), (7, 8)]) == 6
+    assert union_duration_s(Span(start_s=start, end_s=end) for start, end in [(3, 5), (0, 4), (1, 2), (7, 8)]) == 6
 
 
 def test_a_thumbnail_is_never_from_outside_the_body(member, clip, tmp_path):
@@ -203,7 +203,7 @@ def test_a_list_opens_no_file_and_costs_the_same_queries_whatever_its_length(mem
     def cost():
         member.get(url)  # the audit log takes the first
         with monkeypatch.context() as patched, CaptureQueriesContext(connection) as queries:
-            patched.delattr(storage, "store")
+            patched.delattr(storage, "get_backend")
             assert member.get(url).status_code == 200
         return len(queries)
 

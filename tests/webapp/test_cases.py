@@ -10,7 +10,7 @@ from tests.webapp.material import recording
 from webapp.cases.models import Case
 from webapp.core import storage
 from webapp.reviews.exports import EXPORTS
-from webapp.tus import room
+from webapp.tus import disk_space
 
 
 def report_of(client, job):
@@ -116,7 +116,7 @@ def test_an_upload_that_is_cut_after_its_first_part_makes_no_case(member, clip, 
 
 
 def test_too_little_disk_is_said(member, clip, settings, monkeypatch):
-    monkeypatch.setattr(room, "SPARE_BYTES", 2 * shutil.disk_usage(settings.FILES_DIR).total)
+    monkeypatch.setattr(disk_space, "MIN_FREE_BYTES", 2 * shutil.disk_usage(settings.FILES_DIR).total)
     answer = member.upload("cases", "video", clip)
     assert answer.status_code == 507 and "room for 0" in answer.json()["detail"]
 

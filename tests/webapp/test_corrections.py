@@ -4,7 +4,14 @@ from io import BytesIO
 
 import pytest
 
-from tests.webapp.correcting import analysed, corrected_cases, offered, picture, save, scenes
+from tests.webapp.correcting import (
+    analysed_case,
+    corrected_cases,
+    fetch_image,
+    save_correction,
+    suggest_frames,
+    write_scenes,
+)
 from webapp.core import storage
 from webapp.datasets.snapshots import open_snapshot
 from webapp.jobs.models import Job, State
@@ -12,17 +19,17 @@ from webapp.jobs.models import Job, State
 
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
-    return scenes(tmp_path_factory.mktemp("scenes") / "scenes.mp4", "aBa--cd")
+    return write_scenes(tmp_path_factory.mktemp("scenes") / "scenes.mp4", "aBa--cd")
 
 
 @pytest.fixture
 def case(admin, video):
-    return analysed(admin, video)
+    return analysed_case(admin, video)
 
 
 @pytest.fixture
 def frame(admin, case):
-    return offered(admin, case, time_s=0.3)[0]
+    return suggest_frames(admin, case, time_s=0.3)[0]
 
 
 def samples_of(admin, job, tmp_path):
@@ -31,7 +38,7 @@ def samples_of(admin, job, tmp_path):
 
 
 def test_each_scene_inside_the_body_is_suggested_once_most_uncertain_first(member, case, settings):
-    frames = offered(member, case, count=100)
+    frames = suggest_frames(member, case, count=100)
     seen = [" aBa--cd"[1 + int(frame["time_s"] // 2)] for frame in frames]
     assert (seen[0], sorted(seen[1:])) == ("B", ["a", "c", "d"])
     assert [frame["id"] for frame in member.read("frames")["results"]] == [frame["id"] for frame in frames]
@@ -39,11 +46,11 @@ def test_each_scene_inside_the_body_is_suggested_once_most_uncertain_first(membe
     assert member.delete(f"/api/v1/frames/{frames[0]['id']}/").status_code == 204
     pictured = {file.path.parent.name for file in storage.walk(settings.FILES_DIR / "frames")}
     assert pictured == {frame["id"] for frame in frames[1:]}
-    assert offered(member, case, count=100) == []
+    assert suggest_frames(member, case, count=100) == []
 
 
 def test_a_second_attempt_suggests_the_same_frames(admin, case):
-    first = offered(admin, case, count=2)
+    first = suggest_frames(admin, case, count=2)
     Job.objects.filter(pk=first[0]["job"]).update(state=State.QUEUED)
     assert admin.finished({"id": first[0]["job"]})["result"]["frames"] == [frame["id"] for frame in first]
     assert admin.read("frames")["count"] == 2
@@ -51,11 +58,11 @@ def test_a_second_attempt_suggests_the_same_frames(admin, case):
 
 def test_a_frame_comes_without_its_border_and_with_the_models_masks(admin, case, frame):
     assert (frame["number"], frame["time_s"], frame["correction"]) == (1, 0.25, None)
-    rgb, tool = (picture(admin, frame["files"][name]) for name in ("frame.jpg", "model-instrument.png"))
+    rgb, tool = (fetch_image(admin, frame["files"][name]) for name in ("frame.jpg", "model-instrument.png"))
     assert rgb.shape[:2] == tool.shape == (frame["height"], frame["width"]) and 280 <= frame["width"] <= 292
     assert rgb[-10:, :12].max() < 30, "the text in the corner shows"
     assert tool[50, 250] and not tool[100, 100]
-    assert offered(admin, case, time_s=0.49)[0]["id"] == frame["id"]
+    assert suggest_frames(admin, case, time_s=0.49)[0]["id"] == frame["id"]
 
 
 @pytest.mark.parametrize(("time_s", "cause"), [(8, "outside the body"), (99, "ends at 0:14")])
@@ -65,7 +72,7 @@ def test_a_moment_that_cannot_be_corrected_says_why(admin, case, time_s, cause):
 
 
 def test_a_bench_case_has_no_outside(admin, video):
-    assert offered(admin, analysed(admin, video, bench="true"), time_s=8)
+    assert suggest_frames(admin, analysed_case(admin, video, bench="true"), time_s=8)
 
 
 def test_a_replaced_bench_analysis_suggests_no_frame_of_the_room(admin, case):
@@ -80,12 +87,12 @@ def test_frames_wait_for_the_analysis(admin, video):
 
 
 def test_a_frame_is_saved_corrected_again_and_taken_out(member, frame):
-    first = save(member, frame, version=0).json()
+    first = save_correction(member, frame, version=0).json()
     dataset, width = f"datasets/{first['correction']['dataset']}", frame["width"]
-    assert picture(member, first["files"]["blood.png"]).sum() == 10 * width
-    assert save(member, frame, version=0).status_code == 409
+    assert fetch_image(member, first["files"]["blood.png"]).sum() == 10 * width
+    assert save_correction(member, frame, version=0).status_code == 409
 
-    again = save(member, frame, ["instrument"], rows=0, version=first["version"]).json()
+    again = save_correction(member, frame, ["instrument"], rows=0, version=first["version"]).json()
     assert again["correction"]["pixels"] == {"instrument": 0} and "blood.png" not in again["files"]
     contents = {"frames": 1, "cases": 1, "labelled_frames": {"instrument": 1}, "frames_showing": {}}
     assert member.read(dataset)["contents"] == contents
@@ -97,35 +104,35 @@ def test_a_frame_is_saved_corrected_again_and_taken_out(member, frame):
 
 
 def test_a_frame_moves_to_another_set_and_outlives_it(admin, frame):
-    before = save(admin, frame).json()["correction"]["dataset"]
+    before = save_correction(admin, frame).json()["correction"]["dataset"]
     other = admin.call("datasets/corrected", name="Scope 2").json()["id"]
-    save(admin, frame, dataset=other)
+    save_correction(admin, frame, dataset=other)
     assert [admin.read(f"datasets/{pk}")["contents"]["frames"] for pk in (before, other)] == [0, 1]
     admin.delete(f"/api/v1/datasets/{other}/")
     assert admin.read(f"frames/{frame['id']}")["correction"] is None
 
 
 def test_a_members_touch_up_stays_in_its_shared_set_and_a_test_case_stays_one(admin, member, outsider, case, frame):
-    shared = save(admin, frame).json()["correction"]["dataset"]
+    shared = save_correction(admin, frame).json()["correction"]["dataset"]
     admin.patch(f"/api/v1/datasets/{shared}/", {"test_cases": [case["id"]]}, format="json")
     admin.put(f"/api/v1/datasets/{shared}/sharing/", {"teams": ["elsewhere"]}, format="json")
     for fields in ({}, {"dataset": shared}):
-        assert save(member, frame, rows=20, **fields).json()["correction"]["dataset"] == shared
+        assert save_correction(member, frame, rows=20, **fields).json()["correction"]["dataset"] == shared
     assert admin.read("datasets")["count"] == 1
 
-    [another] = offered(member, case, time_s=2)
-    second = admin.read(f"datasets/{save(member, another).json()['correction']['dataset']}")
+    [another] = suggest_frames(member, case, time_s=2)
+    second = admin.read(f"datasets/{save_correction(member, another).json()['correction']['dataset']}")
     assert (second["name"], second["test_cases"]) == ("Corrected frames 2", [case["id"]])
     admin.patch(f"/api/v1/datasets/{second['id']}/", {"test_cases": []}, format="json")
-    save(member, another, rows=20)
+    save_correction(member, another, rows=20)
     assert admin.read(f"datasets/{second['id']}")["test_cases"] == []
 
 
 def test_bad_corrections_change_nothing(admin, frame, dataset):
     answers = {
-        "Give a mask": save(admin, frame, [], version=0),
-        "blood.png: it is": save(admin, frame | {"width": 7}, ["blood"]),
-        "only to a set of corrected": save(admin, frame, dataset=dataset["id"]),
+        "Give a mask": save_correction(admin, frame, [], version=0),
+        "blood.png: it is": save_correction(admin, frame | {"width": 7}, ["blood"]),
+        "only to a set of corrected": save_correction(admin, frame, dataset=dataset["id"]),
     }
     for cause, answer in answers.items():
         assert answer.status_code == 400 and cause in answer.json()["detail"], answer.content
@@ -141,7 +148,7 @@ def test_a_job_reads_the_set_as_it_was_queued(admin, video, tmp_path):
     assert sorted(str(split) for split, _ in before) == ["None", "None", "test"]
 
     export = admin.call(f"datasets/{dataset}/exports", format="coco").json()
-    save(admin, frames[0], rows=50)
+    save_correction(admin, frames[0], rows=50)
     admin.delete(f"/api/v1/frames/{frames[1]['id']}/correction/")
     admin.patch(f"/api/v1/datasets/{dataset}/", {"test_cases": []}, format="json")
     assert samples_of(admin, training, tmp_path) == before
@@ -165,6 +172,6 @@ def test_one_case_is_not_enough_to_train_on_but_is_to_compare_on(admin, video):
     [preview] = admin.read(f"evaluations/{job['id']}/frames")["results"]
     assert (job["result"]["frames"], preview["split"]) == (1, "test")
     assert (
-        picture(admin, preview["files"]["model-1.png"]).shape
-        == picture(admin, preview["files"]["picture.jpg"]).shape[:2]
+        fetch_image(admin, preview["files"]["model-1.png"]).shape
+        == fetch_image(admin, preview["files"]["picture.jpg"]).shape[:2]
     )

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from tests.webapp.correcting import picture
+from tests.webapp.correcting import fetch_image
 from tests.webapp.material import HEIGHT, WIDTH, labelled_zip
 from webapp.core import storage
 
@@ -70,8 +70,8 @@ def test_a_set_is_browsed_with_its_masks(viewer, dataset):
     previews = viewer.get(url, {"case": "case1", "showing": "instrument"}).json()["results"]
     assert [preview["name"] for preview in previews] == ["images/case1__2.png", "images/case1__3.png"]
     assert viewer.get(url, {"showing": "blood"}).json()["count"] == 0
-    assert picture(viewer, previews[0]["files"]["picture.jpg"]).shape == (HEIGHT, WIDTH, 3)
-    labels = picture(viewer, previews[0]["files"]["labels.png"])
+    assert fetch_image(viewer, previews[0]["files"]["picture.jpg"]).shape == (HEIGHT, WIDTH, 3)
+    labels = fetch_image(viewer, previews[0]["files"]["labels.png"])
     assert labels[80, 90] and not labels[150, 20]
     assert viewer.get(f"{url}99/picture.jpg").status_code == 404
 

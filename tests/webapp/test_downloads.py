@@ -16,7 +16,7 @@ def get(rf, settings, monkeypatch):
     def get(method="GET", content=CONTENT, **headers):
         if not storage.exists(path):
             storage.write(path, content)
-        answer = downloads.send(rf.generic(method, "/", headers=headers), path, "overlay.mp4")
+        answer = downloads.send_file(rf.generic(method, "/", headers=headers), path, "overlay.mp4")
         body = answer.getvalue()
         answer.close()
         return answer, body

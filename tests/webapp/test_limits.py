@@ -7,7 +7,7 @@ import pytest
 from django.db import OperationalError
 
 from tests.webapp.material import labelled_zip
-from webapp.accounts import throttling, tokens
+from webapp.accounts import services, throttling
 from webapp.core.parsers import MAX_JSON_DEPTH, load_json
 
 MINUTE = 30_000_000 * 60
@@ -99,7 +99,7 @@ def test_a_server_error_gets_the_same_error_shape(member, monkeypatch, fault, st
             raise OperationalError from full.value
         raise KeyError if fault == "bug" else OperationalError
 
-    monkeypatch.setattr(tokens, "issue", fail)
+    monkeypatch.setattr(services, "issue_token", fail)
     member.raise_request_exception = False
     answer = member.call("tokens", name="t")
     assert (answer.status_code, list(answer.json()), "Retry-After" in answer) == (status, ["detail"], status == 503)

@@ -7,7 +7,7 @@ from django.apps import apps
 from django.urls import reverse
 
 from tests.ml.sim2real.material import TINY
-from tests.webapp.correcting import corrected_cases, offered, save
+from tests.webapp.correcting import corrected_cases, save_correction, suggest_frames
 from tests.webapp.fixtures import work
 from tests.webapp.test_synthetic import SMALL, succeeded
 from webapp.core import storage
@@ -88,8 +88,8 @@ def test_a_discarded_frame_is_removed_from_exports_comparisons_and_renders(admin
     [case], corrected = corrected_cases(admin, clip, 1)
     admin.put(f"/api/v1/datasets/{corrected}/sharing/", {"teams": ["elsewhere"]}, format="json")
     earlier = succeeded(admin, admin.call(f"datasets/{corrected}/exports", format="coco"))
-    [frame] = offered(admin, case, time_s=0.5)
-    save(admin, frame, dataset=corrected)
+    [frame] = suggest_frames(admin, case, time_s=0.5)
+    save_correction(admin, frame, dataset=corrected)
     export = succeeded(admin, admin.call(f"datasets/{corrected}/exports", format="coco"))
     comparison = succeeded(outsider, outsider.call("evaluations", datasets=[corrected]))
     render = succeeded(admin, admin.call("renders", datasets=[corrected], settings=SMALL))

@@ -7,14 +7,14 @@ import pytest
 
 from ml.segment.card import InputSpec
 from ml.training.frames import Frames
-from tests.webapp.correcting import corrected_cases, scenes
+from tests.webapp.correcting import corrected_cases, write_scenes
 from webapp.datasets.models import Dataset
 from webapp.datasets.snapshots import open_snapshot, snapshot
 
 
 @pytest.mark.parametrize("method", sorted({"spawn", "forkserver"} & set(multiprocessing.get_all_start_methods())))
 def test_a_new_process_reads_corrected_frames(admin, tmp_path, method):
-    _, dataset = corrected_cases(admin, scenes(tmp_path / "a.mp4", "a"), 1)
+    _, dataset = corrected_cases(admin, write_scenes(tmp_path / "a.mp4", "a"), 1)
     team, context = admin.user.team_id, multiprocessing.get_context(method)
     with open_snapshot(snapshot(Dataset.objects.get(pk=dataset), team), team, tmp_path) as samples:
         frames = Frames(samples, InputSpec())

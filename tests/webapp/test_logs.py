@@ -36,7 +36,7 @@ def test_a_crash_is_logged_with_its_place_and_causes_but_no_name_or_token(member
     member.raise_request_exception = False
     with clip.open("rb") as video:
         assert member.post("/api/v1/cases/", {"video": video}).status_code == 500
-    monkeypatch.setattr("webapp.reviews.search.folded", int)
+    monkeypatch.setattr("webapp.reviews.search.normalize_for_search", int)
     assert member.get(f"/api/v1/cases/?search={NAME}").status_code == 500
     for wanted in (
         "POST api:case-list was answered with 500",

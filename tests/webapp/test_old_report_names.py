@@ -12,8 +12,8 @@ from pypdf import PdfReader
 from tests.webapp.test_cases import all_within, lines_of
 from webapp.cases.models import Case
 from webapp.core import storage
+from webapp.jobs.api import TITLED
 from webapp.jobs.models import Job, Kind, State
-from webapp.jobs.titles import TITLED
 
 migration = import_module("webapp.cases.migrations.0005_remove_names_from_reports")
 RELEASE = Path(__file__).parents[1] / "releases" / "0.1.0.tar.xz"

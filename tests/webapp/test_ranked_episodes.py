@@ -141,7 +141,7 @@ def test_added_and_trimmed_episodes_have_their_own_descriptors(reviewer, member,
     assert (float(trimmed["reviewed_max_occupancy"]), float(added["reviewed_max_occupancy"])) == (disc(20), disc(52))
     assert (trimmed["max_occupancy"], added["max_occupancy"]) == (whole["max_occupancy"], "")
 
-    monkeypatch.delattr(stored, "figures")  # each range is measured once
+    monkeypatch.delattr(stored, "measure_range")  # each range is measured once
     assert exported(member, rows="episodes")[1]["reviewed_max_occupancy"] == added["reviewed_max_occupancy"]
     monkeypatch.setattr(findings, "MAX_DESCRIBED_S", 0.1)  # and a very long one never
     reviewer.judge(start_s=0, end_s=0.5)

@@ -11,7 +11,7 @@ from django.urls import reverse
 from PIL import Image
 
 from ml.redaction.hide import FILL_RGB
-from tests.webapp.correcting import offered, picture, save
+from tests.webapp.correcting import fetch_image, save_correction, suggest_frames
 from tests.webapp.fixtures import work
 from tests.webapp.material import HEIGHT, WIDTH, recording
 from tests.webapp.test_synthetic import SMALL, succeeded
@@ -92,12 +92,12 @@ def test_a_box_is_withheld_at_once_and_then_hidden_in_every_output(member, case)
     for job in (analysis, quick):
         now = member.read(f"jobs/{job['id']}")
         assert now["files"].keys() == job["files"].keys()
-        assert is_filled(picture(member, f"{url}/key-frame/?time_s=0&analysis={job['id']}"))
+        assert is_filled(fetch_image(member, f"{url}/key-frame/?time_s=0&analysis={job['id']}"))
         assert (
             json.loads(member.get(now["files"]["report.json"]).getvalue())["redactions"]
             == listed(member, case)["redactions"]
         )
-    assert is_filled(picture(member, f"{url}/thumbnail/"))
+    assert is_filled(fetch_image(member, f"{url}/thumbnail/"))
     assert [member.get(f"{url}/exports/{name}").getvalue() for name in ("episodes.csv", "frames.csv")] == figures
 
     later = member.finished(member.call(f"cases/{case['id']}/analyses", force=True).json())
@@ -134,37 +134,41 @@ def test_a_restored_view_stays_restored_in_a_later_analysis(member, tmp_path):
 
 
 def test_redactions_apply_to_correction_frames_and_their_copies(admin, case):
-    first, second, third = (offered(admin, case, time_s=time_s)[0] for time_s in (0, 1, 1.8))
-    [dataset] = {save(admin, frame, rows=130).json()["correction"]["dataset"] for frame in (first, second, third)}
+    first, second, third = (suggest_frames(admin, case, time_s=time_s)[0] for time_s in (0, 1, 1.8))
+    [dataset] = {
+        save_correction(admin, frame, rows=130).json()["correction"]["dataset"] for frame in (first, second, third)
+    }
     export = succeeded(admin, admin.call(f"datasets/{dataset}/exports", format="coco"))
     renders = succeeded(admin, admin.call("renders", cases=[case["id"]], settings=SMALL))
     version = admin.read(f"frames/{first['id']}")["version"]
 
     edit(admin, case, hide=[{"box": BOX, "end_s": 0.5}, {"start_s": 0.9, "end_s": 1.2}])
     frame = admin.read(f"frames/{first['id']}")
-    assert is_filled(picture(admin, frame["files"]["frame.jpg"]))
-    assert not is_filled(picture(admin, third["files"]["frame.jpg"]))
-    mask = picture(admin, frame["files"]["blood.png"])
+    assert is_filled(fetch_image(admin, frame["files"]["frame.jpg"]))
+    assert not is_filled(fetch_image(admin, third["files"]["frame.jpg"]))
+    mask = fetch_image(admin, frame["files"]["blood.png"])
     assert not mask[INSIDE_BOX].any() and frame["correction"]["pixels"]["blood"] == np.count_nonzero(mask) > 0
-    assert save(admin, first, version=version).status_code == 409
+    assert save_correction(admin, first, version=version).status_code == 409
     assert admin.get(f"/api/v1/frames/{second['id']}/").status_code == 404
     assert admin.read(f"datasets/{dataset}")["contents"]["frames"] == 2
     assert admin.get(export["files"]["coco.zip"]).status_code == 404
     assert admin.get(f"/api/v1/datasets/{renders['result']['dataset']}/").status_code == 404
     assert not admin.read(f"jobs/{renders['id']}")["files"]
 
-    assert is_filled(picture(admin, offered(admin, case, time_s=0.3)[0]["files"]["frame.jpg"]))
+    assert is_filled(fetch_image(admin, suggest_frames(admin, case, time_s=0.3)[0]["files"]["frame.jpg"]))
     admin.finished(*edit(admin, case, restore=listed(admin, case)["redactions"]))
-    assert not is_filled(picture(admin, first["files"]["frame.jpg"]))
+    assert not is_filled(fetch_image(admin, first["files"]["frame.jpg"]))
 
 
 def test_a_frame_is_redacted_though_a_later_analysis_found_another_field_of_view(member, case, monkeypatch):
-    [frame] = offered(member, case, time_s=0)
+    [frame] = suggest_frames(member, case, time_s=0)
     later = member.finished(member.call(f"cases/{case['id']}/analyses", quick=True).json())
-    shifted, open_store = SimpleNamespace(geometry=SimpleNamespace(box=(100, 0, 188, 100))), stored.masks
-    monkeypatch.setattr(stored, "masks", lambda job, *s: shifted if str(job.pk) == later["id"] else open_store(job, *s))
+    shifted, open_store = SimpleNamespace(geometry=SimpleNamespace(box=(100, 0, 188, 100))), stored.open_masks
+    monkeypatch.setattr(
+        stored, "open_masks", lambda job, *s: shifted if str(job.pk) == later["id"] else open_store(job, *s)
+    )
     edit(member, case, hide=[{"box": BOX}])
-    assert is_filled(picture(member, frame["files"]["frame.jpg"]))
+    assert is_filled(fetch_image(member, frame["files"]["frame.jpg"]))
 
 
 def test_checking_an_old_analysis_keeps_the_thumbnail_of_the_current_one(member, case):
@@ -194,7 +198,7 @@ def test_a_job_that_read_the_earlier_redactions_publishes_nothing(member, case, 
         Kind.REDACTION: lambda: edit(member, case, hide=[{"box": BOX | {"left": 150}}])[0],
         Kind.FRAMES: lambda: member.call("offers", case=case["id"], time_s=0).json(),
     }[kind]()
-    step = "workers.kinds.frames.encode_picture" if kind == Kind.FRAMES else "webapp.cases.thumbnails.take"
+    step = "workers.kinds.frames.encode_frame" if kind == Kind.FRAMES else "webapp.cases.thumbnails.make_jpeg"
     with monkeypatch.context() as patched:
         patched.setattr(step, lambda *_: edit(member, case, hide=[{"box": BOX}]) and b"earlier")
         attempt.run(lifecycle.claim(kind.queue, "test"))
@@ -202,7 +206,9 @@ def test_a_job_that_read_the_earlier_redactions_publishes_nothing(member, case, 
 
     assert (done := member.finished(asked))["error"] is None
     if kind == Kind.FRAMES:
-        assert is_filled(picture(member, member.read(f"frames/{done['result']['frames'][0]}")["files"]["frame.jpg"]))
+        assert is_filled(
+            fetch_image(member, member.read(f"frames/{done['result']['frames'][0]}")["files"]["frame.jpg"])
+        )
     else:
         assert all(map(is_filled, frames_of(member, done if kind == Kind.ANALYSIS else case["job"])))
 

@@ -103,15 +103,18 @@ def test_a_team_can_be_deleted_once_its_own_model_is(admin, outsider, clip, tmp_
 
 def test_a_zip_whose_row_was_never_saved_is_swept(admin, add, tmp_path, settings, monkeypatch):
     with monkeypatch.context() as killed:
-        killed.setattr(storage, "_finish", lambda *_: None)
+        killed.setattr(storage, "_clear_marker", lambda *_: None)
         add("saved")
         with transaction.atomic():
             lost = services.register(admin.user.team, toy_model(tmp_path / "lost"), services.Origin.TRAINED)
             transaction.set_rollback(True)
     storage.sweep()
     assert lost.sha256 in zips(settings)
-    storage.sweep(slowest=timedelta(seconds=-5))
-    assert zips(settings) == {model["sha256"] for model in admin.read("models")["results"]} and not storage.unsettled()
+    storage.sweep(max_age=timedelta(seconds=-5))
+    assert (
+        zips(settings) == {model["sha256"] for model in admin.read("models")["results"]}
+        and not storage.list_pending_paths()
+    )
 
 
 def test_a_bundle_that_would_not_run_is_refused(admin, add, clip, tmp_path):

@@ -176,7 +176,7 @@ def test_clips_and_the_plain_copy(reviewer, member, viewer, case):
 
 
 def test_key_frames_and_figures_come_from_the_right_chunk(member, bleed, monkeypatch):
-    monkeypatch.setattr(plan, "STRETCH_S", 1)
+    monkeypatch.setattr(plan, "CHUNK_S", 1)
     reviewer = Reviewer(member, case := member.case(bleed, quick=True))
     member.finished(case["job"])
     responses = [reviewer.get("key-frame/", time_s=time_s) for time_s in (0, 4.5, 60)]

@@ -15,7 +15,7 @@ from tests.ml.fuzz import EFFORT
 from tests.webapp.tus_client import BYTES
 from tests.webapp.world import ADDRESSES, FILE_NAMES, World, undone
 from webapp.accounts.models import User
-from webapp.accounts.tokens import issue
+from webapp.accounts.services import issue_token
 
 EXAMPLES = 3 * EFFORT  # per call, for both valid and invalid requests
 ANY_ID = "00000000-0000-0000-0000-000000000000"
@@ -29,7 +29,7 @@ def test_the_schema_is_valid_and_written_without_a_warning(tmp_path):
 def test_every_response_matches_the_schema_and_none_is_a_crash(tmp_path):
     world = World(tmp_path)
     User.objects.filter(pk=world.member.user.pk).update(role="admin", is_superuser=True)  # and the upload is theirs
-    headers = {"Authorization": f"Token {issue(world.member.user, 'Fuzzing')[1]}"}
+    headers = {"Authorization": f"Token {issue_token(world.member.user, 'Fuzzing')[1]}"}
     schemathesis.openapi.format("uuid", st.sampled_from([pk for pk in world.ids.values() if not pk.isdecimal()]))
     schemathesis.serializer.alias(BYTES, "application/octet-stream")
     config = schemathesis.Config.from_dict({"generation": {"with-security-parameters": False}})

@@ -10,7 +10,7 @@ from django.test import Client
 from ml.segment.bundle import CARD, ONNX_MODEL
 from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard
 from tests.ml.segment.toy_model import toy_model
-from tests.webapp.correcting import corrected_cases, offered, save
+from tests.webapp.correcting import corrected_cases, save_correction, suggest_frames
 from tests.webapp.test_synthetic import SMALL, succeeded
 from webapp.datasets.models import Dataset
 from webapp.datasets.snapshots import open_snapshot, snapshot
@@ -89,9 +89,9 @@ def test_a_promoted_shared_model_is_a_copy_that_outlasts_the_sharing(admin, outs
 def test_only_an_admin_adds_a_frame_to_a_shared_set(admin, member, outsider, clip):
     [case], dataset = corrected_cases(admin, clip, 1)
     share(admin, f"datasets/{dataset}", "elsewhere")
-    [frame] = offered(member, case, time_s=0.5)
-    assert save(member, frame, dataset=dataset).status_code == 403
-    assert save(member, frame).json()["correction"]["dataset"] != dataset
+    [frame] = suggest_frames(member, case, time_s=0.5)
+    assert save_correction(member, frame, dataset=dataset).status_code == 403
+    assert save_correction(member, frame).json()["correction"]["dataset"] != dataset
 
     [preview] = outsider.read(f"datasets/{dataset}/frames")["results"]
     assert outsider.get(url := preview["files"]["picture.jpg"]).status_code == 200

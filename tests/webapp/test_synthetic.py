@@ -7,7 +7,7 @@ import trimesh
 
 from ml.sim2real.gan.bundle import open_generator
 from tests.ml.sim2real.material import TINY
-from tests.webapp.correcting import corrected_cases, scenes
+from tests.webapp.correcting import corrected_cases, write_scenes
 from tests.webapp.fixtures import work
 from webapp.datasets.aliases import alias_of
 
@@ -85,7 +85,7 @@ def test_a_deleted_case_fails_the_job_by_name(admin, clip, path):
 
 
 def test_the_recording_of_a_held_out_case_gives_no_background(admin, clip, tmp_path):
-    [tested], dataset = corrected_cases(admin, scenes(tmp_path / "scenes.mp4", "a"), 1)
+    [tested], dataset = corrected_cases(admin, write_scenes(tmp_path / "scenes.mp4", "a"), 1)
     admin.patch(f"/api/v1/datasets/{dataset}/", {"test_cases": [tested["id"]]}, format="json")
     real, other = {"datasets": [dataset], "settings": SMALL}, admin.case(clip, quick="true")["id"]
     assert "only validation, test" in admin.call("renders", **real, cases=[tested["id"]]).json()["detail"]

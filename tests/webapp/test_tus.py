@@ -18,7 +18,7 @@ from tests.webapp.tus_client import BYTES, SPEAKS, create, offset_of, patch, upl
 from webapp.analyses import services as cases
 from webapp.cases.models import Case
 from webapp.core import storage
-from webapp.tus import room, services
+from webapp.tus import disk_space, services
 from webapp.tus.models import EXPIRY, Upload, get_uploads_folder
 from webapp.tus.tasks import clear_abandoned_uploads
 
@@ -70,7 +70,7 @@ def url(member):
 
 @pytest.fixture
 def free(monkeypatch):
-    disk = SimpleNamespace(free=room.SPARE_BYTES + 1500)
+    disk = SimpleNamespace(free=disk_space.MIN_FREE_BYTES + 1500)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: disk)
     return disk
 
@@ -211,7 +211,7 @@ def test_space_is_checked_for_all_parts_at_once(member, free):
 
 
 def test_a_long_request_stops_before_it_fills_the_disk(member, url, free):
-    connection = Connection(CONTENT[:240], lambda: setattr(free, "free", room.SPARE_BYTES - 1), CONTENT[240:])
+    connection = Connection(CONTENT[:240], lambda: setattr(free, "free", disk_space.MIN_FREE_BYTES - 1), CONTENT[240:])
     assert patch(member, url, 0, CONTENT, connection).status_code == 507
     assert offset_of(member, url) == 360
 
@@ -221,7 +221,7 @@ def test_space_is_reserved_for_other_uploads_until_they_are_idle(member, outside
     refused = create(outsider, 601)
     assert refused.status_code == 507 and "room for 600" in refused.json()["detail"]
     assert outsider.upload("cases", "video", clip).status_code == 507
-    age(room.RESERVATION_TIME + timedelta(minutes=1))
+    age(disk_space.RESERVATION_TIME + timedelta(minutes=1))
     assert patch(outsider, create(outsider, 1200)["Location"], 0, CONTENT[:100]).status_code == 204
     assert patch(member, url, 100, CONTENT[100:]).status_code == 507
 

@@ -13,13 +13,13 @@ from django.utils import timezone
 from ml.segment.bundle import CARD
 from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard
 from tests.ml.segment.toy_model import toy_model
-from tests.webapp.correcting import offered, save
+from tests.webapp.correcting import save_correction, suggest_frames
 from tests.webapp.fixtures import Script
 from tests.webapp.material import labelled_zip, recording
 from tests.webapp.tus_client import uploaded
 from webapp.audit.models import Entry
 from webapp.jobs.models import Job, Worker
-from webapp.synthetic import generators
+from webapp.synthetic import services
 
 SECRET = "Mustermann"  # in every name and comment that the team gives
 OPEN = {"login", "logout", "setup", "healthz", "schema"}
@@ -213,8 +213,8 @@ class World:
         first_case, first_job = self.ids.get("case", case["id"]), self.ids.get("job", case["job"]["id"])
         model = admin.upload("models", "bundle", _bundle(folder / name)).json()
         evaluation = admin.call("evaluations", datasets=[dataset["id"]], models=[model["id"]]).json()
-        [frame] = offered(member, {"id": first_case}, time_s=number / 2)
-        assert save(member, frame).status_code == 200
+        [frame] = suggest_frames(member, {"id": first_case}, time_s=number / 2)
+        assert save_correction(member, frame).status_code == 200
         review = member.call("reviews", analysis=first_job, start_s=number / 2, end_s=number / 2 + 0.4).json()
         colleague = Script(name, "theatre")
         colleague.call("comments", case=first_case, text=name, review=review["id"])
@@ -238,7 +238,7 @@ class World:
             "offer": frame["job"],
             "review": review["id"],
             "comment": member.call("comments", case=first_case, text=name).json()["id"],
-            "generator": generators.add(admin.user.team, _generator(name)).pk,
+            "generator": services.add_generator(admin.user.team, _generator(name)).pk,
             "upload": uploaded(member, self.clip),
             "token": self.viewer.call("tokens", name=name).json()["id"],
             "user": colleague.user.pk,

@@ -16,14 +16,14 @@ def runs(monkeypatch):
     class Runs(list):
         before = {}
 
-    def run_stretch(plan, stretch, *args):
-        runs.before.pop(index := plan.stretches.index(stretch), lambda: None)()
+    def run_chunk(plan, chunk, *args):
+        runs.before.pop(index := plan.chunks.index(chunk), lambda: None)()
         runs.append(index)
-        real(plan, stretch, *args)
+        real(plan, chunk, *args)
 
-    runs, real = Runs(), pipeline.run_stretch
-    monkeypatch.setattr(plan, "STRETCH_S", 1)
-    monkeypatch.setattr(pipeline, "run_stretch", run_stretch)
+    runs, real = Runs(), pipeline.run_chunk
+    monkeypatch.setattr(plan, "CHUNK_S", 1)
+    monkeypatch.setattr(pipeline, "run_chunk", run_chunk)
     monkeypatch.setattr(pipeline, "ThreadPoolExecutor", SerialExecutor)
     return runs
 

@@ -12,7 +12,7 @@ from trocar.progress import progress_bar
 def command(folder: Path, data: Path | None) -> None:
     """Copy a site's database and files into a new FOLDER. The site can keep running."""
     setup_django(data)
-    from webapp.ops.backups.take import back_up
+    from webapp.ops.backups.create import back_up
 
     with readable_database(), progress_bar("Backing up") as progress:
         backup = back_up(folder, progress)

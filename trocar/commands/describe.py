@@ -30,7 +30,7 @@ class TimeRangeType(click.ParamType):
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Where to write.  [default: RESULTS]")
 @click.option(
     "--stretch",
-    "stretches",
+    "time_ranges",
     type=TimeRangeType(),
     multiple=True,
     help="Also measure this time range as a whole. Repeatable.",
@@ -44,7 +44,9 @@ class TimeRangeType(click.ParamType):
     "--pause", "pause_s", type=float, metavar="SECONDS", help="How long blood may stop spreading in an episode."
 )
 @click.option("--sighting", type=float, metavar="SHARE", help="Share of the field that counts as blood in view.")
-def command(results: Path, out: Path | None, stretches: tuple[tuple[float, float], ...], **given: float | None) -> None:
+def command(
+    results: Path, out: Path | None, time_ranges: tuple[tuple[float, float], ...], **given: float | None
+) -> None:
     """Describe an analysed case again, from its stored masks.
 
     No model is run and the recording is not needed. Shares run from 0 to 1; a threshold that is not given keeps
@@ -53,7 +55,7 @@ def command(results: Path, out: Path | None, stretches: tuple[tuple[float, float
     from pydantic import ValidationError
 
     from ml.analysis.describe import describe, stored_thresholds
-    from ml.analysis.report.wording import describe_counts
+    from ml.analysis.report.words import describe_counts
     from ml.bleeding.thresholds import Thresholds
     from ml.files import staged
 
@@ -65,7 +67,7 @@ def command(results: Path, out: Path | None, stretches: tuple[tuple[float, float
         option = str(first_error["loc"][0]).removesuffix("_s")
         raise BadInput(f"--{option}: {first_error['msg']}") from None
     with staged(out or results) as scratch, progress_bar("Describing") as progress:
-        report = describe(results, scratch, thresholds, progress, stretches)
+        report = describe(results, scratch, thresholds, progress, time_ranges)
     for notice in report.notices:
         click.echo(notice, err=True)
     click.echo(f"{describe_counts(report)} Written to {out or results}")

@@ -24,11 +24,11 @@ def command(data: Path | None) -> None:
             f"The settings cannot be read: {error}\nCheck DATABASE_URL, REDIS_URL and the TROCAR_ variables. "
             "PostgreSQL, Redis and S3 need Trocar's `cluster` extra."
         ) from None
-    from webapp.ops.doctor.examination import examine
+    from webapp.ops.doctor import run_checks
 
     faults = 0
     with readable_database():
-        for subject, findings in examine():
+        for subject, findings in run_checks():
             for level, text, remedy in findings:
                 click.echo(f"{click.style(f'{level:8}', fg=COLOURS[level])}{subject:10}{text}")
                 if remedy:

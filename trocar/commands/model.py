@@ -25,9 +25,9 @@ def team_options(function: Callable[..., None]) -> Callable[..., None]:
     def with_team(team: str | None, data: Path | None, **arguments: Any) -> None:
         open_site(data)
         from webapp.accounts.models import Team
-        from webapp.accounts.services import only_team
+        from webapp.accounts.services import get_only_team_name
 
-        name = team or only_team()
+        name = team or get_only_team_name()
         if not (found := Team.objects.filter(name__iexact=name).first()):
             raise click.ClickException(f"{name}: no such team. `trocar user add` makes one.")
         function(found, **arguments)
@@ -41,8 +41,8 @@ def list_models(team: "Team") -> None:
     """List the versions. A star marks the one that new analyses use."""
     from webapp.registry import services
 
-    services.shipped(team)
-    promoted = services.promoted(team)
+    services.default_model(team)
+    promoted = services.promoted_model(team)
     for model in team.modelversion_set.order_by("version").select_related("parent"):
         mark = "*" if model == promoted else " "
         parent = f" (from version {model.parent.version})" if model.parent else ""

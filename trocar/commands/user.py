@@ -30,7 +30,7 @@ def add(name: str, admin: bool, viewer: bool, team: str | None, token: bool, dat
     open_site(data)
     from webapp.accounts import services
 
-    team = services.only_team() if team is None else team
+    team = services.get_only_team_name() if team is None else team
     role = "admin" if admin else "viewer" if viewer else "member"
     user = services.add_user(name, team, role=role, password=None if token else _ask_password())
     _audit("created", user)
@@ -96,20 +96,20 @@ def password(name: str, data: Path | None) -> None:
 def token(name: str, replace: bool, data: Path | None) -> None:
     """Print a new API token for a user."""
     user = _get_user(name, data)
-    from webapp.accounts.tokens import revoke_all
+    from webapp.accounts.services import revoke_tokens
 
     if not user.is_active:
         raise click.ClickException(f"{user.username} is deactivated. Activate them on the People page first.")
     if replace:
-        revoke_all(user)
+        revoke_tokens(user)
         _audit("changed", user, "tokens revoked")
     _print_token(user)
 
 
 def _print_token(user: "User") -> None:
-    from webapp.accounts.tokens import issue
+    from webapp.accounts.services import issue_token
 
-    api_token, text = issue(user, "Made on the server")
+    api_token, text = issue_token(user, "Made on the server")
     _audit("created", api_token)
     click.echo(text)
 

@@ -12,10 +12,11 @@ from rest_framework.exceptions import PermissionDenied, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from webapp.accounts import services, tokens
+from webapp.accounts import services
+from webapp.accounts import services as tokens
 from webapp.accounts.models import Team, Token, User
-from webapp.core import trail
-from webapp.core.api import INTEGER_ID_PATTERN, Form, TeamViewSet
+from webapp.core import auditing
+from webapp.core.api import INTEGER_ID_PATTERN, InputSerializer, TeamViewSet
 from webapp.core.permissions import AdminsOnly, AnyRole, SiteAdminsOnly, SiteAdminsWrite
 
 MAX_TOKEN_DAYS = 365
@@ -41,7 +42,7 @@ def _password_field(**options: Any) -> serializers.Field:
     return serializers.CharField(max_length=1000, trim_whitespace=False, **options)
 
 
-class UserForm(Form):
+class UserForm(InputSerializer):
     username = serializers.CharField(max_length=150)
     role = serializers.ChoiceField(User.Role.choices, default=User.Role.MEMBER)
     password = _password_field(required=False, help_text="A user with no password can only use tokens.")
@@ -52,7 +53,7 @@ class OptionalBooleanField(serializers.BooleanField):
     default_empty_html = serializers.empty  # otherwise DRF reads a missing form field as false
 
 
-class UserChangeForm(Form):
+class UserChangeForm(InputSerializer):
     role = serializers.ChoiceField(User.Role.choices, required=False)
     active = OptionalBooleanField(
         source="is_active", required=False, help_text="False also ends all logins and tokens."
@@ -61,7 +62,7 @@ class UserChangeForm(Form):
     team = _team_field()
 
 
-class PasswordForm(Form):
+class PasswordForm(InputSerializer):
     password = _password_field()
 
 
@@ -90,20 +91,20 @@ class UserViewSet(mixins.DestroyModelMixin, TeamViewSet):
     @extend_schema(request=UserForm, responses={201: UserSerializer})
     def create(self, request: Request) -> Response:
         """Add a user to your team."""
-        data = self.read(UserForm)
+        data = self.validate_body(UserForm)
         team = data.pop("team", self.user.team)
         self._require_site_admin_if(team != self.user.team)
-        return self.answer(services.add_user(data.pop("username"), team.name, **data), 201)
+        return self.respond(services.add_user(data.pop("username"), team.name, **data), 201)
 
     @extend_schema(request=UserChangeForm)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Change a user's role or team, or deactivate the user. A team's last admin must stay an admin."""
         user = self.get_object()
-        changes = {key: new for key, new in self.read(UserChangeForm).items() if new != getattr(user, key)}
+        changes = {key: new for key, new in self.validate_body(UserChangeForm).items() if new != getattr(user, key)}
         self._require_site_admin_if("team" in changes or "is_superuser" in changes)
         services.change_user(user, **changes)
-        trail.note(request, user, detail=", ".join(_describe_change(*change) for change in changes.items()))
-        return self.answer(user)
+        auditing.annotate(request, user, detail=", ".join(_describe_change(*change) for change in changes.items()))
+        return self.respond(user)
 
     def perform_destroy(self, instance: User) -> None:
         services.remove_user(instance)
@@ -114,25 +115,25 @@ class UserViewSet(mixins.DestroyModelMixin, TeamViewSet):
         """Set another user's password. This ends the user's logins, revokes their tokens and lifts a lockout."""
         if (user := self.get_object()) == self.user:
             raise PermissionDenied("To change your own password, give the current one to users/me/password/.")
-        services.reset_password(user, self.read(PasswordForm)["password"])
+        services.reset_password(user, self.validate_body(PasswordForm)["password"])
         return Response(status=204)
 
     @action(detail=False, permission_classes=[AnyRole])
     def me(self, request: Request) -> Response:
         """Return the user who is making the request."""
-        return self.answer(self.user)
+        return self.respond(self.user)
 
     @extend_schema(request=OwnPasswordForm, responses={204: None})
     @action(detail=False, methods=["post"], url_path="me/password", permission_classes=[AnyRole])
     def own_password(self, request: Request) -> Response:
         """Change your password, and end your other logins. A wrong `current` counts towards the lockout."""
-        data = self.read(OwnPasswordForm)
+        data = self.validate_body(OwnPasswordForm)
         if not authenticate(request._request, username=self.user.username, password=data["current"]):
             raise ValidationError({"current": ["That is not your current password."]})
         services.set_password(self.user, data["password"])
         if not request.auth:
             update_session_auth_hash(request, self.user)
-        trail.note(request, self.user)
+        auditing.annotate(request, self.user)
         return Response(status=204)
 
     def check_object_permissions(self, request: Request, obj: User) -> None:
@@ -158,7 +159,7 @@ class TeamSerializer(serializers.ModelSerializer):
         fields = ["id", "name"]
 
 
-class TeamForm(Form):
+class TeamForm(InputSerializer):
     name = serializers.CharField(max_length=100)
 
 
@@ -177,14 +178,14 @@ class TeamsViewSet(mixins.DestroyModelMixin, TeamViewSet):
     @extend_schema(request=TeamForm, responses={201: TeamSerializer})
     def create(self, request: Request) -> Response:
         """Add a team. Then give it an admin with `POST users/`."""
-        return self.answer(services.save_team(Team(), **self.read(TeamForm)), 201)
+        return self.respond(services.save_team(Team(), **self.validate_body(TeamForm)), 201)
 
     @extend_schema(request=TeamForm)
     def update(self, request: Request, pk: str) -> Response:
         """Rename a team."""
-        team = services.save_team(self.get_object(), **self.read(TeamForm))
-        trail.note(request, detail=f"name is now {team}")
-        return self.answer(team)
+        team = services.save_team(self.get_object(), **self.validate_body(TeamForm))
+        auditing.annotate(request, detail=f"name is now {team}")
+        return self.respond(team)
 
     def perform_destroy(self, instance: Team) -> None:
         services.remove_team(instance)
@@ -211,7 +212,7 @@ class NewTokenSerializer(TokenSerializer):
         return self.context["text"]
 
 
-class TokenForm(Form):
+class TokenForm(InputSerializer):
     name = serializers.CharField(max_length=100, help_text="What the token is for.")
     days = serializers.IntegerField(
         min_value=1, max_value=MAX_TOKEN_DAYS, required=False, help_text="Default: expires 90 days after last use."
@@ -234,9 +235,9 @@ class TokenViewSet(mixins.DestroyModelMixin, TeamViewSet):
     @extend_schema(request=TokenForm, responses={201: NewTokenSerializer})
     def create(self, request: Request) -> Response:
         """Create a token, which has all the rights of its user."""
-        data = self.read(TokenForm)
-        token, text = tokens.issue(self._get_token_owner(data.pop("user", self.user.username)), **data)
-        trail.note(request, token)
+        data = self.validate_body(TokenForm)
+        token, text = tokens.issue_token(self._get_token_owner(data.pop("user", self.user.username)), **data)
+        auditing.annotate(request, token)
         return Response(NewTokenSerializer(token, context={"text": text}).data, 201)
 
     def perform_destroy(self, instance: Token) -> None:

@@ -6,8 +6,8 @@ from django.contrib.auth import models as auth
 from django.db import models
 from django.utils import timezone
 
+from webapp.core.auditing import TOKEN_PREFIX_LENGTH
 from webapp.core.teams import TeamQuerySet
-from webapp.core.trail import TOKEN_PREFIX_LENGTH
 
 DEFAULT_TEAM = "default"
 

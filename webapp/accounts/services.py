@@ -1,4 +1,4 @@
-"""Adding, changing and removing users and teams, and the link that makes the first admin."""
+"""Manages users, teams and API tokens, and the setup link that creates the first admin."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,10 +16,12 @@ from django.db import transaction
 from django.db.models import ProtectedError
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
+from knox.models import AuthToken
+from knox.settings import knox_settings
 
 from ml.errors import BadInput
-from webapp.accounts import tokens
-from webapp.accounts.models import DEFAULT_TEAM, Team, User, fold_name
+from webapp.accounts import services
+from webapp.accounts.models import DEFAULT_TEAM, Team, Token, User, fold_name
 from webapp.core.errors import BadField, Conflict
 from webapp.core.signals import collect, find_usernames, team_deleting
 
@@ -27,11 +29,22 @@ SETUP_SALT = "first admin"
 SETUP_KEY_MAX_AGE = timedelta(days=1)
 
 
+@transaction.atomic
+def issue_token(user: User, name: str, days: int | None = None) -> tuple[Token, str]:
+    """Create a token, and return it with its secret text, which is not stored. Without `days`, each use renews it."""
+    hashed, text = AuthToken.objects.create(user, expiry=timedelta(days) if days else knox_settings.TOKEN_TTL)
+    return Token.objects.create(hashed=hashed, name=name, renews=not days), text
+
+
+def revoke_tokens(user: User) -> None:
+    AuthToken.objects.filter(user=user).delete()
+
+
 def has_admin() -> bool:
     return User.objects.filter(is_superuser=True).exists()
 
 
-def setup_key() -> str:
+def make_setup_key() -> str:
     """Return the key of the setup link. Only the server's terminal shows it, so a stranger cannot claim a new site."""
     return signing.dumps("", salt=SETUP_SALT)
 
@@ -45,7 +58,7 @@ def is_setup_allowed(key: str) -> bool:
     return not has_admin()
 
 
-def only_team() -> str:
+def get_only_team_name() -> str:
     """Return the name of the site's only team, or the default name. Raises BadInput if there are several teams."""
     names = list(Team.objects.order_by("name").values_list("name", flat=True)) or [DEFAULT_TEAM]
     if len(names) > 1:
@@ -106,7 +119,7 @@ def get_username_error(name: str) -> str | None:
 def reset_password(user: User, password: str) -> None:
     """Set another user's password, and revoke their tokens, which anyone with the old password could have made."""
     set_password(user, password)
-    tokens.revoke_all(user)
+    services.revoke_tokens(user)
 
 
 def set_password(user: User, password: str | None) -> None:
@@ -129,7 +142,7 @@ def change_user(user: User, **changes: Any) -> None:
             raise Conflict(f"{user.username} cannot be an admin of the site without being one of their team.")
         user.save(update_fields=changes)
         if "is_active" in changes:  # on reactivation too, for users whom an earlier release deactivated
-            tokens.revoke_all(user)
+            services.revoke_tokens(user)
             for session in Session.objects.filter(expire_date__gt=timezone.now()):
                 if session.get_decoded().get(SESSION_KEY) == str(user.pk):
                     session.delete()

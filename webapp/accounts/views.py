@@ -16,8 +16,8 @@ from django.views.decorators.http import require_safe
 
 from webapp.accounts import services, throttling
 from webapp.accounts.models import DEFAULT_TEAM, Team, Token, User, fold_name
-from webapp.core import trail
-from webapp.core.pages import for_admins, site_admin_required, user_of
+from webapp.core import auditing
+from webapp.core.pages import admin_required, get_user, site_admin_required
 
 ROLES = {
     User.Role.VIEWER: "Watches cases and downloads results.",
@@ -90,13 +90,13 @@ def setup(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def account(request: HttpRequest) -> HttpResponse:
-    tokens = Token.objects.restrict(request.user).filter(hashed__user=user_of(request)).select_related("hashed")
+    tokens = Token.objects.restrict(request.user).filter(hashed__user=get_user(request)).select_related("hashed")
     return render(request, "accounts/account.html", {"tokens": tokens})
 
 
-@for_admins
+@admin_required
 def people(request: HttpRequest) -> HttpResponse:
-    return _render_people(request, user_of(request).team)
+    return _render_people(request, get_user(request).team)
 
 
 @site_admin_required
@@ -108,7 +108,7 @@ def teams(request: HttpRequest) -> HttpResponse:
 
 @site_admin_required
 def team(request: HttpRequest, pk: int) -> HttpResponse:
-    trail.note(request, team := get_object_or_404(Team, pk=pk))
+    auditing.annotate(request, team := get_object_or_404(Team, pk=pk))
     return _render_people(request, team)
 
 

@@ -8,7 +8,7 @@ from django.db import transaction
 
 from webapp.accounts.models import User
 from webapp.cases.models import Case
-from webapp.cases.services import Arrived, creating, lock
+from webapp.cases.services import ReceivedFile, lock_or_404, store_case
 from webapp.jobs.models import ACTIVE, Job, Kind, State
 from webapp.jobs.services import submit
 from webapp.registry import services as registry
@@ -21,16 +21,20 @@ from webapp.tus.models import Upload
 def create_from_uploads(user: User, uploads: Sequence[Upload], name: str, tags: Sequence[str], **options: Any) -> Case:
     """Create a case and queue its analysis. A failure keeps the uploads, so only a bad part must be sent again."""
     with ExitStack() as stack:
-        files = [Arrived(stack.enter_context(tus.lent(upload)), upload.name, upload.sha256) for upload in uploads]
-        with creating(user, files, name, tags) as case:
-            tus.use_up(uploads)
+        files = [
+            ReceivedFile(stack.enter_context(tus.link_file(upload)), upload.name, upload.sha256) for upload in uploads
+        ]
+        with store_case(user, files, name, tags) as case:
+            tus.consume_uploads(uploads)
             analyse(user, case, **options)
     return case
 
 
-def create_from_files(user: User, files: Sequence[Arrived], name: str, tags: Sequence[str], **options: Any) -> Case:
+def create_from_files(
+    user: User, files: Sequence[ReceivedFile], name: str, tags: Sequence[str], **options: Any
+) -> Case:
     """Create a case from local files, and queue its analysis."""
-    with creating(user, files, name, tags) as case:
+    with store_case(user, files, name, tags) as case:
         analyse(user, case, **options)
     return case
 
@@ -43,8 +47,12 @@ def analyse(
 
     The models are chosen now, so that a later promotion does not change a queued job.
     """
-    params = {"models": [str(one.pk) for one in registry.line_up(user.team, model)], "bench": bench, "quick": quick}
-    lock(case)
+    params = {
+        "models": [str(one.pk) for one in registry.select_models(user.team, model)],
+        "bench": bench,
+        "quick": quick,
+    }
+    lock_or_404(case)
     jobs = Job.objects.filter(case=case, kind=Kind.ANALYSIS, state__in=[*ACTIVE, State.SUCCEEDED])
     jobs = jobs.exclude(findings__report_format=EARLIER_FORMAT)
     same = None if force else next((job for job in jobs.filter(cancel_requested=False) if job.params == params), None)

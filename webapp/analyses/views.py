@@ -15,20 +15,20 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from ml.analysis.plan import LEAST_INTERVAL_S
+from ml.analysis.plan import MIN_INTERVAL_S
 from ml.analysis.report.types import Report
 from webapp.accounts.models import User
-from webapp.analyses.forms import MAX_CHANGED
-from webapp.cases.models import Case, Tag, tag_name
-from webapp.core.pages import find, for_members, page_of, user_of
-from webapp.core.queries import filtered
+from webapp.analyses.api import MAX_CHANGED
+from webapp.cases.models import Case, Tag, normalize_tag
+from webapp.core.pages import get_or_404, get_user, member_required, paginate
+from webapp.core.queries import apply_filters
 from webapp.jobs.models import ACTIVE, Job, Kind, State, Worker
 from webapp.registry import services as registry
 from webapp.reviews import findings, stored
 from webapp.reviews.findings import SHOWN_ANALYSIS
 from webapp.reviews.models import Findings, Outcome
 from webapp.reviews.search import FINDINGS, ORDERS, CaseFilter, tag_key
-from webapp.tus.models import uploads_of
+from webapp.tus.models import get_user_uploads
 
 CELLS = 200  # the width of the timeline in a row of the list
 MAX_CLIPS = 50
@@ -42,10 +42,10 @@ TABLES = {
 
 @require_safe
 def case_list(request: HttpRequest) -> HttpResponse:
-    user = user_of(request)
+    user = get_user(request)
     cases = Case.objects.restrict(user)
-    found = filtered(request, CaseFilter, cases)
-    page = page_of(request, found.values_list("pk", flat=True))
+    found = apply_filters(request, CaseFilter, cases)
+    page = paginate(request, found.values_list("pk", flat=True))
     listed = (  # a second query, so that the database sorts ids and not thumbnails
         cases.select_related("job", "thumbnail")
         .annotate(analysis=SHOWN_ANALYSIS)
@@ -69,17 +69,17 @@ def case_list(request: HttpRequest) -> HttpResponse:
         ],
         "tag_filters": _tag_filters(request, cases),
         "earlier": _earlier_detector_context(request, cases, found),
-        "unfinished": uploads_of(user).count(),
+        "unfinished": get_user_uploads(user).count(),
         "models": registry.versions(user).defer("card"),
     }
     return render(request, "cases/list.html", context)
 
 
-@for_members
+@member_required
 def new_case(request: HttpRequest) -> HttpResponse:
-    user = user_of(request)
+    user = get_user(request)
     context = {
-        "uploads": uploads_of(user).order_by("created_at"),
+        "uploads": get_user_uploads(user).order_by("created_at"),
         "models": registry.versions(user).defer("card"),
         "most_parts": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
     }
@@ -94,7 +94,7 @@ def _tag_filters(request: HttpRequest, cases: QuerySet[Case]) -> list[list[tuple
     """Return the choices of one drop-down for each tag that is applied, and of one more to add a tag."""
     used = Tag.objects.filter(case__in=cases).values_list("name", flat=True).distinct()
     names = {tag_key(name): name for name in used}
-    typed = {tag_key(name): name for name in map(tag_name, request.GET.getlist("tag")) if name}
+    typed = {tag_key(name): name for name in map(normalize_tag, request.GET.getlist("tag")) if name}
     applied = dict.fromkeys([*typed, *filter(None, request.GET.getlist("tag_key"))], "A tag that no case has")
     choices = (applied | typed | names).items()
     return [
@@ -133,13 +133,13 @@ def _bars(spans: Iterable[list], duration_s: float) -> str:
 
 @require_safe
 def case_page(request: HttpRequest, pk: UUID) -> HttpResponse:
-    case = find(request, Case.objects.select_related("job", "created_by").prefetch_related("parts", "tags"), pk)
+    case = get_or_404(request, Case.objects.select_related("job", "created_by").prefetch_related("parts", "tags"), pk)
     analyses = list(findings.analyses(case).defer("findings__episodes"))
     requested = request.GET.get("analysis")
     shown = next((job for job in analyses if not requested or requested == str(job.pk)), None)
     if requested and not shown:
         raise Http404
-    models = list(registry.versions(user_of(request)).defer("card"))
+    models = list(registry.versions(get_user(request)).defer("card"))
     context: dict[str, Any] = {"case": case, "job": case.job, "shown": None, "models": models}
     context["tags"] = [(tag.name, tag_key(tag.name)) for tag in case.tags.all()]
     if case.job and case.job.state == State.QUEUED:
@@ -148,7 +148,7 @@ def case_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         names = {str(model.pk): str(model) for model in models}
         used = {job: [names.get(pk, "another model") for pk in job.params["models"]] for job in analyses}
         with suppress(FileNotFoundError):  # the page then says that the results are missing
-            context |= _results_context(case, shown, user_of(request))
+            context |= _results_context(case, shown, get_user(request))
             context |= {"shown": shown, "shown_models": used[shown], "analyses": list(used.items())}
     return render(request, "reviews/case.html", context)
 
@@ -189,4 +189,4 @@ def _frame_step_s(report: Report) -> float:
     if report.settings.interval_s and not report.settings.quick_look:
         return report.settings.interval_s
     step_s = report.video.duration_s / report.video.frames
-    return step_s * math.ceil(LEAST_INTERVAL_S / step_s)
+    return step_s * math.ceil(MIN_INTERVAL_S / step_s)

@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from ml.analysis.report.tables import escape_formula
 from webapp.audit.models import Entry
 from webapp.core.api import INTEGER_ID_PATTERN, TeamViewSet
-from webapp.core.pagination import MomentFilter
+from webapp.core.pagination import UtcDateTimeFilter
 from webapp.core.permissions import AdminsOnly
 
 COLUMNS = [
@@ -32,8 +32,8 @@ class EntrySerializer(serializers.ModelSerializer):
 
 
 class EntryFilter(django_filters.FilterSet):
-    since = MomentFilter("at", "gte")
-    before = MomentFilter("at", "lt")
+    since = UtcDateTimeFilter("at", "gte")
+    before = UtcDateTimeFilter("at", "lt")
 
     class Meta:
         model = Entry

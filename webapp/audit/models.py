@@ -6,9 +6,9 @@ from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 from django.utils import timezone
 
+from webapp.core.auditing import Action
 from webapp.core.signals import find_usernames
 from webapp.core.teams import TeamQuerySet, User
-from webapp.core.trail import Action
 
 
 class EntryQuerySet(TeamQuerySet["Entry"]):

@@ -8,11 +8,11 @@ from django.shortcuts import render
 
 from webapp.audit.api import EntryFilter
 from webapp.audit.models import Entry
-from webapp.core.pages import for_admins, page_of, user_of
-from webapp.core.queries import filtered
+from webapp.core.auditing import Action
+from webapp.core.pages import admin_required, get_user, paginate
+from webapp.core.queries import apply_filters
 from webapp.core.signals import collect, find_names
 from webapp.core.teams import User
-from webapp.core.trail import Action
 
 PAGE_SIZE = 50
 KINDS = ("case", "job", "dataset", "model version", "user", "token")
@@ -51,11 +51,11 @@ class EntryDisplay:
         return self.entry.detail or (step if self.entry.kind and step not in ("list", "detail") else "")
 
 
-@for_admins
+@admin_required
 def audit(request: HttpRequest) -> HttpResponse:
-    user = user_of(request)
+    user = get_user(request)
     log = Entry.objects.restrict(user)
-    page = page_of(request, filtered(request, EntryFilter, log), PAGE_SIZE)
+    page = paginate(request, apply_filters(request, EntryFilter, log), PAGE_SIZE)
     deleted_teams = log.filter(team=None).order_by("deleted_team").values_list("deleted_team", flat=True).distinct()
     context = {
         "page": page,

@@ -14,8 +14,8 @@ from django.utils.deprecation import MiddlewareMixin
 from rest_framework.permissions import SAFE_METHODS
 
 from webapp.audit.models import Entry
+from webapp.core.auditing import TOKEN_PREFIX_LENGTH, Action, Subject, get_context
 from webapp.core.teams import User
-from webapp.core.trail import TOKEN_PREFIX_LENGTH, Action, Subject, get_context
 
 DEDUPLICATION_PERIOD_S = 600  # a view is not logged again in the same period or the next
 UNLOGGED_ROUTES = ("healthz", "schema", "api-docs", "setup", "login", "logout")  # logins are logged by their signals

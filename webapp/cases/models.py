@@ -13,16 +13,16 @@ from webapp.accounts.models import TeamOwned, User
 from webapp.core.signals import find_names
 from webapp.core.storage import remove_with_row
 
-NAME_LENGTH = 200
-TAG_LENGTH = 40
+MAX_NAME_LENGTH = 200
+MAX_TAG_LENGTH = 40
 
 
-def folded(text: str) -> str:
+def normalize_for_search(text: str) -> str:
     """Return text in lower case and without accents, for searching. SQLite itself folds only ASCII."""
     return "".join(char for char in unicodedata.normalize("NFKD", text).casefold() if not unicodedata.combining(char))
 
 
-def tag_name(text: str) -> str:
+def normalize_tag(text: str) -> str:
     """Return a tag in lower case with single spaces, so that "Chole " and "chole" are one tag."""
     return " ".join(unicodedata.normalize("NFC", text).lower().split())
 
@@ -30,7 +30,7 @@ def tag_name(text: str) -> str:
 class Case(TeamOwned):
     """One operation, in one or more consecutive files."""
 
-    title = models.CharField(max_length=NAME_LENGTH, blank=True)  # typed by the user, and shown in reports
+    title = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)  # typed by the user, and shown in reports
     job = models.OneToOneField("jobs.Job", models.SET_NULL, null=True, related_name="+")  # the latest analysis
     words = models.TextField(default="")  # the search text; it starts with the name, so it also sorts by name
 
@@ -50,12 +50,12 @@ class Case(TeamOwned):
         return None if None in stated else sum(filter(None, stated))
 
     @classmethod
-    def held(cls, pk: UUID | None) -> "Case | None":
+    def lock(cls, pk: UUID | None) -> "Case | None":
         """Lock the case's row until the commit, and return it, or None if it is deleted. This serializes edits."""
         return cls.objects.select_for_update(no_key=True).filter(models.Q(pk=pk)).first()
 
     def index_words(self, file_names: Iterable[str], tags: Iterable[str]) -> None:
-        self.words = folded(" ".join([self.title, *file_names, *tags])).strip()
+        self.words = normalize_for_search(" ".join([self.title, *file_names, *tags])).strip()
 
 
 class Part(models.Model):
@@ -77,7 +77,7 @@ class Part(models.Model):
 
 class Tag(models.Model):
     case = models.ForeignKey(Case, models.CASCADE, related_name="tags")
-    name = models.CharField(max_length=TAG_LENGTH, db_index=True)
+    name = models.CharField(max_length=MAX_TAG_LENGTH, db_index=True)
 
     class Meta:
         ordering = ["name"]

@@ -22,7 +22,7 @@ MAX_TAGS = 20
 
 
 @dataclass(frozen=True)
-class Arrived(source.Part):
+class ReceivedFile(source.Part):
     """A local video file with its checksum, ready to become part of a case."""
 
     sha256: str
@@ -34,25 +34,25 @@ class Arrived(source.Part):
 
 
 @contextmanager
-def creating(user: User, files: Sequence[Arrived], name: str, tags: Sequence[str]) -> Iterator[Case]:
+def store_case(user: User, files: Sequence[ReceivedFile], name: str, tags: Sequence[str]) -> Iterator[Case]:
     """Move the files into a new case, and yield the case inside the transaction that saves it.
 
     Nothing is kept if a file is not a playable video, or if the block fails.
     """
     case = Case(team=user.team, created_by=user, title=name)
     parts = [_probe_part(case, position, file) for position, file in enumerate(files)]
-    with storage.keep_with_row(case.folder):
+    with storage.store_with_row(case.folder):
         for part, file in zip(parts, files, strict=True):
-            storage.keep(file.path, part.path)
+            storage.move_in(file.path, part.path)
         with transaction.atomic():
             case.save()
             Part.objects.bulk_create(parts)
-            change(case, add=tags)
+            update(case, add=tags)
             yield case
 
 
 @transaction.atomic
-def change(
+def update(
     case: Case,
     name: str | None = None,
     tags: Iterable[str] | None = None,
@@ -60,7 +60,7 @@ def change(
     remove: Iterable[str] = (),
 ) -> None:
     """Rename a case, and set, add or remove its tags."""
-    stored_title = lock(case).title
+    stored_title = lock_or_404(case).title
     current = Tag.objects.filter(case=case)
     wanted = {*(current.values_list("name", flat=True) if tags is None else tags), *add} - {*remove}
     if len(wanted) > MAX_TAGS:
@@ -81,12 +81,12 @@ def delete(cases: Sequence[Case]) -> None:
     Case.objects.filter(pk__in=ids).delete()
 
 
-def videos_of(cases: Sequence[Case]) -> list[source.Part]:
+def fetch_videos(cases: Sequence[Case]) -> list[source.Part]:
     """Fetch the cases' video files to this machine, and return them in order."""
     return [source.Part(storage.fetch(part.path), part.name) for case in cases for part in case.parts.all()]
 
 
-def _probe_part(case: Case, position: int, file: Arrived) -> Part:
+def _probe_part(case: Case, position: int, file: ReceivedFile) -> Part:
     try:
         size, duration_s = file.path.stat().st_size, probe(file).duration_s
     except BadInput as error:  # by position, because parts in different folders may share a name
@@ -94,7 +94,7 @@ def _probe_part(case: Case, position: int, file: Arrived) -> Part:
     return Part(case=case, position=position, name=file.name, size=size, duration_s=duration_s, sha256=file.sha256)
 
 
-def lock(case: Case) -> Case:
-    if not (locked := Case.held(case.pk)):
+def lock_or_404(case: Case) -> Case:
+    if not (locked := Case.lock(case.pk)):
         raise Http404
     return locked

@@ -15,7 +15,7 @@ from webapp.jobs.models import Job
 SIZE = (192, 108)
 
 
-def take(report: Report, get_store: Callable[[float], Store]) -> bytes | None:
+def make_jpeg(report: Report, get_store: Callable[[float], Store]) -> bytes | None:
     """Return a JPEG thumbnail made from an analysis's redacted key frames, or None if no frame is suitable."""
     if (time_s := _choose_time(report)) is None or not (key_frame := get_store(time_s).key_frame(time_s)):
         return None
@@ -23,7 +23,7 @@ def take(report: Report, get_store: Callable[[float], Store]) -> bytes | None:
     return jpeg.getvalue()
 
 
-def keep(analysis: Job, jpeg: bytes | None) -> None:
+def save(analysis: Job, jpeg: bytes | None) -> None:
     Thumbnail.objects.update_or_create(case_id=cast(UUID, analysis.case_id), defaults={"jpeg": jpeg})
 
 

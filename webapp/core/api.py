@@ -1,4 +1,4 @@
-"""Base classes for the API's views and serializers."""
+"""Base classes and fields for the API's views and serializers."""
 
 from typing import Any, cast
 
@@ -13,17 +13,46 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from webapp.core import trail
+from webapp.core import auditing
 from webapp.core.parsers import CompleteFormParser, JsonParser, UploadParser, load_json
 from webapp.core.teams import TeamQuerySet, User, is_shareable
 
+MAX_ITEMS = 50
 SerializerClass = type[serializers.Serializer]
-
 INTEGER_ID_PATTERN = "[0-9]{1,18}"  # an id in a URL, short enough for a database integer
-sends_a_file = extend_schema(
+file_response_schema = extend_schema(
     parameters=[OpenApiParameter("version", description="Ignored. Change it to make a browser load the file again.")],
     responses={(200, "*/*"): OpenApiTypes.ANY},  # any media type, including JSON
 )
+
+
+class OwnedField(serializers.UUIDField):
+    """The id of something that the team owns, or that is shared with it."""
+
+    def __init__(self, model: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.model = model
+
+    def to_internal_value(self, data: Any) -> Any:
+        visible = self.model.objects.usable(self.context["request"].user)
+        if not (row := visible.filter(pk=super().to_internal_value(data)).first()):
+            raise serializers.ValidationError(f"The team has no {self.model._meta.verbose_name} {data}.")
+        return row
+
+
+class UniqueList(serializers.ListField):
+    """A list field that drops duplicates, and also accepts a single value."""
+
+    max_length: int
+
+    def __init__(self, child: serializers.Field, max_length: int = MAX_ITEMS, **kwargs: Any) -> None:
+        super().__init__(child=child, max_length=max_length, **kwargs)
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        values = [value for value in (data if isinstance(data, list) else [data]) if value != ""]
+        if len(values) > self.max_length:
+            self.fail("max_length", max_length=self.max_length)
+        return list(dict.fromkeys(super().to_internal_value(values)))
 
 
 class _AlwaysJsonNegotiation(DefaultContentNegotiation):
@@ -55,31 +84,31 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
     def get_object(self) -> Any:
         row = super().get_object()
         if self.request.method not in SAFE_METHODS and self._is_from_other_team(row):
-            trail.note_use(self.request, row)
+            auditing.record_shared_use(self.request, row)
         else:
-            trail.note(self.request, row)
+            auditing.annotate(self.request, row)
         return row
 
-    def read(self, serializer_class: SerializerClass) -> dict[str, Any]:
+    def validate_body(self, serializer_class: SerializerClass) -> dict[str, Any]:
         """Validate the request body, and return its data. Any use of another team's shared row is audited."""
         serializer = serializer_class(data=self.request.data, context=self.get_serializer_context())
         serializer.is_valid(raise_exception=True)
         for value in serializer.validated_data.values():
             for row in filter(self._is_from_other_team, value if isinstance(value, list) else [value]):
-                trail.note_use(self.request, row)
+                auditing.record_shared_use(self.request, row)
         return serializer.validated_data
 
-    def query(self, serializer_class: SerializerClass) -> dict[str, Any]:
+    def validate_query(self, serializer_class: SerializerClass) -> dict[str, Any]:
         """Validate the query string, and return its data."""
         serializer = serializer_class(data=self.request.query_params)
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
 
-    def answer(self, instance: Any, status: int = 200, shape: SerializerClass | None = None) -> Response:
+    def respond(self, instance: Any, status: int = 200, serializer: SerializerClass | None = None) -> Response:
         """Return a response with the serialized instance, and audit the instance if it is a row."""
         if isinstance(instance, Model):
-            trail.set_response_subject(self.request, instance, new=status == 201)
-        serializer_class = shape or self.get_serializer_class()
+            auditing.set_response_subject(self.request, instance, new=status == 201)
+        serializer_class = serializer or self.get_serializer_class()
         return Response(serializer_class(instance, context=self.get_serializer_context()).data, status)
 
     def _is_from_other_team(self, value: Any) -> bool:
@@ -87,7 +116,7 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
 
 
 # The subclasses' names end in "Form" because clients know them as the OpenAPI component names.
-class Form(serializers.Serializer):
+class InputSerializer(serializers.Serializer):
     """A request body. Unknown fields are refused, because a misspelt option would silently change the result."""
 
     def to_internal_value(self, data: Any) -> Any:

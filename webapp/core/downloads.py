@@ -16,12 +16,12 @@ from django.utils.http import content_disposition_header
 from webapp.core import storage
 
 CHUNK_BYTES = 2**18
-TYPES = mimetypes.MimeTypes()  # Python's own table, because Windows gives CSV the type of an Excel file
+MIME_TYPES = mimetypes.MimeTypes()  # Python's own table, because Windows gives CSV the type of an Excel file
 
 
-def send(request: HttpRequest, path: Path, name: str) -> HttpResponseBase:
+def send_file(request: HttpRequest, path: Path, name: str) -> HttpResponseBase:
     """Stream a stored file. S3 files also pass through the site, so that every request is authorized and audited."""
-    store = storage.store()
+    store = storage.get_backend()
     try:
         stored = store.stat(path)
         file = store.open(stored)
@@ -47,7 +47,7 @@ def _build_response(request: HttpRequest, file: BinaryIO, size: int, version: st
     response = StreamingHttpResponse(
         _ChunkIterator(file, range(0) if request.method == "HEAD" else span),
         status=206 if requested else 200,
-        content_type=TYPES.guess_type(name)[0] or "application/octet-stream",
+        content_type=MIME_TYPES.guess_type(name)[0] or "application/octet-stream",
         headers={
             "Accept-Ranges": "bytes",
             "ETag": etag,

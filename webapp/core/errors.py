@@ -15,7 +15,7 @@ from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
 from ml.errors import BadInput
-from webapp.core.storage import Unreachable
+from webapp.core.storage import StorageError
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ def handle_api_exception(error: Exception, context: dict[str, Any]) -> Response 
             error = TooLarge()
         case OSError(errno=errno.ENOSPC):
             error = DiskFull()
-        case OperationalError() | InterfaceError() | Unreachable():
+        case OperationalError() | InterfaceError() | StorageError():
             log.error("A request failed: %s", error)
             error = DiskFull() if _is_disk_full(error) else Unavailable()
         case Http404():

@@ -11,7 +11,7 @@ from django.db import OperationalError
 TRACEBACK_HEADING = "Traceback (most recent call last):\n"
 
 
-class Private(logging.Formatter):
+class PrivateFormatter(logging.Formatter):
     """Omits exception messages and request paths, which may contain a file name or a token."""
 
     def format(self, record: logging.LogRecord) -> str:
@@ -23,9 +23,9 @@ class Private(logging.Formatter):
             status = getattr(record, "status_code", "an error")
             record.msg, record.args = f"{name} was answered with {status} ({record.name})", ()
         elif isinstance(record.msg, BaseException):
-            record.msg = cause(record.msg)
+            record.msg = describe_error(record.msg)
         elif isinstance(record.args, tuple):
-            record.args = tuple(cause(arg) if isinstance(arg, BaseException) else arg for arg in record.args)
+            record.args = tuple(describe_error(arg) if isinstance(arg, BaseException) else arg for arg in record.args)
         return super().format(record)
 
     def formatException(self, exc_info: Any) -> str:
@@ -35,12 +35,12 @@ class Private(logging.Formatter):
             chain.append(error)
             error = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
         return "\nwhich led to:\n".join(
-            f"{TRACEBACK_HEADING}{''.join(traceback.format_tb(error.__traceback__))}{cause(error)}"
+            f"{TRACEBACK_HEADING}{''.join(traceback.format_tb(error.__traceback__))}{describe_error(error)}"
             for error in reversed(chain)
         )
 
 
-def cause(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
     """Return the error's type, and its message only if that comes from the system and so contains no user data."""
     name = type(error).__name__
     if isinstance(error, OSError) and isinstance(error.errno, int) and error.errno > 0:

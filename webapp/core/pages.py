@@ -12,25 +12,25 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
-from webapp.core import trail
+from webapp.core import auditing
 from webapp.core.teams import Row, TeamQuerySet, User
 
 View = Callable[..., HttpResponseBase]
 PAGE_SIZE = 25
 
 
-def user_of(request: HttpRequest) -> User:
+def get_user(request: HttpRequest) -> User:
     return cast(User, request.user)
 
 
-def find(request: HttpRequest, rows: TeamQuerySet[Row], pk: Any) -> Row:
+def get_or_404(request: HttpRequest, rows: TeamQuerySet[Row], pk: Any) -> Row:
     """Return the row if the user's team may see it, and audit the view. Raises Http404 otherwise."""
     row = get_object_or_404(rows.usable(request.user), pk=pk)
-    trail.note(request, row)
+    auditing.annotate(request, row)
     return row
 
 
-def page_of(request: HttpRequest, rows: QuerySet | Sequence[Any], size: int = PAGE_SIZE) -> Page:
+def paginate(request: HttpRequest, rows: QuerySet | Sequence[Any], size: int = PAGE_SIZE) -> Page:
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
@@ -45,6 +45,6 @@ def _role_required(audience: str, is_allowed: Callable[[User], bool]) -> Callabl
     return lambda view: require_safe(user_passes_test(check)(view))
 
 
-for_members = _role_required("a team's members and admins", lambda user: user.is_member)
-for_admins = _role_required("a team's admins", lambda user: user.is_admin)
+member_required = _role_required("a team's members and admins", lambda user: user.is_member)
+admin_required = _role_required("a team's admins", lambda user: user.is_admin)
 site_admin_required = _role_required("the site's admins", lambda user: user.is_superuser)

@@ -25,7 +25,7 @@ class _UtcField(IsoDateTimeField):
             raise ValidationError(self.error_messages["invalid"]) from None
 
 
-class MomentFilter(IsoDateTimeFilter):
+class UtcDateTimeFilter(IsoDateTimeFilter):
     """Filters by an ISO 8601 time, converted to UTC because PostgreSQL refuses some valid offsets."""
 
     field_class = _UtcField

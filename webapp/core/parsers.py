@@ -87,5 +87,5 @@ class _LengthCheckedStream:
         return chunk
 
 
-def path_of(upload: TemporaryUploadedFile) -> Path:
+def get_temporary_path(upload: TemporaryUploadedFile) -> Path:
     return Path(upload.temporary_file_path())

@@ -34,7 +34,7 @@ class QueryMiddleware(MiddlewareMixin):
         return None
 
 
-def filters_of(request: HttpRequest) -> QueryDict:
+def get_filters(request: HttpRequest) -> QueryDict:
     """Return a list's filters. A search may name a patient, so search.js sends it in a header and not in the URL."""
     filters = request.GET.copy()
     if (search := request.headers.get("Trocar-Search")) is not None:
@@ -42,9 +42,9 @@ def filters_of(request: HttpRequest) -> QueryDict:
     return filters
 
 
-def filtered(request: HttpRequest, filterset: type[FilterSet], rows: QuerySet) -> QuerySet:
+def apply_filters(request: HttpRequest, filterset: type[FilterSet], rows: QuerySet) -> QuerySet:
     """Return the rows that match a page's query string. Raises BadQuery unless every filter can be applied."""
-    bound_filters = filterset(filters_of(request), rows, request=request)
+    bound_filters = filterset(get_filters(request), rows, request=request)
     types = {name: _field_type(field) for name, field in bound_filters.form.fields.items()}
     check_query(request.GET, types | {"page": "integer"}, allow_empty=True)  # a form sends its empty fields
     if not bound_filters.is_valid():

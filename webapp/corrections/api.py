@@ -12,15 +12,14 @@ from rest_framework.reverse import reverse
 from ml.classes import CLASSES
 from ml.correct.masks import read_drawn_mask
 from webapp.cases.models import Case
-from webapp.core import trail
-from webapp.core.api import Form, TeamViewSet, sends_a_file
+from webapp.core import auditing
+from webapp.core.api import InputSerializer, OwnedField, TeamViewSet, UniqueList, file_response_schema
+from webapp.core.auditing import Action
 from webapp.core.downloads import send_image
-from webapp.core.fields import OwnedField, Several
-from webapp.core.parsers import path_of
-from webapp.core.trail import Action
+from webapp.core.parsers import get_temporary_path
 from webapp.corrections import services
-from webapp.corrections.files import file_names, read_file
 from webapp.corrections.models import Correction, Frame
+from webapp.corrections.services import file_names, read_file
 from webapp.datasets.models import Dataset
 from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
@@ -30,13 +29,15 @@ DEFAULT_COUNT, MAX_COUNT = 20, 500
 MAX_TIME_S = 10**6
 
 
-class OfferFormSerializer(Form):
+class OfferFormSerializer(InputSerializer):
     case = OwnedField(Case)
     count = serializers.IntegerField(min_value=1, max_value=MAX_COUNT, default=DEFAULT_COUNT)
     time_s = serializers.FloatField(
         min_value=0, max_value=MAX_TIME_S, default=None, allow_null=True, help_text="Take only the frame at this time."
     )
-    model = Several(ModelField(), default=list, help_text="Gives uncertainty and masks. Default: the promoted model.")
+    model = UniqueList(
+        ModelField(), default=list, help_text="Gives uncertainty and masks. Default: the promoted model."
+    )
 
 
 class SuggestionViewSet(TeamViewSet):
@@ -47,7 +48,7 @@ class SuggestionViewSet(TeamViewSet):
     @extend_schema(request=OfferFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
         """Queue a job that picks a case's most uncertain, varied frames. Its `result` lists their ids as `frames`."""
-        return self.answer(services.request_frames(self.user, **self.read(OfferFormSerializer)), 201)
+        return self.respond(services.request_frames(self.user, **self.validate_body(OfferFormSerializer)), 201)
 
 
 class CorrectionSerializer(serializers.ModelSerializer):
@@ -72,7 +73,7 @@ class FrameSerializer(serializers.ModelSerializer):
         return {name: reverse("api:frame-file", [frame.pk, name], request=request) for name in file_names(frame)}
 
 
-class CorrectionFormSerializer(Form):
+class CorrectionFormSerializer(InputSerializer):
     instrument = serializers.FileField(required=False, help_text="A mask of the frame's size. Omit it if unknown.")
     blood = serializers.FileField(required=False, help_text="A mask of the frame's size. Omit it if unknown.")
     dataset = OwnedField(Dataset, default=None, help_text="Default: the newest corrected set, or a new one.")
@@ -102,21 +103,25 @@ class FrameViewSet(mixins.DestroyModelMixin, TeamViewSet):
     @action(detail=True, methods=["put"])
     def correction(self, request: Request, pk: str) -> Response:
         """Save the frame's masks, replacing any earlier ones, and add the frame to a dataset."""
-        frame, data = self.get_object(), self.read(CorrectionFormSerializer)
+        frame, data = self.get_object(), self.validate_body(CorrectionFormSerializer)
         size = frame.width, frame.height
-        masks = {name: read_drawn_mask(path_of(data[name]), data[name].name, size) for name in CLASSES if name in data}
+        masks = {
+            name: read_drawn_mask(get_temporary_path(data[name]), data[name].name, size)
+            for name in CLASSES
+            if name in data
+        }
         services.save_correction(self.user, frame, masks, data["dataset"], data["version"])
-        return self.answer(frame)
+        return self.respond(frame)
 
     @extend_schema(responses={204: None})
     @correction.mapping.delete
     def withdraw(self, request: Request, pk: str) -> Response:
         """Remove the frame from its dataset. The frame can be corrected again."""
         services.withdraw_correction(self.get_object())
-        trail.note(request, action=Action.CHANGED, detail="taken out of its dataset")
+        auditing.annotate(request, action=Action.CHANGED, detail="taken out of its dataset")
         return Response(status=204)
 
-    @sends_a_file
+    @file_response_schema
     def file(self, request: Request, pk: str, name: str) -> HttpResponse:
         """Download one of the frame's `files`."""
         if name not in file_names(frame := self.get_object()):

@@ -17,7 +17,7 @@ from webapp.core.storage import remove_with_row
 from webapp.datasets.aliases import alias_of
 
 
-def packed(masks: Mapping[ClassName, np.ndarray]) -> dict[str, str]:
+def encode_masks(masks: Mapping[ClassName, np.ndarray]) -> dict[str, str]:
     return {name: b64encode(encode(mask)).decode() for name, mask in masks.items()}
 
 

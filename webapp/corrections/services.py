@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+import cv2
 import numpy as np
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
@@ -13,13 +14,16 @@ from django.http import Http404
 
 from ml.classes import ClassName
 from ml.errors import BadInput
+from ml.previews.archive import LABELS, THUMBNAIL
 from webapp.accounts.models import User
 from webapp.cases.models import Case
+from webapp.core import storage
 from webapp.core.errors import Conflict
-from webapp.corrections.models import Correction, Frame, packed
+from webapp.corrections.models import Correction, Frame, encode_masks
 from webapp.datasets.aliases import alias_of
 from webapp.datasets.lineage import remove_copies
 from webapp.datasets.models import Dataset
+from webapp.datasets.previews import draw_preview_file
 from webapp.datasets.services import create_corrected_dataset
 from webapp.jobs.models import Job, Kind
 from webapp.jobs.services import submit
@@ -28,6 +32,29 @@ from webapp.registry.models import ModelVersion
 from webapp.reviews import findings
 
 DEFAULT_DATASET_NAME = "Corrected frames"
+FULL_FRAME = "frame.jpg"
+MODEL_PREFIX = "model-"
+JPEG_OPTIONS = (cv2.IMWRITE_JPEG_QUALITY, 95, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
+
+
+def encode_frame(rgb: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", rgb[..., ::-1], JPEG_OPTIONS)[1].tobytes()
+
+
+def file_names(frame: Frame) -> list[str]:
+    drawn = frame.correction.masks if frame.correction else ()
+    masks = [*(MODEL_PREFIX + name for name in frame.masks), *drawn]
+    return [FULL_FRAME, THUMBNAIL, LABELS, *(f"{name}.png" for name in masks)]
+
+
+def read_file(frame: Frame, name: str) -> bytes:
+    """Return the content of one of the frame's `file_names`."""
+    if name == FULL_FRAME:
+        return storage.read(frame.path)
+    masked = frame if name.startswith(MODEL_PREFIX) else frame.correction or frame
+    if name in (THUMBNAIL, LABELS):
+        return draw_preview_file(name, frame.path, masked.labels(), frame.width, frame.height)
+    return masked.png(name.removeprefix(MODEL_PREFIX).removesuffix(".png"))
 
 
 def request_frames(user: User, case: Case, model: Sequence[ModelVersion], count: int, time_s: float | None) -> Job:
@@ -35,7 +62,7 @@ def request_frames(user: User, case: Case, model: Sequence[ModelVersion], count:
     analysis = findings.analysis_of(case)  # the newest may be a bench analysis that the user has replaced
     params = {
         "analysis": str(analysis.pk),
-        "models": [str(version.pk) for version in registry.line_up(user.team, model)],
+        "models": [str(version.pk) for version in registry.select_models(user.team, model)],
         **({"count": count} if time_s is None else {"time_s": time_s}),
     }
     return submit(user, Kind.FRAMES, params, case=case)
@@ -84,7 +111,12 @@ def save_correction(
     left = _end_correction(frame)
     pixels = _count_pixels(masks)
     frame.correction = Correction.objects.create(
-        frame=frame, dataset=dataset, added=_next_revision(dataset), masks=packed(masks), pixels=pixels, created_by=user
+        frame=frame,
+        dataset=dataset,
+        added=_next_revision(dataset),
+        masks=encode_masks(masks),
+        pixels=pixels,
+        created_by=user,
     )
     frame.save()
     _update_stats({dataset, *left})
@@ -110,13 +142,13 @@ def remove_frames(frames: QuerySet[Frame]) -> None:
 
 def clear_masks(frame: Frame, hidden: np.ndarray) -> None:
     """Clear redacted pixels from the frame's masks and corrections, because a mask may trace hidden letters."""
-    frame.masks = packed({name: mask & ~hidden for name, mask in frame.labels().items()})
+    frame.masks = encode_masks({name: mask & ~hidden for name, mask in frame.labels().items()})
     frame.version += 1  # so that an editor that was opened earlier cannot save them back
     frame.save(update_fields=["masks", "version"])
     corrections = Correction.objects.filter(frame=frame).select_related("dataset")
     for correction in corrections:
         masks = {name: mask & ~hidden for name, mask in correction.labels().items()}
-        correction.masks, correction.pixels = packed(masks), _count_pixels(masks)
+        correction.masks, correction.pixels = encode_masks(masks), _count_pixels(masks)
         correction.save(update_fields=["masks", "pixels"])
     _update_stats({correction.dataset for correction in corrections})
 

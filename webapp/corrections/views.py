@@ -8,8 +8,8 @@ from django.shortcuts import render
 
 from ml.classes import CLASSES
 from webapp.cases.models import Case
-from webapp.core.pages import find, for_members, page_of, user_of
-from webapp.core.queries import filters_of
+from webapp.core.pages import get_or_404, get_user, member_required, paginate
+from webapp.core.queries import get_filters
 from webapp.corrections import services
 from webapp.corrections.api import DEFAULT_COUNT, MAX_COUNT
 from webapp.corrections.models import Frame
@@ -20,12 +20,12 @@ from webapp.reviews.search import CaseFilter
 FRAMES_PER_PAGE = 30
 
 
-@for_members
+@member_required
 def corrections(request: HttpRequest) -> HttpResponse:
-    user, search = user_of(request), filters_of(request).get("search", "").strip()
+    user, search = get_user(request), get_filters(request).get("search", "").strip()
     cases = Case.objects.restrict(user).annotate(begun=Exists(Frame.objects.filter(case=OuterRef("pk"))))
     cases = CaseFilter({"search": search}, cases).qs.order_by("-begun", "-created_at").prefetch_related("parts")
-    page = page_of(request, cases)
+    page = paginate(request, cases)
     frames = Frame.objects.restrict(user)
     counts = frames.filter(case__in=list(page)).values("case").annotate(frames=Count("pk"), done=Count("correction"))
     by_case = {row["case"]: row for row in counts}
@@ -39,14 +39,14 @@ def corrections(request: HttpRequest) -> HttpResponse:
     return render(request, "corrections/list.html", context)
 
 
-@for_members
+@member_required
 def correct(request: HttpRequest, pk: UUID) -> HttpResponse:
-    case = find(request, Case.objects.all(), pk)
+    case = get_or_404(request, Case.objects.all(), pk)
     job = case.jobs.filter(kind=Kind.FRAMES, params__has_key="count").first()  # read before its frames, to miss none
     frames = case.frames.defer("masks")
     context = {
         "case": case,
-        "page": page_of(request, frames, FRAMES_PER_PAGE),
+        "page": paginate(request, frames, FRAMES_PER_PAGE),
         "done": frames.exclude(correction=None).count(),
         "next": frames.filter(correction=None).first(),
         "job": job,
@@ -57,9 +57,9 @@ def correct(request: HttpRequest, pk: UUID) -> HttpResponse:
     return render(request, "corrections/case.html", context)
 
 
-@for_members
+@member_required
 def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
-    user, frame = user_of(request), find(request, Frame.objects.select_related("case", "correction").all(), pk)
+    user, frame = get_user(request), get_or_404(request, Frame.objects.select_related("case", "correction").all(), pk)
     order = dict(frame.case.frames.values_list("pk", "correction"))
     ids = list(order)
     index = ids.index(frame.pk)

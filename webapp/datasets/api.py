@@ -14,16 +14,15 @@ from rest_framework.response import Response
 from ml.datasets.export import WRITERS
 from ml.datasets.options import DatasetOptions
 from ml.errors import to_bad_input
-from webapp.core.api import Form, sends_a_file
-from webapp.core.downloads import send
-from webapp.core.fields import Several
+from webapp.core.api import InputSerializer, UniqueList, file_response_schema
+from webapp.core.downloads import send_file
 from webapp.core.permissions import AdminsWrite
 from webapp.datasets import services
 from webapp.datasets.models import NAME_LENGTH, Dataset
 from webapp.datasets.previews import PreviewViewSet
 from webapp.datasets.sharing import SharedFilter, SharedSerializer, SharingViewSet
 from webapp.jobs.api import JobSerializer
-from webapp.tus.fields import ZipForm, taking
+from webapp.tus.fields import ZipInputSerializer, consume_file
 
 MAX_TEST_CASES = 1000
 
@@ -70,18 +69,18 @@ class OptionsField(PydanticField):
         return super().to_internal_value(data).model_dump(mode="json", exclude_unset=True)
 
 
-class CheckFormSerializer(Form):
+class CheckFormSerializer(InputSerializer):
     options = OptionsField(default=dict)
 
 
-class DatasetFormSerializer(ZipForm, CheckFormSerializer):
+class DatasetFormSerializer(ZipInputSerializer, CheckFormSerializer):
     file_field = "archive"
 
     archive = serializers.FileField(required=False, help_text="A zip of labelled frames.")
     name = serializers.CharField(max_length=NAME_LENGTH, default="", allow_blank=True)
 
 
-class EmptyDatasetFormSerializer(Form):
+class EmptyDatasetFormSerializer(InputSerializer):
     name = serializers.CharField(max_length=NAME_LENGTH)
 
 
@@ -95,14 +94,14 @@ class TestCaseField(serializers.UUIDField):
         return pk
 
 
-class DatasetChangeFormSerializer(Form):
+class DatasetChangeFormSerializer(InputSerializer):
     name = serializers.CharField(max_length=NAME_LENGTH, required=False)
-    test_cases = Several(TestCaseField(), MAX_TEST_CASES, required=False, help_text="Never trained on.")
-    add_test_cases = Several(TestCaseField(), MAX_TEST_CASES, required=False)
-    remove_test_cases = Several(TestCaseField(), MAX_TEST_CASES, required=False)
+    test_cases = UniqueList(TestCaseField(), MAX_TEST_CASES, required=False, help_text="Never trained on.")
+    add_test_cases = UniqueList(TestCaseField(), MAX_TEST_CASES, required=False)
+    remove_test_cases = UniqueList(TestCaseField(), MAX_TEST_CASES, required=False)
 
 
-class ExportFormSerializer(Form):
+class ExportFormSerializer(InputSerializer):
     format = serializers.ChoiceField(list(WRITERS))
 
 
@@ -120,44 +119,46 @@ class DatasetViewSet(mixins.DestroyModelMixin, PreviewViewSet, SharingViewSet):
     @extend_schema(request=DatasetFormSerializer, responses={201: DatasetSerializer})
     def create(self, request: Request) -> Response:
         """Create a dataset from a zip file or a finished upload, and queue its check."""
-        data = self.read(DatasetFormSerializer)
-        with taking(data.pop("zip")) as (path, file_name):
-            return self.answer(services.create_dataset(self.user, path, file_name, **data), 201)
+        data = self.validate_body(DatasetFormSerializer)
+        with consume_file(data.pop("zip")) as (path, file_name):
+            return self.respond(services.create_dataset(self.user, path, file_name, **data), 201)
 
     @extend_schema(request=EmptyDatasetFormSerializer, responses={201: DatasetSerializer})
     @action(detail=False, methods=["post"])
     def corrected(self, request: Request) -> Response:
         """Create an empty dataset for corrected frames."""
-        return self.answer(services.create_corrected_dataset(self.user, **self.read(EmptyDatasetFormSerializer)), 201)
+        return self.respond(
+            services.create_corrected_dataset(self.user, **self.validate_body(EmptyDatasetFormSerializer)), 201
+        )
 
     @extend_schema(request=DatasetChangeFormSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Rename the dataset, or change which cases of a corrected dataset are kept for testing."""
-        services.change(dataset := self.get_object(), **self.read(DatasetChangeFormSerializer))
-        return self.answer(dataset)
+        services.change(dataset := self.get_object(), **self.validate_body(DatasetChangeFormSerializer))
+        return self.respond(dataset)
 
     @extend_schema(request=CheckFormSerializer)
     @action(detail=True, methods=["post"])
     def check(self, request: Request, pk: str) -> Response:
         """Replace the dataset's options, and check it again."""
-        services.check(self.user, dataset := self.get_object(), **self.read(CheckFormSerializer))
-        return self.answer(dataset)
+        services.check(self.user, dataset := self.get_object(), **self.validate_body(CheckFormSerializer))
+        return self.respond(dataset)
 
     @extend_schema(request=ExportFormSerializer, responses={201: JobSerializer})
     @action(detail=True, methods=["post"])
     def exports(self, request: Request, pk: str) -> Response:
         """Queue a job that writes the dataset in another format."""
-        job = services.export(self.user, self.get_object(), **self.read(ExportFormSerializer))
-        return self.answer(job, 201, JobSerializer)
+        job = services.export(self.user, self.get_object(), **self.validate_body(ExportFormSerializer))
+        return self.respond(job, 201, JobSerializer)
 
-    @sends_a_file
+    @file_response_schema
     @action(detail=True)
     def archive(self, request: Request, pk: str) -> HttpResponseBase:
         """Download the dataset's zip. Other teams cannot, because its file names may identify cases."""
         dataset = self.get_object()
         if dataset.is_corrected or dataset.team_id != self.user.team_id:
             raise NotFound("A corrected or shared set has no zip to download. Export it.")
-        return send(request, dataset.archive, "dataset.zip")
+        return send_file(request, dataset.archive, "dataset.zip")
 
     def perform_destroy(self, instance: Dataset) -> None:
         services.delete(instance)

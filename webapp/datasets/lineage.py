@@ -30,7 +30,7 @@ def submit_with_sources(
     return job
 
 
-def cases_used(job: Job, listed: Iterable[str]) -> list[UUID]:
+def source_case_ids(job: Job, listed: Iterable[str]) -> list[UUID]:
     """Return the ids of the cases that a job's model, generator or synthetic dataset is made from.
 
     Skips cases that were only kept for testing. `listed` holds the aliases in the output's card or metadata.
@@ -46,7 +46,7 @@ def snapshots_of(job: Job) -> list[dict[str, Any]]:
     return [snapshot for key in ("datasets", "earlier", "renders") for snapshot in job.params.get(key, ())]
 
 
-def made_from(job: Job) -> list[dict[str, Any]]:
+def source_revisions(job: Job) -> list[dict[str, Any]]:
     """Return the id and revision of each dataset whose frames appear in a job's synthetic datasets."""
     snapshots = [*job.params.get("datasets", ()), *job.params.get("renders", ())]
     read = [{"id": snapshot["id"], "revision": snapshot["revision"]} for snapshot in snapshots]

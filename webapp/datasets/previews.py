@@ -20,10 +20,9 @@ from rest_framework.reverse import reverse
 from ml.classes import CLASSES
 from ml.datasets.sample import Labels, Split
 from ml.previews import archive
-from ml.previews.archive import LABELS, THUMBNAIL, PreviewFrame
-from ml.previews.layers import draw_mask_layer, encode_thumbnail
+from ml.previews.archive import LABELS, THUMBNAIL, PreviewFrame, draw_mask_layer, encode_thumbnail
 from webapp.core import storage
-from webapp.core.api import TeamViewSet, sends_a_file
+from webapp.core.api import TeamViewSet, file_response_schema
 from webapp.core.downloads import send_image
 from webapp.datasets.aliases import alias_function, alias_of
 from webapp.datasets.models import Dataset
@@ -37,7 +36,7 @@ def preview_frames(row: Dataset | Job, team: int) -> list[PreviewFrame]:
     job = row.job if isinstance(row, Dataset) else row
     if not (job and archive.FILE in job.outputs):
         return []
-    with storage.reader(job.out_folder / archive.FILE) as file:
+    with storage.open_file(job.out_folder / archive.FILE) as file:
         frames = archive.read_frames(file)
     if row.team_id == team:
         return frames
@@ -57,7 +56,7 @@ def read_preview_file(row: Dataset | Job, key: str, name: str) -> bytes:
                 frame = correction.frame
                 return draw_preview_file(name, frame.path, correction.labels(), frame.width, frame.height)
         elif (job := row.job if isinstance(row, Dataset) else row) and archive.FILE in job.outputs:
-            with storage.reader(job.out_folder / archive.FILE) as file:
+            with storage.open_file(job.out_folder / archive.FILE) as file:
                 return archive.read_file(file, key, name)
     raise Http404
 
@@ -130,11 +129,11 @@ class PreviewViewSet(TeamViewSet):
     def frames(self, request: Request, pk: str) -> Response:
         """List the preview frames. A large dataset has an evenly spaced sample."""
         frames = preview_frames(self.get_object(), self.user.team_id)
-        rows: Any = filter_previews(frames, **self.query(PreviewQuery))
+        rows: Any = filter_previews(frames, **self.validate_query(PreviewQuery))
         page = PreviewFrameSerializer(self.paginate_queryset(rows), many=True, context=self.get_serializer_context())
         return self.get_paginated_response(page.data)
 
-    @sends_a_file
+    @file_response_schema
     def frame_file(self, request: Request, pk: str, key: str, name: str) -> HttpResponse:
         """Download one of a frame's `files`."""
         return send_image(read_preview_file(self.get_object(), key, name), name)

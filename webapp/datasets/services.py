@@ -38,8 +38,8 @@ def create_dataset(
     name = name or PurePath(file_name).stem[:NAME_LENGTH]
     dataset = Dataset(team=user.team, created_by=user, name=name, file_name=file_name, origin=origin)
     dataset.made_from = list(made_from)
-    with storage.keep_with_row(dataset.folder):
-        storage.keep(archive, dataset.archive)
+    with storage.store_with_row(dataset.folder):
+        storage.move_in(archive, dataset.archive)
         with transaction.atomic():
             dataset.save()
             dataset.cases.set(cases)  # type: ignore[arg-type]  # django-stubs expects integer keys

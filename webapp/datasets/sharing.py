@@ -14,9 +14,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from webapp.accounts.models import Shareable, Team, User
-from webapp.core import trail
-from webapp.core.api import Form, TeamViewSet
-from webapp.core.pagination import MomentFilter
+from webapp.core import auditing
+from webapp.core.api import InputSerializer, TeamViewSet
+from webapp.core.pagination import UtcDateTimeFilter
 from webapp.core.permissions import AdminsOnly
 from webapp.datasets.aliases import Aliases, alias_function
 from webapp.datasets.models import AliasKey
@@ -54,8 +54,8 @@ class SharedSerializer(serializers.ModelSerializer):
 class SharedFilter(filters.FilterSet):
     search = filters.CharFilter("name", "icontains", help_text="Part of its name.")
     own = filters.BooleanFilter(method="filter_own", help_text="False lists what other teams have shared with yours.")
-    created_after = MomentFilter("created_at", "gte")
-    created_before = MomentFilter("created_at", "lt")
+    created_after = UtcDateTimeFilter("created_at", "gte")
+    created_before = UtcDateTimeFilter("created_at", "lt")
 
     def filter_own(self, rows: QuerySet, name: str, own: bool) -> QuerySet:
         return (rows.filter if own else rows.exclude)(team=self.request.user.team_id)
@@ -65,11 +65,11 @@ def _teams_field(**options: Any) -> serializers.Field:
     return serializers.SlugRelatedField("name", queryset=Team.objects.all(), many=True, **options)
 
 
-class SharingFormSerializer(Form):
+class SharingFormSerializer(InputSerializer):
     teams = _teams_field(help_text="By name. An empty list ends the sharing.")
 
 
-class SharingChangeFormSerializer(Form):
+class SharingChangeFormSerializer(InputSerializer):
     add_teams = _teams_field(default=list, help_text="By name.")
     remove_teams = _teams_field(default=list)
 
@@ -84,15 +84,17 @@ class SharingViewSet(TeamViewSet):
         if row.team_id != self.user.team_id:
             raise Http404
         if request.method == "PUT":
-            row.shared_with.set(set(self.read(SharingFormSerializer)["teams"]) - {row.team})
+            row.shared_with.set(set(self.validate_body(SharingFormSerializer)["teams"]) - {row.team})
         elif request.method == "PATCH":
-            changes = self.read(SharingChangeFormSerializer)
+            changes = self.validate_body(SharingChangeFormSerializer)
             row.shared_with.add(*set(changes["add_teams"]) - {row.team})
             row.shared_with.remove(*changes["remove_teams"])
         teams = row.shared_with.order_by("name")
         if request.method not in SAFE_METHODS:
-            trail.note(request, detail=f"shared with {', '.join(team.name for team in teams) or 'no other team'}")
-        return self.answer({"teams": teams}, shape=SharingFormSerializer)
+            auditing.annotate(
+                request, detail=f"shared with {', '.join(team.name for team in teams) or 'no other team'}"
+            )
+        return self.respond({"teams": teams}, serializer=SharingFormSerializer)
 
 
 def sharing_context(user: User, row: Shareable) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from django.views.decorators.http import require_safe
 from ml.classes import CLASSES
 from ml.datasets.formats import READERS
 from ml.datasets.options import Target
-from webapp.core.pages import find, page_of, user_of
-from webapp.core.queries import filtered
+from webapp.core.pages import get_or_404, get_user, paginate
+from webapp.core.queries import apply_filters
 from webapp.datasets import previews
 from webapp.datasets.aliases import CaseNames
 from webapp.datasets.api import DatasetFilter
@@ -26,7 +26,7 @@ FRAMES_PER_PAGE, MAX_EXPORTS_SHOWN = 18, 4
 @require_safe
 def datasets(request: HttpRequest) -> HttpResponse:
     rows = Dataset.objects.usable(request.user).select_related("job", "team").prefetch_related("shared_with")
-    page = page_of(request, filtered(request, DatasetFilter, rows))
+    page = paginate(request, apply_filters(request, DatasetFilter, rows))
     context = {
         "page": page,
         "has_any": rows.exists(),
@@ -38,10 +38,10 @@ def datasets(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
-    user, row = user_of(request), find(request, Dataset.objects.all(), pk)
+    user, row = get_user(request), get_or_404(request, Dataset.objects.all(), pk)
     frames, names = previews.preview_frames(row, user.team_id), CaseNames(user, row.case_ids())
     query = {key: request.GET.get(key, "") for key in ("case", "split", "showing")}
-    page = page_of(request, previews.filter_previews(frames, **query), FRAMES_PER_PAGE)
+    page = paginate(request, previews.filter_previews(frames, **query), FRAMES_PER_PAGE)
     exports = list(row.jobs.restrict(user).filter(kind=Kind.DATASET_EXPORT)[:MAX_EXPORTS_SHOWN])
     stats = row.findings
     labelled, showing = stats.get("labelled_frames", {}), stats.get("frames_showing", {})

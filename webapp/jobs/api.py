@@ -1,3 +1,4 @@
+import json
 from functools import cached_property
 
 import django_filters as filters
@@ -12,15 +13,33 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.reverse import reverse
 
-from webapp.core import trail
-from webapp.core.api import TeamViewSet, sends_a_file
-from webapp.core.downloads import send, send_bytes
+from ml.analysis.store import ABOUT, FOLDER
+from webapp.core import auditing, storage
+from webapp.core.api import TeamViewSet, file_response_schema
+from webapp.core.downloads import send_bytes, send_file
 from webapp.core.errors import Conflict
-from webapp.core.pagination import MomentFilter
+from webapp.core.pagination import UtcDateTimeFilter
 from webapp.core.permissions import AdminsWrite, SiteAdminsOnly
 from webapp.jobs import services
 from webapp.jobs.models import QUEUES, Job, Kind, LogLine, State, Worker, kinds
-from webapp.jobs.titles import read_with_title
+
+TITLED = ("report.pdf", "report.json", f"{FOLDER}/{ABOUT}")
+
+
+def read_with_title(job: Job, name: str) -> bytes | None:
+    """Return a report file with the case's title added, or None if the file is sent as stored.
+
+    Stored files never contain the title, so that renaming a case leaves no trace of the old one.
+    """
+    if job.kind != Kind.ANALYSIS or name not in TITLED or not (title := job.case and job.case.title):
+        return None
+    stored = storage.read(job.files[name])
+    if name.endswith(".json"):
+        ending = "\n" if stored.endswith(b"\n") else ""
+        return (json.dumps(json.loads(stored) | {"title": title}, indent=2) + ending).encode()
+    from ml.analysis.report.pdf.stamp import stamp_title  # reportlab and its fonts would slow every start
+
+    return stamp_title(stored, title)
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -55,8 +74,8 @@ class JobFilter(filters.FilterSet):
     queue = filters.ChoiceFilter(choices=[(queue, queue) for queue in QUEUES], method="filter_queue")
     case = filters.UUIDFilter("case_id")
     dataset = filters.UUIDFilter("dataset_id")
-    created_after = MomentFilter("created_at", "gte")
-    created_before = MomentFilter("created_at", "lt")
+    created_after = UtcDateTimeFilter("created_at", "gte")
+    created_before = UtcDateTimeFilter("created_at", "lt")
 
     def filter_queue(self, jobs: QuerySet[Job], name: str, queue: str) -> QuerySet[Job]:
         return jobs.filter(kind__in=Kind.of(queue))
@@ -79,14 +98,14 @@ class JobViewSet(TeamViewSet):
     def cancel(self, request: Request, pk: str) -> Response:
         """Stop a job, and keep its checkpoints."""
         services.cancel(job := self._get_editable_job())
-        return self.answer(job)
+        return self.respond(job)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def resume(self, request: Request, pk: str) -> Response:
         """Queue a failed or cancelled job again. It continues from its last checkpoint."""
         services.resume(job := self._get_editable_job())
-        return self.answer(job)
+        return self.respond(job)
 
     def destroy(self, request: Request, pk: str) -> Response:
         """Delete a job and its files. A model, generator or dataset that it created is kept."""
@@ -96,19 +115,19 @@ class JobViewSet(TeamViewSet):
         job.delete()
         return Response(status=204)
 
-    @sends_a_file
+    @file_response_schema
     def file(self, request: Request, pk: str, name: str) -> HttpResponseBase:
         """Download one of the job's `files`. Range requests are supported."""
         if not (path := (job := self.get_object()).downloads.get(name)):
             services.require_pictures(job)
             raise Http404
-        trail.note(request, detail=name)
+        auditing.annotate(request, detail=name)
         try:
             titled = read_with_title(job, name)
         except FileNotFoundError:
             raise Http404 from None
         saved_as = job.download_name(name)
-        return send_bytes(request, titled, saved_as) if titled else send(request, path, saved_as)
+        return send_bytes(request, titled, saved_as) if titled else send_file(request, path, saved_as)
 
     def _get_editable_job(self) -> Job:
         job = self.get_object()

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from webapp.accounts.models import TeamOwned
 from webapp.core import storage
+from webapp.core.signals import find_file_owner
 
 
 class State(models.TextChoices):
@@ -192,5 +193,13 @@ def _lock_row(instance: Job, **kwargs: Any) -> None:
     list(Job.objects.filter(pk=instance.pk).select_for_update().values("pk"))
 
 
+def _is_listed_output(parts: tuple[str, ...], **kwargs: Any) -> bool | None:
+    """Return whether a job still lists the output at jobs/ID/attempt-N/NAME, or None for any other path."""
+    if parts[0] != "jobs" or len(parts) <= 3:
+        return None
+    return "/".join(parts[3:]) in (Job.objects.filter(pk=parts[1]).values_list("outputs", flat=True).first() or ())
+
+
+find_file_owner.connect(_is_listed_output)
 pre_delete.connect(_lock_row, Job)
 post_delete.connect(storage.remove_with_row, Job)

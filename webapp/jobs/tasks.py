@@ -29,7 +29,7 @@ def purge_queues() -> None:
 def delete_interrupted_uploads() -> None:
     """Delete the temporary upload files that a killed web process left behind."""
     for file in Folder().walk(settings.FILE_UPLOAD_TEMP_DIR):
-        if file.modified < timezone.now() - storage.SLOWEST:
+        if file.modified < timezone.now() - storage.MAX_PENDING_AGE:
             file.path.unlink(missing_ok=True)
 
 

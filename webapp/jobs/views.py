@@ -8,12 +8,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from webapp.core.pages import find, page_of, site_admin_required
-from webapp.core.queries import filtered
+from webapp.core.pages import get_or_404, paginate, site_admin_required
+from webapp.core.queries import apply_filters
 from webapp.jobs import services
 from webapp.jobs.api import JobFilter
 from webapp.jobs.models import Job, Kind, State, Worker, kinds
-from webapp.jobs.queues import get_queue_stats
+from webapp.jobs.services import get_queue_stats
 
 MAX_LOG_LINES = 200
 JOBS = Job.objects.filter(assists=None).select_related("case", "dataset", "created_by").prefetch_related("case__parts")
@@ -23,8 +23,8 @@ JOBS = Job.objects.filter(assists=None).select_related("case", "dataset", "creat
 def job_list(request: HttpRequest) -> HttpResponse:
     jobs = Job.objects.restrict(request.user).filter(assists=None)
     running_first = Case(When(state=State.RUNNING, then=0), When(state=State.QUEUED, then=1), default=2)
-    matching = filtered(request, JobFilter, jobs).order_by(running_first, "-created_at")
-    page = page_of(request, matching.values_list("pk", flat=True))
+    matching = apply_filters(request, JobFilter, jobs).order_by(running_first, "-created_at")
+    page = paginate(request, matching.values_list("pk", flat=True))
     shown = JOBS.in_bulk(list(page))  # sorting only the ids is faster than sorting the joined rows
     context = {
         "page": page,
@@ -40,7 +40,7 @@ def job_list(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def job_page(request: HttpRequest, pk: UUID) -> HttpResponse:
-    job = find(request, JOBS, pk)
+    job = get_or_404(request, JOBS, pk)
     [queue] = [queue for queue in get_queue_stats(Job.objects.restrict(request.user)) if queue.name == job.queue]
     context = {
         "job": job,

@@ -18,7 +18,7 @@ from webapp.registry.models import ModelVersion
 from webapp.synthetic.models import Generator
 from webapp.synthetic.services import mesh_path
 
-TEMPORARY_FOLDERS = ("incoming", "uploads", storage.NOTES)  # folders of temporary files
+TEMPORARY_FOLDERS = ("incoming", "uploads", storage.MARKERS)  # folders of temporary files
 
 
 class RequiredFile(NamedTuple):
@@ -28,7 +28,7 @@ class RequiredFile(NamedTuple):
     size: int | None = None  # if the row records it
 
 
-def needs() -> dict[Path, RequiredFile]:
+def list_required() -> dict[Path, RequiredFile]:
     """Return the files that rows require, by path. Add a new model's files here, unless they can be regenerated."""
     parts = Part.objects.select_related("case").iterator()
     files = {part.path: RequiredFile(_describe_row(part.case), part.size) for part in parts}
@@ -50,11 +50,13 @@ def list_owned_folders() -> set[Path]:
 def list_stored_files() -> Iterator[StoredFile]:
     """Yield all stored files except temporary ones."""
     return (
-        file for file in storage.walk(settings.FILES_DIR) if key(file.path).partition("/")[0] not in TEMPORARY_FOLDERS
+        file
+        for file in storage.walk(settings.FILES_DIR)
+        if get_key(file.path).partition("/")[0] not in TEMPORARY_FOLDERS
     )
 
 
-def key(path: Path) -> str:
+def get_key(path: Path) -> str:
     """Return a stored file's path relative to the files folder, which is the same on every site."""
     return path.relative_to(settings.FILES_DIR).as_posix()
 

@@ -21,12 +21,12 @@ from rest_framework.views import APIView
 
 from webapp.accounts.models import User
 from webapp.cases.models import Case, Part
-from webapp.core import trail
+from webapp.core import auditing
 from webapp.core.api import TeamViewSet
-from webapp.core.pages import user_of
+from webapp.core.pages import get_user
 from webapp.core.permissions import AdminsOnly
 from webapp.jobs.models import Job, Kind, State, Worker
-from webapp.jobs.queues import QueueStats, get_queue_stats
+from webapp.jobs.services import QueueStats, get_queue_stats
 from webapp.ops.releases import RELEASE
 
 RECENT = timedelta(hours=1)
@@ -104,5 +104,5 @@ class MetricsView(APIView):
     @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
     def get(self, request: Request) -> HttpResponse:
         """Return Prometheus metrics: the team's for a team admin, and the whole site's for a site admin."""
-        trail.skip(request)
-        return HttpResponse(generate_latest(SiteCollector(user_of(request))), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+        auditing.skip(request)
+        return HttpResponse(generate_latest(SiteCollector(get_user(request))), content_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -10,8 +10,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.analysis.report.types import Redaction
-from webapp.core import trail
-from webapp.core.api import Form
+from webapp.core import auditing
+from webapp.core.api import InputSerializer
 from webapp.jobs.api import JobSerializer
 from webapp.redactions import services
 from webapp.redactions.models import Edit
@@ -68,7 +68,7 @@ class HideSerializer(StrictSerializer):
         return attrs
 
 
-class EditSerializer(Form, AnalysisQuery):
+class EditSerializer(InputSerializer, AnalysisQuery):
     hide = serializers.ListField(child=HideSerializer(), max_length=MAX_CHANGES, default=list)
     restore = serializers.ListField(
         child=RedactionSerializer(), max_length=MAX_CHANGES, default=list, help_text="Entries of `redactions`."
@@ -99,29 +99,29 @@ class RedactionViewSet(AnalysisFilesViewSet):
     def show(self, request: Request, pk: str) -> Response:
         """List what is hidden in the case's images: text, views outside the body, and areas that users marked."""
         case = self.get_object()
-        found = stored.report(analysis_of(case, self.query(AnalysisQuery).get("analysis"))).redactions
+        found = stored.report(analysis_of(case, self.validate_query(AnalysisQuery).get("analysis"))).redactions
         edits = Edit.objects.filter(case=case)
         redactions = edits.apply_to(found or ())
         data = {"text_checked": found is not None, "redactions": redactions, "restored": edits.restored()}
-        return self.answer(data, shape=RedactionListSerializer)
+        return self.respond(data, serializer=RedactionListSerializer)
 
     @extend_schema(request=EditSerializer, responses={202: RedactionJobsSerializer})
     def edit(self, request: Request, pk: str) -> Response:
         """Hide or restore areas in every output of the case. Its images are withheld until the jobs succeed."""
-        case, data = self.get_object(), self.read(EditSerializer)
+        case, data = self.get_object(), self.validate_body(EditSerializer)
         analysis = analysis_of(case, data.get("analysis"))
         hide = [_manual_redaction(area, analysis.findings.duration_s) for area in data["hide"]]
         restore = [Redaction.model_validate(area) for area in data["restore"]]
         jobs = services.edit(self.user, analysis, hide, restore)
-        trail.note(request, detail="; ".join([*_describe("restored", restore), *_describe("hid", hide)]))
-        return self.answer({"jobs": jobs}, 202)
+        auditing.annotate(request, detail="; ".join([*_describe("restored", restore), *_describe("hid", hide)]))
+        return self.respond({"jobs": jobs}, 202)
 
     @extend_schema(request=None, responses={202: RedactionJobsSerializer})
     def check(self, request: Request, pk: str) -> Response:
         """Search the case's 0.1.0 analyses for text and hide it. Also restart any redrawing that stopped."""
         jobs = services.check_text(self.user, self.get_object())
-        trail.note(request, detail="asked to check for text")
-        return self.answer({"jobs": jobs}, 202)
+        auditing.annotate(request, detail="asked to check for text")
+        return self.respond({"jobs": jobs}, 202)
 
 
 def _manual_redaction(area: dict[str, Any], duration_s: float) -> Redaction:

@@ -20,12 +20,11 @@ from ml.redaction.edits import Timeline, check_redaction
 from ml.redaction.hide import FRAME_S, hides_frame, redact_crop
 from webapp.accounts.models import User
 from webapp.cases.models import Case, Thumbnail
-from webapp.cases.services import lock
+from webapp.cases.services import lock_or_404
 from webapp.core import storage
 from webapp.core.errors import Conflict
-from webapp.corrections.files import encode_picture
 from webapp.corrections.models import Frame
-from webapp.corrections.services import clear_masks, remove_frame_copies, remove_frames
+from webapp.corrections.services import clear_masks, encode_frame, remove_frame_copies, remove_frames
 from webapp.datasets.lineage import remove_recording_copies
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Job, Kind, State
@@ -103,7 +102,7 @@ def publish(job: Job, results: Path, thumbnail: bytes | None) -> None:
     analysis = Job.objects.select_for_update().get(pk=job.params["analysis"])
     names = [path.relative_to(results).as_posix() for path in results.rglob("*") if path.is_file()]
     for name in sorted(names, key=lambda name: name == "report.json"):  # last: a retry compares against it
-        storage.keep(results / name, analysis.out_folder / name)
+        storage.move_in(results / name, analysis.out_folder / name)
     analysis.outputs, analysis.pictures_withheld = sorted({*analysis.outputs, *names}), False
     analysis.finished_at = timezone.now()  # tells the client that its downloads are out of date
     analysis.save(update_fields=["outputs", "pictures_withheld", "finished_at"])
@@ -118,7 +117,7 @@ def publish(job: Job, results: Path, thumbnail: bytes | None) -> None:
 def _lock(case: Case) -> Case:
     """Lock the case and its jobs, so that none starts or publishes. Deleting a case locks them in the same order."""
     list(case.jobs.select_for_update(no_key=True).values_list("pk"))
-    return lock(case)
+    return lock_or_404(case)
 
 
 def _restart_unfinished(case: Case) -> None:
@@ -172,7 +171,7 @@ def _redact_frames(case: Case, redactions: Sequence[Redaction]) -> None:
     if not (frames := Frame.objects.filter(pk__in=_frame_ids_within(case, redactions))):
         return
     # A frame is cropped to the field of view, which an analysis by another release may have placed differently.
-    fields = {stored.masks(each, 0, 0).geometry.box for each in findings.analyses(case)}
+    fields = {stored.open_masks(each, 0, 0).geometry.box for each in findings.analyses(case)}
     timeline = Timeline(redactions)
     blurred = [frame.pk for frame in frames if hides_frame(timeline.during(frame.time_s, frame.time_s + FRAME_S))]
     remove_frames(frames.filter(pk__in=blurred))
@@ -181,6 +180,6 @@ def _redact_frames(case: Case, redactions: Sequence[Redaction]) -> None:
         hidden = np.logical_or.reduce([redact_crop(rgb, redactions, frame.time_s, field) for field in fields])
         if hidden.any():
             remove_frame_copies(frame)
-            storage.write(frame.path, encode_picture(rgb))
+            storage.write(frame.path, encode_frame(rgb))
             clear_masks(frame, hidden)
             storage.remove_old_versions_on_commit(frame.folder)

@@ -17,10 +17,9 @@ from rest_framework.reverse import reverse
 from ml.recipes import Recipes
 from ml.segment.bundle import open_bundle
 from ml.training.recipe import RECIPES
-from webapp.core.api import Form, TeamViewSet, sends_a_file
-from webapp.core.downloads import send
+from webapp.core.api import InputSerializer, OwnedField, TeamViewSet, UniqueList, file_response_schema
+from webapp.core.downloads import send_file
 from webapp.core.errors import Conflict
-from webapp.core.fields import OwnedField, Several
 from webapp.core.permissions import AdminsWrite
 from webapp.datasets.aliases import with_aliases
 from webapp.datasets.models import Dataset
@@ -31,7 +30,7 @@ from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.registry import runs, services
 from webapp.registry.models import ModelVersion
-from webapp.tus.fields import ZipForm, taking
+from webapp.tus.fields import ZipInputSerializer, consume_file
 
 
 class ModelField(serializers.CharField):
@@ -78,32 +77,32 @@ class ModelSerializer(TrainedSerializer):
 
     @cached_property
     def _promoted(self) -> ModelVersion:
-        return services.promoted(self.context["request"].user.team)
+        return services.promoted_model(self.context["request"].user.team)
 
     def get_promoted(self, model: ModelVersion) -> bool:
         return model == self._promoted
 
 
-class ModelFormSerializer(ZipForm):
+class ModelFormSerializer(ZipInputSerializer):
     file_field = "bundle"
 
     bundle = serializers.FileField(required=False, help_text="A zip of card.json, weights.safetensors and model.onnx.")
 
 
-class TrainingFormSerializer(Form):
-    datasets = Several(DatasetField(), allow_empty=False)
+class TrainingFormSerializer(InputSerializer):
+    datasets = UniqueList(DatasetField(), allow_empty=False)
     recipe = serializers.CharField(default="fine-tune", help_text="A shipped recipe's name, or TOML text.")
     start = ModelField(required=False, allow_null=True, help_text="A fine-tune starts from the promoted model.")
     name = serializers.CharField(max_length=200, default="", allow_blank=True, help_text="The new model's name.")
 
 
-class EvaluationFormSerializer(Form):
-    datasets = Several(DatasetField(), allow_empty=False)
-    models = Several(ModelField(), default=list)
+class EvaluationFormSerializer(InputSerializer):
+    datasets = UniqueList(DatasetField(), allow_empty=False)
+    models = UniqueList(ModelField(), default=list)
     baseline = ModelField(required=False, allow_null=True, help_text="Default: the promoted model.")
 
 
-class PromotionFormSerializer(Form):
+class PromotionFormSerializer(InputSerializer):
     replaces = serializers.UUIDField(default=None, help_text="Refuses the change unless this model is in use.")
 
 
@@ -123,7 +122,7 @@ class ModelViewSet(mixins.DestroyModelMixin, SharingViewSet):
     permission_classes = [AdminsWrite]
 
     def filter_queryset(self, queryset: QuerySet) -> QuerySet:
-        services.shipped(self.user.team)
+        services.default_model(self.user.team)
         return super().filter_queryset(queryset).order_by("-created_at")
 
     def check_object_permissions(self, request: Request, obj: ModelVersion) -> None:
@@ -135,15 +134,15 @@ class ModelViewSet(mixins.DestroyModelMixin, SharingViewSet):
     @extend_schema(request=ModelFormSerializer, responses={201: ModelSerializer})
     def create(self, request: Request) -> Response:
         """Add a bundle as a new version. If the team already has the bundle, return its existing version."""
-        with taking(self.read(ModelFormSerializer)["zip"]) as file:
-            return self.answer(services.upload(self.user.team, open_bundle(*file), self.user), 201)
+        with consume_file(self.validate_body(ModelFormSerializer)["zip"]) as file:
+            return self.respond(services.upload(self.user.team, open_bundle(*file), self.user), 201)
 
-    @sends_a_file
+    @file_response_schema
     @action(detail=True)
     def bundle(self, request: Request, pk: str) -> HttpResponseBase:
         model = self.get_object()
         if model.team_id == self.user.team_id:
-            return send(request, model.path, f"model-{model.version}.zip")
+            return send_file(request, model.path, f"model-{model.version}.zip")
         services.aliased_bundle(model).write_zip(zipped := io.BytesIO())  # type: ignore[arg-type]
         return FileResponse(io.BytesIO(zipped.getvalue()), as_attachment=True, filename="model.zip")
 
@@ -151,21 +150,21 @@ class ModelViewSet(mixins.DestroyModelMixin, SharingViewSet):
     @action(detail=True, methods=["post"])
     def copy(self, request: Request, pk: str) -> Response:
         """Copy a shared model into the team's own versions. Using a shared model also does this."""
-        return self.answer(services.own_copy(self.user.team, self.get_object()))
+        return self.respond(services.own_copy(self.user.team, self.get_object()))
 
     @extend_schema(request=PromotionFormSerializer)
     @action(detail=True, methods=["post"])
     def promote(self, request: Request, pk: str) -> Response:
         """Use this model for the team's new analyses."""
-        model, expected = self.get_object(), self.read(PromotionFormSerializer)
+        model, expected = self.get_object(), self.validate_body(PromotionFormSerializer)
         services.promote(model := services.own_copy(self.user.team, model), self.user, **expected)
-        return self.answer(model)
+        return self.respond(model)
 
     @extend_schema(request=RollbackFormSerializer)
     @action(detail=False, methods=["post"])
     def rollback(self, request: Request) -> Response:
         """Undo the latest promotion, and return the model that is now in use."""
-        return self.answer(services.roll_back(self.user.team, **self.read(RollbackFormSerializer)))
+        return self.respond(services.roll_back(self.user.team, **self.validate_body(RollbackFormSerializer)))
 
     def perform_destroy(self, instance: ModelVersion) -> None:
         services.delete(instance)
@@ -183,7 +182,7 @@ class TrainingViewSet(RunViewSet):
     @extend_schema(request=TrainingFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
         """Queue a training job. Its `files` show curves and samples as it runs, and its `result` names the model."""
-        return self.answer(runs.start_training(self.user, **self.read(TrainingFormSerializer)), 201)
+        return self.respond(runs.start_training(self.user, **self.validate_body(TrainingFormSerializer)), 201)
 
 
 class EvaluationViewSet(PreviewViewSet, RunViewSet):
@@ -192,7 +191,7 @@ class EvaluationViewSet(PreviewViewSet, RunViewSet):
     @extend_schema(request=EvaluationFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
         """Queue a job that scores models on the same frames. Its `result` holds the scores and comparisons."""
-        return self.answer(runs.start_evaluation(self.user, **self.read(EvaluationFormSerializer)), 201)
+        return self.respond(runs.start_evaluation(self.user, **self.validate_body(EvaluationFormSerializer)), 201)
 
 
 class RecipeSerializer(serializers.Serializer):

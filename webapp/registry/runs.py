@@ -48,7 +48,7 @@ def training_params(
     text = recipe_text(RECIPES, recipe, "recipe")
     parsed = RECIPES.parse(text, "recipe")
     if parsed.fine_tune:
-        start = start or services.promoted(user.team)
+        start = start or services.promoted_model(user.team)
     parsed.check_start(Card.model_validate(start.card) if start else None)
     learned = Dataset.objects.usable(user).filter(pk__in=start.datasets.all()) if start and parsed.fine_tune else ()
     earlier = [dataset for dataset in learned if dataset.is_ready and dataset not in datasets]
@@ -66,7 +66,7 @@ def start_evaluation(
     user: User, datasets: Sequence[Dataset], models: Sequence[ModelVersion], baseline: ModelVersion | None = None
 ) -> Job:
     """Queue a job that compares models with a baseline, which is the promoted model by default."""
-    scored = dict.fromkeys([baseline or services.promoted(user.team), *models])
+    scored = dict.fromkeys([baseline or services.promoted_model(user.team), *models])
     params = {"models": [str(model.pk) for model in scored], "datasets": snapshots(user, datasets)}
     return submit_with_sources(user, Kind.EVALUATION, params, datasets)
 

@@ -52,9 +52,9 @@ def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[UUID] =
     )
     if ancestor := model.original or model.parent:
         model.deleted_cases = ancestor.deleted_cases
-    with storage.keep_with_row(model.path), tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
+    with storage.store_with_row(model.path), tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch:
         bundle.write_zip(zipped := Path(scratch, model.path.name))
-        storage.keep(zipped, model.path)
+        storage.move_in(zipped, model.path)
         model.save()
         inherited = ancestor.cases.values_list("pk", flat=True) if ancestor else ()
         model.cases.set(chain(cases, inherited))  # type: ignore[arg-type]  # django-stubs expects integer keys
@@ -65,9 +65,9 @@ def register(team: Team, bundle: Bundle, origin: Origin, cases: Iterable[UUID] =
 def delete(model: ModelVersion) -> None:
     """Delete a model, unless it is the default model, new analyses use it, or a result or job refers to it."""
     team = lock_team(model.team_id)
-    if model == shipped(team):
+    if model == default_model(team):
         raise Conflict(f"{model} comes with Trocar, and cannot be deleted.")
-    if model in line_up(team, ()):
+    if model in select_models(team, ()):
         raise Conflict(f"New analyses use {model}. Promote another model, or roll back, first.")
     jobs = Job.objects.filter(team=team, params__icontains=str(model.pk))
     results = {
@@ -88,7 +88,7 @@ def own_copy(team: Team, model: ModelVersion) -> ModelVersion:
     """Return the team's own copy of a shared model, so that its results remain valid if the sharing ends."""
     if model.team_id == team.pk:
         return model
-    shipped(team)
+    default_model(team)
     copy = model.copies.filter(team=team).first()
     return copy or register(team, aliased_bundle(model), Origin.COPIED, original=model)
 
@@ -98,11 +98,11 @@ def upload(team: Team, bundle: Bundle, user: User | None = None) -> ModelVersion
     from webapp.registry.validation import validate_bundle  # onnx would slow the start of every job
 
     validate_bundle(bundle)
-    shipped(team)  # registers the default model, which may be the bundle's parent
+    default_model(team)  # registers the default model, which may be the bundle's parent
     return register(team, bundle, Origin.UPLOADED, created_by=user)
 
 
-def shipped(team: Team) -> ModelVersion:
+def default_model(team: Team) -> ModelVersion:
     """Return the team's copy of the model that comes with Trocar. The copy stays usable after an upgrade."""
     bundle = _default_bundle()
     model = ModelVersion.objects.filter(team=team, sha256=bundle.sha256).first()
@@ -110,13 +110,13 @@ def shipped(team: Team) -> ModelVersion:
 
 
 def versions(user: User) -> QuerySet[ModelVersion]:
-    shipped(user.team)
+    default_model(user.team)
     return ModelVersion.objects.restrict(user)
 
 
 def find(team: Team, reference: str) -> ModelVersion:
     """Return a model by its id, version number or checksum, or "default". A shared model is found only by id."""
-    default = shipped(team)
+    default = default_model(team)
     if reference == "default":
         return default
     wanted = Q(sha256__startswith=reference.lower()) if len(reference) >= SHORT_CHECKSUM else Q(pk=None)
@@ -129,7 +129,7 @@ def find(team: Team, reference: str) -> ModelVersion:
     return own_copy(team, model)
 
 
-def bundles(team: Team, ids: Sequence[str]) -> tuple[Bundle, ...]:
+def load_bundles(team: Team, ids: Sequence[str]) -> tuple[Bundle, ...]:
     """Return the bundles of the models with these ids, in the same order."""
     try:
         return tuple(ModelVersion.objects.get(team=team, pk=pk).bundle for pk in ids)
@@ -137,16 +137,16 @@ def bundles(team: Team, ids: Sequence[str]) -> tuple[Bundle, ...]:
         raise BadInput("A model of this job has been deleted. Start a new job.") from None
 
 
-def promoted(team: Team) -> ModelVersion:
+def promoted_model(team: Team) -> ModelVersion:
     latest = _active_promotions(team).first()
-    return latest.model if latest else shipped(team)
+    return latest.model if latest else default_model(team)
 
 
-def line_up(team: Team, pinned: Sequence[ModelVersion]) -> list[ModelVersion]:
+def select_models(team: Team, pinned: Sequence[ModelVersion]) -> list[ModelVersion]:
     """Return the models for an analysis: the pinned or promoted one, and the next one for any class that it lacks."""
     chosen: list[ModelVersion] = []
     classes: set[str] = set()
-    for model in [*(pinned or [promotion.model for promotion in _active_promotions(team)]), shipped(team)]:
+    for model in [*(pinned or [promotion.model for promotion in _active_promotions(team)]), default_model(team)]:
         if not classes.issuperset(model.card["classes"]):
             chosen.append(model)
             classes.update(model.card["classes"])
@@ -157,7 +157,7 @@ def line_up(team: Team, pinned: Sequence[ModelVersion]) -> list[ModelVersion]:
 def promote(model: ModelVersion, user: User | None = None, replaces: UUID | None = None) -> None:
     """Make new analyses use the model. If `replaces` is given, it must be the id of the model in use."""
     lock_team(model.team_id)
-    if (current := promoted(model.team)) != model:
+    if (current := promoted_model(model.team)) != model:
         _check_in_use(current, replaces)
         Promotion.objects.create(team=model.team, model=model, created_by=user)
 
@@ -169,20 +169,20 @@ def roll_back(team: Team, replaces: UUID | None = None, to: UUID | None = None) 
     `replaces` and `to` are the ids of the models that the caller expects to be in use before and after.
     """
     lock_team(team.pk)
-    _check_in_use(promoted(team), replaces)
+    _check_in_use(promoted_model(team), replaces)
     if (target := rollback_target(team)) and to not in (None, target.pk):
         raise Conflict(f"Nothing was changed: the promotions have changed, and rolling back now leads to {target}.")
     if not (latest := _active_promotions(team).first()):
         raise BadInput("There is no promotion to roll back: the team uses the model that comes with Trocar.")
     latest.rolled_back_at = timezone.now()
     latest.save()
-    return promoted(team)
+    return promoted_model(team)
 
 
 def rollback_target(team: Team) -> ModelVersion | None:
     """Return the model that a rollback would bring into use, or None if nothing is promoted."""
     promotions = _active_promotions(team)[:2]
-    return [*(promotion.model for promotion in promotions), shipped(team)][1] if promotions else None
+    return [*(promotion.model for promotion in promotions), default_model(team)][1] if promotions else None
 
 
 def _check_in_use(current: ModelVersion, expected: UUID | None) -> None:

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from ml.classes import CLASSES, ClassName
 from ml.training.evaluation.result import Comparison, Evaluation
 from webapp.accounts.models import User
-from webapp.core.pages import find, for_admins, page_of, user_of
+from webapp.core.pages import admin_required, get_or_404, get_user, paginate
 from webapp.datasets.aliases import CaseNames, alias_function, with_aliases
 from webapp.datasets.models import Dataset
 from webapp.datasets.previews import filter_previews, preview_frames
@@ -28,10 +28,10 @@ AXIS_LIMITS = (0.02, 0.05, 0.1, 0.2, 0.5, 1)  # the half-widths that a differenc
 
 @require_safe
 def models(request: HttpRequest) -> HttpResponse:
-    user = user_of(request)
+    user = get_user(request)
     context = {
-        "page": page_of(request, services.usable_models(user)),
-        "promoted": services.promoted(user.team),
+        "page": paginate(request, services.usable_models(user)),
+        "promoted": services.promoted_model(user.team),
         "earlier": services.rollback_target(user.team),
         "promotions": Promotion.objects.restrict(user).select_related("model", "created_by")[:MAX_PROMOTIONS_SHOWN],
     }
@@ -40,8 +40,8 @@ def models(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def model(request: HttpRequest, pk: UUID) -> HttpResponse:
-    user, row = user_of(request), find(request, ModelVersion.objects.all(), pk)
-    promoted = services.promoted(user.team)
+    user, row = get_user(request), get_or_404(request, ModelVersion.objects.all(), pk)
+    promoted = services.promoted_model(user.team)
     context = {
         "model": row,
         "scores": [(frames, [dice.get(name) for name in CLASSES]) for frames, dice in row.card["scores"].items()],
@@ -62,7 +62,7 @@ def card_context(user: User, row: Trained) -> dict[str, Any]:
 
 @require_safe
 def comparisons(request: HttpRequest) -> HttpResponse:
-    page = page_of(request, Job.objects.restrict(request.user).filter(kind=Kind.EVALUATION))
+    page = paginate(request, Job.objects.restrict(request.user).filter(kind=Kind.EVALUATION))
     known = {str(model.pk): model for model in ModelVersion.objects.restrict(request.user).defer("card")}
     context = {
         "page": page,
@@ -72,12 +72,12 @@ def comparisons(request: HttpRequest) -> HttpResponse:
     return render(request, "models/comparisons.html", context)
 
 
-@for_admins
+@admin_required
 def new_comparison(request: HttpRequest) -> HttpResponse:
-    user = user_of(request)
+    user = get_user(request)
     context = {
         "models": services.usable_models(user),
-        "promoted": services.promoted(user.team),
+        "promoted": services.promoted_model(user.team),
         "datasets": [each for each in ready_datasets(user) if each.origin not in ("rendered", "translated")],
         "chosen": {*request.GET.getlist("model"), *request.GET.getlist("dataset")},
     }
@@ -86,7 +86,7 @@ def new_comparison(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def comparison(request: HttpRequest, pk: UUID) -> HttpResponse:
-    user, job = user_of(request), find(request, Job.objects.filter(kind=Kind.EVALUATION), pk)
+    user, job = get_user(request), get_or_404(request, Job.objects.filter(kind=Kind.EVALUATION), pk)
     known = ModelVersion.objects.restrict(user).in_bulk(job.params["models"])
     models = [known[UUID(pk)] for pk in job.params["models"]]
     names = CaseNames(user, job.sources.values_list("case", flat=True))
@@ -94,13 +94,13 @@ def comparison(request: HttpRequest, pk: UUID) -> HttpResponse:
         "job": job,
         "error": names(job.error or ""),
         "models": models,
-        "promoted": services.promoted(user.team),
+        "promoted": services.promoted_model(user.team),
         "datasets": Dataset.objects.usable(user).filter(pk__in=[each["id"] for each in job.params["datasets"]]),
     }
     if job.result:
         evaluation = Evaluation.model_validate(job.result)
         frames = filter_previews(preview_frames(job, user.team_id), showing=request.GET.get("showing", ""))
-        page = page_of(request, sorted(frames, key=lambda frame: -frame.disagreement), FRAMES_PER_PAGE)
+        page = paginate(request, sorted(frames, key=lambda frame: -frame.disagreement), FRAMES_PER_PAGE)
         context |= {
             "found": evaluation,
             "warnings": list(map(names, evaluation.warnings)),

@@ -14,16 +14,16 @@ from rest_framework.exceptions import NotFound, PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from ml.analysis.report.still import MAX_KEY_FRAME_OFFSET_S
-from ml.analysis.report.timeline import Timeline
+from ml.analysis.overlay.outline import MAX_KEY_FRAME_OFFSET_S
+from ml.analysis.report.curves import Timeline
 from ml.analysis.report.types import Descriptors
 from ml.analysis.review import EpisodeReview, Remark, ReviewedEpisode
 from ml.errors import BadInput
 from ml.video.limits import MAX_SECONDS
 from webapp.cases.models import Case
-from webapp.core import trail
-from webapp.core.api import Form, TeamViewSet, sends_a_file
-from webapp.core.downloads import TYPES
+from webapp.core import auditing
+from webapp.core.api import InputSerializer, TeamViewSet, file_response_schema
+from webapp.core.downloads import MIME_TYPES
 from webapp.core.permissions import AnyRole
 from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job
@@ -67,15 +67,15 @@ class VersionQuery(serializers.Serializer):
     version = serializers.IntegerField(help_text="The review's version. If it is out of date: status 409.")
 
 
-class PlainCopyFormSerializer(Form, AnalysisQuery):
+class PlainCopyFormSerializer(InputSerializer, AnalysisQuery):
     pass
 
 
-class ClipFormSerializer(Form, TimeRangeQuery):
+class ClipFormSerializer(InputSerializer, TimeRangeQuery):
     overlay = serializers.BooleanField(default=True)
 
 
-class ReviewFormSerializer(Form):
+class ReviewFormSerializer(InputSerializer):
     analysis = serializers.UUIDField(help_text="The id of an analysis's job.")
     episode = serializers.IntegerField(default=None, allow_null=True, help_text="Its number. Omit it to add one.")
     verdict = serializers.ChoiceField(VERDICTS, default="confirmed")
@@ -84,13 +84,13 @@ class ReviewFormSerializer(Form):
     allow_overlap = serializers.BooleanField(default=False, help_text="Add it even if it overlaps an added episode.")
 
 
-class ReviewChangeFormSerializer(Form, AnalysisQuery, VersionQuery):
+class ReviewChangeFormSerializer(InputSerializer, AnalysisQuery, VersionQuery):
     verdict = serializers.ChoiceField(VERDICTS, required=False)
     start_s = SecondsField(required=False, allow_null=True, help_text="Set both to null to restore the model's times.")
     end_s = SecondsField(required=False, allow_null=True)
 
 
-class CommentFormSerializer(Form, AnalysisQuery):
+class CommentFormSerializer(InputSerializer, AnalysisQuery):
     """A new comment. Without `episode` or `review`, it is about the whole case."""
 
     case = serializers.UUIDField()
@@ -124,21 +124,21 @@ class ReviewViewSet(TeamViewSet):
     @extend_schema(request=ReviewFormSerializer, responses={201: EpisodeReview})
     def create(self, request: Request) -> Response:
         """Judge, trim or add an episode. The status is 409 if it has already been reviewed or added."""
-        data = self.read(ReviewFormSerializer)
+        data = self.validate_body(ReviewFormSerializer)
         job = get_object_or_404(Job.objects.restrict(self.user).exclude(case=None), pk=data.pop("analysis"))
-        return self.answer(services.create_review(self.user, analysis_of(cast(Case, job.case), job.pk), **data), 201)
+        return self.respond(services.create_review(self.user, analysis_of(cast(Case, job.case), job.pk), **data), 201)
 
     @extend_schema(request=ReviewChangeFormSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Change the given fields. `version` is required."""
-        review, data = self.get_object(), self.read(ReviewChangeFormSerializer)
+        review, data = self.get_object(), self.validate_body(ReviewChangeFormSerializer)
         analysis = analysis_of(review.case, data.pop("analysis", None))
-        return self.answer(services.change_review(self.user, review, analysis, **data))
+        return self.respond(services.change_review(self.user, review, analysis, **data))
 
     @extend_schema(parameters=[VersionQuery], responses={204: None})
     def destroy(self, request: Request, pk: str) -> Response:
         """Delete the review. Its comments are kept as comments on the case."""
-        services.delete_review(self.get_object(), **self.query(VersionQuery))
+        services.delete_review(self.get_object(), **self.validate_query(VersionQuery))
         return Response(status=204)
 
 
@@ -150,10 +150,10 @@ class CommentViewSet(mixins.DestroyModelMixin, TeamViewSet):
 
     @extend_schema(request=CommentFormSerializer, responses={201: Remark})
     def create(self, request: Request) -> Response:
-        data = self.read(CommentFormSerializer)
+        data = self.validate_body(CommentFormSerializer)
         case = get_object_or_404(Case.objects.restrict(self.user), pk=data.pop("case"))
         analysis = analysis_of(case, data.pop("analysis", None))
-        return self.answer(services.add_comment(self.user, analysis, **data), 201)
+        return self.respond(services.add_comment(self.user, analysis, **data), 201)
 
     def perform_destroy(self, instance: Comment) -> None:
         if instance.created_by != self.user and not self.user.is_admin:
@@ -194,7 +194,7 @@ class ResultsViewSet(AnalysisFilesViewSet):
         start_s, end_s = services.clean_time_range(analysis, **data)
         if end_s - start_s > MAX_MEASURED_S:
             raise BadInput(f"Figures are given for at most {MAX_MEASURED_S // 60} minutes at a time.")
-        return Response(stored.figures(analysis, start_s, end_s).model_dump())
+        return Response(stored.measure_range(analysis, start_s, end_s).model_dump())
 
     @extend_schema(parameters=[TimeQuery], responses={(200, "image/jpeg"): OpenApiTypes.BINARY, 204: None})
     def key_frame(self, request: Request, pk: str) -> HttpResponse:
@@ -206,38 +206,38 @@ class ResultsViewSet(AnalysisFilesViewSet):
             jpeg = stored.key_frame(analysis, analysis.findings.outline["key_s"] or 0)
         return HttpResponse(jpeg, content_type="image/jpeg") if jpeg else HttpResponse(status=204)
 
-    @sends_a_file
+    @file_response_schema
     @extend_schema(parameters=[AnalysisQuery, OpenApiParameter("name", str, "path", enum=[*EXPORTS])])
     def export(self, request: Request, pk: str, name: str) -> HttpResponseBase:
         """Download a result that includes the review. The job's own `files` hold only the model's findings."""
         if name not in EXPORTS:
             raise Http404
         analysis, _ = self._parse_query(AnalysisQuery)
-        trail.note(request, detail=f"reviewed {name}")
+        auditing.annotate(request, detail=f"reviewed {name}")
         return StreamingHttpResponse(
             EXPORTS[name](analysis),
-            content_type=TYPES.guess_type(name)[0],
+            content_type=MIME_TYPES.guess_type(name)[0],
             headers={"Content-Disposition": content_disposition_header(True, name)},
         )
 
     @extend_schema(request=ClipFormSerializer, responses=JOB_RESPONSES)
     def clip(self, request: Request, pk: str) -> Response:
         """Queue a job that makes `clip.mp4`, or return the existing job for the same clip."""
-        case, data = self.get_object(), self.read(ClipFormSerializer)
+        case, data = self.get_object(), self.validate_body(ClipFormSerializer)
         job, is_new = services.request_clip(self.user, analysis_of(case, data.pop("analysis", None)), **data)
-        return self.answer(job, 201 if is_new else 200)
+        return self.respond(job, 201 if is_new else 200)
 
     @extend_schema(request=PlainCopyFormSerializer, responses=JOB_RESPONSES)
     def plain_copy(self, request: Request, pk: str) -> Response:
         """Queue or return the job that makes `plain.mp4`: the whole case, redacted and with no overlay."""
-        case, data = self.get_object(), self.read(PlainCopyFormSerializer)
+        case, data = self.get_object(), self.validate_body(PlainCopyFormSerializer)
         job, is_new = services.request_plain_copy(self.user, analysis_of(case, data.get("analysis")))
-        return self.answer(job, 201 if is_new else 200)
+        return self.respond(job, 201 if is_new else 200)
 
     def get_permissions(self) -> Any:
         """Let viewers request the plain copy, which the page needs to play the video without its overlay."""
         return [AnyRole()] if self.action == "plain_copy" else super().get_permissions()
 
     def _parse_query(self, serializer: type[AnalysisQuery]) -> tuple[Job, dict[str, Any]]:
-        case, data = self.get_object(), self.query(serializer)
+        case, data = self.get_object(), self.validate_query(serializer)
         return analysis_of(case, data.pop("analysis", None)), data

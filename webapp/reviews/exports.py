@@ -22,7 +22,7 @@ def episodes_of(analyses: Sequence[Job]) -> dict[UUID, list[ReviewedEpisode]]:
     reviews: dict[UUID | None, list[Review]] = defaultdict(list)
     for review in findings.REVIEWS.filter(case__in={job.case_id for job in analyses}):
         reviews[review.case_id].append(review)
-    return {job.pk: job.findings.lay_over(reviews[job.case_id]) for job in analyses if hasattr(job, "findings")}
+    return {job.pk: job.findings.match_reviews(reviews[job.case_id]) for job in analyses if hasattr(job, "findings")}
 
 
 def summary_pdf(analysis: Job) -> Iterable[bytes]:
@@ -30,7 +30,7 @@ def summary_pdf(analysis: Job) -> Iterable[bytes]:
     from ml.analysis.report.pdf.summary import write_summary
 
     report = stored.report(analysis).model_copy(update={"title": cast(Case, analysis.case).title})
-    geometry, episodes = stored.masks(analysis, 0, 0).geometry, findings.measured_episodes(analysis)
+    geometry, episodes = stored.open_masks(analysis, 0, 0).geometry, findings.measured_episodes(analysis)
     renderer = FrameRenderer(geometry, lambda time_s: stored.masks_near(analysis, time_s).key_frame(time_s))
     write_summary(pdf := BytesIO(), report, episodes, _case_comments(analysis), stored.timeline(analysis), renderer)
     return [pdf.getvalue()]

@@ -12,8 +12,8 @@ from django.db.models import Expression, Field, OuterRef, Prefetch, Q, QuerySet,
 from django.shortcuts import get_object_or_404
 
 from ml.analysis.report.types import Descriptors, Gap, Report, Span
-from ml.analysis.report.wording import explain_episode
-from ml.analysis.review import ReviewedEpisode, covered_s
+from ml.analysis.report.words import explain_episode
+from ml.analysis.review import ReviewedEpisode, union_duration_s
 from ml.errors import BadInput
 from webapp.cases.models import Case
 from webapp.core.errors import Conflict
@@ -53,7 +53,7 @@ SHOWN_ANALYSIS = shown_field("job", UUIDField())
 
 def episodes(analysis: Job) -> list[ReviewedEpisode]:
     """Return the analysis's episodes merged with the case's reviews."""
-    return analysis.findings.lay_over(REVIEWS.filter(case=analysis.case_id))
+    return analysis.findings.match_reviews(REVIEWS.filter(case=analysis.case_id))
 
 
 def measured_episodes(analysis: Job) -> list[ReviewedEpisode]:
@@ -77,7 +77,7 @@ def with_figures(analysis: Job, entries: Sequence[ReviewedEpisode]) -> list[Revi
 def _measure(analysis: Job, entry: ReviewedEpisode) -> dict[str, Any] | None:
     if entry.end_s - entry.start_s > MAX_DESCRIBED_S:
         return None
-    figures = stored.figures(analysis, entry.start_s, entry.end_s)
+    figures = stored.measure_range(analysis, entry.start_s, entry.end_s)
     return None if figures.max_occupancy is None else figures.model_dump(mode="json")
 
 
@@ -88,7 +88,7 @@ def save_labels(analysis: Job) -> None:
             Review.objects.filter(pk=entry.review.id).update(number=int(entry.label.removeprefix("A")))
 
 
-def record(analysis: Job, report: Report) -> None:
+def save_findings(analysis: Job, report: Report) -> None:
     """Save a new analysis's `Findings`. Call it in the transaction that publishes the analysis."""
     video = report.video
     findings = Findings(
@@ -113,7 +113,7 @@ def record(analysis: Job, report: Report) -> None:
 @transaction.atomic
 def refresh_findings(case_id: UUID | None) -> None:
     """Update the counts and outlines of all the case's analyses from its reviews."""
-    if not (case := Case.held(case_id)):
+    if not (case := Case.lock(case_id)):
         return
     reviews, all_findings = list(REVIEWS.filter(case=case)), list(Findings.objects.filter(job__case=case_id))
     for findings in all_findings:
@@ -127,12 +127,12 @@ def _update_counts(findings: Findings, reviews: Iterable[Review], others: Iterab
     """Recompute and save one analysis's counts and outline from the reviews."""
     own = _episode_times(findings)
     findings.identical = [str(other.pk) for other in others if other != findings and _episode_times(other) == own]
-    entries = findings.lay_over(reviews)
+    entries = findings.match_reviews(reviews)
     counted = [entry for entry in entries if entry.counts]
     possible = [entry for entry in entries if entry.needs_review and not entry.counts]
     is_known = bool(counted) or findings.peak_s is not None
     findings.standing = len(counted) if is_known else None
-    findings.bleeding_s = covered_s(entry.span for entry in counted) if is_known else None
+    findings.bleeding_s = union_duration_s(entry.span for entry in counted) if is_known else None
     findings.unreviewed = sum(entry.needs_review for entry in entries)
     findings.possible = len(possible)
     findings.outcome = _outcome(findings)

@@ -5,7 +5,7 @@ from uuid import UUID
 from django.db import models
 
 from ml.analysis.report.types import Episode
-from ml.analysis.review import EpisodeReview, Remark, ReviewedEpisode, Verdict, lay_over
+from ml.analysis.review import EpisodeReview, Remark, ReviewedEpisode, Verdict, match_reviews
 from webapp.accounts.models import TeamOwned, User
 
 COMMENT_LENGTH = 2000
@@ -84,9 +84,9 @@ class Findings(models.Model):
     def by_earlier_detector(self) -> bool:
         return self.report_format == EARLIER_FORMAT
 
-    def lay_over(self, reviews: Iterable[Review]) -> list[ReviewedEpisode]:
+    def match_reviews(self, reviews: Iterable[Review]) -> list[ReviewedEpisode]:
         """Return this analysis's episodes merged with the reviews."""
         episodes = [Episode.model_validate(episode) for episode in self.episodes]
         results = [review.as_result() for review in reviews]
         analyses = {self.job_id, *map(UUID, self.identical)}
-        return lay_over(analyses, episodes, results, self.duration_s, self.diagonal_px)
+        return match_reviews(analyses, episodes, results, self.duration_s, self.diagonal_px)

@@ -9,8 +9,8 @@ from django.utils.crypto import salted_hmac
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from webapp.cases.models import Case, Part, Tag, folded, tag_name
-from webapp.core.pagination import MomentFilter
+from webapp.cases.models import Case, Part, Tag, normalize_for_search, normalize_tag
+from webapp.core.pagination import UtcDateTimeFilter
 from webapp.jobs.models import State
 from webapp.reviews.findings import shown_field
 from webapp.reviews.models import EARLIER_FORMAT, Outcome
@@ -79,15 +79,15 @@ class CaseFilter(filters.FilterSet):
         help_text="The finding after review.",
     )
     sha256 = filters.CharFilter(method="with_parts", help_text="Its parts' checksums, in order, comma-separated.")
-    created_after = MomentFilter("created_at", "gte")
-    created_before = MomentFilter("created_at", "lt")
+    created_after = UtcDateTimeFilter("created_at", "gte")
+    created_before = UtcDateTimeFilter("created_at", "lt")
     ordering = filters.ChoiceFilter(method="in_order", choices=[(key, label) for key, (label, _) in ORDERS.items()])
 
     def with_words(self, cases: QuerySet[Case], name: str, text: str) -> QuerySet[Case]:
-        return cases.filter(*(Q(words__contains=word) for word in folded(text).split()))
+        return cases.filter(*(Q(words__contains=word) for word in normalize_for_search(text).split()))
 
     def with_tags(self, cases: QuerySet[Case], name: str, tags: list[str]) -> QuerySet[Case]:
-        return cases.filter(*(Exists(Tag.objects.filter(case=OuterRef("pk"), name=tag_name(tag))) for tag in tags))
+        return cases.filter(*(Exists(Tag.objects.filter(case=OuterRef("pk"), name=normalize_tag(tag))) for tag in tags))
 
     def with_tag_keys(self, cases: QuerySet[Case], name: str, keys: list[str]) -> QuerySet[Case]:
         used = Tag.objects.filter(case__in=cases.values("pk")).values_list("name", flat=True).distinct()

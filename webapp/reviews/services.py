@@ -13,7 +13,7 @@ from ml.analysis.review import Finding, ReviewedEpisode, is_same_bleed
 from ml.errors import BadInput
 from webapp.accounts.models import User
 from webapp.cases.models import Case
-from webapp.cases.services import lock
+from webapp.cases.services import lock_or_404
 from webapp.core.errors import Conflict
 from webapp.jobs import services as jobs
 from webapp.jobs.models import Job, Kind, State
@@ -52,7 +52,7 @@ def change_review(user: User, review: Review, analysis: Job, version: int, **cha
 @transaction.atomic
 def delete_review(review: Review, version: int) -> None:
     """Delete a review. Its comments are kept as comments on the case."""
-    Case.held(review.case_id)
+    Case.lock(review.case_id)
     review = _reload_at_version(review, version)
     findings.refresh_findings(review.case_id)  # stores the others' labels first
     review.comments.filter(time_s=None).update(time_s=review.as_result().span.start_s)
@@ -90,7 +90,7 @@ def request_plain_copy(user: User, analysis: Job) -> tuple[Job, bool]:
     return _get_or_submit(user, Kind.PLAIN_COPY, analysis)
 
 
-def made_from(analysis: Job, kind: Kind, **params: Any) -> Job | None:
+def find_video_job(analysis: Job, kind: Kind, **params: Any) -> Job | None:
     """Return the job of this kind and parameters that was queued for the analysis, if any."""
     made = Job.objects.filter(case=analysis.case_id, kind=kind)
     return next((job for job in made if job.params == {"analysis": str(analysis.pk), **params}), None)
@@ -109,8 +109,8 @@ def clean_time_range(analysis: Job, start_s: float, end_s: float) -> tuple[float
 @transaction.atomic
 def _get_or_submit(user: User, kind: Kind, analysis: Job, **params: Any) -> tuple[Job, bool]:
     """Return the job with these parameters and whether it is new. A failed or cancelled job is resumed."""
-    lock(cast(Case, analysis.case))
-    if not (job := made_from(analysis, kind, **params)):
+    lock_or_404(cast(Case, analysis.case))
+    if not (job := find_video_job(analysis, kind, **params)):
         return jobs.submit(user, kind, {"analysis": str(analysis.pk), **params}, case=analysis.case), True
     if job.state in (State.FAILED, State.CANCELLED):
         jobs.resume(job)
@@ -121,7 +121,7 @@ def _get_or_submit(user: User, kind: Kind, analysis: Job, **params: Any) -> tupl
 def _editing_reviews(analysis: Job) -> Iterator[None]:
     """Lock the case for a change to its reviews, and update its counts afterwards."""
     with transaction.atomic():
-        lock(cast(Case, analysis.case))
+        lock_or_404(cast(Case, analysis.case))
         findings.save_labels(analysis)
         yield
         findings.refresh_findings(analysis.case_id)

@@ -14,10 +14,9 @@ from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.settings import RenderSettings
 from webapp.cases.models import Case
 from webapp.core import storage
-from webapp.core.api import Form, sends_a_file
-from webapp.core.downloads import send
-from webapp.core.fields import OwnedField, Several
-from webapp.core.parsers import path_of
+from webapp.core.api import InputSerializer, OwnedField, UniqueList, file_response_schema
+from webapp.core.downloads import send_file
+from webapp.core.parsers import get_temporary_path
 from webapp.core.permissions import AdminsWrite
 from webapp.datasets.api import PydanticField
 from webapp.datasets.sharing import SharedFilter, SharingViewSet
@@ -25,9 +24,9 @@ from webapp.jobs.api import JobSerializer
 from webapp.jobs.models import Job, Kind
 from webapp.registry.api import DatasetField, ModelField, RecipeViewSet, RunViewSet, TrainedSerializer
 from webapp.synthetic import services
-from webapp.synthetic.generators import bundle_for, upload_generator
 from webapp.synthetic.models import Generator
-from webapp.tus.fields import ZipForm, taking
+from webapp.synthetic.services import bundle_for, upload_generator
+from webapp.tus.fields import ZipInputSerializer, consume_file
 
 
 @extend_schema_field(RenderSettings)  # type: ignore[arg-type]  # it does take a pydantic model
@@ -37,16 +36,16 @@ class SettingsField(PydanticField):
 
 class MeshField(serializers.FileField):
     def to_internal_value(self, data: Any) -> Any:
-        return path_of(upload := super().to_internal_value(data)), upload.name  # type: ignore[arg-type]
+        return get_temporary_path(upload := super().to_internal_value(data)), upload.name  # type: ignore[arg-type]
 
 
 def _name_field(default: str) -> serializers.CharField:
     return serializers.CharField(max_length=150, default=default, help_text="The name of the job's output.")
 
 
-class RealFormSerializer(Form):
-    datasets = Several(DatasetField(), default=list, help_text="Real frames. Held-out cases are never used.")
-    cases = Several(OwnedField(Case), default=list, help_text="Recordings to take real frames from.")
+class RealFormSerializer(InputSerializer):
+    datasets = UniqueList(DatasetField(), default=list, help_text="Real frames. Held-out cases are never used.")
+    cases = UniqueList(OwnedField(Case), default=list, help_text="Recordings to take real frames from.")
     model = ModelField(required=False, allow_null=True, help_text="Finds instruments. Default: the promoted model.")
     bench = serializers.BooleanField(default=False, help_text="Also use frames from outside the body.")
 
@@ -60,8 +59,8 @@ class RealFormSerializer(Form):
 class RenderFormSerializer(RealFormSerializer):
     name = _name_field("renders")
     settings = SettingsField(default=RenderSettings)  # type: ignore[arg-type]
-    meshes = Several(MeshField(), default=list, help_text="STL or OBJ files of your own instruments.")
-    meshes_from = Several(OwnedField(Job), default=list, help_text="Earlier jobs, whose meshes are used as well.")
+    meshes = UniqueList(MeshField(), default=list, help_text="STL or OBJ files of your own instruments.")
+    meshes_from = UniqueList(OwnedField(Job), default=list, help_text="Earlier jobs, whose meshes are used as well.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         data = super().validate(attrs)
@@ -81,7 +80,7 @@ class CycleganFormSerializer(LearningFormSerializer):
     renders = DatasetField()
 
 
-class TranslationFormSerializer(Form):
+class TranslationFormSerializer(InputSerializer):
     name = _name_field("translated")
     renders = DatasetField()
     generator = OwnedField(Generator)
@@ -102,7 +101,7 @@ class RenderViewSet(RunViewSet):
     @extend_schema(request=RenderFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
         """Queue a job that renders instruments. Its `result` names the new dataset."""
-        return self.answer(services.start_render(self.user, **self.read(RenderFormSerializer)), 201)
+        return self.respond(services.start_render(self.user, **self.validate_body(RenderFormSerializer)), 201)
 
 
 class CycleganViewSet(RunViewSet):
@@ -111,7 +110,7 @@ class CycleganViewSet(RunViewSet):
     @extend_schema(request=CycleganFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
         """Queue a job that trains a CycleGAN between renders and real frames. Its `result` names the generator."""
-        return self.answer(services.start_cyclegan(self.user, **self.read(CycleganFormSerializer)), 201)
+        return self.respond(services.start_cyclegan(self.user, **self.validate_body(CycleganFormSerializer)), 201)
 
 
 class TranslationViewSet(RunViewSet):
@@ -120,7 +119,7 @@ class TranslationViewSet(RunViewSet):
     @extend_schema(request=TranslationFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
         """Queue a job that translates renders. Its `result` names the new dataset, and counts the dropped frames."""
-        return self.answer(services.start_translation(self.user, **self.read(TranslationFormSerializer)), 201)
+        return self.respond(services.start_translation(self.user, **self.validate_body(TranslationFormSerializer)), 201)
 
 
 class AdaptationViewSet(RunViewSet):
@@ -129,7 +128,7 @@ class AdaptationViewSet(RunViewSet):
     @extend_schema(request=AdaptationFormSerializer, responses={201: JobSerializer})
     def create(self, request: Request) -> Response:
         """Queue one job that renders, trains a CycleGAN, translates, and trains a model on the translations."""
-        return self.answer(services.start_adaptation(self.user, **self.read(AdaptationFormSerializer)), 201)
+        return self.respond(services.start_adaptation(self.user, **self.validate_body(AdaptationFormSerializer)), 201)
 
 
 class GeneratorSerializer(TrainedSerializer):
@@ -143,7 +142,7 @@ class GeneratorSerializer(TrainedSerializer):
         ]
 
 
-class GeneratorFormSerializer(ZipForm):
+class GeneratorFormSerializer(ZipInputSerializer):
     file_field = "bundle"
 
     bundle = serializers.FileField(required=False, help_text="A zip of card.json and weights.safetensors.")
@@ -158,14 +157,14 @@ class GeneratorViewSet(mixins.DestroyModelMixin, SharingViewSet):
     @extend_schema(request=GeneratorFormSerializer, responses={201: GeneratorSerializer})
     def create(self, request: Request) -> Response:
         """Add a generator, such as one that `trocar cyclegan` wrote."""
-        with taking(self.read(GeneratorFormSerializer)["zip"]) as file:
-            return self.answer(upload_generator(self.user, open_generator(*file)), 201)
+        with consume_file(self.validate_body(GeneratorFormSerializer)["zip"]) as file:
+            return self.respond(upload_generator(self.user, open_generator(*file)), 201)
 
-    @sends_a_file
+    @file_response_schema
     @action(detail=True)
     def bundle(self, request: Request, pk: str) -> HttpResponseBase:
         generator = self.get_object()
         if generator.team_id == self.user.team_id:
-            return send(request, generator.path, "generator.zip")
+            return send_file(request, generator.path, "generator.zip")
         zipped = io.BytesIO(bundle_for(generator, self.user.team_id).zipped())
         return FileResponse(zipped, as_attachment=True, filename="generator.zip")

@@ -1,28 +1,31 @@
 """Validates and queues rendering, CycleGAN, translation and adaptation jobs, and stores generators."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings as site
 from django.db import transaction
+from safetensors import SafetensorError, deserialize
 
 from ml.datasets.sample import Sample
 from ml.errors import BadInput
 from ml.segment.bundle import Bundle
+from ml.sim2real.gan.bundle import GeneratorBundle, GeneratorCard
 from ml.sim2real.gan.plan import check_domains, render_size
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.render_set import check_render
 from ml.sim2real.settings import RenderSettings
 from ml.sim2real.sources import Sources
 from ml.training.recipe import RECIPES
-from webapp.accounts.models import User
+from webapp.accounts.models import Team, User
 from webapp.cases.models import Case
-from webapp.cases.services import videos_of
+from webapp.cases.services import fetch_videos
 from webapp.core import storage
-from webapp.datasets.aliases import alias_of
+from webapp.datasets.aliases import alias_function, alias_of, with_aliases
 from webapp.datasets.lineage import submit_with_sources
 from webapp.datasets.models import Dataset
 from webapp.datasets.snapshots import open_snapshot
@@ -34,6 +37,35 @@ from webapp.synthetic.models import Generator
 
 Mesh = tuple[Path, str]  # the file's path, and its original name
 MAX_FETCH_BYTES = 2**27  # from S3 in one request. The job validates larger inputs when it starts
+
+
+def add_generator(team: Team, bundle: GeneratorBundle, cases: Iterable[UUID] = (), **more: Any) -> Generator:
+    card = bundle.card
+    generator = Generator(team=team, name=card.name, sha256=bundle.sha256, card=card.model_dump(mode="json"), **more)
+    with storage.store_with_row(generator.folder):
+        storage.write(generator.path, bundle.zipped())
+        with transaction.atomic():
+            generator.save()
+            generator.cases.set(cases)  # type: ignore[arg-type]  # django-stubs expects integer keys
+    return generator
+
+
+def upload_generator(user: User, bundle: GeneratorBundle) -> Generator:
+    """Validate and add a generator. If the team already has the bundle, return its existing generator."""
+    try:
+        deserialize(bundle.weights)
+    except SafetensorError:
+        raise BadInput(f"{bundle.label}: its weights are damaged") from None
+    existing = Generator.objects.restrict(user).filter(sha256=bundle.sha256).first()
+    return existing or add_generator(user.team, bundle, created_by=user)
+
+
+def bundle_for(generator: Generator, team: int) -> GeneratorBundle:
+    """Return the generator's bundle for a team. Another team gets aliases for the case names in its card."""
+    if generator.team_id == team:
+        return generator.bundle
+    card = GeneratorCard.model_validate(with_aliases(generator.card, alias_function(generator.team_id)))
+    return replace(generator.bundle, card=card)
 
 
 @dataclass(frozen=True)
@@ -64,14 +96,14 @@ class RealFrames:
 
 
 def real_sources(samples: Sequence[Sample], cases: Sequence[Case], model: Bundle, bench: bool) -> Sources:
-    videos = {part: alias_of(case.pk) for case in cases for part in videos_of([case])}
+    videos = {part: alias_of(case.pk) for case in cases for part in fetch_videos([case])}
     video_cases = {part.path: case for part, case in videos.items()}
     return Sources(samples, videos=list(videos), model=model, bench=bench, video_cases=video_cases)
 
 
 def instrument_model(user: User) -> ModelVersion:
     """Return the model that finds instruments in the team's analyses."""
-    return next(model for model in registry.line_up(user.team, ()) if "instrument" in model.card["classes"])
+    return next(model for model in registry.select_models(user.team, ()) if "instrument" in model.card["classes"])
 
 
 def mesh_path(job: Job, number: int) -> Path:
@@ -162,7 +194,7 @@ def _submit(
 ) -> Job:
     """Queue the job and store its meshes in one transaction, so that no worker starts it without them."""
     job = submit_with_sources(user, kind, params, [*real.datasets, *more], [case.pk for case in real.cases])
-    with storage.keep_with_row(job.work_folder):
+    with storage.store_with_row(job.work_folder):
         for number, (path, _) in enumerate(meshes):
             storage.write(mesh_path(job, number), path.read_bytes())  # a copy: it may be an earlier job's
     return job

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from webapp.core.pages import find, page_of, user_of
+from webapp.core.pages import get_or_404, get_user, paginate
 from webapp.registry.views import card_context
 from webapp.synthetic.models import Generator
 
@@ -14,10 +14,10 @@ from webapp.synthetic.models import Generator
 @require_safe
 def generators(request: HttpRequest) -> HttpResponse:
     rows = Generator.objects.usable(request.user).select_related("team").prefetch_related("shared_with")
-    return render(request, "models/generators.html", {"page": page_of(request, rows)})
+    return render(request, "models/generators.html", {"page": paginate(request, rows)})
 
 
 @require_safe
 def generator(request: HttpRequest, pk: UUID) -> HttpResponse:
-    row = find(request, Generator.objects.all(), pk)
-    return render(request, "models/generator.html", {"generator": row} | card_context(user_of(request), row))
+    row = get_or_404(request, Generator.objects.all(), pk)
+    return render(request, "models/generator.html", {"generator": row} | card_context(get_user(request), row))

@@ -16,8 +16,8 @@ from ml.training.curves import draw_charts
 from ml.training.recipe import RECIPES
 from webapp.cases.models import Case
 from webapp.core import storage
-from webapp.core.pages import find, for_admins, page_of, user_of
-from webapp.core.queries import filtered
+from webapp.core.pages import admin_required, get_or_404, get_user, paginate
+from webapp.core.queries import apply_filters
 from webapp.datasets.aliases import CaseNames
 from webapp.datasets.models import Dataset
 from webapp.datasets.services import ready_datasets
@@ -64,7 +64,7 @@ RECIPE_TITLES = {"gan_recipe": "CycleGAN recipe", "recipe": "Recipe"}
 @require_safe
 def runs(request: HttpRequest) -> HttpResponse:
     jobs = Job.objects.restrict(request.user).filter(kind__in=RUN_KINDS).select_related("created_by")
-    page = page_of(request, filtered(request, JobFilter, jobs))
+    page = paginate(request, apply_filters(request, JobFilter, jobs))
     context = {
         "page": page,
         "rows": [(job, RUN_KINDS[job.kind]) for job in page],
@@ -76,10 +76,10 @@ def runs(request: HttpRequest) -> HttpResponse:
     return render(request, "runs/list.html", context)
 
 
-@for_admins
+@admin_required
 def new_run(request: HttpRequest) -> HttpResponse:
     """Show the form for a new run. `?like=` copies a run's settings; `dataset`, `model` and `generator` preselect."""
-    user, query = user_of(request), request.GET
+    user, query = get_user(request), request.GET
     like = None
     with suppress(ValueError):
         like = Job.objects.restrict(user).filter(pk=UUID(query.get("like", "")), kind__in=RUN_KINDS).first()
@@ -104,7 +104,7 @@ def new_run(request: HttpRequest) -> HttpResponse:
         "renders": [each for each in sets if each.origin != Dataset.Origin.TRANSLATED and is_synthetic(each)],
         "cases": list(dict.fromkeys([*cases[:MAX_CASES_LISTED], *cases.filter(pk__in=params.get("cases", ()))])),
         "models": services.usable_models(user),
-        "promoted": services.promoted(user.team),
+        "promoted": services.promoted_model(user.team),
         "generators": Generator.objects.usable(user),
         "instruments": {each: each.replace("-", " ").capitalize() for each in KINDS},
         "settings": RenderSettings().model_dump() | params.get("settings", {}),
@@ -116,7 +116,7 @@ def new_run(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def run(request: HttpRequest, pk: UUID) -> HttpResponse:
-    user, job = user_of(request), find(request, Job.objects.filter(kind__in=[*RUN_KINDS, Kind.EVALUATION]), pk)
+    user, job = get_user(request), get_or_404(request, Job.objects.filter(kind__in=[*RUN_KINDS, Kind.EVALUATION]), pk)
     if job.kind == Kind.EVALUATION:
         return redirect("comparison", pk)
     result: Any = job.result or {}

@@ -19,11 +19,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from ml.video.limits import MAX_BYTES
-from webapp.core import trail
+from webapp.core import auditing
 from webapp.core.api import TeamViewSet
 from webapp.core.errors import TooLarge
-from webapp.tus import room, services
-from webapp.tus.models import Upload, uploads_of
+from webapp.tus import disk_space, services
+from webapp.tus.models import Upload, get_user_uploads
 
 VERSION = "1.0.0"
 CONTENT_TYPE = "application/offset+octet-stream"
@@ -81,7 +81,7 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
             raise TooLarge(f"A file may be at most {filesizeformat(MAX_BYTES)}.")
         total = _parse_byte_count(request, TOTAL_LENGTH) if TOTAL_LENGTH in request.headers else 0
         self.upload = services.start_upload(self.user, size, total, **_parse_metadata(request))
-        response = self.answer(self.upload, 201)
+        response = self.respond(self.upload, 201)
         response["Location"] = request.build_absolute_uri(f"{self.upload.pk}/")
         return response
 
@@ -93,13 +93,13 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
     def partial_update(self, request: Request, pk: str) -> Response:
         """Append bytes to an upload. All bytes that arrive are kept, even if the connection is lost."""
         upload = self.get_object()
-        trail.skip(request)
+        auditing.skip(request)
         if request.content_type.partition(";")[0].strip().lower() != CONTENT_TYPE:
             raise UnsupportedMediaType(request.content_type, f"Send the bytes as {CONTENT_TYPE}.")
         offset = _parse_byte_count(request, "Upload-Offset")
         if offset == upload.offset and offset + int(request.META.get("CONTENT_LENGTH") or 0) > upload.size:
             raise TooLarge("These bytes go past the end of the upload.")
-        room.require_remaining(upload)
+        disk_space.require_remaining(upload)
         services.append(upload, offset, request.stream or BytesIO())
         return Response(status=204)
 
@@ -108,7 +108,7 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
         return Response(status=204, headers=capabilities)
 
     def get_queryset(self) -> QuerySet:
-        return super().get_queryset() if getattr(self, "swagger_fake_view", False) else uploads_of(self.user)
+        return super().get_queryset() if getattr(self, "swagger_fake_view", False) else get_user_uploads(self.user)
 
     def get_object(self) -> Upload:
         upload = super().get_object()

@@ -5,17 +5,17 @@ from typing import Any
 
 from rest_framework import serializers
 
-from webapp.core.api import Form
-from webapp.core.parsers import path_of
-from webapp.tus.models import Upload, uploads_of
-from webapp.tus.services import lent
+from webapp.core.api import InputSerializer
+from webapp.core.parsers import get_temporary_path
+from webapp.tus.models import Upload, get_user_uploads
+from webapp.tus.services import link_file
 
 
 class UploadField(serializers.UUIDField):
     """The id of one of the user's own finished uploads."""
 
     def to_internal_value(self, data: Any) -> Any:
-        uploads = uploads_of(self.context["request"].user)
+        uploads = get_user_uploads(self.context["request"].user)
         upload: Upload | None = uploads.filter(pk=super().to_internal_value(data)).first()
         if not upload or upload.is_lost:
             raise serializers.ValidationError(f"You have no upload {data}. It may have expired, or been used.")
@@ -24,7 +24,7 @@ class UploadField(serializers.UUIDField):
         return upload
 
 
-class ZipForm(Form):
+class ZipInputSerializer(InputSerializer):
     """A request body with a zip file, sent either in the form or as a finished upload."""
 
     file_field: str
@@ -40,11 +40,11 @@ class ZipForm(Form):
 
 
 @contextmanager
-def taking(file: Any) -> Iterator[tuple[Path, str]]:
+def consume_file(file: Any) -> Iterator[tuple[Path, str]]:
     """Yield the path and original name of a form file or an Upload. An Upload is deleted if the block succeeds."""
     if isinstance(file, Upload):
-        with lent(file) as path:
+        with link_file(file) as path:
             yield path, file.name
         file.delete()
     else:
-        yield path_of(file), file.name
+        yield get_temporary_path(file), file.name

@@ -54,7 +54,7 @@ class Upload(TeamOwned):
             return self.offset > 0
 
 
-def uploads_of(user: User) -> TeamQuerySet[Upload]:
+def get_user_uploads(user: User) -> TeamQuerySet[Upload]:
     """Return the user's own unexpired uploads. With the team's, two senders of one file would share an upload."""
     return Upload.objects.restrict(user).filter(created_by=user, written_at__gt=timezone.now() - EXPIRY)
 

@@ -15,7 +15,7 @@ from rest_framework.exceptions import APIException
 
 from webapp.accounts.models import User
 from webapp.core.errors import Conflict
-from webapp.tus import room
+from webapp.tus import disk_space
 from webapp.tus.models import Upload, get_uploads_folder
 
 READ_BYTES = 2**16
@@ -34,7 +34,7 @@ class ChecksumMismatch(APIException):
 
 def start_upload(user: User, size: int, total: int = 0, **metadata: str) -> Upload:
     """Create an upload, if the disk has room for it and for the `total` of the files that it is sent with."""
-    room.require(max(size, total))
+    disk_space.require(max(size, total))
     upload = Upload.objects.create(team=user.team, created_by=user, size=size, **metadata)
     if not size:
         _write_block(upload, b"")
@@ -49,11 +49,11 @@ def append(upload: Upload, offset: int, stream: IO[bytes]) -> None:
     for block in _read_blocks(stream):
         _write_block(upload, block)
         if not upload.is_complete:
-            room.require_remaining(upload)  # one request may run for hours
+            disk_space.require_remaining(upload)  # one request may run for hours
 
 
 @contextmanager
-def lent(upload: Upload) -> Iterator[Path]:
+def link_file(upload: Upload) -> Iterator[Path]:
     """Yield a hard link to the upload's file, which the caller may move. A failure then leaves the upload intact."""
     link = upload.path.with_suffix(f".{uuid4().hex}")
     try:
@@ -67,7 +67,7 @@ def lent(upload: Upload) -> Iterator[Path]:
             link.unlink(missing_ok=True)
 
 
-def use_up(uploads: Sequence[Upload]) -> None:
+def consume_uploads(uploads: Sequence[Upload]) -> None:
     """Delete used uploads. Call this in the transaction that saves the result, so that a repeated request fails."""
     if len(Upload.objects.select_for_update().filter(pk__in=[upload.pk for upload in uploads])) < len(uploads):
         raise Conflict("Another request has used or deleted this upload.")

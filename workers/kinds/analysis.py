@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from ml.analysis.options import Options
-from ml.analysis.pipeline import analyze, count_stretches
-from ml.analysis.report.timeline import read_timeline
+from ml.analysis.pipeline import analyze, count_chunks
+from ml.analysis.report.curves import read_timeline
 from ml.analysis.report.types import Report
 from ml.analysis.store import Store
 from ml.progress import Progress
@@ -13,28 +13,28 @@ from ml.segment.bundle import Bundle
 from ml.video.source import Part
 from webapp.cases import thumbnails
 from webapp.cases.models import Case
-from webapp.cases.services import videos_of
+from webapp.cases.services import fetch_videos
 from webapp.jobs.models import Job, Kind
 from webapp.jobs.services import enqueue
 from webapp.redactions.models import Edit
-from webapp.registry.services import bundles
+from webapp.registry.services import load_bundles
 from webapp.reviews import findings
 from webapp.reviews.stored import TIMELINE
 
 
 def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     parts, options = load_inputs(job)
-    _queue_assistants(job, count_stretches(parts, options, job.work_folder))
+    _queue_assistants(job, count_chunks(parts, options, job.work_folder))
     analyze(parts, job.out_folder, options, work=job.work_folder, progress=progress)
     report = Report.model_validate_json((job.out_folder / "report.json").read_bytes())
     with (job.out_folder / "frames.csv").open(encoding="ascii", newline="") as frames:
         (job.out_folder / TIMELINE).write_text(read_timeline(frames).model_dump_json(), "ascii")
     masks, measured = Store(job.out_folder), report.summary.max_occupancy is not None
-    thumbnail = thumbnails.take(report, lambda _: masks)
+    thumbnail = thumbnails.make_jpeg(report, lambda _: masks)
 
     def publish() -> dict[str, Any]:
-        findings.record(job, report)
-        thumbnails.keep(job, thumbnail)
+        findings.save_findings(job, report)
+        thumbnails.save(job, thumbnail)
         return {
             "duration_s": report.video.duration_s,
             "episodes": len(report.episodes) if measured else None,
@@ -46,8 +46,8 @@ def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
 
 def load_inputs(job: Job) -> tuple[list[Part], Options]:
     """Return an analysis's video files and options."""
-    options = options_of(job, bundles(job.team, job.params["models"]))
-    return videos_of([cast(Case, job.case)]), options
+    options = options_of(job, load_bundles(job.team, job.params["models"]))
+    return fetch_videos([cast(Case, job.case)]), options
 
 
 def options_of(analysis: Job, models: tuple[Bundle, ...]) -> Options:

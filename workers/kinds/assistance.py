@@ -3,7 +3,7 @@
 from typing import cast
 
 from ml.analysis.checkpoints import PLAN
-from ml.analysis.pipeline import analyze_stretch
+from ml.analysis.pipeline import analyze_chunk
 from ml.progress import Progress
 from webapp.jobs.models import Job
 from workers.kinds.analysis import load_inputs
@@ -11,7 +11,7 @@ from workers.kinds.analysis import load_inputs
 
 def run(job: Job, progress: Progress) -> None:
     analysis = cast(Job, job.assists)
-    analyze_stretch(*load_inputs(analysis), analysis.work_folder, job.params["stretch"], progress)
+    analyze_chunk(*load_inputs(analysis), analysis.work_folder, job.params["stretch"], progress)
 
 
 def needs_file(name: str) -> bool:

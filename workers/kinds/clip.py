@@ -4,7 +4,7 @@ from ml.progress import Progress
 from ml.video.encode import cut_clip
 from webapp.core import storage
 from webapp.jobs.models import Job, Kind
-from webapp.reviews.services import made_from
+from webapp.reviews.services import find_video_job
 from workers.kinds import plain_copy
 
 
@@ -14,10 +14,10 @@ def run(job: Job, progress: Progress) -> None:
     video = None
     if job.params["overlay"]:
         video = analysis.files["overlay.mp4"]
-    elif copy := made_from(analysis, Kind.PLAIN_COPY):
+    elif copy := find_video_job(analysis, Kind.PLAIN_COPY):
         video = copy.files.get(plain_copy.FILE)
     if video:
-        with storage.reader(video) as file:
+        with storage.open_file(video) as file:
             cut_clip(file, target, *time_range, progress)
     else:
         plain_copy.plain_video(analysis).write_clip(target, *time_range, progress)

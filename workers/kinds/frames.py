@@ -12,13 +12,13 @@ from ml.correct.suggestions import FrameSuggester, SuggestedFrame
 from ml.errors import BadInput
 from ml.progress import Progress, sub_progress
 from webapp.cases.models import Case
-from webapp.cases.services import videos_of
+from webapp.cases.services import fetch_videos
 from webapp.core import storage
-from webapp.corrections.files import encode_picture
-from webapp.corrections.models import Frame, packed
+from webapp.corrections.models import Frame, encode_masks
+from webapp.corrections.services import encode_frame
 from webapp.jobs.models import Job, Kind, State
 from webapp.redactions.models import Edit
-from webapp.registry.services import bundles
+from webapp.registry.services import load_bundles
 from webapp.reviews import stored
 from workers import lifecycle
 from workers.attempt import Superseded
@@ -32,7 +32,7 @@ def run(job: Job, progress: Progress) -> dict[str, Any]:
     if not (analysis := case.jobs.filter(pk=job.params["analysis"]).first()):
         raise BadInput("The analysis of this job has been deleted. Ask for the frames again.")
     earlier = list(case.jobs.filter(kind=Kind.FRAMES, state=State.SUCCEEDED))
-    options = replace(options_of(analysis, bundles(job.team, job.params["models"])), quick=False)
+    options = replace(options_of(analysis, load_bundles(job.team, job.params["models"])), quick=False)
     redactions = Edit.objects.filter(case=case).redactions_of(stored.report(analysis))
     picker = FrameSuggester(
         _load_or_make_plan(job, earlier, options), storage.fetch(analysis.files["frames.csv"]), redactions
@@ -52,7 +52,7 @@ def run(job: Job, progress: Progress) -> dict[str, Any]:
 
 def _load_or_make_plan(job: Job, earlier: list[Job], options: Options) -> Plan:
     """Return the recording's plan. Making one reads the whole recording, so a case's first job saves it for reuse."""
-    parts = videos_of([cast(Case, job.case)])
+    parts = fetch_videos([cast(Case, job.case)])
     for each in earlier:
         if PLAN in each.outputs:
             return Plan.load(storage.fetch(each.files[PLAN]), parts, options)
@@ -67,9 +67,11 @@ def _save_frame(job: Job, offer: SuggestedFrame) -> Frame:
         return same
     height, width = offer.rgb.shape[:2]
     fields = {"number": offer.number, "time_s": offer.time_s, "doubt": offer.doubt, "width": width, "height": height}
-    frame = Frame(team=job.team, created_by=job.created_by, case=job.case, job=job, masks=packed(offer.masks), **fields)
-    with storage.keep_with_row(frame.folder):
-        storage.write(frame.path, encode_picture(offer.rgb))
+    frame = Frame(
+        team=job.team, created_by=job.created_by, case=job.case, job=job, masks=encode_masks(offer.masks), **fields
+    )
+    with storage.store_with_row(frame.folder):
+        storage.write(frame.path, encode_frame(offer.rgb))
         with transaction.atomic():
             if not lifecycle.current_attempt(job).select_for_update(no_key=True):
                 raise Superseded  # the case's redactions may have changed

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ml.analysis.plain import PlainVideo
 from ml.analysis.plan import make_plan
+from ml.analysis.redact import PlainVideo
 from ml.errors import BadInput
 from ml.progress import Progress
 from webapp.jobs.models import Job

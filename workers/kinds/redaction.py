@@ -15,14 +15,14 @@ from ml.errors import BadInput
 from ml.progress import Progress, sub_progress
 from webapp.cases import thumbnails
 from webapp.cases.models import Case
-from webapp.cases.services import videos_of
+from webapp.cases.services import fetch_videos
 from webapp.core import storage
-from webapp.corrections.files import encode_picture
 from webapp.corrections.models import Frame
+from webapp.corrections.services import encode_frame
 from webapp.jobs.models import Job
 from webapp.redactions import services
 from webapp.redactions.models import Edit
-from webapp.registry.services import line_up
+from webapp.registry.services import select_models
 from webapp.reviews import stored
 from workers.kinds.analysis import options_of
 
@@ -31,15 +31,15 @@ SEARCH_SHARE = 0.5  # of the time, if the text was never checked
 
 def run(job: Job, progress: Progress) -> Callable[[], dict[str, Any]]:
     analysis, case = Job.objects.get(pk=job.params["analysis"]), cast(Case, job.case)
-    models = tuple(model.bundle for model in line_up(job.team, ()))  # the analysis's own may have been deleted
-    plan, results = make_plan(videos_of([case]), options_of(analysis, models)), storage.fetch(analysis.out_folder)
+    models = tuple(model.bundle for model in select_models(job.team, ()))  # the analysis's own may have been deleted
+    plan, results = make_plan(fetch_videos([case]), options_of(analysis, models)), storage.fetch(analysis.out_folder)
     if (found := stored.report(analysis).redactions) is None:
         found = find_redactions(plan, results, sub_progress(progress, 0, SEARCH_SHARE))
         progress = sub_progress(progress, SEARCH_SHARE, 1)
     redactions = Edit.objects.filter(case=case).apply_to(found)
     redrawn = job.work_folder / f".redrawn-{job.attempt}"  # the dot keeps it from being stored as a checkpoint
     report = apply_redactions(plan, results, redrawn, redactions, work=job.work_folder, progress=progress)
-    thumbnail = thumbnails.take(report, lambda _: Store(redrawn))
+    thumbnail = thumbnails.make_jpeg(report, lambda _: Store(redrawn))
     images = _redraw_frames(job.params["frames"], plan, results, redactions)
 
     def publish() -> dict[str, Any]:
@@ -62,5 +62,5 @@ def _redraw_frames(ids: Sequence[str], plan: Plan, results: Path, redactions: Se
             with suppress(BadInput):  # a frame that can no longer be picked keeps its image
                 offer = picker.frame_at(frame.time_s)
                 if (offer.number, *offer.rgb.shape[:2]) == (frame.number, frame.height, frame.width):
-                    images[frame.pk] = encode_picture(offer.rgb)
+                    images[frame.pk] = encode_frame(offer.rgb)
     return images

@@ -3,8 +3,8 @@
 from ml.errors import BadInput
 from ml.progress import Progress
 from webapp.jobs.models import Job
-from webapp.synthetic.generators import bundle_for
 from webapp.synthetic.models import Generator
+from webapp.synthetic.services import bundle_for
 from workers import inputs, synthetic
 
 

@@ -1,9 +1,23 @@
-"""Traces a small mask's contours as curves that stay smooth when enlarged."""
+"""Outlines of masks: curves that stay smooth when enlarged, and key frames with their blood outlined."""
 
 import cv2
 import numpy as np
 
+from ml.analysis.report.style import BLOOD_COLOUR
+from ml.bleeding.observation import Observation
+from ml.datasets.images import to_jpeg
+
+MAX_KEY_FRAME_OFFSET_S = 5.0  # a key frame further than this from a requested time is not shown for it
+
 SMOOTHING = {-3: 1, -2: 3, -1: 5, 0: 6, 1: 5, 2: 3, 3: 1}  # offset along the contour → weight
+
+
+def encode_outlined_jpeg(observation: Observation, rgb: np.ndarray) -> bytes:
+    image = rgb.copy()
+    if observation.blood is not None:
+        edges, _ = cv2.findContours(observation.blood.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_TC89_KCOS)
+        cv2.drawContours(image, edges, -1, BLOOD_COLOUR, 1, cv2.LINE_AA)
+    return to_jpeg(image)
 
 
 def trace_contours(mask: np.ndarray) -> tuple[np.ndarray, list[int]]:

@@ -1,16 +1,15 @@
-"""The CycleGAN's four networks and its training step."""
+"""The CycleGAN's training step and image pool."""
 
 import copy
 from collections.abc import Callable
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ml.sim2real.gan.critic import Critic, Features
-from ml.sim2real.gan.networks import generator_pair
-from ml.sim2real.gan.pool import Pool, choose_pool_slots
+from ml.sim2real.gan.networks import Critic, Features, generator_pair
 from ml.sim2real.gan.recipe import GanRecipe
 from ml.training.checkpoint import Parts
 from ml.training.device import Device
@@ -19,6 +18,33 @@ WARM_UP_STEPS = 3  # eager steps, in which cuDNN chooses its kernels and the opt
 DIRECTIONS = (("to_real", "to_render"), ("to_render", "to_real"))
 LOSSES = ("adversarial", "cycle", "identity", "hold", "real_discriminator", "render_discriminator")
 MIN_CONTRAST = 0.6  # of an instrument against the tissue; losing more is penalised
+
+
+def choose_pool_slots(rng: Generator, numbers: range, size: int) -> Tensor:
+    """Return the pool slot to read and the slot to write for each image number.
+
+    Slot `size` is the image itself. Once the pool is full, half of the images are swapped for earlier ones.
+    """
+    drawn = [min(int(rng.integers(2 * size)), size) for _ in numbers]
+    return torch.tensor([(size, n) if n < size else (slot, slot) for n, slot in zip(numbers, drawn, strict=True)])
+
+
+class Pool(nn.Module):
+    """Keeps earlier translations, so that a discriminator does not overfit to the latest ones."""
+
+    pictures: Tensor
+
+    def __init__(self, size: int, crop: int) -> None:
+        super().__init__()
+        self.register_buffer("pictures", torch.zeros(size + 1, 4, crop, crop))
+
+    def forward(self, batch: Tensor, slots: Tensor) -> Tensor:
+        outputs = []
+        for image, slot in zip(batch.split(1), slots, strict=True):
+            self.pictures[-1:] = image
+            outputs.append(self.pictures.index_select(0, slot[:1]))
+            self.pictures.index_copy_(0, slot[1:], image)
+        return torch.cat(outputs)
 
 
 def hold_loss(before: Tensor, after: Tensor, mask: Tensor) -> Tensor:

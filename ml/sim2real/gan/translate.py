@@ -13,7 +13,7 @@ from safetensors.torch import load
 from torch import nn
 
 from ml.datasets.sample import Sample
-from ml.datasets.synthetic import background_cases_of
+from ml.datasets.splits import background_cases_of
 from ml.errors import BadInput
 from ml.progress import Progress, no_progress
 from ml.sim2real.folder import SHEET, SyntheticFolder, SyntheticMetadata, add_title, contact_sheet

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from uuid import UUID, uuid4
 
 from ml.analysis.report.types import Episode, Point
-from ml.analysis.review import EpisodeReview, Finding, Remark, lay_over
+from ml.analysis.review import EpisodeReview, Finding, Remark, match_reviews
 
 CASE, OLD, NEW = (UUID(int=number) for number in range(3))
 WHEN = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -36,4 +36,4 @@ def review(verdict, found=None, number=1, span=(None, None), on=OLD, comments=()
 
 
 def laid(episodes, *reviews):
-    return lay_over({NEW}, episodes, reviews, duration_s=600, diagonal_px=1000)
+    return match_reviews({NEW}, episodes, reviews, duration_s=600, diagonal_px=1000)

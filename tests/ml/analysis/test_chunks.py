@@ -14,7 +14,7 @@ from ml.analysis import pipeline, plan
 from ml.analysis.checkpoints import Checkpoints
 from ml.analysis.machine import Machine
 from ml.analysis.options import Options
-from ml.analysis.pipeline import analyze, analyze_stretch, count_stretches
+from ml.analysis.pipeline import analyze, analyze_chunk, count_chunks
 from ml.files import UNFINISHED
 from tests.ml.analysis.cases import Results, operation, pool, run, write_masks
 from tests.ml.fuzz import seeded_settings
@@ -42,14 +42,14 @@ def case(tmp_path_factory):
 @pytest.fixture
 def started(monkeypatch):
     """Split cases at 12 s, and return the list of the first frame of each chunk that is run."""
-    monkeypatch.setattr(plan, "STRETCH_S", 12)
-    firsts, original = [], pipeline.run_stretch
+    monkeypatch.setattr(plan, "CHUNK_S", 12)
+    firsts, original = [], pipeline.run_chunk
 
     def record(plan, chunk, *rest):
         firsts.append(chunk[0])
         original(plan, chunk, *rest)
 
-    monkeypatch.setattr(pipeline, "run_stretch", record)
+    monkeypatch.setattr(pipeline, "run_chunk", record)
     return firsts
 
 
@@ -65,7 +65,7 @@ def assert_same(folder, unbroken):
 
 def test_a_stopped_analysis_resumes_from_its_last_chunk(tmp_path, case, started, monkeypatch):
     parts, options, unbroken = case
-    record = pipeline.run_stretch
+    record = pipeline.run_chunk
 
     def fail_in_second(plan, chunk, *rest):
         if chunk[0]:
@@ -73,7 +73,7 @@ def test_a_stopped_analysis_resumes_from_its_last_chunk(tmp_path, case, started,
         record(plan, chunk, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(Stopped):
-        patch.setattr(pipeline, "run_stretch", fail_in_second)
+        patch.setattr(pipeline, "run_chunk", fail_in_second)
         patch.setattr(pipeline, "find_machine", lambda *_: Machine(parallel_chunks=1, threads=1))
         analyze(parts, tmp_path, options)
     assert [path.name for path in tmp_path.iterdir()] == [UNFINISHED]
@@ -96,7 +96,7 @@ def test_chunks_run_in_parallel(tmp_path, case, started, monkeypatch):
 @given(chunk_s=st.floats(7, 15))
 def test_results_do_not_depend_on_the_seams(tmp_path_factory, case, monkeypatch, chunk_s):
     parts, options, unbroken = case
-    monkeypatch.setattr(plan, "STRETCH_S", chunk_s)
+    monkeypatch.setattr(plan, "CHUNK_S", chunk_s)
     analyze(parts, out := tmp_path_factory.mktemp("out"), replace(options, overlay=False))
     assert len(list(out.glob("masks/*.npz"))) > 1
     assert (Results(out).rows, Results(out).report) == (unbroken.rows, unbroken.report)
@@ -104,9 +104,9 @@ def test_results_do_not_depend_on_the_seams(tmp_path_factory, case, monkeypatch,
 
 def test_another_worker_runs_a_chunk(tmp_path, case, started):
     parts, options, unbroken = case
-    assert count_stretches(parts, options, tmp_path / "work") == 2
+    assert count_chunks(parts, options, tmp_path / "work") == 2
     for _ in range(2):
-        analyze_stretch(parts, options, tmp_path / "work", 1)
+        analyze_chunk(parts, options, tmp_path / "work", 1)
     analyze(parts, tmp_path / "out", options, work=tmp_path / "work")
     assert started == [120, 0]
     assert_same(tmp_path / "out", unbroken)
@@ -159,14 +159,14 @@ def test_only_inputs_that_affect_a_chunk_invalidate_its_checkpoint(tmp_path):
 
 
 def test_a_chunk_leaves_no_filter_graph_to_the_next(tmp_path, monkeypatch):
-    alive, original = [], pipeline.run_stretch
+    alive, original = [], pipeline.run_chunk
 
     def counting(*arguments):
         alive.append(sum(type(each) is Graph for each in gc.get_objects()))
         original(*arguments)
 
-    monkeypatch.setattr(plan, "STRETCH_S", 1)
-    monkeypatch.setattr(pipeline, "run_stretch", counting)
+    monkeypatch.setattr(plan, "CHUNK_S", 1)
+    monkeypatch.setattr(pipeline, "run_chunk", counting)
     monkeypatch.setattr("ml.analysis.machine.MAX_PARALLEL_CHUNKS", 1)
     gc.disable()  # a long analysis makes so few objects that the collector seldom looks at old ones
     try:

@@ -199,7 +199,7 @@ def test_a_quick_look_says_so_and_leaves_no_older_overlay(tmp_path, toy):
 
 
 def test_the_report_says_where_a_file_is_damaged(tmp_path, toy, monkeypatch):
-    monkeypatch.setattr(plan, "STRETCH_S", 2)  # so that one chunk is lost completely
+    monkeypatch.setattr(plan, "CHUNK_S", 2)  # so that one chunk is lost completely
     part = save(tmp_path / "a.mp4", [operation(n) for n in range(40)], rate=5, gop_size=5, max_b_frames=0)
     with av.open(str(part.path)) as file:
         positions = [packet.pos for packet in file.demux()]

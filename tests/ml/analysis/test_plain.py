@@ -6,7 +6,7 @@ import pytest
 
 from ml.analysis import plan
 from ml.analysis.options import Options
-from ml.analysis.plain import PlainVideo
+from ml.analysis.redact import PlainVideo
 from ml.analysis.report.types import Report
 from ml.video.encode import cut_clip
 from tests.ml.analysis.cases import XS, YS, operation, read_video, room, run
@@ -33,7 +33,7 @@ def excursion(tmp_path):
 
 @pytest.mark.parametrize("analysis", ["full", "unchecked", "quick"])
 def test_the_plain_copy_is_redacted_like_the_overlay(tmp_path, excursion, analysis, monkeypatch):
-    monkeypatch.setattr(plan, "STRETCH_S", 2)
+    monkeypatch.setattr(plan, "CHUNK_S", 2)
     models = (toy_model(tmp_path / "toy"),)
     results = run(excursion, tmp_path / "out", models=models, quick=analysis == "quick")
     report = Report(**results.report | ({"redactions": None} if analysis == "unchecked" else {}))

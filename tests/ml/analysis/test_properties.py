@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from ml.analysis.describe import describe
 from ml.analysis.options import Options
 from ml.analysis.plan import Plan
-from ml.analysis.store import BLOCK_FRAMES, Store, StoreWriter, stretch_path
-from ml.bleeding.area import area_figures
-from ml.bleeding.observation import Observation
+from ml.analysis.store import BLOCK_FRAMES, Store, StoreWriter, mask_file_path
+from ml.bleeding.observation import Observation, area_figures
 from ml.video.index import Index, build_timeline
 from ml.video.recording import Recording
 from ml.view import Geometry
@@ -35,7 +34,7 @@ def test_the_store_gives_back_any_masks(tmp_path_factory, width, height, frames,
     rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("results")
     masks = [[rng.random((height, width)) < share if rng.random() < 0.8 else None for _ in "bi"] for _ in range(frames)]
     geometry = Geometry((width, height), (0, 0, width, height), np.ones((width, height), bool).T)
-    with StoreWriter(stretch_path(folder, 0), geometry) as writer:
+    with StoreWriter(mask_file_path(folder, 0), geometry) as writer:
         for frame, pair in enumerate(masks):
             writer.add(Observation(frame, frame / 25, "ok", *pair), np.zeros((height, width, 3), np.uint8))
     np.testing.assert_equal([[stored.blood, stored.instrument] for stored in Store(folder).read()], masks)
@@ -89,5 +88,5 @@ def test_any_clock_gives_rising_times_and_chunks_that_hold_each_analysed_frame_o
     assert times[0] == 0 and (np.diff(times) > 0).all()
     index = Index(numbers, np.empty(0), times, jumps, times[-1] + 0.04, 0, 0)
     plan = Plan(Recording([], [index]), None, None, Options(quick=quick))
-    assert [position for chunk in plan.stretches for position in chunk] == list(range(len(plan.analysed)))
-    assert all(plan.stretches)
+    assert [position for chunk in plan.chunks for position in chunk] == list(range(len(plan.analysed)))
+    assert all(plan.chunks)

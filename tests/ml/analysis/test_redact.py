@@ -70,7 +70,7 @@ def test_a_frame_that_is_all_hidden_has_no_figures(tmp_path, part, models):
 
 
 def test_a_changed_list_changes_the_images_and_can_be_undone(tmp_path, part, models, monkeypatch):
-    monkeypatch.setattr(plan, "STRETCH_S", 2)
+    monkeypatch.setattr(plan, "CHUNK_S", 2)
     first, case = run(part, tmp_path / "first", models=models), plan.make_plan([part], Options())
     redactions = [manual(0, 3, BOX), manual(1, 2)]
     apply_redactions(case, first.folder, changed := tmp_path / "changed", redactions)

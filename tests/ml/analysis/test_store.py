@@ -4,7 +4,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from ml.analysis.store import Store, StoreWriter, stretch_path, write_about
+from ml.analysis.store import Store, StoreWriter, mask_file_path, write_about
 from ml.analysis.store_format import ARRAYS
 from ml.bleeding.observer import Observer
 from ml.errors import BadInput
@@ -22,7 +22,7 @@ def frames():
 @pytest.fixture
 def results(tmp_path, frames):
     for index, part in enumerate([frames[:60], [], frames[60:]]):
-        with StoreWriter(stretch_path(tmp_path, index), SCENE.geometry) as writer:
+        with StoreWriter(mask_file_path(tmp_path, index), SCENE.geometry) as writer:
             for frame in part:
                 writer.add(*frame)
     return tmp_path
@@ -53,14 +53,14 @@ def test_a_key_frame_comes_with_its_own_masks(results, frames):
 
 
 def test_plain_numpy_reads_the_masks_as_documented(results, frames):
-    with np.load(stretch_path(results, 0)) as file:
+    with np.load(mask_file_path(results, 0)) as file:
         rows = file["0/frames"]
         blood = np.unpackbits(file["0/blood"], axis=-1, count=file["field"].shape[1])
     assert np.array_equal(blood[-1], frames[rows["frame"][rows["has_blood"]][-1]][0].blood)
 
 
 def test_a_failed_chunk_leaves_no_file(tmp_path, frames):
-    with pytest.raises(KeyboardInterrupt), StoreWriter(stretch_path(tmp_path, 0), SCENE.geometry) as writer:
+    with pytest.raises(KeyboardInterrupt), StoreWriter(mask_file_path(tmp_path, 0), SCENE.geometry) as writer:
         writer.add(*frames[0])
         raise KeyboardInterrupt
     assert not list((tmp_path / "masks").iterdir())
@@ -71,7 +71,7 @@ def test_errors_name_the_file_and_the_cause(results):
         _ = Store(results).about
     with pytest.raises(BadInput, match="not the results of an analysis"):
         Store(results / "masks")
-    last = stretch_path(results, 2)
+    last = mask_file_path(results, 2)
     last.write_bytes(last.read_bytes()[:-100])
     with pytest.raises(BadInput, match=r"stretch-00002\.npz: damaged"):
         Store(results)
@@ -79,7 +79,7 @@ def test_errors_name_the_file_and_the_cause(results):
         archive.writestr("stretch.json", json.dumps({"format": 3}))
     with pytest.raises(BadInput, match="a later release"):
         Store(results)
-    stretch_path(results, 1).unlink()
+    mask_file_path(results, 1).unlink()
     with pytest.raises(BadInput, match=r"stretch-00001\.npz: missing"):
         Store(results)
 
@@ -87,14 +87,14 @@ def test_errors_name_the_file_and_the_cause(results):
 def test_a_lost_last_file_is_noticed(results):
     write_about(results, {"title": "Żółć"})
     assert Store(results).about == {"title": "Żółć"}
-    stretch_path(results, 2).unlink()
+    mask_file_path(results, 2).unlink()
     with pytest.raises(BadInput, match=r"stretch-00002\.npz: missing"):
         _ = Store(results).about
 
 
 @pytest.mark.parametrize(("scene", "start"), [(SCENE, 0), (Scene([], size=(221, 127)), 60)])
 def test_files_of_two_analyses_are_not_taken_for_one(results, frames, scene, start):
-    with StoreWriter(stretch_path(results, 2), scene.geometry) as writer:
+    with StoreWriter(mask_file_path(results, 2), scene.geometry) as writer:
         writer.add(*frames[start])
     with pytest.raises(BadInput, match=r"stretch-00002\.npz: it belongs to another analysis"):
         Store(results)

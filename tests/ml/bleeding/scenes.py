@@ -7,7 +7,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ml.analysis.store import StoreWriter, stretch_path, write_about
+from ml.analysis.store import StoreWriter, mask_file_path, write_about
 from ml.bleeding.observer import Observer
 from ml.view import Geometry, View
 
@@ -103,7 +103,7 @@ class Scene:
 def store_views(results, geometry, views, seconds):
     """Write the output of an analysis's first pass to `results`."""
     observer = Observer(geometry)
-    with StoreWriter(stretch_path(results, 0), geometry) as writer:
+    with StoreWriter(mask_file_path(results, 0), geometry) as writer:
         for view in views:
             writer.add(observer.observe(view), view.rgb)
     width, height = geometry.display_size

@@ -6,7 +6,7 @@ from PIL import Image
 from ml.analysis.report.style import MASK_COLOURS
 from ml.datasets.sample import IGNORE
 from ml.previews import archive, build
-from ml.previews.layers import draw_mask_layer
+from ml.previews.archive import draw_mask_layer
 from ml.progress import no_progress
 from tests.ml.segment.toy_model import toy_model
 from tests.ml.training.tiny import drawn_samples

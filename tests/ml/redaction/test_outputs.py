@@ -6,9 +6,8 @@ import pytest
 from pypdf import PdfReader
 
 from ml.analysis.options import Options
-from ml.analysis.plain import PlainVideo
 from ml.analysis.plan import make_plan
-from ml.analysis.redact import apply_redactions, find_redactions
+from ml.analysis.redact import PlainVideo, apply_redactions, find_redactions
 from ml.analysis.report.types import Report
 from ml.analysis.store import Store
 from ml.correct.suggestions import FrameSuggester

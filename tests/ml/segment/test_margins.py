@@ -6,9 +6,9 @@ from PIL import Image
 from ml.datasets.sample import Sample
 from ml.segment.card import InputSpec
 from ml.segment.engine import Segmenter
-from ml.segment.margins import find_content_area
 from ml.segment.stills import segment_image
 from ml.training.frames import Frames
+from ml.video.field import find_content_area
 from tests.ml.segment.toy_model import toy_model
 
 TISSUE, STEEL = (190, 110, 100), (90, 100, 140)

@@ -12,9 +12,8 @@ from ml.sim2real.gan import translate
 from ml.sim2real.gan.bundle import GeneratorBundle, open_generator
 from ml.sim2real.gan.domains import Domains, as_channels
 from ml.sim2real.gan.fidelity import measure_fidelity
-from ml.sim2real.gan.learner import GanLearner, hold_loss
+from ml.sim2real.gan.learner import GanLearner, Pool, choose_pool_slots, hold_loss
 from ml.sim2real.gan.networks import Generator, InstanceNorm
-from ml.sim2real.gan.pool import Pool, choose_pool_slots
 from ml.sim2real.gan.recipe import GAN_RECIPES
 from ml.sim2real.gan.train import train_generator
 from ml.sim2real.render_set import render_set

@@ -20,8 +20,8 @@ from webapp.core import storage
 from webapp.jobs.models import Job, Worker
 from webapp.ops import inventory
 from webapp.ops.backups import rows
+from webapp.ops.backups.create import back_up
 from webapp.ops.backups.restore import restore
-from webapp.ops.backups.take import back_up
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def all_rows():
 
 
 def needed_files():
-    return {inventory.key(path): storage.read(path) for path in inventory.needs()}
+    return {inventory.get_key(path): storage.read(path) for path in inventory.list_required()}
 
 
 def rows_in(folder, model):
@@ -117,16 +117,16 @@ def test_a_job_that_ends_during_a_backup_is_saved_in_its_earlier_state(member, c
 def test_checkpoints_are_kept_unless_they_change_while_they_are_read(member, clip, folder, monkeypatch, changing):
     job = Job.objects.get(pk=member.case(clip)["job"]["id"])
     storage.write(checkpoint := job.work_folder / "12:30 frame", b"step 1")
-    read = storage.reader
+    read = storage.open_file
 
     def read_as_the_job_writes(path):
         if changing and path == checkpoint:
             storage.write(job.work_folder / "curves", b"step 2")
         return read(path)
 
-    monkeypatch.setattr(storage, "reader", read_as_the_job_writes)
+    monkeypatch.setattr(storage, "open_file", read_as_the_job_writes)
     contents = back_up(folder, no_progress).contents
-    name = inventory.key(checkpoint)
+    name = inventory.get_key(checkpoint)
     assert (name in files_in(folder)) == (f"files/{name}" in contents) == (not changing)
 
 
@@ -134,8 +134,8 @@ def test_a_file_that_the_site_has_lost_is_named_and_the_rest_is_saved(member, cl
     member.case(clip), member.case(clip)
     lost, kept = (part.path for part in Part.objects.all())
     storage.remove(lost)
-    assert back_up(folder, no_progress).lost == [inventory.key(lost)]
-    assert inventory.key(kept) in files_in(folder)
+    assert back_up(folder, no_progress).lost == [inventory.get_key(lost)]
+    assert inventory.get_key(kept) in files_in(folder)
 
 
 def test_a_backup_never_overwrites_and_leaves_nothing_if_it_fails(member, clip, folder, settings, monkeypatch):

@@ -12,8 +12,7 @@ from tests.webapp.fixtures import work
 from webapp.cases.models import Part
 from webapp.core import storage
 from webapp.jobs.models import QUEUES, Job, Worker
-from webapp.ops import inventory
-from webapp.ops.doctor import examination as doctor
+from webapp.ops import doctor, inventory
 from webapp.ops.releases import RELEASE
 
 
@@ -40,7 +39,7 @@ def test_a_healthy_site_has_no_fault(admin, clip, dataset, settings, monkeypatch
     work()
     admin.case(clip)
     worker("one")
-    found = dict(doctor.examine())
+    found = dict(doctor.run_checks())
     assert list(found) == ["Settings", "Disk", "Device", "Broker", "Database", "Workers", "Files"]
     assert all(found.values()) and not problems(chain(*found.values()))
 
@@ -54,14 +53,14 @@ def test_files_and_rows_are_compared_both_ways(member, clip, settings):
         storage.remove(path)
     storage.write(short, b"cut")
     storage.write(stray := settings.FILES_DIR / "cases" / str(uuid4()) / "part-0", b"nobody's")
-    with storage.keep_with_row(coming := settings.FILES_DIR / "cases" / str(uuid4())):
+    with storage.store_with_row(coming := settings.FILES_DIR / "cases" / str(uuid4())):
         storage.write(coming / "part-0", b"its row is about to be saved")
         found = problems(doctor.check_files())
     assert set(found) == {
-        f"fault: The case {cases[0]['id']}: {inventory.key(missing)} is missing.",
-        f"fault: The case {cases[1]['id']}: {inventory.key(short)} has 3 bytes, not {clip.stat().st_size:,}.",
-        f"fault: The job {cases[0]['job']['id']}: {inventory.key(report)} is missing.",
-        f"warning: No row owns {inventory.key(stray.parent)} (8\N{NO-BREAK SPACE}bytes).",
+        f"fault: The case {cases[0]['id']}: {inventory.get_key(missing)} is missing.",
+        f"fault: The case {cases[1]['id']}: {inventory.get_key(short)} has 3 bytes, not {clip.stat().st_size:,}.",
+        f"fault: The job {cases[0]['job']['id']}: {inventory.get_key(report)} is missing.",
+        f"warning: No row owns {inventory.get_key(stray.parent)} (8\N{NO-BREAK SPACE}bytes).",
     }
     assert storage.exists(stray)
 

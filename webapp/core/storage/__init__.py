@@ -21,80 +21,80 @@ from django.db import models, transaction
 from django.utils import timezone
 
 from webapp.core.signals import collect, find_file_owner
-from webapp.core.storage.copies import drop as drop_copies
+from webapp.core.storage.copies import evict as drop_copies
 from webapp.core.storage.folder import Folder, StoredFile
 
 if TYPE_CHECKING:
     from webapp.core.storage.bucket import Bucket
 
-NOTES = "pending"  # holds markers: empty files that record work in progress, and that a killed process leaves behind
+MARKERS = "pending"  # holds markers: empty files that record work in progress, and that a killed process leaves behind
 PATH_MARKERS = "folders"  # the markers of paths whose row is being saved or deleted
-SLOWEST = timedelta(days=1)  # the longest that storing an upload and saving its row may take
+MAX_PENDING_AGE = timedelta(days=1)  # the longest that storing an upload and saving its row may take
 
 log = logging.getLogger(__name__)
 
 
-class Unreachable(OSError):
+class StorageError(OSError):
     """The store does not respond, or refuses the request. The file may or may not exist."""
 
 
-def store() -> "Folder | Bucket":
+def get_backend() -> "Folder | Bucket":
     """Return the storage backend. Both raise FileNotFoundError for a missing file, and ENOSPC when they are full."""
     return _bucket() if settings.S3_URL else Folder()
 
 
-def keep(source: Path, target: Path) -> None:
+def move_in(source: Path, target: Path) -> None:
     """Move a local file into the store."""
-    store().keep(source, target)
+    get_backend().move_in(source, target)
 
 
 def put(path: Path) -> None:
     """Store a local file that was written directly at its storage path."""
-    store().put(path)
+    get_backend().put(path)
 
 
 def write(target: Path, content: bytes) -> None:
-    store().write(target, content)
+    get_backend().write(target, content)
 
 
 def fetch(path: Path) -> Path:
     """Make a file or folder readable at its local path, until the job ends or, in a request, for some minutes."""
-    return store().fetch(path)
+    return get_backend().fetch(path)
 
 
 def read(path: Path) -> bytes:
-    return store().read(path)
+    return get_backend().read(path)
 
 
-def reader(path: Path) -> BinaryIO:
+def open_file(path: Path) -> BinaryIO:
     """Open a stored file for seekable reading, without downloading all of it."""
-    return store().open(store().stat(path))
+    return get_backend().open(get_backend().stat(path))
 
 
 def size(path: Path) -> int:
-    return store().stat(path).size
+    return get_backend().stat(path).size
 
 
 def exists(path: Path) -> bool:
     """Return whether a file, not a folder, is stored at the path."""
     try:
-        return bool(store().stat(path))
+        return bool(get_backend().stat(path))
     except FileNotFoundError:
         return False
 
 
 def walk(folder: Path) -> Iterator[StoredFile]:
     """Yield the files in a folder and its subfolders, in no particular order."""
-    return store().walk(folder)
+    return get_backend().walk(folder)
 
 
 def remove(path: Path) -> None:
     """Remove a file or folder, if it exists, with all its versions. Raises OSError if anything remains."""
-    store().remove(path)
+    get_backend().remove(path)
 
 
 @contextmanager
-def keep_with_row(path: Path) -> Iterator[None]:
+def store_with_row(path: Path) -> Iterator[None]:
     """Wrap a block that stores files at `path` and saves their row. The files are removed unless the row is saved."""
     write(marker := _marker_path("new", path), b"")
     try:
@@ -102,9 +102,9 @@ def keep_with_row(path: Path) -> Iterator[None]:
     except BaseException:
         with suppress(Exception):  # a commit may succeed although its reply is lost, so ask the database
             if _has_no_row(path) or transaction.get_connection().in_atomic_block:
-                _finish(marker, path)
+                _clear_marker(marker, path)
         raise
-    transaction.on_commit(partial(_finish, marker))
+    transaction.on_commit(partial(_clear_marker, marker))
 
 
 def remove_with_row(instance: Any, **kwargs: Any) -> None:
@@ -127,18 +127,18 @@ def remove_on_commit(path: Path) -> None:
     except OSError as error:
         if error.errno != errno.ENOSPC:  # deleting must work on a full disk
             raise
-    transaction.on_commit(partial(_finish, marker, path))
+    transaction.on_commit(partial(_clear_marker, marker, path))
 
 
-def sweep(slowest: timedelta = SLOWEST) -> None:
+def sweep(max_age: timedelta = MAX_PENDING_AGE) -> None:
     """Finish the cleanup that a killed process or a failed removal left undone. Removes only paths with a marker."""
-    cutoff = timezone.now() - slowest
+    cutoff = timezone.now() - max_age
     for marker, event, folder in _list_markers():
         stale = marker.modified < cutoff
         if (stale or event == "deleted") and _has_no_row(folder):
-            _finish(marker.path, folder)
+            _clear_marker(marker.path, folder)
         elif stale:
-            _finish(marker.path)
+            _clear_marker(marker.path)
     if settings.S3_URL:
         drop_copies(_has_no_row)
         _bucket().abort_uploads(cutoff)
@@ -155,23 +155,23 @@ def remove_old_versions_on_commit(folder: Path) -> None:
     transaction.on_commit(lambda: remove_old_versions(folder), robust=True)  # Django cannot log a `partial`
 
 
-def unsettled() -> set[Path]:
+def list_pending_paths() -> set[Path]:
     """Return the paths whose row is being saved or deleted, which `sweep` will clean up if necessary."""
     return {folder for _, _, folder in _list_markers()}
 
 
 def _list_markers() -> Iterator[tuple[StoredFile, str, Path]]:
-    for marker in list(walk(settings.FILES_DIR / NOTES / PATH_MARKERS)):
+    for marker in list(walk(settings.FILES_DIR / MARKERS / PATH_MARKERS)):
         event, _, name = marker.path.name.partition("-")
         yield marker, event, settings.FILES_DIR / unquote(name)
 
 
 def _marker_path(event: str, folder: Path) -> Path:
     name = quote(folder.relative_to(settings.FILES_DIR).as_posix(), safe="")
-    return settings.FILES_DIR / NOTES / PATH_MARKERS / f"{event}-{name}"
+    return settings.FILES_DIR / MARKERS / PATH_MARKERS / f"{event}-{name}"
 
 
-def _finish(marker: Path, unwanted: Path | None = None) -> None:
+def _clear_marker(marker: Path, unwanted: Path | None = None) -> None:
     """Remove the `unwanted` path, if any, and then its marker. After a failure, the marker stays for `sweep`."""
     try:
         if unwanted:

@@ -23,7 +23,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from django.conf import settings
 
 from ml.files import staged
-from webapp.core.storage import Unreachable, copies
+from webapp.core.storage import StorageError, copies
 from webapp.core.storage.folder import Folder, StoredFile
 
 CHUNK_BYTES = 2**16
@@ -38,16 +38,16 @@ class Bucket:
     def __init__(self, url: str) -> None:
         address = urlsplit(url)
         if address.scheme != "s3" or not address.netloc:
-            raise Unreachable("TROCAR_S3_URL must be s3://BUCKET[/PREFIX]. A server goes in TROCAR_S3_ENDPOINT.")
+            raise StorageError("TROCAR_S3_URL must be s3://BUCKET[/PREFIX]. A server goes in TROCAR_S3_ENDPOINT.")
         self._name, self._prefix = address.netloc, f"{address.path.strip('/')}/".lstrip("/")
         self._client = _client(settings.S3_ENDPOINT, settings.S3_KEY_ID, settings.S3_SECRET)
 
-    def keep(self, source: Path, target: Path) -> None:
+    def move_in(self, source: Path, target: Path) -> None:
         self._upload(source, target)
         source.unlink()
 
     def put(self, path: Path) -> None:
-        copies.use(path)
+        copies.mark_used(path)
         self._upload(path, path)
 
     def write(self, target: Path, content: bytes) -> None:
@@ -60,7 +60,7 @@ class Bucket:
         except FileNotFoundError:
             if not (files := list(self.walk(path))):
                 raise
-        copies.use(path)
+        copies.mark_used(path)
         for file in files:
             if not file.path.exists() or file.path.stat().st_mtime_ns != _version_mtime_ns(file):
                 with staged(file.path.parent) as scratch:
@@ -130,7 +130,7 @@ class Bucket:
             while batch := list(islice(objects, PAGE_SIZE)):
                 response = self._client.delete_objects(Bucket=self._name, Delete={"Objects": batch, "Quiet": True})
                 if errors := response.get("Errors"):  # reported with status 200
-                    raise Unreachable(f"The file store refused to delete: {errors[0]['Code']}.")
+                    raise StorageError(f"The file store refused to delete: {errors[0]['Code']}.")
 
     def _delete_versions(self, prefix: str, is_unwanted: Callable[[dict[str, Any]], bool]) -> None:
         """Delete versions and then delete markers. In the other order, a failure would restore a deleted file.
@@ -165,7 +165,7 @@ class Bucket:
 def _client(endpoint: str, key_id: str, secret: str) -> Any:
     """Return an S3 client that uses the keys in the settings or, only if configured, the machine's role."""
     if not (key_id and secret) and not settings.S3_MACHINE_ROLE:
-        raise Unreachable("The file store needs TROCAR_S3_KEY_ID and TROCAR_S3_SECRET, or TROCAR_S3_MACHINE_ROLE=1.")
+        raise StorageError("The file store needs TROCAR_S3_KEY_ID and TROCAR_S3_SECRET, or TROCAR_S3_MACHINE_ROLE=1.")
     keys = {"aws_access_key_id": key_id, "aws_secret_access_key": secret}
     config = Config(
         connect_timeout=5,
@@ -202,9 +202,9 @@ def _translate_errors() -> Iterator[None]:
             raise FileNotFoundError(errno.ENOENT, "The file store has no such file") from None
         if code in FULL_CODES or error.response.get("ResponseMetadata", {}).get("HTTPStatusCode") == 507:
             raise OSError(errno.ENOSPC, "The file store is full") from None
-        raise Unreachable(f"The file store refused: {code}.") from None
+        raise StorageError(f"The file store refused: {code}.") from None
     except (BotoCoreError, RetriesExceededError) as error:
-        raise Unreachable(f"The file store does not answer: {type(error).__name__}.") from None
+        raise StorageError(f"The file store does not answer: {type(error).__name__}.") from None
 
 
 class RangeReader(RawIOBase):

@@ -20,7 +20,7 @@ UNUSED_S = 600
 _pinned: list[set[Path]] = []
 
 
-def use(path: Path) -> None:
+def mark_used(path: Path) -> None:
     """Record that the cached folder which contains `path` was used now."""
     stamp = settings.FILES_DIR.joinpath(*path.relative_to(settings.FILES_DIR).parts[:2], STAMP)
     with _lock():
@@ -31,7 +31,7 @@ def use(path: Path) -> None:
 
 
 @contextmanager
-def held() -> Iterator[None]:
+def pin_used() -> Iterator[None]:
     """Keep every folder that this process uses in the cache until the block ends. A job may read for days."""
     stamps: set[Path] = set()
     ended = threading.Event()
@@ -51,7 +51,7 @@ def held() -> Iterator[None]:
         _pinned.pop()
 
 
-def drop(is_deleted: Callable[[Path], bool]) -> None:
+def evict(is_deleted: Callable[[Path], bool]) -> None:
     """Remove the cached folders that were not used recently, or whose row is deleted."""
     trash = settings.FILES_DIR / TRASH
     for stamp in list(settings.FILES_DIR.glob(f"[!.]*/*/{STAMP}")):

@@ -22,7 +22,7 @@ class StoredFile(NamedTuple):
 
 
 class Folder:
-    def keep(self, source: Path, target: Path) -> None:
+    def move_in(self, source: Path, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         file_move_safe(str(source), str(target), allow_overwrite=True)
         self.put(target)

@@ -45,7 +45,7 @@ def _require_empty(backup_files: set[Path]) -> None:
         raise BadInput("This site is not empty, so nothing was restored. Name a new data folder, or a new database.")
     if other := next((file for file in inventory.list_stored_files() if file.path not in backup_files), None):
         raise BadInput(
-            f"This site's file store is not empty ({inventory.key(other.path)}), so nothing was restored. "
+            f"This site's file store is not empty ({inventory.get_key(other.path)}), so nothing was restored. "
             "Name a new data folder, or a new bucket."
         )
     if _has_table(Worker) and Worker.objects.filter(last_seen__gt=timezone.now() - settings.SILENCE).exists():
@@ -56,7 +56,7 @@ def _restore_file(source: Path, target: Path, entry: Entry) -> None:
     with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as scratch, source.open("rb") as file:
         if manifest.save(manifest.iter_chunks(file), copy := Path(scratch, "copy")) != entry:
             raise BadInput(f"{source}: it has changed since it was checked. Its disk may be failing.")
-        storage.keep(copy, target)
+        storage.move_in(copy, target)
 
 
 def _storage_path(name: str) -> Path:

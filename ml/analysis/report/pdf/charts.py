@@ -12,9 +12,9 @@ from reportlab.pdfgen.canvas import FILL_NON_ZERO, Canvas
 from ml.analysis.report.curves import Curve, Curves
 from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.theme import BLOOD, BLOOD_PALE, INK, MUTED, STEEL, STEEL_PALE, WIDTH, Drawing
-from ml.analysis.report.pdf.words import abbreviate_number
 from ml.analysis.report.style import format_time, occupancy_axis_max
 from ml.analysis.report.types import Report, Span
+from ml.analysis.report.words import abbreviate_number
 
 LABEL_SIZE = 7
 TIME_STEPS_S = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200)

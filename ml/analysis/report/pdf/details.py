@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from reportlab.platypus import Flowable, KeepTogether, Spacer
 
+from ml.analysis.report import words
 from ml.analysis.report.curves import Curves
-from ml.analysis.report.pdf import theme, words
+from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.charts import episode_curves, instrument_chart
 from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.theme import HEADING, INTRO, NOTE, WIDTH, data_table, layout_table, padding, paragraph
-from ml.analysis.report.pdf.words import format_value
 from ml.analysis.report.style import format_percent, format_time
 from ml.analysis.report.types import Descriptors, Episode, Report, Sighting, Span
-from ml.analysis.report.wording import explain_episode
+from ml.analysis.report.words import explain_episode, format_value
 from ml.bleeding.descriptors.time_to_occupancy import OCCUPANCY_LEVELS
 from ml.instruments.figures import Motion
 

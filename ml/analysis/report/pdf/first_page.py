@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from reportlab.platypus import Flowable, KeepInFrame, Spacer
 
+from ml.analysis.report import words
 from ml.analysis.report.curves import Curves
-from ml.analysis.report.pdf import theme, words
+from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.charts import timeline_chart
 from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.theme import SMALL, WIDTH, layout_table, padding, paragraph, single_line

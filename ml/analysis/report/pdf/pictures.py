@@ -9,11 +9,10 @@ from reportlab.lib.colors import Color, black, white
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
-from ml.analysis.overlay.outline import trace_contours
+from ml.analysis.overlay.outline import MAX_KEY_FRAME_OFFSET_S, trace_contours
 from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.charts import draw_label
 from ml.analysis.report.pdf.theme import Drawing
-from ml.analysis.report.still import MAX_KEY_FRAME_OFFSET_S
 from ml.analysis.report.style import BLOOD_COLOUR, format_time, occupancy_axis_max
 from ml.analysis.report.types import Point
 from ml.bleeding.observation import Observation

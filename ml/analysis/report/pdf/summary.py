@@ -6,17 +6,18 @@ from typing import BinaryIO
 
 from reportlab.platypus import Flowable, KeepInFrame, PageBreak, Spacer
 
+from ml.analysis.report import words
+from ml.analysis.report.curves import Timeline
 from ml.analysis.report.log import TIMELINE_POINTS
-from ml.analysis.report.pdf import theme, words
+from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.charts import timeline_chart
 from ml.analysis.report.pdf.document import build_pdf
 from ml.analysis.report.pdf.first_page import Card, card_rows, case_tiles, model_cards, page_opening
 from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.theme import HEADING, HEIGHT, INTRO, SMALL, WIDTH, data_table, paragraph, single_line
 from ml.analysis.report.style import format_percent, format_time
-from ml.analysis.report.timeline import Timeline
 from ml.analysis.report.types import Report, Sighting
-from ml.analysis.review import Remark, ReviewedEpisode, covered_s
+from ml.analysis.review import Remark, ReviewedEpisode, union_duration_s
 
 MAX_ROWS, MAX_COMMENTS, MAX_COMMENT_LENGTH = 6, 3, 160  # on the first page
 FIRST_CARDS, MAX_CARDS = 3, 30  # episodes with key frames: on the first page, and in total
@@ -86,7 +87,7 @@ def _opening(report: Report, entries: Sequence[ReviewedEpisode]) -> list[Flowabl
         )
     counted = [entry for entry in entries if entry.counts]
     is_known = counted or report.summary.max_occupancy is not None
-    count, duration = str(len(counted)), words.format_duration(covered_s(e.span for e in counted))
+    count, duration = str(len(counted)), words.format_duration(union_duration_s(e.span for e in counted))
     tiles = case_tiles(report)
     tiles[0] = count if is_known else words.MISSING, f"{words.pluralize(len(counted), 'episode')} after review"
     tiles[1] = duration if is_known else words.MISSING, "of bleeding after review"

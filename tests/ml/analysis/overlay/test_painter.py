@@ -2,9 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from ml.analysis.overlay.canvas import to_yuv
 from ml.analysis.overlay.outline import trace_contours
-from ml.analysis.overlay.painter import CURVE_S, Painter
+from ml.analysis.overlay.painter import CURVE_S, Painter, to_yuv
 from ml.bleeding.observation import Mark
 from ml.bleeding.observer import WARM_UP_S
 from ml.view import Geometry, View

@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 from pypdf import PdfReader
 
-from ml.analysis.report.pdf import words
+from ml.analysis.report import words
 from ml.analysis.report.style import format_percent, format_time
 from ml.analysis.report.types import Episode, Model, Settings, Sighting, Summary
 from ml.instruments.figures import InstrumentFigures

@@ -5,10 +5,10 @@ from io import BytesIO
 import pytest
 from pypdf import PdfReader
 
+from ml.analysis.report.curves import MAX_POINTS, read_timeline
 from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.summary import write_summary
 from ml.analysis.report.reviewed_tables import reviewed_frames, reviewed_row
-from ml.analysis.report.timeline import MAX_POINTS, read_timeline
 from tests.ml.analysis.report.made_up import GEOMETRY, key_frame, write_case
 from tests.ml.analysis.reviews import NEW, episode, laid, remark, review
 

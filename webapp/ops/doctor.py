@@ -25,11 +25,11 @@ from ml.segment.engine import Engine, Segmenter
 from ml.segment.selection import GPU_REQUIREMENTS, find_gpu
 from webapp.celery import app as celery
 from webapp.core import storage
-from webapp.core.storage import Unreachable
+from webapp.core.storage import StorageError
 from webapp.jobs.models import QUEUES, Job, Worker
-from webapp.jobs.queues import get_queue_stats
+from webapp.jobs.services import get_queue_stats
 from webapp.ops import inventory, releases
-from webapp.tus.room import SPARE_BYTES
+from webapp.tus.disk_space import MIN_FREE_BYTES
 
 LOW_DISK_BYTES = 20 * 2**30
 SETTLE_S = 2  # a running site stores a file a moment before its row, and removes it a moment after
@@ -42,7 +42,7 @@ class Finding(NamedTuple):
     remedy: str = ""
 
 
-def examine() -> Iterator[tuple[str, list[Finding]]]:
+def run_checks() -> Iterator[tuple[str, list[Finding]]]:
     """Run all checks, and yield each subject with its findings."""
     yield "Settings", list(check_settings())
     yield "Disk", list(check_disk())
@@ -84,7 +84,7 @@ def check_disk() -> Iterator[Finding]:
         free = shutil.disk_usage(folder).free
         text = f"{filesizeformat(free)} are free for {folder}"
         remedy = "Delete old cases, or move the folder to a larger disk."
-        if free < SPARE_BYTES:
+        if free < MIN_FREE_BYTES:
             yield Finding("fault", f"Only {text}, so uploads and jobs fail.", remedy)
         elif free < LOW_DISK_BYTES and folder == settings.FILES_DIR:
             yield Finding("warning", f"Only {text}, which one long case can fill.", remedy)
@@ -195,7 +195,7 @@ def check_files() -> Iterator[Finding]:
     except OSError as error:
         remedy = "Check the TROCAR_S3_ settings, and that the bucket exists." if settings.S3_URL else "Check the disk."
         yield Finding("fault", f"Files cannot be stored: {error.strerror or error}", remedy)
-        if isinstance(error, Unreachable):  # a read-only or full disk can still be compared
+        if isinstance(error, StorageError):  # a read-only or full disk can still be compared
             return
     comparison = _compare_files()
     if comparison.broken or comparison.orphans:
@@ -214,7 +214,7 @@ def check_files() -> Iterator[Finding]:
 
 def _compare_files() -> _FileComparison:
     sizes = {file.path: file.size for file in inventory.list_stored_files()}
-    needs, folders = inventory.needs(), inventory.list_owned_folders() | storage.unsettled()
+    needs, folders = inventory.list_required(), inventory.list_owned_folders() | storage.list_pending_paths()
     broken = {path: need for path, need in needs.items() if path not in sizes or need.size not in (None, sizes[path])}
     orphans = {path for path in sizes.keys() - needs.keys() if folders.isdisjoint([path, *path.parents])}
     return _FileComparison(sizes, broken, orphans)
@@ -226,7 +226,7 @@ def _report_broken(comparison: _FileComparison) -> Iterator[Finding]:
         problem = (
             f"has {comparison.sizes[path]:,} bytes, not {need.size:,}" if path in comparison.sizes else "is missing"
         )
-        owners[need.owner].append(f"{inventory.key(path)} {problem}")
+        owners[need.owner].append(f"{inventory.get_key(path)} {problem}")
     remedy = f"Copy it from the `files` folder of a backup into {settings.S3_URL or settings.FILES_DIR}."
     for owner, problems in list(owners.items())[:MAX_LISTED]:
         more = f", and {len(problems) - 1} more of its files are wrong" if problems[1:] else ""
@@ -240,7 +240,7 @@ def _report_broken(comparison: _FileComparison) -> Iterator[Finding]:
 def _report_orphans(comparison: _FileComparison) -> Iterator[Finding]:
     folders: dict[str, int] = defaultdict(int)
     for path in sorted(comparison.orphans):
-        area, *rest = inventory.key(path).split("/")
+        area, *rest = inventory.get_key(path).split("/")
         folders["/".join([area, *rest[: 2 if area == "models" else 1]])] += comparison.sizes[path]
     remedy = "Check that this is the right database. If so, delete it: it may hold patient data, and no page shows it."
     for folder, size in list(folders.items())[:MAX_LISTED]:

@@ -55,7 +55,7 @@ class _Backup:
         for _ in range(MAX_ROUNDS):
             with rows.snapshot():
                 made_at, migrations = timezone.now(), releases.get_applied_migrations()
-                needed = set(inventory.needs())
+                needed = set(inventory.list_required())
                 unfinished = [job.work_folder for job in Job.objects.exclude(state=State.SUCCEEDED).only("pk")]
                 tables = {
                     name: manifest.save(rows.dump(model), self._folder / name)
@@ -75,7 +75,7 @@ class _Backup:
             migrations=sorted(migrations),
             made_at=made_at,
             contents=tables | {_backup_name(path): entry for path, entry in sorted(self._copied.items())},
-            lost=sorted(map(inventory.key, missed)),
+            lost=sorted(map(inventory.get_key, missed)),
         )
 
     def _copy_all(self, paths: set[Path]) -> None:
@@ -99,7 +99,7 @@ class _Backup:
     def _copy(self, path: Path) -> None:
         target = self._folder / _backup_name(path)
         self._copied.pop(path, None)
-        with suppress(FileNotFoundError), storage.reader(path) as file:
+        with suppress(FileNotFoundError), storage.open_file(path) as file:
             self._copied[path] = manifest.save(manifest.iter_chunks(file), target)
         if path not in self._copied:
             target.unlink(missing_ok=True)
@@ -111,4 +111,4 @@ class _Backup:
 
 
 def _backup_name(path: Path) -> str:
-    return f"{FILES}/{inventory.key(path)}"
+    return f"{FILES}/{inventory.get_key(path)}"

@@ -15,7 +15,7 @@ from webapp.core.errors import DiskFull
 from webapp.core.signals import upload_starting
 from webapp.tus.models import Upload
 
-SPARE_BYTES = 2**28  # the database must still be able to write
+MIN_FREE_BYTES = 2**28  # the database must still be able to write
 RESERVATION_TIME = timedelta(minutes=15)  # how long an upload's space stays reserved after its last byte
 RESERVED_PER_BYTE_SENT = 100  # an upload reserves nothing at first, and all of its size once it has sent 1%
 
@@ -28,7 +28,7 @@ def require(length: int, exclude: Upload | None = None, **kwargs: Any) -> None:
     )
     reservation = Least(F("size") - F("offset"), F("offset") * RESERVED_PER_BYTE_SENT)
     reserved = int(others.aggregate(bytes=Sum(reservation, default=0))["bytes"])
-    available = max(0, shutil.disk_usage(settings.FILES_DIR).free - SPARE_BYTES - reserved)
+    available = max(0, shutil.disk_usage(settings.FILES_DIR).free - MIN_FREE_BYTES - reserved)
     if length > available:
         beside = f", beside {filesizeformat(reserved)} that is already on its way" if reserved else ""
         raise DiskFull(
@@ -43,5 +43,5 @@ def require_remaining(upload: Upload) -> None:
     is_reserved = (
         upload.written_at > timezone.now() - RESERVATION_TIME and upload.offset * RESERVED_PER_BYTE_SENT >= rest
     )
-    if not is_reserved or shutil.disk_usage(settings.FILES_DIR).free < SPARE_BYTES:
+    if not is_reserved or shutil.disk_usage(settings.FILES_DIR).free < MIN_FREE_BYTES:
         require(rest, exclude=upload)

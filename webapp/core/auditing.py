@@ -51,7 +51,7 @@ def get_context(request: HttpRequest) -> AuditContext:
     return request.META.setdefault("trocar.audit", AuditContext())  # Django's request and DRF's share META
 
 
-def note(request: HttpRequest, *rows: models.Model, action: Action | None = None, detail: str = "") -> None:
+def annotate(request: HttpRequest, *rows: models.Model, action: Action | None = None, detail: str = "") -> None:
     """Add rows as subjects of the request, each with its own entry. `detail` must never be text that a user chose."""
     context = get_context(request)
     context.subjects += map(Subject.of, rows)
@@ -59,7 +59,7 @@ def note(request: HttpRequest, *rows: models.Model, action: Action | None = None
     context.detail = detail or context.detail
 
 
-def note_use(request: HttpRequest, row: models.Model) -> None:
+def record_shared_use(request: HttpRequest, row: models.Model) -> None:
     """Log, for the team that owns a shared row, that another team used the row in an export or a training."""
     get_context(request).used.append(Subject.of(row))
 
