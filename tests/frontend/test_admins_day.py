@@ -48,7 +48,7 @@ def correct(page, name):
     go(page, "Correct")
     press(page, name, "link")
     press(page, "Find frames")
-    expect(page.get_by_text("frames were found")).to_be_visible()
+    expect(page.get_by_text("frames that you asked for")).to_be_visible()
     frames = page.locator(".album li").count()
     press(page, "Start correcting", "link")
     for left in range(frames, 0, -1):

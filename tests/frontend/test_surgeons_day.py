@@ -29,7 +29,7 @@ def stick(tmp_path, film):
         first.write(b"\0\0\0\0free" + bytes(PADDING))
     shutil.copy(film, folder / "ch1_video_9.mp4")
     for number in (10, 11):
-        recording(folder / f"ch1_video_{number}.mp4", number - 8)
+        recording(folder / f"ch1_video_{number}.mp4", number + 4, rate=4)  # long enough to separate the bleeds
     recording(folder / "ch1_video_12.mp4", 5, bleeds_from=1)
     (folder / "index.xml").write_text("<case/>")
     return folder.parent
