@@ -67,7 +67,7 @@ def test_the_surgeons_day(new_site, proxy, visit, stick, tmp_path):
     confirmed = review(page)
     page.get_by_role("link", name="All cases").click()
     expect(page.get_by_role("row", name="Case <b>7</b>")).to_contain_text(
-        re.compile(rf"{confirmed} episodes?\s+Reviewed")
+        re.compile(rf"{confirmed} episodes?\s+0:\d\d in all\s+Reviewed")
     )
 
 
