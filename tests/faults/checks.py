@@ -73,7 +73,7 @@ def summary(load):
     return (
         f"Jobs: {dict(Counter(Job.objects.values_list('kind', flat=True)))}, {Job.objects.count()} in all, "
         f"{Job.objects.filter(attempt__gt=1).exclude(pk__in=load.crashing).count()} of them disturbed, "
-        f"beside {len(load.crashing)} that always crash\nInterrupted attempts: {dict(again)}\n"
+        f"besides {len(load.crashing)} that always crash\nInterrupted attempts: {dict(again)}\n"
         f"Uploads accepted: {len(load.cases) + len(load.datasets)}. Requests refused: {dict(load.refused)}"
     )
 
