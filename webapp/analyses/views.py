@@ -81,7 +81,7 @@ def new_case(request: HttpRequest) -> HttpResponse:
     context = {
         "uploads": get_user_uploads(user).order_by("created_at"),
         "models": registry.versions(user).defer("card"),
-        "most_parts": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
+        "max_parts": settings.DATA_UPLOAD_MAX_NUMBER_FILES,
     }
     return render(request, "cases/new.html", context)
 

@@ -74,7 +74,7 @@ async function addFiles(chosen) {
   // Another copy replaces a rejected file. If all parts were rejected, any new file replaces them.
   const isReplaced = ({ refusal, path }) => refusal && (!parts.usable.length || videos.some((video) => video.path === path));
   const all = parts.all.filter((part) => !isReplaced(part));
-  const maxParts = Number(form.dataset.mostParts);
+  const maxParts = Number(form.dataset.maxParts);
   if (!videos.length) throw new Error("There is no recording among these files. Choose the recorder's video files, or their folder.");
   if (all.length + videos.length > maxParts) throw new Error(`A case may have at most ${maxParts} parts. Choose the files of one operation.`);
   for (const video of videos) {
