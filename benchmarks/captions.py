@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ml.analysis.frames import Frame
 from ml.analysis.report.style import BOLD_FONT, REGULAR_FONT
-from ml.redaction.boxes import slices
+from ml.redaction.boxes import box_to_slices
 from ml.redaction.search import search_frames
 from ml.video.scaling import ScaledFrame
 
@@ -25,7 +25,7 @@ HEIGHTS, OPACITIES = (12, 16, 24, 48), (1, 0.55, 0.3)
 MIN_COVERED = 0.95  # of the ink
 
 
-def read(video: Path) -> list[np.ndarray]:
+def read_frames(video: Path) -> list[np.ndarray]:
     with av.open(str(video)) as file:
         step = max(1, round((file.streams.video[0].average_rate or RATE) / RATE))
         frames = islice(file.decode(video=0), 0, step * RATE * SECONDS, step)
@@ -33,6 +33,7 @@ def read(video: Path) -> list[np.ndarray]:
 
 
 def is_covered(pictures: list[np.ndarray], height: int, opacity: float, rng: np.random.Generator) -> bool:
+    """Burn a random caption into the frames, and return whether redaction covers it."""
     text, colour = TEXTS[rng.integers(len(TEXTS))], COLOURS[rng.integers(len(COLOURS))]
     font = ImageFont.truetype((REGULAR_FONT, BOLD_FONT)[rng.integers(2)], height)
     place = rng.uniform(0.15, 0.5) * SIZE[0], rng.uniform(0, 0.8) * SIZE[1]
@@ -49,7 +50,7 @@ def is_covered(pictures: list[np.ndarray], height: int, opacity: float, rng: np.
     for frame, findings in search_frames(frames, SIZE, insets=False):
         total = (ink := inks[frame.index]).sum()
         for box in (finding.box for finding in findings if finding.box):
-            ink[slices(box)] = 0
+            ink[box_to_slices(box)] = 0
         if ink.sum() > (1 - MIN_COVERED) * total:
             return False
     return True
@@ -58,7 +59,7 @@ def is_covered(pictures: list[np.ndarray], height: int, opacity: float, rng: np.
 def main(count: int, videos: list[Path]) -> None:
     covered = defaultdict(list)
     for seed, video in enumerate(videos):
-        pictures, rng = read(video), np.random.default_rng(seed)
+        pictures, rng = read_frames(video), np.random.default_rng(seed)
         for number in range(seed * count, (seed + 1) * count):
             style = HEIGHTS[number % len(HEIGHTS)], OPACITIES[number % len(OPACITIES)]
             covered[style].append(is_covered(pictures, *style, rng))

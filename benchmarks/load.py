@@ -62,14 +62,15 @@ def main(context: click.Context) -> None:
 @click.option("--pause", default=10.0, help="The mean seconds between one person's visits.")
 @click.option("--seconds", default=60.0)
 def browse(video: str, cases: int, people: int, pause: float, seconds: float) -> None:
+    """Measure response times and query counts while simulated users browse the site."""
     from load_material import add_copies, log_in, measure_visit
 
     with start_site() as (site, url), ThreadPoolExecutor(people) as pool:
         first = site.jobs.wait(site.cases.upload(video))
         ids = add_copies(first["id"], FEW_CASES)
-        few = {name: measure_visit(visit_paths(name, ids[:FEW_CASES])) for name in VISITS}
+        few = {name: measure_visit(scenario_urls(name, ids[:FEW_CASES])) for name in VISITS}
         ids += add_copies(first["id"], cases - FEW_CASES - 1)
-        many = {name: measure_visit(visit_paths(name, ids[:FEW_CASES])) for name in VISITS}
+        many = {name: measure_visit(scenario_urls(name, ids[:FEW_CASES])) for name in VISITS}
 
         cookies, end = [log_in(f"person-{n}") for n in range(people)], time.monotonic() + seconds
         visits = pool.map(partial(run_user, url, ids, pause, end), cookies, range(people))
@@ -102,6 +103,7 @@ def browse(video: str, cases: int, people: int, pause: float, seconds: float) ->
 @video_argument
 @click.option("--jobs", default=4)
 def workers(video: str, jobs: int) -> None:
+    """Compare the time that one worker and two workers take to run the same analyses."""
     cores = sorted(os.sched_getaffinity(0))
     halves = cores[: len(cores) // 2], cores[len(cores) // 2 :][: len(cores) // 2]
     setups = {"One, on half the cores": halves[:1], "Two, on half each": halves, "One, on all": [cores]}
@@ -121,7 +123,7 @@ def workers(video: str, jobs: int) -> None:
             click.echo(f"| {name} | {seconds[-1]:.0f} | {seconds[0] / seconds[-1]:.2f} |")
 
 
-def visit_paths(name: str, ids: list[tuple[str, str]], rng: random.Random | None = None) -> list[str]:
+def scenario_urls(name: str, ids: list[tuple[str, str]], rng: random.Random | None = None) -> list[str]:
     rng = rng or random.Random(0)
     case, job = rng.choice(ids)
     numbers = {"page": rng.randint(1, len(ids) // 50), "number": rng.randrange(len(ids))}
@@ -136,7 +138,7 @@ def run_user(url: str, ids: list[tuple[str, str]], pause: float, end: float, coo
         time.sleep(wait)
         [name] = rng.choices(list(VISITS), [weight for weight, _ in VISITS.values()])
         started = time.monotonic()
-        statuses = [http.request("GET", url + path).status for path in visit_paths(name, ids, rng)]
+        statuses = [http.request("GET", url + path).status for path in scenario_urls(name, ids, rng)]
         visits.append(Visit(name, time.monotonic() - started, statuses))
     return visits
 

@@ -26,7 +26,7 @@ class Cost(NamedTuple):
     cpu_s: float
 
 
-def admin_token() -> str:
+def create_admin_token() -> str:
     return services.issue_token(add_user("admin", TEAM, role="admin"), "benchmark")[1]
 
 

@@ -33,7 +33,7 @@ def simulate_minute(geometry: Geometry, rate: int) -> list[tuple[Observation, np
     return frames
 
 
-def store_case(folder: Path, geometry: Geometry, minute: list[tuple[Observation, np.ndarray]], minutes: int) -> None:
+def write_store(folder: Path, geometry: Geometry, minute: list[tuple[Observation, np.ndarray]], minutes: int) -> None:
     for index, own in groupby(range(minutes), lambda number: 60 * number // CHUNK_S):
         with StoreWriter(mask_file_path(folder, index), geometry) as writer:
             for number in own:
@@ -55,7 +55,7 @@ def main(lengths: tuple[int, ...], rate: int, size: tuple[int, int]) -> None:
     click.echo("| Minutes | Frames | Episodes | Tracks | CPU s | Peak MiB |\n| --- | --- | --- | --- | --- | --- |")
     for minutes in lengths:
         with tempfile.TemporaryDirectory() as folder:
-            store_case(Path(folder), geometry, minute, minutes)
+            write_store(Path(folder), geometry, minute, minutes)
             used = run(sys.executable, "-m", "trocar", "describe", folder)
             report = json.loads(Path(folder, "report.json").read_bytes())
         counts = minutes, minutes * len(minute), len(report["episodes"]), len(report["instruments"]["tracks"])

@@ -25,6 +25,7 @@ class Run(NamedTuple):
 
 
 def run(*command: object) -> Run:
+    """Run a command and return its wall time, CPU time and memory samples."""
     started, cpu_before, mib = time.perf_counter(), _children_cpu(), []
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     while True:
@@ -49,7 +50,7 @@ def trocar(*arguments: object) -> Run:
     return run(sys.executable, "-m", "trocar", *arguments)
 
 
-def ratio(first: Run, second: Run) -> str:
+def format_time_ratio(first: Run, second: Run) -> str:
     return f"{first.seconds / second.seconds:.2f} × ({first.cpu_seconds / second.cpu_seconds:.2f} × in CPU time)"
 
 
@@ -83,13 +84,15 @@ class Bench:
         return self._baseline
 
     def transcode(self) -> Iterator[tuple[str, str]]:
+        """Yield result rows that compare an analysis with a plain ffmpeg transcode."""
         options = "-vf", "scale=1280:720", "-preset", "veryfast", "-crf", 23
         plain = ffmpeg("-i", self.video(CASE_S), *options, self._inputs / "transcoded.mp4")
-        yield "Analysis with overlay, against a transcode", ratio(self.baseline(), plain)
+        yield "Analysis with overlay, against a transcode", format_time_ratio(self.baseline(), plain)
         yield "Speed against real time", f"{CASE_S / self.baseline().seconds:.2f} ×"
         yield "Peak memory", f"{max(self.baseline().mib):.0f} MiB"
 
     def papers(self) -> Iterator[tuple[str, str]]:
+        """Yield a result row that compares the time per frame with that of the papers' method."""
         theirs, ours = papers_seconds_a_frame(self.video(CLIP_S)), self.baseline().seconds / (CASE_S * RATE)
         yield (
             "Against the papers' way",
@@ -97,15 +100,18 @@ class Bench:
         )
 
     def quick(self) -> Iterator[tuple[str, str]]:
+        """Yield a result row that compares `--quick` with decoding alone."""
         decoding = ffmpeg("-i", self.video(3 * CASE_S), "-f", "null", "-")
-        yield "Quick look, against decoding alone", ratio(self.analyse(3 * CASE_S, "--quick"), decoding)
+        yield "Quick look, against decoding alone", format_time_ratio(self.analyse(3 * CASE_S, "--quick"), decoding)
 
     def longer(self) -> Iterator[tuple[str, str]]:
+        """Yield result rows for the time and memory of a video ten times as long."""
         long = self.analyse(10 * CASE_S)
-        yield "Time at ten times the length", ratio(long, self.baseline())
+        yield "Time at ten times the length", format_time_ratio(long, self.baseline())
         yield "Memory at ten times the length", f"{max(long.mib) / max(self.baseline().mib):.2f} ×"
 
     def hour(self) -> Iterator[tuple[str, str]]:
+        """Yield result rows for the time and memory of a one-hour video."""
         hour = self.analyse(3600)
         size = -(-len(hour.mib) // 4)
         peaks = (f"{max(hour.mib[start : start + size]):.0f}" for start in range(0, len(hour.mib), size))
@@ -113,9 +119,11 @@ class Bench:
         yield "Peak memory in each quarter of that run", f"{', '.join(peaks)} MiB"
 
     def help(self) -> Iterator[tuple[str, str]]:
+        """Yield a result row for the start-up time of `trocar --help`."""
         yield "`trocar --help`", f"{statistics.median(trocar('--help').seconds for _ in range(5)):.2f} s"
 
     def stages(self) -> Iterator[tuple[str, str]]:
+        """Yield a result row for each pipeline stage's CPU time per frame."""
         costs = stage_costs(self.video(CLIP_S))
         for stage, seconds in costs.items():
             yield stage, f"{1000 * seconds:.1f} ms of CPU time a frame, {seconds / sum(costs.values()):.0%}"

@@ -33,17 +33,19 @@ PHOTOGRAPHS: dict[str, list[tuple[int, int, int, int] | None]] = {
 def training_frames(data: Path, work: Path, start: Engine) -> Iterator[Sample]:
     """Yield the frames from inside a body, with both classes labelled. The labels are cached in `work`."""
     more = data / "more-frames"
-    for sample in _labelled(data / "frames" / "train", "train"):
+    for sample in _load_labelled(data / "frames" / "train", "train"):
         yield _completed(sample, work)
-    for sample in _labelled(more / "mixed", "train", "mixed"):
+    for sample in _load_labelled(more / "mixed", "train", "mixed"):
         yield _completed(sample, work, start)
-    for sample in _unlabelled(more / "intermountain-inside", "intermountain"):
+    for sample in _load_unlabelled(more / "intermountain-inside", "intermountain"):
         yield _completed(sample, work, start)
 
 
 def validation_frames(data: Path) -> list[Sample]:
     """Return the validation frames, with only the labels that their datasets give."""
-    return _labelled(data / "frames" / "val", "val") + _labelled(data / "more-frames" / "dabber", "val", "dabber")
+    return _load_labelled(data / "frames" / "val", "val") + _load_labelled(
+        data / "more-frames" / "dabber", "val", "dabber"
+    )
 
 
 def outside_frames(data: Path, work: Path) -> list[Sample]:
@@ -54,16 +56,16 @@ def outside_frames(data: Path, work: Path) -> list[Sample]:
             for number, box in enumerate(boxes):
                 photograph.convert("RGB").crop(box).save(folder / f"photograph-{Path(name).stem}__{number}.png")
     folders = data / "more-frames" / "intermountain-room", folder.parent
-    samples = [sample for each in folders for sample in _unlabelled(each, OUTSIDE_SOURCE)]
+    samples = [sample for each in folders for sample in _load_unlabelled(each, OUTSIDE_SOURCE)]
     return [replace(sample, read_labels=partial(_empty_labels, sample.image)) for sample in samples]
 
 
-def _labelled(folder: Path, split: Split, source: str = "") -> list[Sample]:
+def _load_labelled(folder: Path, split: Split, source: str = "") -> list[Sample]:
     with open_dataset(folder) as samples:
         return [replace(sample, split=split, source=source or sample.source) for sample in samples]
 
 
-def _unlabelled(folder: Path, source: str) -> list[Sample]:
+def _load_unlabelled(folder: Path, source: str) -> list[Sample]:
     images = sorted((folder / "images").iterdir())
     return [Sample(image.name, image, dict, image.stem.partition("__")[0], source, "train") for image in images]
 

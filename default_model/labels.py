@@ -19,7 +19,7 @@ MAX_MISSED_OVERLAP = 0.3  # a predicted instrument with less of its area labelle
 def blood_label(frame: str, shape: tuple[int, int], given: Labels) -> np.ndarray:
     """Return a frame's blood as 0, 1 or IGNORE. The dataset's own labels, in `given`, override the outlines."""
     outlines = OUTLINES.get(frame, {})
-    blood, unsure = (_fill(outlines.get(kind, []), shape) for kind in ("blood", "unsure"))
+    blood, unsure = (_polygons_to_mask(outlines.get(kind, []), shape) for kind in ("blood", "unsure"))
     unsure |= cv2.dilate(blood.astype(np.uint8), np.ones((2 * OUTLINE_ERROR_PX + 1,) * 2)) > 0
     if "blood" in given:
         blood = given["blood"] == 1
@@ -44,6 +44,6 @@ def instrument_label(probability: np.ndarray, given: np.ndarray | None) -> np.nd
     return label
 
 
-def _fill(outlines: Sequence[Sequence[int]], shape: tuple[int, int]) -> np.ndarray:
+def _polygons_to_mask(outlines: Sequence[Sequence[int]], shape: tuple[int, int]) -> np.ndarray:
     polygons = [(np.reshape(outline, (-1, 2)) / 1000 * shape[::-1]).astype(np.int32) for outline in outlines]
     return cv2.fillPoly(np.zeros(shape, np.uint8), polygons, 1) > 0

@@ -19,12 +19,12 @@ def publish(model: Bundle, test_frames: Path, work: Path, out: Path) -> None:
     card = model.card.model_dump() | tomllib.loads(CREDIT.read_text("utf-8"))
     with staged(out) as folder, open_dataset(test_frames) as samples:
         pack(model, folder)
-        _write(card, folder)
+        _write_card(card, folder)
         for name, scores in evaluate([open_bundle(folder)], samples, work / "test").models[0].classes.items():
             for group, found in {"test": scores, **{f"test/{s}": part for s, part in scores.sources.items()}}.items():
                 card["scores"].setdefault(group, {})[name] = found.dice
-        _write(card, folder)
+        _write_card(card, folder)
 
 
-def _write(card: dict[str, Any], folder: Path) -> None:
+def _write_card(card: dict[str, Any], folder: Path) -> None:
     (folder / CARD).write_text(Card.model_validate(card).model_dump_json(indent=2) + "\n", "utf-8")

@@ -30,10 +30,12 @@ class Geometry:
 
     @property
     def pixel_area(self) -> float:
+        """Return the area of one working pixel, in displayed pixels."""
         return self.scale[0] * self.scale[1]
 
     @property
     def field_px(self) -> int:
+        """Return the area of the field of view, in displayed pixels."""
         return round(np.count_nonzero(self.field) * self.pixel_area)
 
     def to_display(self, x: float, y: float) -> tuple[float, float]:

@@ -143,7 +143,7 @@ class _Measurement:
 
     def add(self, observation: Observation) -> None:
         self.stats.add(observation)
-        self.curves.add(_row(observation))
+        self.curves.add(_to_frame_row(observation))
         if observation.blood is not None and observation.figures.blood_px and observation.time_s == self.stats.peak_s:
             left, top, width, height = self.grid.roi(self.grid.coverage(observation.blood) > 0)
             self.roi = Box(left=left, top=top, width=width, height=height)
@@ -185,7 +185,7 @@ def _read_and_log(
     """Yield every stored observation, after passing it to the instrument tracker and the log."""
     for done, observation in enumerate(store.read()):
         log.add(
-            _row(observation, tracker.update(observation.time_s, observation.instrument, observation.camera)),
+            _to_frame_row(observation, tracker.update(observation.time_s, observation.instrument, observation.camera)),
             observation.blood,
         )
         if done % PROGRESS_EVERY == 0:
@@ -193,7 +193,7 @@ def _read_and_log(
         yield observation
 
 
-def _row(observation: Observation, instrument_count: int | None = None) -> FrameRow:
+def _to_frame_row(observation: Observation, instrument_count: int | None = None) -> FrameRow:
     return FrameRow(observation.frame, observation.time_s, observation.status, observation.figures, instrument_count)
 
 

@@ -56,11 +56,14 @@ class ModelMasks:
             yield frame
 
     def _prepare(self, frames: Iterator[Frame]) -> Iterator[_Input]:
+        """Yield each frame as a model input, marking blank frames and those due for an inside-body check."""
         previous: Frame | None = None
         for frame in frames:
             is_blank = not has_picture(frame.image.rgb, self._field)
             labelled = LabelledFrame(**vars(frame), status="no_picture" if is_blank else "ok")
-            checks_inside = previous is None or _slot(previous.time_s) != _slot(frame.time_s)
+            checks_inside = previous is None or _inside_check_index(previous.time_s) != _inside_check_index(
+                frame.time_s
+            )
             yield _Input(labelled, (previous or frame).image.rgb, checks_inside, {})
             previous = None if is_blank else frame
 
@@ -99,5 +102,5 @@ class TemporalSmoother:
         return probabilities
 
 
-def _slot(time_s: float) -> int:
+def _inside_check_index(time_s: float) -> int:
     return int(time_s / INSIDE_CHECK_S + 1e-6)

@@ -25,4 +25,5 @@ class Options:
 
     @property
     def measures_outside(self) -> bool:
+        """Return whether frames are measured even if they look as if taken outside the body."""
         return self.bench or self.masks is not None

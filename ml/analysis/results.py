@@ -58,7 +58,7 @@ def build_about(plan: Plan, damaged: np.ndarray, found: Sequence[Redaction] = ()
     notices = list(_recording_notices(plan, damaged))
     if options.masks:
         masks, model, total = list_masks(options.masks), Model(name="own masks"), len(plan.analysed)
-        notices += _method_notices(plan, list(masks))
+        notices += _warnings_about_options(plan, list(masks))
         for name, numbers in masks.items():
             if missing := len(np.setdiff1d(plan.analysed, list(numbers))):
                 notices.append(
@@ -67,7 +67,7 @@ def build_about(plan: Plan, damaged: np.ndarray, found: Sequence[Redaction] = ()
     else:
         assigned = assign_classes(options.models)
         model = _describe_models([bundle for bundle, _ in assigned])
-        notices += _method_notices(plan, [name for _, classes in assigned for name in classes])
+        notices += _warnings_about_options(plan, [name for _, classes in assigned for name in classes])
     width, height = plan.layout.display_size
     video = Video(
         width=width,
@@ -126,7 +126,7 @@ def _recording_notices(plan: Plan, damaged: np.ndarray) -> Iterator[str]:
         yield f"The recording is in stereo. Only the {eye} eye was analysed, and pixels are that eye's."
 
 
-def _method_notices(plan: Plan, classes: Sequence[ClassName]) -> Iterator[str]:
+def _warnings_about_options(plan: Plan, classes: Sequence[ClassName]) -> Iterator[str]:
     if plan.options.quick:
         yield (
             f"This is a quick look at one frame every {plan.interval_s:.1f} s. It may miss a brief bleed, "

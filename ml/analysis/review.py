@@ -127,7 +127,7 @@ def match_reviews(
             reason=explain_episode(model) if model else None,
             start_s=span.start_s,
             end_s=span.end_s,
-            carried_over=review is not None and _analysis_of(review) not in analyses,
+            carried_over=review is not None and _reviewed_analysis_id(review) not in analyses,
             model=model,
             overlaps=[]
             if model
@@ -167,7 +167,7 @@ def clip_around(span: Span, duration_s: float) -> Span:
     return Span(start_s=round(start_s, 3), end_s=round(min(start_s + CLIP_S, duration_s), 3))
 
 
-def _analysis_of(review: EpisodeReview) -> UUID | None:
+def _reviewed_analysis_id(review: EpisodeReview) -> UUID | None:
     return review.finding.analysis if review.finding else review.added_to
 
 
@@ -180,7 +180,7 @@ def _match(
     pairs = [
         (similarity, review.reviewed_at, number, review)
         for review in reviews
-        if _analysis_of(review) not in analyses
+        if _reviewed_analysis_id(review) not in analyses
         for number, similarity in _candidates(review, episodes, diagonal_px)
     ]
     taken: set[UUID] = set()

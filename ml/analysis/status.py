@@ -36,6 +36,7 @@ def must_blur(frame: LabelledFrame) -> bool:
 
 
 def _apply_votes(frame: LabelledFrame, votes: Votes) -> LabelledFrame:
+    """Mark the frame as outside the body if the nearby inside-body predictions vote for that."""
     while votes and votes[0][0] < frame.time_s - VOTE_RADIUS_S:
         votes.popleft()
     if frame.status == "no_picture":

@@ -200,6 +200,7 @@ class Store:
 
     @cached_property
     def about(self) -> dict[str, Any]:
+        """Return the store's JSON metadata. Raise BadInput if a mask file is missing."""
         with _as_bad_input(ABOUT):
             about = json.loads((self._results / FOLDER / ABOUT).read_bytes())
             if not isinstance(about, dict) or not isinstance(about.get("files"), int):
@@ -288,6 +289,7 @@ def mask_files_between(files: Sequence[MaskFile], start_s: float, end_s: float) 
 
 
 def count_files(results: Path) -> int:
+    """Return the number of mask files in a results folder."""
     return len(list((results / FOLDER).glob("stretch-*.npz")))
 
 

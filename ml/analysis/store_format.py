@@ -96,6 +96,7 @@ class MaskFileReader:
         return rows, arrays
 
     def member(self, name: str) -> bytes:
+        """Read a zip member, refusing one that is too large, encrypted or unusually compressed."""
         member = self._archive.getinfo(name)
         _require(member.file_size <= MAX_MEMBER_BYTES and member.header_offset >= 0)
         _require(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) and not member.flag_bits & 1)

@@ -81,7 +81,7 @@ def _fit_motion(before: Scene, after: Scene) -> Motion | None:
         return None
     # If a point jumped but matches better where the camera alone puts it, a nearby change misled the tracker.
     expected = warp_points(starts, matrix)
-    staying = _sample_at(cv2.blur(cv2.absdiff(after.grey, aligned), (WINDOW, WINDOW)), expected) < errors
+    staying = _pixel_values_at(cv2.blur(cv2.absdiff(after.grey, aligned), (WINDOW, WINDOW)), expected) < errors
     residuals = ends - expected
     residuals[staying & (np.hypot(*residuals.T) > 1)] = 0
     return Motion(np.vstack([matrix, (0, 0, 1)]), expected + residuals, residuals)
@@ -117,10 +117,10 @@ def _track_points(before: Scene, after: Scene) -> tuple[np.ndarray, np.ndarray, 
     ends, found, errors = cv2.calcOpticalFlowPyrLK(
         before.grey, after.grey, starts, starts.copy(), winSize=(WINDOW, WINDOW), maxLevel=3
     )
-    kept = found.ravel().astype(bool) & _sample_at(after.tissue, ends) & _sample_at(after.tissue, starts)
+    kept = found.ravel().astype(bool) & _pixel_values_at(after.tissue, ends) & _pixel_values_at(after.tissue, starts)
     return starts[kept], ends[kept], errors.ravel()[kept]
 
 
-def _sample_at(image: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _pixel_values_at(image: np.ndarray, points: np.ndarray) -> np.ndarray:
     x, y = np.clip(points.round(), 0, np.subtract(image.shape[::-1], 1)).astype(int).T
     return image[y, x]

@@ -61,7 +61,7 @@ def restrict_to_roi(weights: np.ndarray, roi: Box, cells: Grid) -> np.ndarray:
 
 
 def sample_arrows(flow: np.ndarray | None, weights: np.ndarray, cells: Grid) -> np.ndarray:
-    """Return evenly spaced flow vectors, as rows of x, y, dx, dy."""
+    """Return evenly spaced flow vectors inside the blood mask (`weights` > 0.5), as rows of x, y, dx, dy."""
     if flow is None:
         return np.empty((0, 4), np.float32)
     bloody = weights > 0.5

@@ -26,11 +26,13 @@ class Grid:
 
     @cached_property
     def from_working(self) -> np.ndarray:
+        """Return the 3x3 matrix that maps working-size pixels to grid cells."""
         x, y = np.divide(self.size, self.geometry.size)
         return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
     @cached_property
     def to_working(self) -> np.ndarray:
+        """Return the 3x3 matrix that maps grid cells to working-size pixels."""
         return np.linalg.inv(self.from_working)
 
     @cached_property
@@ -40,6 +42,7 @@ class Grid:
 
     @cached_property
     def field(self) -> np.ndarray:
+        """Return the mask of the cells that are fully inside the field of view."""
         return self.coverage(self.geometry.field) > 0.99
 
     @cached_property

@@ -20,6 +20,7 @@ class Marker:
         self._spreading: list[tuple[np.ndarray, np.ndarray]] = []  # source and place, on the coarse grid
 
     def marks(self, observation: Observation) -> tuple[Mark, ...]:
+        """Advance to this frame, and return the source, region and flow arrows of each spreading bleed."""
         self._update(observation)
         marks = []
         for source, place in self._spreading:

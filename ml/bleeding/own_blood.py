@@ -78,6 +78,7 @@ class _Regions:
         self.active: list[_Region] = []
 
     def open(self, index: int, extent: Extent) -> None:
+        """Start tracking an episode's blood region, seeded at its source if it has one."""
         seed = None if extent.source is None else self._grid.from_display(extent.source) + SEED
         self.active.append(_Region(index, extent.end_s, seed, np.zeros_like(self._old)))
 

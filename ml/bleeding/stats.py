@@ -79,6 +79,7 @@ class _Growth:
 
     @property
     def fastest_second(self) -> float:
+        """Return the fraction of the total growth that came within its fastest second."""
         return self._fastest / self.total if self.total > 0 else 0
 
     def add(self, time_s: float, area: float) -> None:

@@ -17,11 +17,13 @@ CANVAS_NOISE = 1  # a browser's anti-fingerprinting noise changes a canvas by th
 
 
 def encode(mask: np.ndarray) -> bytes:
+    """Encode a binary mask as a PNG."""
     Image.fromarray(mask.astype(bool)).save(png := io.BytesIO(), "PNG")
     return png.getvalue()
 
 
 def decode(png: bytes) -> np.ndarray:
+    """Decode a PNG to a boolean mask."""
     return np.asarray(Image.open(io.BytesIO(png))) > 0
 
 

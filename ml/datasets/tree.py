@@ -41,6 +41,7 @@ class File:
 
     @cached_property
     def key(self) -> Key:
+        """Return the path's components, case-folded for comparison."""
         return tuple(fold_case(self.name).split("/"))
 
     @property

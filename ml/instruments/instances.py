@@ -95,6 +95,7 @@ class InstanceFinder:
         return [(first, first + length) for first, length in runs if length >= min_length]
 
     def _fit_blob(self, edge: np.ndarray, moments: dict[str, float], entry: tuple[int, int] | None) -> Instance:
+        """Estimate an instrument's base, tip and width from its blob's outline and moments."""
         area, spread = moments["m00"], moments["mu20"] + moments["mu02"]
         centre = complex(moments["m10"], moments["m01"]) / area
         anisotropy = complex(moments["mu20"] - moments["mu02"], 2 * moments["mu11"])

@@ -90,6 +90,7 @@ class TipPath:
         self._recent.clear()
 
     def _close_step(self) -> None:
+        """Add the pending step to the path length, tracked time and idle time."""
         if self._step:
             (start_s, start), (end_s, end) = self._step[0], self._step[-1]
             length, seconds = abs(end - start), end_s - start_s
@@ -145,7 +146,7 @@ class Tracker:
             # An unconfirmed track must stay in view, or repeated flicker would add up to a track.
             timeout_s = MAX_HIDDEN_S if track.serial in self._ids else MAX_UNCONFIRMED_HIDDEN_S
             if time_s - track.end_s > timeout_s + self._timer.last_s:
-                self._close(track)
+                self._close_track(track)
         if self._open:
             shift = None if camera is None else self._to_display[:2] @ np.vstack([camera, (0, 0, 1)]) @ self._to_working
             for track in self._open:
@@ -171,7 +172,7 @@ class Tracker:
         self._add_duration(self._timer.last_s)
         self._visible = None
         for track in self._open[:]:
-            self._close(track)
+            self._close_track(track)
         times, tracks = self._time_by_count, sorted(self._tracks, key=lambda track: track.id)
         if not sum(times):
             return InstrumentFigures()
@@ -232,7 +233,7 @@ class Tracker:
             if track.in_view_s >= MIN_VISIBLE_S and track.serial not in self._ids:
                 self._ids[track.serial] = len(self._ids) + 1, SIDES[round(phase(track.bearing) / (pi / 4))]
 
-    def _close(self, track: _OpenTrack) -> None:
+    def _close_track(self, track: _OpenTrack) -> None:
         self._open.remove(track)
         if track.serial in self._ids:
             track.path.end_segment()

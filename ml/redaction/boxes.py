@@ -38,5 +38,5 @@ def padded(box: Rect, margin_x: float, margin_y: float, size: Size) -> Box:
     )
 
 
-def slices(box: Box) -> tuple[slice, slice]:
+def box_to_slices(box: Box) -> tuple[slice, slice]:
     return slice(box[1], box[1] + box[3]), slice(box[0], box[0] + box[2])

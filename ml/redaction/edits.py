@@ -25,11 +25,11 @@ class Finding(NamedTuple):
     box: tuple[int, int, int, int] | None  # in displayed pixels; None is the whole frame
 
 
-def rect_of(box: Box) -> Rect:
+def box_to_rect(box: Box) -> Rect:
     return box.left, box.top, box.width, box.height
 
 
-def box_of(rect: Rect) -> Box:
+def rect_to_box(rect: Rect) -> Box:
     return Box(left=rect[0], top=rect[1], width=rect[2], height=rect[3])
 
 
@@ -40,8 +40,8 @@ def check_redaction(redaction: Redaction, display_size: Size, duration_s: float)
         raise BadInput(f"The time range from {start_s:g} to {end_s:g} s must start at 0 or later, and before its end.")
     if start_s >= duration_s:
         raise BadInput(f"The time range starts at {start_s:g} s, but the case lasts only {duration_s:.1f} s.")
-    if box and not share_within(rect_of(box), (0, 0, *display_size)):
-        place = "{:g},{:g},{:g},{:g}".format(*rect_of(box))
+    if box and not share_within(box_to_rect(box), (0, 0, *display_size)):
+        place = "{:g},{:g},{:g},{:g}".format(*box_to_rect(box))
         raise BadInput("The box {} covers no part of the frame, which is {}×{} pixels.".format(place, *display_size))
 
 
@@ -64,7 +64,7 @@ def merge(redactions: Iterable[Redaction]) -> list[Redaction]:
         if same := next((other for other in active if _is_same_area(each, other)), None):
             same.end_s = max(same.end_s, each.end_s)
             if same.box and each.box and same.box != each.box:
-                same.box = box_of(union(rect_of(same.box), rect_of(each.box)))
+                same.box = rect_to_box(union(box_to_rect(same.box), box_to_rect(each.box)))
         else:
             merged.append(each.model_copy())
             active.append(merged[-1])
@@ -96,7 +96,7 @@ class Timeline:
 def _subtract(found: Redaction, restore: Redaction) -> list[Redaction]:
     """Return the parts of a redaction's time range that `restore` does not cover."""
     if found.box and restore.box:
-        is_restored = share_within(rect_of(found.box), rect_of(restore.box)) >= MIN_SHARE_RESTORED
+        is_restored = share_within(box_to_rect(found.box), box_to_rect(restore.box)) >= MIN_SHARE_RESTORED
     else:
         is_restored = found.box is None and restore.box is None
     if not is_restored or restore.kind not in (found.kind, "manual"):
@@ -108,8 +108,8 @@ def _subtract(found: Redaction, restore: Redaction) -> list[Redaction]:
 def _is_same_area(one: Redaction, other: Redaction) -> bool:
     if one.kind != other.kind or not (one.box and other.box):
         return one.kind == other.kind and one.box == other.box
-    both = union(rect_of(one.box), rect_of(other.box))
-    return all(share_within(both, rect_of(box)) >= MIN_SHARE_MERGED for box in (one.box, other.box))
+    both = union(box_to_rect(one.box), box_to_rect(other.box))
+    return all(share_within(both, box_to_rect(box)) >= MIN_SHARE_MERGED for box in (one.box, other.box))
 
 
 def _with_times(redaction: Redaction, start_s: float, end_s: float) -> Redaction:

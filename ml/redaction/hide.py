@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from ml.analysis.report.types import Redaction
-from ml.redaction.boxes import Rect, slices, to_pixels
-from ml.redaction.edits import Timeline, rect_of
+from ml.redaction.boxes import Rect, box_to_slices, to_pixels
+from ml.redaction.edits import Timeline, box_to_rect
 from ml.video.scaling import Planes
 from ml.view import Size
 
@@ -25,13 +25,13 @@ def hides_frame(redactions: Iterable[Redaction]) -> bool:
 def box_mask(redactions: Iterable[Redaction], area: Rect, size: Size) -> np.ndarray:
     """Return the pixels under the redactions' boxes, in an image of `size` that shows `area` of the displayed frame."""
     mask = np.zeros(size[::-1], bool)
-    _fill(mask, redactions, area, True)
+    _fill_redacted_boxes(mask, redactions, area, True)
     return mask
 
 
 def redact_rgb(rgb: np.ndarray, redactions: Sequence[Redaction], area: Rect) -> None:
     """Apply redactions in place to an image that shows `area` of the displayed frame."""
-    _fill(rgb, redactions, area, FILL_RGB)
+    _fill_redacted_boxes(rgb, redactions, area, FILL_RGB)
     if hides_frame(redactions):
         _blur(rgb.transpose(2, 0, 1))
 
@@ -56,17 +56,17 @@ class FrameRedactor:
 
     def redact(self, planes: Planes, redactions: Sequence[Redaction]) -> None:
         for plane, level in zip(planes, FILL_YUV, strict=True):
-            _fill(plane, redactions, self._area, level)
+            _fill_redacted_boxes(plane, redactions, self._area, level)
         if hides_frame(redactions):
             _blur(planes)
         for plane, (black, mask) in zip(planes, self._border, strict=False):
             cv2.copyTo(black, mask, plane)
 
 
-def _fill(image: np.ndarray, redactions: Iterable[Redaction], area: Rect, value: int) -> None:
+def _fill_redacted_boxes(image: np.ndarray, redactions: Iterable[Redaction], area: Rect, value: int) -> None:
     for each in redactions:
         if each.box:
-            image[slices(to_pixels(rect_of(each.box), area, (image.shape[1], image.shape[0])))] = value
+            image[box_to_slices(to_pixels(box_to_rect(each.box), area, (image.shape[1], image.shape[0])))] = value
 
 
 def _blur(planes: Iterable[np.ndarray]) -> None:

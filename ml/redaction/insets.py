@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ml.analysis.status import SURELY_OUTSIDE
-from ml.redaction.boxes import padded, share_within, slices, to_pixels
+from ml.redaction.boxes import box_to_slices, padded, share_within, to_pixels
 from ml.segment.bundle import open_bundle
 from ml.segment.engine import Segmenter
 from ml.view import Box
@@ -79,6 +79,7 @@ def _has_straight_sides(rgb: np.ndarray, left: int, top: int, width: int, height
 
 
 def _is_outlined(sides: list[tuple[np.ndarray, int, int]]) -> bool:
+    """Return whether edge pixels cover enough of each side of a rectangle."""
     supports = []
     for edge, start, stop in sides:
         supports.append(np.count_nonzero(edge[start:stop]) / (stop - start))
@@ -120,16 +121,18 @@ def _is_inset(box: Box, frame: np.ndarray) -> bool:
 
     A room is full of rectangles, and a frame that shows only a room is blurred anyway.
     """
-    crop = np.ascontiguousarray(frame[slices(box)])
-    inner = np.maximum.reduce(cv2.split(crop[slices(padded((0, 0, *box[2:]), -box[2] / 8, -box[3] / 8, box[2:]))]))
-    if np.median(inner) < MIN_BRIGHTNESS or inner.std() < MIN_CONTRAST or _inside_probability(crop) >= 0.5:
+    crop = np.ascontiguousarray(frame[box_to_slices(box)])
+    inner = np.maximum.reduce(
+        cv2.split(crop[box_to_slices(padded((0, 0, *box[2:]), -box[2] / 8, -box[3] / 8, box[2:]))])
+    )
+    if np.median(inner) < MIN_BRIGHTNESS or inner.std() < MIN_CONTRAST or _inside_body_probability(crop) >= 0.5:
         return False
     rest = frame.copy()
-    rest[slices(box)] = np.median(frame[::8, ::8], axis=(0, 1))
-    return _inside_probability(rest) >= SURELY_OUTSIDE
+    rest[box_to_slices(box)] = np.median(frame[::8, ::8], axis=(0, 1))
+    return _inside_body_probability(rest) >= SURELY_OUTSIDE
 
 
-def _inside_probability(rgb: np.ndarray) -> float:
+def _inside_body_probability(rgb: np.ndarray) -> float:
     engine = _default_model()
     inside = engine.predict(rgb[None], None, engine.card.input.size_for(rgb.shape[1], rgb.shape[0])).inside
     assert inside is not None

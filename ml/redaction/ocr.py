@@ -39,7 +39,7 @@ def detect_lines(rgb: np.ndarray) -> list[Line]:
     size = [max(1, round(side * shrink / STRIDE)) * STRIDE for side in (width, height)]
     small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
     # Faint text is found more often when the shading of the tissue is removed and the contrast is doubled.
-    probability = _run(DETECTOR, cv2.addWeighted(small, 2, cv2.blur(small, (21, 21)), -2, 128))[0]
+    probability = _run_ocr_model(DETECTOR, cv2.addWeighted(small, 2, cv2.blur(small, (21, 21)), -2, 128))[0]
     _, labels, stats, _ = cv2.connectedComponentsWithStats((probability > MIN_PROBABILITY).view(np.uint8))
     scale, lines = np.divide((width, height), size), []
     for label, (x, y, w, h, area) in enumerate(stats[1:].tolist(), 1):
@@ -49,7 +49,7 @@ def detect_lines(rgb: np.ndarray) -> list[Line]:
             margin = UNCLIP_RATIO * area / (2 * (w + h)) + 0.5
             left, top = np.maximum(np.floor((np.array([x, y]) - margin) * scale), 0).astype(int).tolist()
             right, bottom = np.minimum(np.ceil(np.add((x + w, y + h), margin) * scale), (width, height)).tolist()
-            lines.append(Line((left, top, int(right) - left, int(bottom) - top), score, _is_level(pixels)))
+            lines.append(Line((left, top, int(right) - left, int(bottom) - top), score, _is_horizontal(pixels)))
     return lines
 
 
@@ -61,30 +61,30 @@ def count_characters(rgb: np.ndarray) -> int:
     width = round(LINE_HEIGHT * rgb.shape[1] / rgb.shape[0])
     line = cv2.resize(rgb, (max(width, LINE_HEIGHT), LINE_HEIGHT), interpolation=cv2.INTER_LINEAR)
     start = max(0, (width - MAX_LINE_WIDTH) // 2)
-    probabilities = _run(RECOGNISER, line[:, start : start + MAX_LINE_WIDTH])
+    probabilities = _run_ocr_model(RECOGNISER, line[:, start : start + MAX_LINE_WIDTH])
     classes = probabilities.argmax(axis=1)[probabilities.max(axis=1) >= MIN_CHARACTER_CONFIDENCE]
     return sum(_alphabet()[index].isalnum() for index in set(classes.tolist()))
 
 
-def _is_level(pixels: np.ndarray) -> bool:
+def _is_horizontal(pixels: np.ndarray) -> bool:
     moments = cv2.moments(pixels.view(np.uint8), binaryImage=True)
     slant = np.degrees(np.arctan2(abs(2 * moments["mu11"]), abs(moments["mu20"] - moments["mu02"])) / 2)
     return bool(slant <= MAX_SLANT or pixels.mean() >= MIN_FILL)
 
 
-def _run(model: str, rgb: np.ndarray) -> np.ndarray:
+def _run_ocr_model(model: str, rgb: np.ndarray) -> np.ndarray:
     bgr = cv2.dnn.blobFromImage(rgb, 1 / 127.5, mean=(127.5,) * 3, swapRB=True)
-    return _session(model).run(None, {"x": bgr})[0][0]
+    return _load_onnx_session(model).run(None, {"x": bgr})[0][0]
 
 
 @cache
 def _alphabet() -> list[str]:
     """Return the recogniser's classes: CTC's blank, the characters that the model lists, and a space."""
-    return ["", *_session(RECOGNISER).get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+    return ["", *_load_onnx_session(RECOGNISER).get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
 
 
 @cache
-def _session(model: str) -> onnxruntime.InferenceSession:
+def _load_onnx_session(model: str) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

@@ -10,7 +10,7 @@ import numpy as np
 from ml.analysis.frames import Frame
 from ml.analysis.report.types import Redaction
 from ml.redaction.boxes import to_pixels
-from ml.redaction.edits import Finding, box_of
+from ml.redaction.edits import Finding, rect_to_box
 from ml.redaction.insets import InsetFinder
 from ml.redaction.text import TextFinder, find_text
 from ml.view import Box, Size
@@ -45,7 +45,8 @@ def search_image(rgb: np.ndarray, area: Box, insets: bool) -> list[Finding]:
 
 def to_redactions(findings: Iterable[Finding], start_s: float, end_s: float) -> list[Redaction]:
     return [
-        Redaction(kind=kind, start_s=start_s, end_s=end_s, box=box_of(box) if box else None) for kind, box in findings
+        Redaction(kind=kind, start_s=start_s, end_s=end_s, box=rect_to_box(box) if box else None)
+        for kind, box in findings
     ]
 
 

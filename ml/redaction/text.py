@@ -8,7 +8,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from ml.redaction.boxes import padded, share_within, slices, union
+from ml.redaction.boxes import box_to_slices, padded, share_within, union
 from ml.redaction.ocr import Line, count_characters, detect_lines
 from ml.view import Box
 
@@ -86,16 +86,16 @@ def _candidates(rgb: np.ndarray, area: Box) -> list[Line]:
     max_height = MAX_HEIGHT * min(rgb.shape[:2])
     return [
         replace(line, box=(area[0] + line.box[0], area[1] + line.box[1], *line.box[2:]))
-        for line in detect_lines(rgb[slices(area)])
-        if _aspect(line.box) >= MIN_ASPECT and min(line.box[2:]) <= max_height
+        for line in detect_lines(rgb[box_to_slices(area)])
+        if _aspect_ratio(line.box) >= MIN_ASPECT and min(line.box[2:]) <= max_height
     ]
 
 
 def _is_readable(line: Line, rgb: np.ndarray) -> bool:
     """Return whether a line can be read either way up. A rotated recording has rotated captions."""
-    crop = rgb[slices(line.box)]
+    crop = rgb[box_to_slices(line.box)]
     turns = [0, 2] if line.box[2] > line.box[3] else [1, 3]
-    turns = turns if _aspect(line.box) >= MIN_UNREAD_ASPECT else turns[:1]
+    turns = turns if _aspect_ratio(line.box) >= MIN_UNREAD_ASPECT else turns[:1]
     return any(count_characters(np.ascontiguousarray(np.rot90(crop, turn))) >= MIN_CHARACTERS for turn in turns)
 
 
@@ -105,7 +105,7 @@ def _is_caption(line: Line, mean: np.ndarray, samples: Sequence[np.ndarray]) -> 
     overall = _correlation(strokes[0], strokes[-1]) if len(samples) > 1 else 0
     if not line.is_level:
         return overall >= MIN_SAME and _is_readable(line, mean)
-    if overall >= MIN_FIXED and line.score >= MIN_UNREAD_SCORE and _aspect(line.box) >= MIN_UNREAD_ASPECT:
+    if overall >= MIN_FIXED and line.score >= MIN_UNREAD_SCORE and _aspect_ratio(line.box) >= MIN_UNREAD_ASPECT:
         return True
     # At one or two frames a second, a brief caption may show in only one sample.
     is_steady = len(samples) <= 2 or any(
@@ -133,13 +133,13 @@ def _with_margin(box: Box, size: tuple[int, int]) -> Box:
     return padded(box, along, across, size) if box[2] > box[3] else padded(box, across, along, size)
 
 
-def _aspect(box: Box) -> float:
+def _aspect_ratio(box: Box) -> float:
     return max(box[2:]) / min(box[2:])
 
 
 def _strokes(grey: np.ndarray, box: Box) -> np.ndarray:
     """Return the fine detail along a line of text. That leaves out edges that run with it, such as a shaft's."""
-    crop = cv2.blur(grey[slices(box)].astype(np.float32), (2, 2))
+    crop = cv2.blur(grey[box_to_slices(box)].astype(np.float32), (2, 2))
     return crop - cv2.blur(crop, (7, 1) if box[2] > box[3] else (1, 7))
 
 

@@ -13,7 +13,7 @@ from ml.errors import BadInput
 from ml.segment.bundle import ONNX_MODEL, WEIGHTS, Bundle, open_bundle
 from ml.segment.engine import Segmenter
 from ml.segment.export import InferenceModel
-from ml.segment.networks import restore
+from ml.segment.networks import load_network
 
 EPSILON = 1e-4  # nearer to 0 or 1, the two runtimes' sigmoids round differently
 MAX_DIFFERENCE = 0.05  # in log odds, which separate two models even where both predict nearly 0
@@ -24,7 +24,7 @@ def check_agreement(bundle: Bundle) -> None:
     card = bundle.card
     images = [_draw_test_image(card.input.width, card.input.height, n) for n in range(1 + card.network.second_input)]
     with torch.inference_mode():
-        masks, *inside = InferenceModel(restore(bundle), card.input).eval()(*map(torch.from_numpy, images))
+        masks, *inside = InferenceModel(load_network(bundle), card.input).eval()(*map(torch.from_numpy, images))
     prediction = Segmenter(bundle, threads=1)(*images)
     by_torch = _log_odds(*(output.numpy() for output in (masks, *inside)))
     by_onnx = _log_odds(*prediction.probabilities.values(), prediction.inside)

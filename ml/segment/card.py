@@ -9,14 +9,14 @@ from ml.classes import ClassName
 SIZE_STEP = 32  # the networks halve the image five times
 
 
-def _distinct(classes: tuple[ClassName, ...]) -> tuple[ClassName, ...]:
+def _check_distinct(classes: tuple[ClassName, ...]) -> tuple[ClassName, ...]:
     if len(set(classes)) < len(classes):
         raise ValueError("names a class twice")
     return classes
 
 
 # Validation stops at the first bad item, or a card with millions of them would hold an error for each.
-Classes = Annotated[tuple[ClassName, ...], Field(min_length=1, fail_fast=True), AfterValidator(_distinct)]
+Classes = Annotated[tuple[ClassName, ...], Field(min_length=1, fail_fast=True), AfterValidator(_check_distinct)]
 Texts = Annotated[tuple[str, ...], Field(fail_fast=True)]
 
 
@@ -34,7 +34,7 @@ class NetworkSpec(Strict):
     inside_head: bool = False  # light only: it also says whether the scope is in a body
 
     @model_validator(mode="after")
-    def _parts_exist(self) -> Self:
+    def _check_options_match_kind(self) -> Self:
         if self.second_input and self.kind != "eugnet":
             raise ValueError("only eugnet has a second_input")
         if self.inside_head and self.kind != "light":

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from ml.segment.bundle import Bundle
 from ml.segment.engine import Engine, Prediction, Segmenter
 from ml.segment.export import InferenceModel
-from ml.segment.networks import restore
+from ml.segment.networks import load_network
 from ml.view import Size
 
 
@@ -21,7 +21,7 @@ class DeviceSegmenter:
 
     def __init__(self, bundle: Bundle, device: str) -> None:
         self.card, self._device = bundle.card, torch.device(device)
-        self._network = InferenceModel(restore(bundle), bundle.card.input).eval().to(self._device)
+        self._network = InferenceModel(load_network(bundle), bundle.card.input).eval().to(self._device)
 
     @torch.inference_mode()
     def predict(self, images: np.ndarray, previous: np.ndarray | None, size: Size) -> Prediction:

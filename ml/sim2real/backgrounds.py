@@ -105,6 +105,7 @@ class Backgrounds:
 
 
 def _largest_window(frame: RealFrame, width: int, height: int) -> Window | None:
+    """Return the frame's largest crop of well-lit tissue with no instrument, or None."""
     rgb, instrument = frame.rgb()[::CELL, ::CELL], frame.instrument(above=INSTRUMENT_THRESHOLD)
     near = cv2.dilate(instrument, np.ones((2 * MARGIN * CELL + 1,) * 2, np.uint8))[::CELL, ::CELL]
     inside = cv2.erode(well_lit_mask(rgb), np.ones((3, 3), np.uint8), borderValue=0)

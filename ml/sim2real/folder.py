@@ -90,19 +90,19 @@ def outline_mask(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def add_title(rgb: np.ndarray, title: str) -> np.ndarray:
-    tile = _tile(rgb)
+    tile = _resize_to_tile(rgb)
     tile[:22, : 12 + 9 * len(title)] //= 3
     return cv2.putText(tile, title, (6, 16), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255), 1, cv2.LINE_AA)
 
 
 def contact_sheet(images: Sequence[np.ndarray], columns: int) -> bytes:
     """Return a JPEG contact sheet of equally shaped images, laid out row by row."""
-    tiles = [_tile(image) for image in images]
+    tiles = [_resize_to_tile(image) for image in images]
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
     rows = [np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)]
     return to_jpeg(np.vstack(rows), JPEG_QUALITY)
 
 
-def _tile(rgb: np.ndarray) -> np.ndarray:
+def _resize_to_tile(rgb: np.ndarray) -> np.ndarray:
     height, width, _ = rgb.shape
     return cv2.resize(rgb, (TILE_WIDTH, round(height * TILE_WIDTH / width)), interpolation=cv2.INTER_AREA)

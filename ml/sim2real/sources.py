@@ -52,7 +52,7 @@ class Sources:
         return bool(self.samples or self.pictures or self.videos)
 
     @cached_property
-    def _split(self) -> Sequence[Sample]:
+    def _split_samples(self) -> Sequence[Sample]:
         with suppress(BadInput):  # a set that cannot be split has nothing to hold out
             return split_by_case(self.samples)
         return self.samples
@@ -60,14 +60,14 @@ class Sources:
     @cached_property
     def stills(self) -> list[Sample]:
         """Return the usable images. Validation and test frames are excluded, to keep their tissue out of training."""
-        usable = [s for s in [*self._split, *self.pictures] if s.split in ("train", None) and not s.synthetic]
+        usable = [s for s in [*self._split_samples, *self.pictures] if s.split in ("train", None) and not s.synthetic]
         usable = [sample for sample in usable if sample.source != "outside"]
         return sample_evenly(usable, self.max_frames // 2 if self.recordings else self.max_frames)
 
     @cached_property
     def recordings(self) -> list[tuple[str, Part]]:
         """Return (case, video) pairs, except held-out cases. File names are not used, as they may name a patient."""
-        held_out = {sample.case for sample in self._split if sample.split in ("val", "test")}
+        held_out = {sample.case for sample in self._split_samples if sample.split in ("val", "test")}
         named = [(self.video_cases.get(part.path, f"recording {n}"), part) for n, part in enumerate(self.videos, 1)]
         return [(case, part) for case, part in named if case not in held_out]
 

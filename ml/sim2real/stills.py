@@ -10,7 +10,7 @@ from ml.sim2real.backgrounds import Backgrounds
 from ml.sim2real.render.instruments import VARIANTS, Instrument, built_in_instrument
 from ml.sim2real.render.pose import Camera, random_pose
 from ml.sim2real.render.scene import Actor, Optics, render_scene
-from ml.sim2real.render.shade import random_look
+from ml.sim2real.render.shade import random_instrument_look
 from ml.sim2real.render.tissue import ProceduralBackgrounds
 from ml.sim2real.settings import Kind
 
@@ -52,6 +52,7 @@ def random_still(
 
 
 def _random_actors(rng: Generator, kinds: Sequence[Kind], custom: Sequence[Instrument], camera: Camera) -> list[Actor]:
+    """Return one to three random instruments, each with a random look and pose."""
     weights = np.array([KIND_WEIGHTS[kind] for kind in kinds] + [CUSTOM_WEIGHT] * len(custom))
     # The working ports are to the left and right of the scope; an assistant's may be anywhere.
     bearings = [*rng.permutation([rng.normal(0.25, 0.55), rng.normal(np.pi - 0.25, 0.55)]), rng.uniform(0, 2 * np.pi)]
@@ -63,7 +64,7 @@ def _random_actors(rng: Generator, kinds: Sequence[Kind], custom: Sequence[Instr
         pose = random_pose(rng, instrument, camera, bearing if rng.random() < 0.8 else rng.uniform(0, 2 * np.pi))
         across, down = rng.normal(0, 0.018 * camera.height, 2) * (rng.random() < 0.25)
         buried = rng.uniform(2, 14) * (rng.random() < 0.25)
-        actors.append(Actor(instrument, random_look(rng, instrument), pose, (across, down), buried))
+        actors.append(Actor(instrument, random_instrument_look(rng, instrument), pose, (across, down), buried))
     return actors
 
 

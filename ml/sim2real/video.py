@@ -18,7 +18,7 @@ from ml.progress import Progress, no_progress
 from ml.sim2real.render.instruments import built_in_instrument
 from ml.sim2real.render.pose import Camera, Pose
 from ml.sim2real.render.scene import Actor, Optics, render_scene
-from ml.sim2real.render.shade import random_look
+from ml.sim2real.render.shade import random_instrument_look
 from ml.sim2real.render.tissue import Tissue, random_tissue, to_scope_image
 from ml.sim2real.settings import VideoSettings
 from ml.video.encode import SOFTWARE, join, write_piece
@@ -70,7 +70,7 @@ def render_frames(settings: VideoSettings) -> Iterator[RenderedFrame]:
     instruments = [built_in_instrument("robotic-forceps", 4), built_in_instrument("robotic-scissors", 1)]
     material_rng = np.random.default_rng(SCENE_SEED)
     looks = [
-        replace(random_look(material_rng, instrument), blood=0.3, char=0.2, blush=0.15, wetness=0.8)
+        replace(random_instrument_look(material_rng, instrument), blood=0.3, char=0.2, blush=0.15, wetness=0.8)
         for instrument in instruments
     ]
     optics = Optics(lamp=(0.8, 0.8, 0.85), falloff=0.6, softness=max(0.5, height / 700), defocus=height / 400, haze=0)

@@ -23,13 +23,13 @@ def save_checkpoint(path: Path, parts: Parts, notes: dict[str, Any]) -> None:
     tensors = {
         f"{part}/{name}": tensor.detach().cpu().contiguous()
         for part, holder in parts.items()
-        for name, tensor in _tensors(holder).items()
+        for name, tensor in _flat_state_dict(holder).items()
     }
     with staged(path.parent) as scratch:
         save_file(tensors, scratch / path.name, {"notes": json.dumps(notes)})
 
 
-def read_notes(path: Path, kind: Callable[..., Notes]) -> Notes:
+def read_checkpoint_metadata(path: Path, kind: Callable[..., Notes]) -> Notes:
     with safe_open(path, "pt") as file:
         notes = json.loads(file.metadata()["notes"])
     try:
@@ -57,7 +57,7 @@ def load_checkpoint(path: Path, parts: Parts) -> None:
         holder.load_state_dict(holder.state_dict() | {"state": state})
 
 
-def _tensors(holder: nn.Module | Optimizer) -> dict[str, Tensor]:
+def _flat_state_dict(holder: nn.Module | Optimizer) -> dict[str, Tensor]:
     if isinstance(holder, nn.Module):
         return holder.state_dict()
     return {f"{n}/{name}": value for n, state in holder.state_dict()["state"].items() for name, value in state.items()}

@@ -31,7 +31,7 @@ def write_curves(rows: Sequence[Row], out: Path) -> None:
             writer = csv.DictWriter(file, list(rows[0]))
             writer.writeheader()
             writer.writerows({key: "" if row[key] is None else f"{row[key]:.8g}" for key in row} for row in rows)
-        (scratch / CHART).write_text(_side_by_side(draw_charts((scratch / TABLE).read_bytes())), "utf-8")
+        (scratch / CHART).write_text(_join_charts_as_svg(draw_charts((scratch / TABLE).read_bytes())), "utf-8")
 
 
 def draw_charts(table: bytes) -> list[Chart]:
@@ -45,7 +45,7 @@ def draw_charts(table: bytes) -> list[Chart]:
 
 def _draw_chart(name: str, points: list[tuple[int, float]]) -> Chart:
     steps, latest = points[-1]
-    top = 1 if name.endswith("dice") else _round_up(max(value for _, value in points))
+    top = 1 if name.endswith("dice") else _round_axis_maximum(max(value for _, value in points))
     placed = [
         (round(LEFT + (RIGHT - LEFT) * step / max(steps, 1), 1), round(BOTTOM - (BOTTOM - TOP) * value / top, 1))
         for step, value in points
@@ -66,12 +66,12 @@ def _draw_chart(name: str, points: list[tuple[int, float]]) -> Chart:
     return Chart(title, f"{latest:#.3g}", "".join(parts) + "</svg>")
 
 
-def _round_up(value: float) -> float:
+def _round_axis_maximum(value: float) -> float:
     unit = 10 ** math.floor(math.log10(value)) if value > 0 else 1
     return next(maximum * unit for maximum in ROUND_MAXIMA if maximum * unit >= value)
 
 
-def _side_by_side(charts: Sequence[Chart]) -> str:
+def _join_charts_as_svg(charts: Sequence[Chart]) -> str:
     panels = "".join(
         f'<text x="{index * WIDTH + LEFT}" y="18" font-size="12">{escape(chart.title)}: {chart.latest}</text>'
         f'<svg x="{index * WIDTH}" y="{TITLE_HEIGHT}" width="{WIDTH}" height="{HEIGHT}">{chart.svg}</svg>'

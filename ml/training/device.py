@@ -39,10 +39,10 @@ class Device:
             return
         for layer in network.modules():
             if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.kernel_size, layer.stride) != ((3, 3), (1, 1)):
-                layer.forward = partial(_in_float32, layer)  # type: ignore[method-assign]
+                layer.forward = partial(_convolve_in_float32, layer)  # type: ignore[method-assign]
 
 
-def _in_float32(layer: nn.Conv2d, features: Tensor) -> Tensor:
+def _convolve_in_float32(layer: nn.Conv2d, features: Tensor) -> Tensor:
     with torch.autocast("cpu", enabled=False):
         return nn.Conv2d.forward(layer, features.float()).to(features.dtype)
 
@@ -67,7 +67,7 @@ def _keep_freed_memory() -> None:
 
 
 @contextmanager
-def memory_advice() -> Iterator[None]:
+def explain_out_of_memory() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:

@@ -67,7 +67,7 @@ class Examples(Dataset[Example]):
 
     def __getitem__(self, number: int) -> Example:
         rng = np.random.default_rng([self.recipe.seed, number])
-        index, seed = self._draw(rng), int(rng.integers(2**63))
+        index, seed = self._random_index(rng), int(rng.integers(2**63))
         scene = self._scene(index, seed)
         images = [scene.image]
         if self.card.network.second_input:
@@ -76,22 +76,22 @@ class Examples(Dataset[Example]):
         return Example(
             (np.clip(images, 0, 1) * 255 + 0.5).astype(np.uint8),
             np.stack([scene.labels.get(name, unknown) for name in self.card.classes]),
-            self._shown(scene, rng),
+            self._random_gridmask(scene, rng),
             _inside_target(scene),
         )
 
-    def _draw(self, rng: Random) -> int:
+    def _random_index(self, rng: Random) -> int:
         return int(np.searchsorted(self.bounds, rng.random(), side="right"))
 
     def _draw_with_blood(self, rng: Random) -> int:
         """Return the index of a frame with a pool of blood, if a few random draws find one."""
         for _ in range(DONOR_DRAWS):
-            index = self._draw(rng)
+            index = self._random_index(rng)
             if "blood" in (labels := self.frames[index][1]) and (labels["blood"][::4, ::4] == 1).mean() > POOL:
                 break
         return index
 
-    def _cut(self, index: int, rng: Random) -> Scene:
+    def _random_crop(self, index: int, rng: Random) -> Scene:
         image, labels = self.frames[index]
         whole = self.card.input.size_for(image.shape[1], image.shape[0]) if self.recipe.training.crop else self.size
         scene = geometry.cut(image, labels, whole, self.size, self.recipe.augment, rng)
@@ -101,26 +101,31 @@ class Examples(Dataset[Example]):
     def _scene(self, index: int, seed: int) -> Scene:
         """Return an augmented frame. The same `seed` gives two frames the same augmentations."""
         augment, rng = self.recipe.augment, np.random.default_rng(seed)
-        scene = self._cut(index, rng)
+        scene = self._random_crop(index, rng)
 
         def maybe(probability: float, change: Callable[[Random], None]) -> None:
             if rng.random() < probability:
                 change(rng.spawn(1)[0])
 
-        maybe(augment.paste_blood, lambda r: blood.paste_blood(scene, self._cut(self._draw_with_blood(r), r), r))
-        maybe(augment.paste_instruments, lambda r: instruments.paste_instruments(scene, self._cut(self._draw(r), r), r))
+        maybe(
+            augment.paste_blood, lambda r: blood.paste_blood(scene, self._random_crop(self._draw_with_blood(r), r), r)
+        )
+        maybe(
+            augment.paste_instruments,
+            lambda r: instruments.paste_instruments(scene, self._random_crop(self._random_index(r), r), r),
+        )
         maybe(augment.recolour_instruments, partial(instruments.recolour_instruments, scene))
         maybe(augment.camouflage_instruments, partial(instruments.camouflage_instruments, scene))
         maybe(augment.outside * scene.inside, partial(outside.move_outside, scene))
         for change in IN_THE_SCENE + (INSIDE_ONLY if scene.inside else ()):
             maybe(getattr(augment, change.__name__), partial(change, scene))
-        maybe(augment.insets, lambda r: outside.add_inset(scene, self._outside_view(r), r))
+        maybe(augment.insets, lambda r: outside.add_inset(scene, self._outside_body_scene(r), r))
         for change in IN_THE_CAMERA:
             maybe(getattr(augment, change.__name__), partial(change, scene))
         return scene
 
-    def _outside_view(self, rng: Random) -> Scene:
-        scene = self._cut(self._draw(rng), rng)
+    def _outside_body_scene(self, rng: Random) -> Scene:
+        scene = self._random_crop(self._random_index(rng), rng)
         if scene.inside:
             outside.move_outside(scene, rng)
         return scene
@@ -135,7 +140,7 @@ class Examples(Dataset[Example]):
         move = np.c_[np.eye(2), rng.normal(0, 0.01 * min(self.size), 2)]
         return cv2.warpAffine(scene.image, move, self.size, borderMode=cv2.BORDER_REPLICATE)
 
-    def _shown(self, scene: Scene, rng: Random) -> np.ndarray:
+    def _random_gridmask(self, scene: Scene, rng: Random) -> np.ndarray:
         gridmask = self.recipe.augment.gridmask
         if gridmask is None or rng.random() >= gridmask.probability:
             return np.ones(scene.shape, np.float32)

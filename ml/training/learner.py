@@ -39,7 +39,7 @@ class Learner:
         self.kept = copy.deepcopy(network)
         self.scaler = device.scaler()
         device.avoid_slow_kernels(network)
-        self._freeze()
+        self._freeze_layers()
         groups: dict[tuple[float, float], list[Tensor]] = {}
         bridges = self.teacher.bridges.named_parameters() if self.teacher else ()
         for name, parameter in chain(network.named_parameters(), bridges):
@@ -54,6 +54,7 @@ class Learner:
 
     @property
     def parts(self) -> Parts:
+        """Return the modules and the optimiser that a checkpoint saves, by name."""
         parts: Parts = {name: getattr(self, name) for name in ("network", "average", "kept", "optimiser")}
         return {**parts, "bridges": self.teacher.bridges} if self.teacher else parts
 
@@ -63,11 +64,12 @@ class Learner:
         return self.average.module.eval()
 
     def keep(self) -> None:
+        """Save the candidate's weights as the best so far."""
         self.kept.load_state_dict(self.candidate.state_dict())
 
     def check_finite(self, step: int) -> None:
         if not all(tensor.isfinite().all() for tensor in self.candidate.state_dict().values()):
-            raise _diverged(step)
+            raise _divergence_error(step)
 
     def learn(self, examples: list[Tensor], step: int, rate: float) -> float:
         """Run one optimisation step on a batch of `Example`s, and return its loss."""
@@ -94,7 +96,7 @@ class Learner:
             weights = INSIDE_WEIGHT * (inside == 1) + OUTSIDE_WEIGHT * (inside == 0)
             loss = loss + F.binary_cross_entropy_with_logits(logits.inside.float(), (inside == 1).float(), weights)
         if not loss.isfinite():
-            raise _diverged(step + 1)
+            raise _divergence_error(step + 1)
 
         for group in self.optimiser.param_groups:
             group["lr"] = rate * group["share"]
@@ -117,7 +119,7 @@ class Learner:
         batch.targets[unknown] = before.masks.float().sigmoid()[unknown[frames]]
         batch.weights[unknown] = 1
 
-    def _freeze(self) -> None:
+    def _freeze_layers(self) -> None:
         training = self.recipe.training
         modules = dict(self.network.train().named_modules())
         for name in training.freeze:
@@ -131,5 +133,5 @@ class Learner:
                 module.eval()
 
 
-def _diverged(step: int) -> BadInput:
+def _divergence_error(step: int) -> BadInput:
     return BadInput(f"the loss stopped being a number at step {step}: try a tenth of the recipe's rate")

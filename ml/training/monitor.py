@@ -46,13 +46,15 @@ def validate(
             totals[name] += confusion(masks[name], labels[name])
         if index in shown:
             truth = {name: label == 1 for name, label in labels.items()}
-            columns.append(np.vstack([_tile(image, truth, "labels"), _tile(image, masks, "model")]))
+            columns.append(
+                np.vstack([_draw_overlay_tile(image, truth, "labels"), _draw_overlay_tile(image, masks, "model")])
+            )
     with staged(out) as scratch:
         (scratch / SAMPLES).write_bytes(to_jpeg(np.hstack(columns)))
     return {name: None if total.recall is None else total.dice for name, total in totals.items()}, fmean(losses)
 
 
-def _tile(image: np.ndarray, masks: dict[ClassName, np.ndarray], title: str) -> np.ndarray:
+def _draw_overlay_tile(image: np.ndarray, masks: dict[ClassName, np.ndarray], title: str) -> np.ndarray:
     tile = image.copy()
     for name, mask in masks.items():
         tile[mask] = 0.55 * tile[mask] + 0.45 * np.array(MASK_COLOURS[name])

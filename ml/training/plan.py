@@ -41,13 +41,13 @@ def plan_run(
     digest = hashlib.sha256()
     labelled = _labelled(samples, classes, digest.update)
     if not labelled:
-        raise _unlabelled(classes)
+        raise _missing_labels_error(classes)
     split = _split(recipe, [sample for sample, _ in labelled])
     train, val = ([sample for sample in split if sample.split == name] for name in ("train", "val"))
     # A new model would report a class that it never learned. A fine-tuned one keeps what it knew.
     taught = (names for sample, (_, names) in zip(split, labelled, strict=True) if sample.split == "train")
     if not start and (missing := set(classes).difference(*taught)):
-        raise _unlabelled(missing)
+        raise _missing_labels_error(missing)
     steps = training.steps or math.ceil((training.epochs or 1) * len(train) / training.batch)
     weights = shares(train, training)
 
@@ -92,7 +92,7 @@ def _labelled(
     return found
 
 
-def _unlabelled(classes: Collection[ClassName]) -> BadInput:
+def _missing_labels_error(classes: Collection[ClassName]) -> BadInput:
     return BadInput(f"no training frame labels {' or '.join(sorted(classes))}: add labels, or train other classes")
 
 

@@ -20,9 +20,9 @@ from ml.progress import Progress, no_progress
 from ml.segment import networks
 from ml.segment.bundle import Bundle, open_bundle
 from ml.segment.export import write_bundle
-from ml.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
+from ml.training.checkpoint import load_checkpoint, read_checkpoint_metadata, save_checkpoint
 from ml.training.curves import Row, write_curves
-from ml.training.device import choose_device, memory_advice
+from ml.training.device import choose_device, explain_out_of_memory
 from ml.training.examples import Examples
 from ml.training.frames import Frames
 from ml.training.learner import Learner
@@ -60,17 +60,17 @@ def train(
     """Train into `out`, resuming from its checkpoint if there is one, and return `out/model.zip`."""
     plan = plan_run(recipe, list(chain(*datasets)), start, earlier, teacher)
     checkpoint = out / CHECKPOINT
-    history = read_notes(checkpoint, History) if checkpoint.exists() else History(plan.fingerprint)
+    history = read_checkpoint_metadata(checkpoint, History) if checkpoint.exists() else History(plan.fingerprint)
     if history.fingerprint != plan.fingerprint:
         raise BadInput(f"{out.name}: holds a run of another recipe, model or dataset: choose a new folder")
-    with memory_advice():
+    with explain_out_of_memory():
         torch.manual_seed(recipe.seed)
         card, pretrained = plan.card, recipe.pretrained and not history.step
-        network = networks.restore(start) if start else networks.build(card.network, len(card.classes), pretrained)
-        learner = Learner(network, card, recipe, choose_device(), networks.restore(teacher) if teacher else None)
+        network = networks.load_network(start) if start else networks.build(card.network, len(card.classes), pretrained)
+        learner = Learner(network, card, recipe, choose_device(), networks.load_network(teacher) if teacher else None)
         if history.step:
             load_checkpoint(checkpoint, learner.parts)
-        _loop(learner, plan, history, out, progress)
+        _train_loop(learner, plan, history, out, progress)
     card = card.model_copy(update={"scores": {"validation": history.kept_scores} if plan.val else {}})
     with tempfile.TemporaryDirectory() as folder, staged(out) as scratch:
         write_bundle(learner.kept, card, Path(folder))
@@ -79,13 +79,13 @@ def train(
     return open_bundle(out / MODEL, recipe.name)
 
 
-def _loop(learner: Learner, plan: Plan, history: History, out: Path, progress: Progress) -> None:
+def _train_loop(learner: Learner, plan: Plan, history: History, out: Path, progress: Progress) -> None:
     training = learner.recipe.training
     checks = {-(-plan.steps * n // training.checks) for n in range(1, training.checks + 1)}
     val, saved = Frames(plan.val, plan.card.input), time.monotonic()
     if plan.card.parent and plan.val and not history.step:  # so that the curves show what the run gained or lost
-        history.rows = [_row(0, None, None, *_validate(learner, val, out))]
-    for examples in _batches(learner, plan, history.step):
+        history.rows = [_history_row(0, None, None, *_validate(learner, val, out))]
+    for examples in _make_data_loader(learner, plan, history.step):
         progress(history.step / (plan.steps + 1))
         rate = rate_at(history.step, plan.steps, training)
         history.losses.append(learner.learn(examples, history.step, rate))
@@ -97,7 +97,7 @@ def _loop(learner: Learner, plan: Plan, history: History, out: Path, progress: P
             saved = time.monotonic()
 
 
-def _batches(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
+def _make_data_loader(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
     recipe, batch = learner.recipe, learner.recipe.training.batch
     frames = Frames(plan.train, plan.card.input, min(max(*recipe.augment.zoom, 1), MAX_DETAIL))
     # Only a GPU needs loader processes. On a CPU they would take cores from the network.
@@ -112,11 +112,11 @@ def _batches(learner: Learner, plan: Plan, first_step: int) -> DataLoader:
         sampler=range(first_step * batch, plan.steps * batch),
         num_workers=loaders,
         pin_memory=loaders > 0,
-        worker_init_fn=_one_thread,
+        worker_init_fn=_disable_opencv_threads,
     )
 
 
-def _one_thread(loader: int) -> None:
+def _disable_opencv_threads(loader: int) -> None:
     cv2.setNumThreads(0)
 
 
@@ -125,7 +125,7 @@ def _check(learner: Learner, val: Frames, history: History, rate: float, out: Pa
     learner.check_finite(history.step)
     training = learner.recipe.training
     scores, val_loss = _validate(learner, val, out)
-    history.rows.append(_row(history.step, rate, fmean(history.losses), scores, val_loss))
+    history.rows.append(_history_row(history.step, rate, fmean(history.losses), scores, val_loss))
     history.losses.clear()
     write_curves(history.rows, out)
     if training.keep == "last" or _mean_dice(scores) >= _mean_dice(history.kept_scores or {}):
@@ -140,7 +140,7 @@ def _validate(learner: Learner, val: Frames, out: Path) -> tuple[Scores, float |
     return {str(name): dice for name, dice in found.items()}, loss
 
 
-def _row(step: int, rate: float | None, loss: float | None, scores: Scores, val_loss: float | None) -> Row:
+def _history_row(step: int, rate: float | None, loss: float | None, scores: Scores, val_loss: float | None) -> Row:
     dice = {f"{name}_dice": score for name, score in scores.items()}
     return {"step": step, "rate": rate, "loss": loss, **dice, "validation_loss": val_loss}
 

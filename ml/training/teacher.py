@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from ml.segment.card import SIZE_STEP
 from ml.segment.networks.base import Logits, Network
-from ml.segment.networks.parts import resized
+from ml.segment.networks.parts import resize_like
 from ml.training.device import Device
 from ml.training.mixing import Batch
 
@@ -38,7 +38,7 @@ class Teacher:
     def _feature_loss(self, ours: tuple[Tensor, ...], theirs: Tensor) -> Tensor:
         """Return the mean cosine distance between the two encoders' features."""
         with self.device.autocast():
-            carried = sum(resized(bridge(each), ours[0]) for bridge, each in zip(self.bridges, ours, strict=True))
-        wanted = resized(theirs.float(), ours[0])
+            carried = sum(resize_like(bridge(each), ours[0]) for bridge, each in zip(self.bridges, ours, strict=True))
+        wanted = resize_like(theirs.float(), ours[0])
         wanted = wanted - wanted.mean((0, 2, 3), keepdim=True)  # the mean carries no spatial information
         return 1 - F.cosine_similarity(torch.as_tensor(carried).float(), wanted).mean()

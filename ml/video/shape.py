@@ -35,6 +35,7 @@ class Shape:
 
     @property
     def displayed(self) -> Size:
+        """Return the frame size after applying the pixel aspect ratio and rotation."""
         width, height = round(self.stored[0] * self.pixel_aspect), self.stored[1]
         return (height, width) if self.transposed else (width, height)
 

@@ -107,7 +107,7 @@ def test_a_generator_is_uploaded_once_and_shared_under_aliases(admin, outsider, 
     )
     no_tensors = (2).to_bytes(8, "little") + b"{}"
     for name, weights in (("good", no_tensors), ("bad", b"noise")):
-        (tmp_path / name).write_bytes(GeneratorBundle("", card, weights).zipped())
+        (tmp_path / name).write_bytes(GeneratorBundle("", card, weights).to_zip_bytes())
     assert admin.upload("generators", "bundle", tmp_path / "bad").json()["detail"] == "bad: its weights are damaged"
     first, again = (admin.upload("generators", "bundle", tmp_path / "good").json() for _ in range(2))
     assert first == again

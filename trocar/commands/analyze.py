@@ -22,7 +22,7 @@ class AreaType(click.ParamType):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> "Redaction":
         from ml.analysis.report.types import Redaction
-        from ml.redaction.edits import box_of
+        from ml.redaction.edits import rect_to_box
         from ml.video.limits import MAX_SECONDS
 
         box, times = None, value
@@ -32,7 +32,7 @@ class AreaType(click.ParamType):
                     f"{value!r} is not a box as LEFT,TOP,WIDTH,HEIGHT, such as 20,10,400,60@1:20-1:35", param, ctx
                 )
             left, top, width, height = map(float, match.groups()[:4])
-            box, times = box_of((left, top, width, height)), match[5]
+            box, times = rect_to_box((left, top, width, height)), match[5]
         start_s, end_s = (0, MAX_SECONDS) if times is None else TimeRangeType().convert(times, param, ctx)
         return Redaction(kind="manual", start_s=start_s, end_s=min(end_s, MAX_SECONDS), box=box)
 

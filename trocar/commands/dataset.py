@@ -54,10 +54,10 @@ def _format_report(report: "DatasetReport") -> Iterator[str]:
     yield f"{frames} of {cases}, read as {', '.join(report.read_as)}\n"
     rows = {
         "Cases": format_list(report.case_frames, 6),
-        "Splits": _format_parts(report.splits) or "none; training splits by case",
+        "Splits": _format_frame_and_case_counts(report.splits) or "none; training splits by case",
     }
     if len(report.sources) > 1:
-        rows["Sources"] = _format_parts(report.sources)
+        rows["Sources"] = _format_frame_and_case_counts(report.sources)
     for target in (*CLASSES, "ignore", "background"):
         if (names := [name for name, meaning in report.labels.items() if meaning == target]) not in ([], [target]):
             rows[f"As {target}"] = format_list(names)
@@ -72,7 +72,7 @@ def _format_report(report: "DatasetReport") -> Iterator[str]:
     yield from (f"\nWarning: {warning}" for warning in report.warnings)
 
 
-def _format_parts(parts: "dict[str, Part]") -> str:
+def _format_frame_and_case_counts(parts: "dict[str, Part]") -> str:
     texts = (
         f"{name}: {_pluralize(part.frames, 'frame')}, {_pluralize(part.cases, 'case')}" for name, part in parts.items()
     )

@@ -33,7 +33,7 @@ def add(name: str, admin: bool, viewer: bool, team: str | None, token: bool, dat
     team = services.get_only_team_name() if team is None else team
     role = "admin" if admin else "viewer" if viewer else "member"
     user = services.add_user(name, team, role=role, password=None if token else _ask_password())
-    _audit("created", user)
+    _write_audit_entry("created", user)
     click.echo(f"Added {user.username} to the team {user.team} as {'an' if admin else 'a'} {role}.")
     if token:
         _print_token(user)
@@ -73,7 +73,7 @@ def remove(name: str, yes: bool, data: Path | None) -> None:
         remove_user(user)
     except Conflict as error:
         raise click.ClickException(str(error)) from None
-    _audit("deleted", user)
+    _write_audit_entry("deleted", user)
     click.echo(f"Removed {name}.")
 
 
@@ -86,7 +86,7 @@ def password(name: str, data: Path | None) -> None:
     from webapp.accounts.services import reset_password
 
     reset_password(user, _ask_password())
-    _audit("changed", user, "password")
+    _write_audit_entry("changed", user, "password")
 
 
 @command.command()
@@ -102,7 +102,7 @@ def token(name: str, replace: bool, data: Path | None) -> None:
         raise click.ClickException(f"{user.username} is deactivated. Activate them on the People page first.")
     if replace:
         revoke_tokens(user)
-        _audit("changed", user, "tokens revoked")
+        _write_audit_entry("changed", user, "tokens revoked")
     _print_token(user)
 
 
@@ -110,11 +110,11 @@ def _print_token(user: "User") -> None:
     from webapp.accounts.services import issue_token
 
     api_token, text = issue_token(user, "Made on the server")
-    _audit("created", api_token)
+    _write_audit_entry("created", api_token)
     click.echo(text)
 
 
-def _audit(action: str, row: "Model", detail: str = "") -> None:
+def _write_audit_entry(action: str, row: "Model", detail: str = "") -> None:
     from webapp.audit import writer
     from webapp.audit.models import Action
 

@@ -145,6 +145,7 @@ class Token(models.Model):
 
     @property
     def start(self) -> str:
+        """Return the token's first characters, which identify it in lists."""
         return self.hashed.token_key[:TOKEN_PREFIX_LENGTH]
 
     audit_id = start

@@ -69,7 +69,7 @@ def get_only_team_name() -> str:
 def save_team(team: Team, name: str) -> Team:
     """Validate the name, and save a new or renamed team."""
     team.name = name.strip()
-    with _as_bad_field("team"):
+    with _convert_validation_errors("team"):
         if Team.objects.filter(name__iexact=team.name).exclude(pk=team.pk).exists():
             raise ValidationError({"name": "A team with that name already exists."})
         team.full_clean()
@@ -99,7 +99,7 @@ def add_user(name: str, team_name: str, *, role: str = User.Role.MEMBER, passwor
     team = matching.first() or save_team(Team(), team_name)
     user = User(username=User.normalize_username(name), team=team, role=role)
     user.is_superuser = user.is_admin and not has_admin()
-    with _as_bad_field(name):
+    with _convert_validation_errors(name):
         if reason := get_username_error(user.username):
             raise ValidationError({"username": reason})
     set_password(user, password)
@@ -124,7 +124,7 @@ def reset_password(user: User, password: str) -> None:
 
 def set_password(user: User, password: str | None) -> None:
     """Validate and save a password, which ends the user's logins and lifts a lockout. None disables logging in."""
-    with _as_bad_field(user.username):
+    with _convert_validation_errors(user.username):
         user.set_unusable_password()
         user.full_clean()
         if password is not None:
@@ -170,7 +170,7 @@ def _protect_last_admin(user: User) -> Iterator[None]:
 
 
 @contextmanager
-def _as_bad_field(subject: str) -> Iterator[None]:
+def _convert_validation_errors(subject: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:

@@ -40,14 +40,14 @@ def check_rate_limit(client: str, per_minute: int) -> int:
             remaining[client] = left - 1
             return 0
     block = max(1, per_minute // BLOCKS_PER_MINUTE)
-    granted = left != EXHAUSTED and _reserve_block(client, minute, block, per_minute)
+    granted = left != EXHAUSTED and _reserve_request_quota(client, minute, block, per_minute)
     with _lock:
         left = max(0, remaining.get(client, 0))  # other threads may have reserved a block meanwhile
         remaining[client] = left + block - 1 if granted else left or EXHAUSTED
     return 0 if granted else math.ceil(60 - now % 60)
 
 
-def _reserve_block(client: str, minute: int, block: int, limit: int) -> bool:
+def _reserve_request_quota(client: str, minute: int, block: int, limit: int) -> bool:
     row = Allowance.objects.filter(whose=client, minute=minute, used__lt=limit)
     try:
         if row.update(used=F("used") + block):

@@ -14,9 +14,9 @@ endpoints = router.urls
 urlpatterns = [
     path("login/", views.Login.as_view(), name="login"),
     path("logout/", login_not_required(LogoutView.as_view()), name="logout"),  # the session may have ended already
-    path("setup/", views.setup, name="setup"),
-    path("account/", views.account, name="account"),
-    path("people/", views.people, name="people"),
-    path("teams/", views.teams, name="teams"),
-    path("teams/<int:pk>/", views.team, name="team"),
+    path("setup/", views.first_admin_setup_page, name="setup"),
+    path("account/", views.account_page, name="account"),
+    path("people/", views.user_list, name="people"),
+    path("teams/", views.team_list, name="teams"),
+    path("teams/<int:pk>/", views.team_page, name="team"),
 ]

@@ -76,7 +76,7 @@ class SetupForm(BaseUserCreationForm):
 
 @login_not_required
 @sensitive_post_parameters()
-def setup(request: HttpRequest) -> HttpResponse:
+def first_admin_setup_page(request: HttpRequest) -> HttpResponse:
     if not services.is_setup_allowed(request.GET.get("key", "")):
         return redirect("login")
     form = SetupForm(request.POST or None)
@@ -89,25 +89,25 @@ def setup(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def account(request: HttpRequest) -> HttpResponse:
+def account_page(request: HttpRequest) -> HttpResponse:
     tokens = Token.objects.restrict(request.user).filter(hashed__user=get_user(request)).select_related("hashed")
     return render(request, "accounts/account.html", {"tokens": tokens})
 
 
 @admin_required
-def people(request: HttpRequest) -> HttpResponse:
+def user_list(request: HttpRequest) -> HttpResponse:
     return _render_people(request, get_user(request).team)
 
 
 @site_admin_required
-def teams(request: HttpRequest) -> HttpResponse:
+def team_list(request: HttpRequest) -> HttpResponse:
     admins = Q(users__role=User.Role.ADMIN, users__is_active=True)
     counted = Team.objects.annotate(people=Count("users"), admins=Count("users", filter=admins)).order_by("name")
     return render(request, "accounts/teams.html", {"teams": counted})
 
 
 @site_admin_required
-def team(request: HttpRequest, pk: int) -> HttpResponse:
+def team_page(request: HttpRequest, pk: int) -> HttpResponse:
     auditing.annotate(request, team := get_object_or_404(Team, pk=pk))
     return _render_people(request, team)
 

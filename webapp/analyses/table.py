@@ -54,16 +54,17 @@ def analyses_of(cases: Sequence[Case]) -> list[UUID]:
 
 
 def write(file: IO[bytes], analyses: Sequence[UUID], rows: str) -> None:
+    """Write the analyses' results to `file` as CSV. `rows` selects what one row stands for."""
     text = TextIOWrapper(file, "utf-8-sig", newline="")  # without a byte order mark, Excel garbles accents
     table = csv.DictWriter(text, COLUMNS[rows])
     table.writeheader()
     for start in range(0, len(analyses), BATCH_SIZE):
-        for row in _rows(analyses[start : start + BATCH_SIZE], rows):
+        for row in _iter_csv_rows(analyses[start : start + BATCH_SIZE], rows):
             table.writerow(dict(zip(row, format_cells(row.values()), strict=True)))
     text.detach()
 
 
-def _rows(ids: Sequence[UUID], rows: str) -> Iterator[Row]:
+def _iter_csv_rows(ids: Sequence[UUID], rows: str) -> Iterator[Row]:
     found = Job.objects.select_related("case", "findings").prefetch_related("case__parts", "case__tags").in_bulk(ids)
     versions = ModelVersion.objects.filter(pk__in={pk for job in found.values() for pk in job.params["models"]})
     models = {str(model.pk): model for model in versions.defer("card")}

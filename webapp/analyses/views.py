@@ -57,7 +57,7 @@ def case_list(request: HttpRequest) -> HttpResponse:
     findings = results.in_bulk([case.analysis for case in listed.values() if case.analysis])
     context = {
         "page": page,
-        "rows": [_list_row(listed[pk], findings.get(listed[pk].analysis)) for pk in page if pk in listed],
+        "rows": [_case_row_context(listed[pk], findings.get(listed[pk].analysis)) for pk in page if pk in listed],
         "cells": CELLS,
         "has_cases": bool(listed) or cases.exists(),
         "is_changing": any(case.job and case.job.is_active for case in listed.values()),
@@ -87,6 +87,7 @@ def new_case(request: HttpRequest) -> HttpResponse:
 
 
 def _dropdown(request: HttpRequest, name: str, label: str, any_: str, choices: Iterable[tuple[str, Any]]) -> tuple:
+    """Return the template context for a filter's drop-down list, with the selected choice marked."""
     return name, label, any_, [(value, words, value == request.GET.get(name)) for value, words in choices]
 
 
@@ -112,7 +113,7 @@ def _earlier_detector_context(request: HttpRequest, cases: QuerySet[Case], found
     return {"count": waiting.count(), "batch": len(ids), "body": json.dumps({"cases": ids})}
 
 
-def _list_row(case: Case, findings: Findings | None) -> dict[str, Any]:
+def _case_row_context(case: Case, findings: Findings | None) -> dict[str, Any]:
     thumbnail = getattr(case, "thumbnail", None)
     kinds = ("gaps", "sightings", "possible", "episodes")  # in drawing order
     return {

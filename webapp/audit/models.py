@@ -55,5 +55,5 @@ def _logged_usernames(**kwargs: Any) -> set[str]:
 
 
 @receiver(pre_delete, sender="accounts.Team")
-def _keep_team_name(instance: Any, **kwargs: Any) -> None:
+def _record_deleted_team_name(instance: Any, **kwargs: Any) -> None:
     Entry.objects.filter(team=instance).update(deleted_team=instance.name)

@@ -7,4 +7,4 @@ router = SimpleRouter()
 router.register("audit", api.EntryViewSet, "audit")
 
 endpoints = router.urls
-urlpatterns = [path("audit/", views.audit, name="audit")]
+urlpatterns = [path("audit/", views.audit_log_page, name="audit")]

@@ -36,6 +36,7 @@ class EntryDisplay:
 
     @property
     def tone(self) -> str:
+        """Return the CSS colour class for the entry's action."""
         return TONES.get(self.entry.action, "")
 
     @property
@@ -52,7 +53,7 @@ class EntryDisplay:
 
 
 @admin_required
-def audit(request: HttpRequest) -> HttpResponse:
+def audit_log_page(request: HttpRequest) -> HttpResponse:
     user = get_user(request)
     log = Entry.objects.restrict(user)
     page = paginate(request, apply_filters(request, EntryFilter, log), PAGE_SIZE)

@@ -14,7 +14,7 @@ from django.utils.deprecation import MiddlewareMixin
 from rest_framework.permissions import SAFE_METHODS
 
 from webapp.audit.models import Entry
-from webapp.core.auditing import TOKEN_PREFIX_LENGTH, Action, Subject, get_context
+from webapp.core.auditing import TOKEN_PREFIX_LENGTH, Action, Subject, get_audit_context
 from webapp.core.teams import User
 
 DEDUPLICATION_PERIOD_S = 600  # a view is not logged again in the same period or the next
@@ -50,7 +50,7 @@ def _log_failed_login(request: HttpRequest, credentials: dict[str, Any], **kwarg
 
 class AuditMiddleware(MiddlewareMixin):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
-        context = get_context(request)
+        context = get_audit_context(request)
         route = request.resolver_match and request.resolver_match.view_name
         is_logged = response.status_code < 400 and route not in UNLOGGED_ROUTES and not context.skipped
         if is_logged and isinstance(request.user, User):

@@ -55,6 +55,7 @@ class Case(TeamOwned):
         return cls.objects.select_for_update(no_key=True).filter(models.Q(pk=pk)).first()
 
     def index_words(self, file_names: Iterable[str], tags: Iterable[str]) -> None:
+        """Set the case's search text from its title, file names and tags. Does not save."""
         self.words = normalize_for_search(" ".join([self.title, *file_names, *tags])).strip()
 
 
@@ -95,5 +96,5 @@ post_delete.connect(remove_with_row, Case)
 
 
 @receiver(find_names)
-def _find_names(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
+def _case_names_by_id(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
     return {case.pk: case.name for case in Case.objects.restrict(user).filter(pk__in=ids).prefetch_related("parts")}

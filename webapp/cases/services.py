@@ -29,6 +29,7 @@ class ReceivedFile(source.Part):
 
     @classmethod
     def of(cls, file: source.Part) -> Self:
+        """Return the file with its SHA-256 computed."""
         with file.path.open("rb") as stream:
             return cls(file.path, file.name, hashlib.file_digest(stream, "sha256").hexdigest())
 

@@ -47,13 +47,13 @@ class AuditContext:
     skipped: bool = False
 
 
-def get_context(request: HttpRequest) -> AuditContext:
+def get_audit_context(request: HttpRequest) -> AuditContext:
     return request.META.setdefault("trocar.audit", AuditContext())  # Django's request and DRF's share META
 
 
 def annotate(request: HttpRequest, *rows: models.Model, action: Action | None = None, detail: str = "") -> None:
     """Add rows as subjects of the request, each with its own entry. `detail` must never be text that a user chose."""
-    context = get_context(request)
+    context = get_audit_context(request)
     context.subjects += map(Subject.of, rows)
     context.action = action or context.action
     context.detail = detail or context.detail
@@ -61,16 +61,16 @@ def annotate(request: HttpRequest, *rows: models.Model, action: Action | None = 
 
 def record_shared_use(request: HttpRequest, row: models.Model) -> None:
     """Log, for the team that owns a shared row, that another team used the row in an export or a training."""
-    get_context(request).used.append(Subject.of(row))
+    get_audit_context(request).used.append(Subject.of(row))
 
 
 def set_response_subject(request: HttpRequest, row: models.Model, new: bool) -> None:
     """Make the response's row the subject. A new row replaces its parent; others are used only if no subject is set."""
-    context = get_context(request)
+    context = get_audit_context(request)
     if new or not context.subjects:
         context.subjects = [Subject.of(row)]
 
 
 def skip(request: HttpRequest) -> None:
     """Leave the request out of the log, such as one chunk of an upload that is logged as a whole."""
-    get_context(request).skipped = True
+    get_audit_context(request).skipped = True

@@ -19,7 +19,7 @@ from webapp.core.downloads import send_image
 from webapp.core.parsers import get_temporary_path
 from webapp.corrections import services
 from webapp.corrections.models import Correction, Frame
-from webapp.corrections.services import file_names, read_file
+from webapp.corrections.services import frame_file_names, read_file
 from webapp.datasets.models import Dataset
 from webapp.jobs.api import JobFilter, JobSerializer
 from webapp.jobs.models import Job, Kind
@@ -70,7 +70,7 @@ class FrameSerializer(serializers.ModelSerializer):
 
     def get_files(self, frame: Frame) -> dict[str, str]:
         request = self.context["request"]
-        return {name: reverse("api:frame-file", [frame.pk, name], request=request) for name in file_names(frame)}
+        return {name: reverse("api:frame-file", [frame.pk, name], request=request) for name in frame_file_names(frame)}
 
 
 class CorrectionFormSerializer(InputSerializer):
@@ -124,7 +124,7 @@ class FrameViewSet(mixins.DestroyModelMixin, TeamViewSet):
     @file_response_schema
     def file(self, request: Request, pk: str, name: str) -> HttpResponse:
         """Download one of the frame's `files`."""
-        if name not in file_names(frame := self.get_object()):
+        if name not in frame_file_names(frame := self.get_object()):
             raise Http404
         return send_image(read_file(frame, name), name)
 

@@ -41,14 +41,14 @@ def encode_frame(rgb: np.ndarray) -> bytes:
     return cv2.imencode(".jpg", rgb[..., ::-1], JPEG_OPTIONS)[1].tobytes()
 
 
-def file_names(frame: Frame) -> list[str]:
+def frame_file_names(frame: Frame) -> list[str]:
     drawn = frame.correction.masks if frame.correction else ()
     masks = [*(MODEL_PREFIX + name for name in frame.masks), *drawn]
     return [FULL_FRAME, THUMBNAIL, LABELS, *(f"{name}.png" for name in masks)]
 
 
 def read_file(frame: Frame, name: str) -> bytes:
-    """Return the content of one of the frame's `file_names`."""
+    """Return the content of one of the frame's `frame_file_names`."""
     if name == FULL_FRAME:
         return storage.read(frame.path)
     masked = frame if name.startswith(MODEL_PREFIX) else frame.correction or frame

@@ -12,7 +12,7 @@ endpoints = [
     path("frames/<uuid:pk>/files/<str:name>", api.FrameViewSet.as_view({"get": "file"}), name="frame-file"),
 ]
 urlpatterns = [
-    path("correct/", views.corrections, name="corrections"),
-    path("correct/cases/<uuid:pk>/", views.correct, name="correct"),
-    path("correct/frames/<uuid:pk>/", views.editor, name="frame"),
+    path("correct/", views.correction_list, name="corrections"),
+    path("correct/cases/<uuid:pk>/", views.case_frames_page, name="correct"),
+    path("correct/frames/<uuid:pk>/", views.mask_editor_page, name="frame"),
 ]

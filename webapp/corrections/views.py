@@ -21,7 +21,7 @@ FRAMES_PER_PAGE = 30
 
 
 @member_required
-def corrections(request: HttpRequest) -> HttpResponse:
+def correction_list(request: HttpRequest) -> HttpResponse:
     user, search = get_user(request), get_filters(request).get("search", "").strip()
     cases = Case.objects.restrict(user).annotate(begun=Exists(Frame.objects.filter(case=OuterRef("pk"))))
     cases = CaseFilter({"search": search}, cases).qs.order_by("-begun", "-created_at").prefetch_related("parts")
@@ -40,7 +40,7 @@ def corrections(request: HttpRequest) -> HttpResponse:
 
 
 @member_required
-def correct(request: HttpRequest, pk: UUID) -> HttpResponse:
+def case_frames_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     case = get_or_404(request, Case.objects.all(), pk)
     job = case.jobs.filter(kind=Kind.FRAMES, params__has_key="count").first()  # read before its frames, to miss none
     frames = case.frames.defer("masks")
@@ -58,7 +58,7 @@ def correct(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 
 @member_required
-def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
+def mask_editor_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, frame = get_user(request), get_or_404(request, Frame.objects.select_related("case", "correction").all(), pk)
     order = dict(frame.case.frames.values_list("pk", "correction"))
     ids = list(order)

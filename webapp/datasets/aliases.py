@@ -32,7 +32,7 @@ def alias_function(team: int, alias_key: AliasKey | None = None) -> Aliases:
     key = (alias_key or AliasKey.objects.get_or_create(team_id=team)[0]).key.encode()
 
     def alias(name: str) -> str:
-        if name in _public_names() or ALIAS.fullmatch(name) or SYNTHETIC.fullmatch(name):
+        if name in _default_model_case_names() or ALIAS.fullmatch(name) or SYNTHETIC.fullmatch(name):
             return name
         kind = "synthetic" if name.startswith("synthetic-") else "case"
         return f"{kind}-{hmac.new(key, name.encode(), 'sha256').hexdigest()[:DIGITS]}"
@@ -46,7 +46,7 @@ def with_aliases(card: dict[str, Any], alias: Aliases) -> dict[str, Any]:
 
 
 @cache
-def _public_names() -> set[str]:
+def _default_model_case_names() -> set[str]:
     card = open_bundle().card
     return {*card.trained_cases, *card.validated_cases}
 

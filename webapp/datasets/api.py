@@ -148,7 +148,7 @@ class DatasetViewSet(mixins.DestroyModelMixin, PreviewViewSet, SharingViewSet):
     @action(detail=True, methods=["post"])
     def exports(self, request: Request, pk: str) -> Response:
         """Queue a job that writes the dataset in another format."""
-        job = services.export(self.user, self.get_object(), **self.validate_body(ExportFormSerializer))
+        job = services.queue_export(self.user, self.get_object(), **self.validate_body(ExportFormSerializer))
         return self.respond(job, 201, JobSerializer)
 
     @file_response_schema

@@ -43,6 +43,7 @@ def source_case_ids(job: Job, listed: Iterable[str]) -> list[UUID]:
 
 
 def snapshots_of(job: Job) -> list[dict[str, Any]]:
+    """Return all the dataset snapshots in a job's parameters."""
     return [snapshot for key in ("datasets", "earlier", "renders") for snapshot in job.params.get(key, ())]
 
 

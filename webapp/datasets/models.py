@@ -91,7 +91,7 @@ post_delete.connect(remove_with_row, Dataset)
 
 
 @receiver(find_names)
-def _find_names(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
+def _dataset_names_by_id(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
     return dict(Dataset.objects.usable(user).filter(pk__in=ids).values_list("pk", "name"))
 
 

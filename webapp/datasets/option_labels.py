@@ -16,4 +16,5 @@ LABELS = {
 
 
 def label_option(option: Option) -> str:
+    """Return a dataset option's name as the site's messages show it."""
     return f"the option “{LABELS[option.name].format(option.value)}”"

@@ -79,7 +79,7 @@ def change(
     dataset.refresh_from_db()
 
 
-def export(user: User, dataset: Dataset, format: str) -> Job:
+def queue_export(user: User, dataset: Dataset, format: str) -> Job:
     require_ready(dataset)
     params = {"datasets": [snapshot(dataset, user.team_id)], "format": format}
     return submit_with_sources(user, Kind.DATASET_EXPORT, params, [dataset], dataset=dataset)

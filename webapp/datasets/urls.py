@@ -8,6 +8,6 @@ router.register("datasets", api.DatasetViewSet, "dataset")
 
 endpoints = [*router.urls, api.DatasetViewSet.file_route("datasets", "dataset")]
 urlpatterns = [
-    path("datasets/", views.datasets, name="datasets"),
-    path("datasets/<uuid:pk>/", views.dataset, name="dataset"),
+    path("datasets/", views.dataset_list, name="datasets"),
+    path("datasets/<uuid:pk>/", views.dataset_page, name="dataset"),
 ]

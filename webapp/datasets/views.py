@@ -24,7 +24,7 @@ FRAMES_PER_PAGE, MAX_EXPORTS_SHOWN = 18, 4
 
 
 @require_safe
-def datasets(request: HttpRequest) -> HttpResponse:
+def dataset_list(request: HttpRequest) -> HttpResponse:
     rows = Dataset.objects.usable(request.user).select_related("job", "team").prefetch_related("shared_with")
     page = paginate(request, apply_filters(request, DatasetFilter, rows))
     context = {
@@ -37,7 +37,7 @@ def datasets(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def dataset(request: HttpRequest, pk: UUID) -> HttpResponse:
+def dataset_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, row = get_user(request), get_or_404(request, Dataset.objects.all(), pk)
     frames, names = previews.preview_frames(row, user.team_id), CaseNames(user, row.case_ids())
     query = {key: request.GET.get(key, "") for key in ("case", "split", "showing")}

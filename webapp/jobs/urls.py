@@ -14,5 +14,5 @@ endpoints = [
 urlpatterns = [
     path("jobs/", views.job_list, name="jobs"),
     path("jobs/<uuid:pk>/", views.job_page, name="job"),
-    path("workers/", views.workers, name="workers"),
+    path("workers/", views.worker_list, name="workers"),
 ]

@@ -54,7 +54,7 @@ def job_page(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 
 @site_admin_required
-def workers(request: HttpRequest) -> HttpResponse:
+def worker_list(request: HttpRequest) -> HttpResponse:
     running = services.running_by_worker()
     context = {
         "workers": [(worker, running[worker.name]) for worker in Worker.objects.all()],

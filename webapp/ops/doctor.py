@@ -197,14 +197,14 @@ def check_files() -> Iterator[Finding]:
         yield Finding("fault", f"Files cannot be stored: {error.strerror or error}", remedy)
         if isinstance(error, StorageError):  # a read-only or full disk can still be compared
             return
-    comparison = _compare_files()
+    comparison = _compare_storage_with_database()
     if comparison.broken or comparison.orphans:
         time.sleep(SETTLE_S)
-        first, comparison = comparison, _compare_files()
+        first, comparison = comparison, _compare_storage_with_database()
         broken = {path: need for path, need in comparison.broken.items() if path in first.broken}
         comparison = comparison._replace(broken=broken, orphans=comparison.orphans & first.orphans)
-    yield from _report_broken(comparison)
-    yield from _report_orphans(comparison)
+    yield from _report_broken_files(comparison)
+    yield from _report_orphan_files(comparison)
     if not comparison.broken and not comparison.orphans:
         size = filesizeformat(sum(comparison.sizes.values()))
         yield Finding(
@@ -212,7 +212,7 @@ def check_files() -> Iterator[Finding]:
         )
 
 
-def _compare_files() -> _FileComparison:
+def _compare_storage_with_database() -> _FileComparison:
     sizes = {file.path: file.size for file in inventory.list_stored_files()}
     needs, folders = inventory.list_required(), inventory.list_owned_folders() | storage.list_pending_paths()
     broken = {path: need for path, need in needs.items() if path not in sizes or need.size not in (None, sizes[path])}
@@ -220,7 +220,7 @@ def _compare_files() -> _FileComparison:
     return _FileComparison(sizes, broken, orphans)
 
 
-def _report_broken(comparison: _FileComparison) -> Iterator[Finding]:
+def _report_broken_files(comparison: _FileComparison) -> Iterator[Finding]:
     owners = defaultdict(list)
     for path, need in sorted(comparison.broken.items()):
         problem = (
@@ -237,7 +237,7 @@ def _report_broken(comparison: _FileComparison) -> Iterator[Finding]:
         yield Finding("fault", f"{rest:,} more rows lack files.", remedy)
 
 
-def _report_orphans(comparison: _FileComparison) -> Iterator[Finding]:
+def _report_orphan_files(comparison: _FileComparison) -> Iterator[Finding]:
     folders: dict[str, int] = defaultdict(int)
     for path in sorted(comparison.orphans):
         area, *rest = inventory.get_key(path).split("/")

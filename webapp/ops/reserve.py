@@ -32,7 +32,7 @@ def is_disk_full() -> bool:
 
 def refill() -> None:
     """Create the missing reserve files, if the disk has enough free space."""
-    for path in _paths():
+    for path in _reserve_file_paths():
         if not path.exists() and _free_bytes() > REFILL_FREE_BYTES:
             with staged(path.parent) as scratch:
                 (scratch / path.name).write_bytes(os.urandom(FILE_BYTES))  # zeros take no room on a compressed disk
@@ -40,7 +40,7 @@ def refill() -> None:
 
 def release(keep: int, free_bytes: int = MIN_FREE_BYTES) -> None:
     """Delete reserve files until `free_bytes` are free, but never the last `keep` of them."""
-    for path in _paths()[keep:]:
+    for path in _reserve_file_paths()[keep:]:
         if _free_bytes() >= free_bytes:
             return
         path.unlink(missing_ok=True)
@@ -62,7 +62,7 @@ def release_when_full(get_response: Handler) -> Handler:
     return middleware
 
 
-def _paths() -> list[Path]:
+def _reserve_file_paths() -> list[Path]:
     return [settings.STATE_DIR / f"reserve-{number}" for number in range(FILES)]
 
 

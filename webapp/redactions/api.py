@@ -119,7 +119,7 @@ class RedactionViewSet(AnalysisFilesViewSet):
     @extend_schema(request=None, responses={202: RedactionJobsSerializer})
     def check(self, request: Request, pk: str) -> Response:
         """Search the case's 0.1.0 analyses for text and hide it. Also restart any redrawing that stopped."""
-        jobs = services.check_text(self.user, self.get_object())
+        jobs = services.queue_text_redaction(self.user, self.get_object())
         auditing.annotate(request, detail="asked to check for text")
         return self.respond({"jobs": jobs}, 202)
 

@@ -8,9 +8,11 @@ from ml.redaction.edits import apply_edits
 
 class EditQuerySet(models.QuerySet["Edit"]):
     def manual(self) -> tuple[Redaction, ...]:
+        """Return the redactions that users added."""
         return tuple(edit.redaction for edit in self.filter(kind="manual"))
 
     def restored(self) -> tuple[Redaction, ...]:
+        """Return the automatic redactions that users removed."""
         return tuple(edit.redaction for edit in self.exclude(kind="manual"))
 
     def apply_to(self, found: Iterable[Redaction]) -> list[Redaction]:

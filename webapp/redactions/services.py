@@ -66,7 +66,7 @@ def edit(user: User, analysis: Job, hide: Sequence[Redaction], restore: Sequence
 
 
 @transaction.atomic
-def check_text(user: User, case: Case) -> list[Job]:
+def queue_text_redaction(user: User, case: Case) -> list[Job]:
     """Queue a redaction job for each analysis whose text was never checked, or whose images are still withheld."""
     analyses = findings.analyses(_lock(case))
     return [

@@ -82,12 +82,13 @@ def _count_deleted_case(instance: Any, **kwargs: Any) -> None:
 
 
 @receiver(find_names)
-def _find_names(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
+def _model_names_by_id(user: User, ids: Iterable[str], **kwargs: Any) -> dict[UUID, str]:
     return dict(ModelVersion.objects.usable(user).filter(pk__in=ids).values_list("pk", "name"))
 
 
 @receiver(find_file_owner)
 def _has_model(parts: tuple[str, ...], **kwargs: Any) -> bool | None:
+    """Return whether a model row refers to this storage path, or None if the path is not a bundle's."""
     if parts[0] != "models" or not parts[-1].endswith(".zip"):
         return None
     return ModelVersion.objects.filter(team=int(parts[1]), sha256=Path(parts[-1]).stem).exists()

@@ -56,8 +56,8 @@ def training_params(
         "name": name or parsed.name,
         "recipe": text,
         "start": str(start.pk) if start else None,
-        "datasets": snapshots(user, datasets),
-        "earlier": snapshots(user, earlier),
+        "datasets": snapshot_datasets(user, datasets),
+        "earlier": snapshot_datasets(user, earlier),
     }
     return params, [*datasets, *earlier]
 
@@ -67,26 +67,26 @@ def start_evaluation(
 ) -> Job:
     """Queue a job that compares models with a baseline, which is the promoted model by default."""
     scored = dict.fromkeys([baseline or services.promoted_model(user.team), *models])
-    params = {"models": [str(model.pk) for model in scored], "datasets": snapshots(user, datasets)}
+    params = {"models": [str(model.pk) for model in scored], "datasets": snapshot_datasets(user, datasets)}
     return submit_with_sources(user, Kind.EVALUATION, params, datasets)
 
 
-def snapshots(user: User, datasets: Sequence[Dataset]) -> list[dict[str, Any]]:
+def snapshot_datasets(user: User, datasets: Sequence[Dataset]) -> list[dict[str, Any]]:
     return [snapshot(dataset, user.team_id) for dataset in datasets]
 
 
 def is_synthetic(dataset: Dataset) -> bool:
     """Return whether the dataset holds only rendered or translated frames, even if it was uploaded."""
-    return not _real_cases(dataset)
+    return not _non_synthetic_cases(dataset)
 
 
-def _real_cases(dataset: Dataset) -> set[str]:
+def _non_synthetic_cases(dataset: Dataset) -> set[str]:
     return {case for case in dataset.findings["case_frames"] if not case.startswith("synthetic-")}
 
 
 def _check_validation(datasets: Sequence[Dataset], recipe: Recipe) -> None:
     """Refuse a run that needs validation frames if its sets have no real case to hold out."""
-    real = {(dataset.team_id, case) for dataset in datasets for case in _real_cases(dataset)}
+    real = {(dataset.team_id, case) for dataset in datasets for case in _non_synthetic_cases(dataset)}
     if not real and recipe.training.keep == "best":
         raise BadInput(
             "recipe: it keeps the weights that score best on real frames, and these sets are all synthetic. Choose "

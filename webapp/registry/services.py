@@ -110,6 +110,7 @@ def default_model(team: Team) -> ModelVersion:
 
 
 def versions(user: User) -> QuerySet[ModelVersion]:
+    """Return the models that the user can see, registering the default model first if needed."""
     default_model(user.team)
     return ModelVersion.objects.restrict(user)
 
@@ -158,7 +159,7 @@ def promote(model: ModelVersion, user: User | None = None, replaces: UUID | None
     """Make new analyses use the model. If `replaces` is given, it must be the id of the model in use."""
     lock_team(model.team_id)
     if (current := promoted_model(model.team)) != model:
-        _check_in_use(current, replaces)
+        _check_expected_model(current, replaces)
         Promotion.objects.create(team=model.team, model=model, created_by=user)
 
 
@@ -169,7 +170,7 @@ def roll_back(team: Team, replaces: UUID | None = None, to: UUID | None = None) 
     `replaces` and `to` are the ids of the models that the caller expects to be in use before and after.
     """
     lock_team(team.pk)
-    _check_in_use(promoted_model(team), replaces)
+    _check_expected_model(promoted_model(team), replaces)
     if (target := rollback_target(team)) and to not in (None, target.pk):
         raise Conflict(f"Nothing was changed: the promotions have changed, and rolling back now leads to {target}.")
     if not (latest := _active_promotions(team).first()):
@@ -185,7 +186,7 @@ def rollback_target(team: Team) -> ModelVersion | None:
     return [*(promotion.model for promotion in promotions), default_model(team)][1] if promotions else None
 
 
-def _check_in_use(current: ModelVersion, expected: UUID | None) -> None:
+def _check_expected_model(current: ModelVersion, expected: UUID | None) -> None:
     if expected not in (None, current.pk):
         raise Conflict(f"Nothing was changed: the model in use has changed, and is now {current}.")
 

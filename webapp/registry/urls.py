@@ -11,9 +11,9 @@ router.register("models", api.ModelViewSet, "model")
 
 endpoints = [*router.urls, api.EvaluationViewSet.file_route("evaluations", "evaluation")]
 urlpatterns = [
-    path("models/", views.models, name="models"),
-    path("models/<uuid:pk>/", views.model, name="model"),
-    path("models/comparisons/", views.comparisons, name="comparisons"),
+    path("models/", views.model_list, name="models"),
+    path("models/<uuid:pk>/", views.model_page, name="model"),
+    path("models/comparisons/", views.comparison_list, name="comparisons"),
     path("models/comparisons/new/", views.new_comparison, name="new-comparison"),
-    path("models/comparisons/<uuid:pk>/", views.comparison, name="comparison"),
+    path("models/comparisons/<uuid:pk>/", views.comparison_page, name="comparison"),
 ]

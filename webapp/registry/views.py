@@ -27,7 +27,7 @@ AXIS_LIMITS = (0.02, 0.05, 0.1, 0.2, 0.5, 1)  # the half-widths that a differenc
 
 
 @require_safe
-def models(request: HttpRequest) -> HttpResponse:
+def model_list(request: HttpRequest) -> HttpResponse:
     user = get_user(request)
     context = {
         "page": paginate(request, services.usable_models(user)),
@@ -39,7 +39,7 @@ def models(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def model(request: HttpRequest, pk: UUID) -> HttpResponse:
+def model_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, row = get_user(request), get_or_404(request, ModelVersion.objects.all(), pk)
     promoted = services.promoted_model(user.team)
     context = {
@@ -61,7 +61,7 @@ def card_context(user: User, row: Trained) -> dict[str, Any]:
 
 
 @require_safe
-def comparisons(request: HttpRequest) -> HttpResponse:
+def comparison_list(request: HttpRequest) -> HttpResponse:
     page = paginate(request, Job.objects.restrict(request.user).filter(kind=Kind.EVALUATION))
     known = {str(model.pk): model for model in ModelVersion.objects.restrict(request.user).defer("card")}
     context = {
@@ -85,7 +85,7 @@ def new_comparison(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def comparison(request: HttpRequest, pk: UUID) -> HttpResponse:
+def comparison_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, job = get_user(request), get_or_404(request, Job.objects.filter(kind=Kind.EVALUATION), pk)
     known = ModelVersion.objects.restrict(user).in_bulk(job.params["models"])
     models = [known[UUID(pk)] for pk in job.params["models"]]

@@ -37,16 +37,16 @@ def summary_pdf(analysis: Job) -> Iterable[bytes]:
 
 
 def episodes_csv(analysis: Job) -> Iterable[bytes]:
-    return _csv(COLUMNS, map(reviewed_row, findings.measured_episodes(analysis)))
+    return _encode_csv(COLUMNS, map(reviewed_row, findings.measured_episodes(analysis)))
 
 
 def comments_csv(analysis: Job) -> Iterable[bytes]:
     comments = [comment.as_result() for comment in findings.COMMENTS.filter(case=analysis.case_id)]
-    return _csv(COMMENT_COLUMNS, comment_rows(findings.episodes(analysis), comments))
+    return _encode_csv(COMMENT_COLUMNS, comment_rows(findings.episodes(analysis), comments))
 
 
 def frames_csv(analysis: Job) -> Iterable[bytes]:
-    return map(str.encode, reviewed_frames(stored.frame_lines(analysis), findings.episodes(analysis)))
+    return map(str.encode, reviewed_frames(stored.read_frames_csv_lines(analysis), findings.episodes(analysis)))
 
 
 def report_json(analysis: Job) -> Iterable[bytes]:
@@ -59,7 +59,7 @@ def report_json(analysis: Job) -> Iterable[bytes]:
     return [json.dumps(report, indent=2).encode()]
 
 
-def _csv(columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> Iterable[bytes]:
+def _encode_csv(columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> Iterable[bytes]:
     table = csv.DictWriter(text := StringIO(), columns)
     table.writeheader()
     table.writerows(rows)

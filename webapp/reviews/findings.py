@@ -66,7 +66,7 @@ def with_figures(analysis: Job, entries: Sequence[ReviewedEpisode]) -> list[Revi
     for entry in (entry for entry in entries if entry.figures is None):
         key = f"{entry.start_s}-{entry.end_s}"
         with suppress(FileNotFoundError, BadInput, Conflict):  # the review must open even if masks are missing
-            figures[key] = findings.range_figures.get(key) or _measure(analysis, entry)
+            figures[key] = findings.range_figures.get(key) or _measure_episode(analysis, entry)
             entry.figures = Descriptors.model_validate(figures[key]) if figures[key] else None
     if figures != findings.range_figures:
         with suppress(DatabaseError):  # reading must work on a full disk
@@ -74,7 +74,7 @@ def with_figures(analysis: Job, entries: Sequence[ReviewedEpisode]) -> list[Revi
     return list(entries)
 
 
-def _measure(analysis: Job, entry: ReviewedEpisode) -> dict[str, Any] | None:
+def _measure_episode(analysis: Job, entry: ReviewedEpisode) -> dict[str, Any] | None:
     if entry.end_s - entry.start_s > MAX_DESCRIBED_S:
         return None
     figures = stored.measure_range(analysis, entry.start_s, entry.end_s)
@@ -101,8 +101,8 @@ def save_findings(analysis: Job, report: Report) -> None:
         stale=True,
         outline={
             "duration_s": video.duration_s,
-            "sightings": _times(report.sightings),
-            "gaps": _times(report.coverage.gaps),
+            "sightings": _start_end_pairs(report.sightings),
+            "gaps": _start_end_pairs(report.coverage.gaps),
         },
     )
     _update_counts(findings, REVIEWS.filter(case=analysis.case_id), Findings.objects.filter(job__case=analysis.case_id))
@@ -140,7 +140,7 @@ def _update_counts(findings: Findings, reviews: Iterable[Review], others: Iterab
     best = max(models, key=lambda model: (model.score or 0, model.max_area_px or 0), default=None)
     findings.outline |= {
         "episodes": [[entry.start_s, entry.end_s, entry.verdict] for entry in counted],
-        "possible": _times(entry.span for entry in possible),
+        "possible": _start_end_pairs(entry.span for entry in possible),
         "key_s": best.peak_s if best else findings.peak_s,
         "reason": explain_episode(best) if best else None,
     }
@@ -148,6 +148,7 @@ def _update_counts(findings: Findings, reviews: Iterable[Review], others: Iterab
 
 
 def _outcome(findings: Findings) -> Outcome:
+    """Classify a case's findings for the case list, such as bleeding, possible or none."""
     if findings.standing is None:
         return Outcome.UNMEASURED
     if findings.standing:
@@ -161,5 +162,5 @@ def _episode_times(findings: Findings) -> list[tuple[float, float]]:
     return [(episode["start_s"], episode["end_s"]) for episode in findings.episodes]
 
 
-def _times(spans: Iterable[Span | Gap]) -> list[list[float]]:
+def _start_end_pairs(spans: Iterable[Span | Gap]) -> list[list[float]]:
     return [[span.start_s, span.end_s] for span in spans]

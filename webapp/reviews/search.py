@@ -98,6 +98,7 @@ class CaseFilter(filters.FilterSet):
         return cases.filter(FINDINGS[key][1])
 
     def with_parts(self, cases: QuerySet[Case], name: str, digests: str) -> QuerySet[Case]:
+        """Keep the cases whose video files have exactly these comma-separated SHA-256 digests, in order."""
         wanted = [digest.strip() for digest in digests.lower().split(",")]
         found = cases.filter(parts__position=0, parts__sha256=wanted[0])
         return cases.filter(pk__in=[case.pk for case in found if [part.sha256 for part in case.parts.all()] == wanted])

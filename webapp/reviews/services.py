@@ -86,6 +86,7 @@ def request_clip(user: User, analysis: Job, start_s: float, end_s: float, overla
 
 
 def request_plain_copy(user: User, analysis: Job) -> tuple[Job, bool]:
+    """Queue a job that writes the video without overlay, or reuse one. Return it and whether it is new."""
     jobs.require_pictures(analysis)
     return _get_or_submit(user, Kind.PLAIN_COPY, analysis)
 

@@ -28,15 +28,17 @@ class _ChunkFile:
 
 
 def report(analysis: Job) -> Report:
+    """Read the analysis's report.json from storage."""
     return Report.model_validate_json(storage.read(analysis.files["report.json"]))
 
 
-def frame_lines(analysis: Job) -> Iterator[str]:
+def read_frames_csv_lines(analysis: Job) -> Iterator[str]:
     with TextIOWrapper(storage.open_file(analysis.files["frames.csv"]), "ascii", newline="") as lines:
         yield from lines
 
 
 def timeline(analysis: Job) -> Timeline:
+    """Read the analysis's timeline file from storage."""
     return Timeline.model_validate_json(storage.read(analysis.files[TIMELINE]))
 
 

@@ -166,5 +166,5 @@ class GeneratorViewSet(mixins.DestroyModelMixin, SharingViewSet):
         generator = self.get_object()
         if generator.team_id == self.user.team_id:
             return send_file(request, generator.path, "generator.zip")
-        zipped = io.BytesIO(bundle_for(generator, self.user.team_id).zipped())
+        zipped = io.BytesIO(bundle_for(generator, self.user.team_id).to_zip_bytes())
         return FileResponse(zipped, as_attachment=True, filename="generator.zip")

@@ -32,7 +32,7 @@ from webapp.datasets.snapshots import open_snapshot
 from webapp.jobs.models import Job, Kind, State
 from webapp.registry import services as registry
 from webapp.registry.models import ModelVersion
-from webapp.registry.runs import recipe_text, snapshots, training_params
+from webapp.registry.runs import recipe_text, snapshot_datasets, training_params
 from webapp.synthetic.models import Generator
 
 Mesh = tuple[Path, str]  # the file's path, and its original name
@@ -43,7 +43,7 @@ def add_generator(team: Team, bundle: GeneratorBundle, cases: Iterable[UUID] = (
     card = bundle.card
     generator = Generator(team=team, name=card.name, sha256=bundle.sha256, card=card.model_dump(mode="json"), **more)
     with storage.store_with_row(generator.folder):
-        storage.write(generator.path, bundle.zipped())
+        storage.write(generator.path, bundle.to_zip_bytes())
         with transaction.atomic():
             generator.save()
             generator.cases.set(cases)  # type: ignore[arg-type]  # django-stubs expects integer keys
@@ -79,7 +79,7 @@ class RealFrames:
 
     def params(self, user: User) -> dict[str, Any]:
         return {
-            "datasets": snapshots(user, self.datasets),
+            "datasets": snapshot_datasets(user, self.datasets),
             "cases": [str(case.pk) for case in self.cases],
             "model": str(self.model.pk),
             "bench": self.bench,
@@ -88,7 +88,7 @@ class RealFrames:
     @contextmanager
     def open(self, user: User) -> Iterator[Sources | None]:
         """Yield the frames to validate a request against, or None if they are too large to fetch in a request."""
-        if not _can_fetch_now(self.datasets, self.cases):
+        if not _is_small_enough_to_fetch(self.datasets, self.cases):
             yield None
             return
         with _open_samples(user, *self.datasets) as samples:
@@ -96,6 +96,7 @@ class RealFrames:
 
 
 def real_sources(samples: Sequence[Sample], cases: Sequence[Case], model: Bundle, bench: bool) -> Sources:
+    """Return the samples and the cases' videos as a source of real frames, with case ids aliased."""
     videos = {part: alias_of(case.pk) for case in cases for part in fetch_videos([case])}
     video_cases = {part.path: case for part, case in videos.items()}
     return Sources(samples, videos=list(videos), model=model, bench=bench, video_cases=video_cases)
@@ -131,13 +132,13 @@ def start_render(user: User, real: RealFrames, name: str, settings: RenderSettin
 def start_cyclegan(user: User, real: RealFrames, name: str, renders: Dataset, gan_recipe: str) -> Job:
     with real.open(user) as sources:
         params = _gan_params(gan_recipe, _render_size(user, renders), sources)
-    params |= {"name": name, "renders": snapshots(user, [renders])}
+    params |= {"name": name, "renders": snapshot_datasets(user, [renders])}
     return _submit(user, Kind.CYCLEGAN, real.params(user) | params, real, more=[renders])
 
 
 def start_translation(user: User, name: str, renders: Dataset, generator: Generator) -> Job:
     _render_size(user, renders)
-    params = {"name": name, "renders": snapshots(user, [renders]), "generator": str(generator.pk)}
+    params = {"name": name, "renders": snapshot_datasets(user, [renders]), "generator": str(generator.pk)}
     return submit_with_sources(user, Kind.TRANSLATION, params, [renders], generator.cases.values_list("pk", flat=True))
 
 
@@ -175,13 +176,13 @@ def _gan_params(recipe: str, size: tuple[int, int] | None, sources: Sources | No
 
 def _render_size(user: User, renders: Dataset) -> tuple[int, int] | None:
     """Return the renders' size, or None if they are too large to fetch. Refuses a dataset of other frames."""
-    if not _can_fetch_now([renders]):
+    if not _is_small_enough_to_fetch([renders]):
         return None
     with _open_samples(user, renders) as samples:
         return render_size(samples)
 
 
-def _can_fetch_now(datasets: Sequence[Dataset], cases: Sequence[Case] = ()) -> bool:
+def _is_small_enough_to_fetch(datasets: Sequence[Dataset], cases: Sequence[Case] = ()) -> bool:
     if not site.S3_URL:
         return True
     sizes = [storage.size(dataset.archive) for dataset in datasets if not dataset.is_corrected]
@@ -203,5 +204,7 @@ def _submit(
 @contextmanager
 def _open_samples(user: User, *datasets: Dataset) -> Iterator[list[Sample]]:
     with ExitStack() as stack:
-        opened = (open_snapshot(each, user.team_id, site.FILE_UPLOAD_TEMP_DIR) for each in snapshots(user, datasets))
+        opened = (
+            open_snapshot(each, user.team_id, site.FILE_UPLOAD_TEMP_DIR) for each in snapshot_datasets(user, datasets)
+        )
         yield [sample for dataset in opened for sample in stack.enter_context(dataset)]

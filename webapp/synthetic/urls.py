@@ -13,6 +13,6 @@ router.register("generators", api.GeneratorViewSet, "generator")
 
 endpoints = router.urls
 urlpatterns = [
-    path("models/generators/", views.generators, name="generators"),
-    path("models/generators/<uuid:pk>/", views.generator, name="generator"),
+    path("models/generators/", views.generator_list, name="generators"),
+    path("models/generators/<uuid:pk>/", views.generator_page, name="generator"),
 ]

@@ -12,12 +12,12 @@ from webapp.synthetic.models import Generator
 
 
 @require_safe
-def generators(request: HttpRequest) -> HttpResponse:
+def generator_list(request: HttpRequest) -> HttpResponse:
     rows = Generator.objects.usable(request.user).select_related("team").prefetch_related("shared_with")
     return render(request, "models/generators.html", {"page": paginate(request, rows)})
 
 
 @require_safe
-def generator(request: HttpRequest, pk: UUID) -> HttpResponse:
+def generator_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     row = get_or_404(request, Generator.objects.all(), pk)
     return render(request, "models/generator.html", {"generator": row} | card_context(get_user(request), row))

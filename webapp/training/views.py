@@ -62,7 +62,7 @@ RECIPE_TITLES = {"gan_recipe": "CycleGAN recipe", "recipe": "Recipe"}
 
 
 @require_safe
-def runs(request: HttpRequest) -> HttpResponse:
+def run_list(request: HttpRequest) -> HttpResponse:
     jobs = Job.objects.restrict(request.user).filter(kind__in=RUN_KINDS).select_related("created_by")
     page = paginate(request, apply_filters(request, JobFilter, jobs))
     context = {
@@ -115,7 +115,7 @@ def new_run(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-def run(request: HttpRequest, pk: UUID) -> HttpResponse:
+def run_page(request: HttpRequest, pk: UUID) -> HttpResponse:
     user, job = get_user(request), get_or_404(request, Job.objects.filter(kind__in=[*RUN_KINDS, Kind.EVALUATION]), pk)
     if job.kind == Kind.EVALUATION:
         return redirect("comparison", pk)

@@ -131,14 +131,14 @@ class Painter:
             return
         points, ends = trace_contours(mask)
         displayed = points * self._geometry.scale + self._geometry.to_display(0, 0)
-        edges = Paths(self._to_frame(displayed), ends)
+        edges = Paths(self._display_to_frame_coords(displayed), ends)
         if strength:
             tint_region(planes, edges, colour, strength)
         draw_paths(planes, edges, colour, closed=True)
 
     def _draw_roi(self, planes: Planes, roi: Box) -> None:
         """Draw the corners of the ROI, which hide less than a full box."""
-        (left, top), (right, bottom) = self._to_frame([roi[:2], np.add(roi[:2], roi[2:])])
+        (left, top), (right, bottom) = self._display_to_frame_coords([roi[:2], np.add(roi[:2], roi[2:])])
         arm = min(2 * self._unit, (right - left) / 3, (bottom - top) / 3)
         corners = [
             point
@@ -149,7 +149,7 @@ class Painter:
         self._draw_in_white(planes, Paths(corners, range(3, 13, 3)))
 
     def _draw_flow(self, planes: Planes, arrows: np.ndarray) -> None:
-        tails = self._to_frame(arrows[:, :2]) @ (1, 1j)
+        tails = self._display_to_frame_coords(arrows[:, :2]) @ (1, 1j)
         shafts = arrows[:, 2:] * self._zoom @ (1, 1j) * ARROW_GAIN
         visible = abs(shafts) >= self._unit / 2
         if not visible.any():
@@ -161,7 +161,7 @@ class Painter:
         draw_paths(planes, Paths(np.column_stack([points.real, points.imag]), range(5, len(points) + 1, 5)), WHITE)
 
     def _draw_source(self, planes: Planes, source: tuple[float, float]) -> None:
-        ring = np.column_stack([RING.real, RING.imag]) * self._unit + self._to_frame(source)
+        ring = np.column_stack([RING.real, RING.imag]) * self._unit + self._display_to_frame_coords(source)
         self._draw_in_white(planes, Paths(ring), closed=True)
 
     def _draw_in_white(self, planes: Planes, paths: Paths, closed: bool = False) -> None:
@@ -169,7 +169,7 @@ class Painter:
         draw_paths(planes, paths, BLACK, closed, self._weight + 2)
         draw_paths(planes, paths, WHITE, closed, self._weight)
 
-    def _to_frame(self, displayed: np.ndarray | Sequence) -> np.ndarray:
+    def _display_to_frame_coords(self, displayed: np.ndarray | Sequence) -> np.ndarray:
         return (np.asarray(displayed) + 0.5) * self._zoom - 0.5
 
 
@@ -183,6 +183,7 @@ class Panel:
         self._recent: deque[tuple[float, float]] = deque()  # time and occupancy, NaN where not measured
 
     def record(self, view: View) -> None:
+        """Add the frame's blood fraction to the panel's curve, and drop points that are too old."""
         measured = self._field_pixels - (0 if view.excluded is None else np.count_nonzero(view.excluded))
         share = np.nan if view.blood is None or not measured else np.count_nonzero(view.blood) / measured
         self._recent.append((view.time_s, share))

@@ -86,6 +86,7 @@ class FrameLog:
         return self._blood_frames / max(1, self._measured_frames)
 
     def coverage(self, duration_s: float) -> Coverage:
+        """Return the seconds measured, without a picture and outside the body, with the gaps."""
         changes = self._changes or [(0.0, "no_picture")]
         frames_end = (self._timer.time_s or 0) + self._timer.last_s
         if duration_s - frames_end > MIN_GAP_S and changes[-1][1] != "no_picture":

@@ -15,6 +15,7 @@ Pixels = Annotated[int, BeforeValidator(round)]
 
 
 def described(description: str, default: Any = None) -> Any:
+    """Return a pydantic field with a description and a default."""
     return Field(default=default, description=description)
 
 

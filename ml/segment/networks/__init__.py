@@ -18,7 +18,7 @@ def build(spec: NetworkSpec, classes: int, pretrained: bool = False) -> Network:
     return network(spec, classes, pretrained)
 
 
-def restore(bundle: Bundle) -> Network:
+def load_network(bundle: Bundle) -> Network:
     network = build(bundle.card.network, len(bundle.card.classes))
     try:
         network.load_state_dict(load(bundle.read(WEIGHTS)))

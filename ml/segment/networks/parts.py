@@ -9,12 +9,12 @@ from torch.nn import functional as F
 from ml.errors import BadInput
 
 
-def block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+def conv_bn_relu(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def resized(features: Tensor, like: Tensor) -> Tensor:
+def resize_like(features: Tensor, like: Tensor) -> Tensor:
     return F.interpolate(features, like.shape[-2:], mode="bilinear")
 
 

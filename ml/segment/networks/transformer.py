@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from ml.errors import BadInput
 from ml.segment.card import SIZE_STEP, NetworkSpec
 from ml.segment.networks.base import Logits, Network
-from ml.segment.networks.parts import block, resized, timm_encoder
+from ml.segment.networks.parts import conv_bn_relu, resize_like, timm_encoder
 
 PATCHES_PER_STEP = 2  # across every 32 pixels
 TAPS = 4  # evenly spaced layers that the decoder reads
@@ -21,14 +21,18 @@ class Transformer(Network):
         if not isinstance(encoder, VisionTransformer) or not (encoder.no_embed_class and encoder.num_reg_tokens):
             raise BadInput(f"{spec.encoder} is not a vision transformer with registers, as timm's reg4_dinov2 ones are")
         self.encoder, width, half = encoder, spec.width, spec.width // 2
-        self.gather = nn.Sequential(block(TAPS * encoder.embed_dim, width, 1), block(width, width, 3))
-        self.detail = nn.Sequential(block(3, half, 3, 2), block(half, half, 3, 2), block(half, width, 3))
-        self.head = nn.Sequential(block(width, half, 3), block(half, half, 3), nn.Conv2d(half, classes, 1))
+        self.gather = nn.Sequential(conv_bn_relu(TAPS * encoder.embed_dim, width, 1), conv_bn_relu(width, width, 3))
+        self.detail = nn.Sequential(
+            conv_bn_relu(3, half, 3, 2), conv_bn_relu(half, half, 3, 2), conv_bn_relu(half, width, 3)
+        )
+        self.head = nn.Sequential(
+            conv_bn_relu(width, half, 3), conv_bn_relu(half, half, 3), nn.Conv2d(half, classes, 1)
+        )
 
     def forward(self, image: Tensor, previous: Tensor | None = None) -> Logits:
         taps, fine = self._encode(image), self.detail(image)
-        masks = self.head(resized(self.gather(torch.cat(taps, dim=1)), fine) + fine)
-        return Logits(resized(masks, image), features=(taps[-1],))
+        masks = self.head(resize_like(self.gather(torch.cat(taps, dim=1)), fine) + fine)
+        return Logits(resize_like(masks, image), features=(taps[-1],))
 
     def _encode(self, image: Tensor) -> list[Tensor]:
         """Return the tapped layers' features. timm's position interpolation cannot be exported to ONNX."""

@@ -24,7 +24,7 @@ def padded(image: Tensor) -> Tensor:
     return F.pad(image, (0, -image.shape[3] % stride, 0, -image.shape[2] % stride))
 
 
-def cropped(masks: Tensor, image: Tensor) -> Tensor:
+def crop_to_image_size(masks: Tensor, image: Tensor) -> Tensor:
     return masks[:, :, : image.shape[2], : image.shape[3]]
 
 
@@ -63,4 +63,4 @@ class UNet(Network):
         features = skips.pop()
         for level in self.decoder:
             features = level(features, skips.pop())
-        return Logits(cropped(self.head(features), image))
+        return Logits(crop_to_image_size(self.head(features), image))

@@ -38,7 +38,7 @@ class GeneratorBundle:
     def sha256(self) -> str:
         return hashlib.sha256(self.card.model_dump_json().encode() + self.weights).hexdigest()
 
-    def zipped(self) -> bytes:
+    def to_zip_bytes(self) -> bytes:
         with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
             archive.writestr(zipfile.ZipInfo(CARD), self.card.model_dump_json(indent=2) + "\n")
             archive.writestr(zipfile.ZipInfo(WEIGHTS), self.weights)

@@ -39,7 +39,7 @@ class Domains(Dataset[tuple[np.ndarray, np.ndarray]]):
     ) -> None:
         self.recipe, self.size = recipe, size
         self.renders = sample_evenly(renders, recipe.images)
-        shown = sorted((cover, n) for n, frame in enumerate(frames) if (cover := _instrument_cover(frame)) > MIN_COVER)
+        shown = sorted((cover, n) for n, frame in enumerate(frames) if (cover := _instrument_share(frame)) > MIN_COVER)
         self.covers, self.reals = [cover for cover, _ in shown], [frames[n] for _, n in shown]
         if not self.reals:
             raise BadInput(
@@ -82,6 +82,6 @@ class Domains(Dataset[tuple[np.ndarray, np.ndarray]]):
         return np.ascontiguousarray(as_channels(pasted, (mask > 0) & (field >= 0.5))[..., :: rng.choice([1, -1])])
 
 
-def _instrument_cover(frame: RealFrame) -> float:
+def _instrument_share(frame: RealFrame) -> float:
     mask = frame.instrument(INSTRUMENT_THRESHOLD)
     return float(mask.mean()) if np.mean(cv2.mean(frame.rgb(), mask)[:3]) < GLARE else 0

@@ -39,12 +39,12 @@ def measure_fidelity(render: np.ndarray, translation: np.ndarray, mask: np.ndarr
     before, after = (cv2.blur(image, (3, 3)) for image in (before, after))
     instrument = (inside > 0.5).astype(np.uint8)
     outside = cv2.dilate(instrument, np.ones((7, 7), np.uint8)) == 0
-    invented = outside & (_distance(before, after) > CHANGED)
+    invented = outside & (_l1_colour_distance(before, after) > CHANGED)
 
     tissue = _inpaint_tissue(before, outside)
-    was = _distance(before, tissue)
+    was = _l1_colour_distance(before, tissue)
     distinct = (instrument > 0) & (was > DISTINCT)
-    faded = distinct & (_distance(after, tissue) < FADED * was)
+    faded = distinct & (_l1_colour_distance(after, tissue) < FADED * was)
     count, parts = cv2.connectedComponents(instrument)
     visible, lost = (np.bincount(parts[pixels], minlength=count) for pixels in (distinct, faded))
     large = visible > MIN_INSTRUMENT_AREA * instrument.size
@@ -52,7 +52,7 @@ def measure_fidelity(render: np.ndarray, translation: np.ndarray, mask: np.ndarr
     return Fidelity(float(erased), float(invented.mean()))
 
 
-def _distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _l1_colour_distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     return cv2.transform(cv2.absdiff(one, other), np.ones((1, 3)))
 
 

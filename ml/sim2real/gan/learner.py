@@ -82,6 +82,7 @@ class GanLearner:
 
     @property
     def parts(self) -> Parts:
+        """Return the modules and optimisers that a checkpoint saves, by name."""
         names = ("generators", "critics", "pools", "kept", "generating", "judging")
         return {name: getattr(self, name) for name in names}
 

@@ -25,7 +25,7 @@ class Features(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         bundle = open_bundle()
-        stem, norm, activation, blocks = networks.restore(bundle).get_submodule("encoder").children()
+        stem, norm, activation, blocks = networks.load_network(bundle).get_submodule("encoder").children()
         first, second, *later = list(blocks.children())[:STAGES]
         self.stages = nn.ModuleList([nn.Sequential(stem, norm, activation, first, second), *later])
         black, white = (standardise(torch.full((1, 3, 1, 1), level), bundle.card.input) for level in (0, 1))

@@ -25,9 +25,9 @@ from ml.sim2real.gan.plan import check_domains, render_size
 from ml.sim2real.gan.recipe import GanRecipe
 from ml.sim2real.gan.translate import cycle_sheet
 from ml.sim2real.sources import Sources, fingerprint_samples
-from ml.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
+from ml.training.checkpoint import load_checkpoint, read_checkpoint_metadata, save_checkpoint
 from ml.training.curves import Row, write_curves
-from ml.training.device import choose_device, memory_advice
+from ml.training.device import choose_device, explain_out_of_memory
 
 CHECKPOINT, GENERATOR = "checkpoint.safetensors", "generator.zip"
 SAVE_EVERY_S = 60
@@ -52,7 +52,7 @@ def train_generator(
     check_domains(recipe, size, sources)
     inputs = recipe.model_dump_json() + fingerprint_samples(renders) + sources.fingerprint
     fingerprint, checkpoint = hashlib.sha256(inputs.encode()).hexdigest(), out / CHECKPOINT
-    history = read_notes(checkpoint, History) if checkpoint.exists() else History(fingerprint)
+    history = read_checkpoint_metadata(checkpoint, History) if checkpoint.exists() else History(fingerprint)
     if history.fingerprint != fingerprint:
         raise BadInput(f"{out.name}: holds a run of another recipe or other frames. Choose a new folder")
     if history.step == recipe.steps and (out / GENERATOR).exists():
@@ -61,7 +61,7 @@ def train_generator(
     limited = replace(sources, max_frames=recipe.images)
     frames = limited.gather(sub_progress(progress, 0, GATHER_SHARE), use_labels=False, size=size)
     domains = Domains(renders, frames, size, recipe)
-    with memory_advice():
+    with explain_out_of_memory():
         torch.manual_seed(recipe.seed)
         learner = GanLearner(recipe, choose_device())
         if history.step:
@@ -81,7 +81,7 @@ def train_generator(
     )
     weights = save({name: value.cpu().contiguous() for name, value in learner.kept.state_dict().items()})
     bundle = GeneratorBundle(GENERATOR, card, weights)
-    replace_file(out / GENERATOR, bundle.zipped())
+    replace_file(out / GENERATOR, bundle.to_zip_bytes())
     progress(1)
     return bundle
 

@@ -172,20 +172,20 @@ def _build_wrist(rng: Generator, hubs: Surface) -> Mesh:
     return join([*fixed, join(pitching).moved_by(pitch=1), *jaw_hubs])
 
 
-def _wristed(mesh: Mesh, max_opening: float) -> Instrument:
+def _make_wristed_instrument(mesh: Mesh, max_opening: float) -> Instrument:
     return Instrument(mesh, WRIST_RADIUS, WRIST_LENGTH, max_opening, wristed=True, metal_shaft=0.08)
 
 
 def _build_robotic_needle_driver(rng: Generator) -> Instrument:
     length, taper = rng.uniform(10, 14), rng.uniform(0.35, 0.55)
     jaws = _jaw_pair(lambda side: _solid_jaw(side, WRIST_LENGTH + 1, length, 2.1, taper, 0, 1.3))
-    return _wristed(join([_build_wrist(rng, Surface.STEEL), jaws]), 0.4)
+    return _make_wristed_instrument(join([_build_wrist(rng, Surface.STEEL), jaws]), 0.4)
 
 
 def _build_robotic_forceps(rng: Generator) -> Instrument:
     bipolar = rng.random() < 0.55
     wrist = _build_wrist(rng, Surface.INSULATION if bipolar else Surface.STEEL)
-    return _wristed(join([wrist, _gripping_jaws(rng, WRIST_LENGTH + 2, rng.uniform(2.2, 2.8))]), 0.5)
+    return _make_wristed_instrument(join([wrist, _gripping_jaws(rng, WRIST_LENGTH + 2, rng.uniform(2.2, 2.8))]), 0.5)
 
 
 def _build_robotic_scissors(rng: Generator) -> Instrument:
@@ -201,7 +201,7 @@ def _build_robotic_scissors(rng: Generator) -> Instrument:
     parts = [shaft(start + 1, WRIST_RADIUS), cover, blades]
     if rng.random() < 0.3:
         parts.append(revolve([(start - rng.uniform(1, 4), 4.25), (start + 1, 4.25)], Surface.INSULATION))
-    return _wristed(join(parts), 0.35)
+    return _make_wristed_instrument(join(parts), 0.35)
 
 
 BUILDERS: dict[Kind, Callable[[Generator], Instrument]] = {

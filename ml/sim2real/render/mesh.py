@@ -34,6 +34,7 @@ class Mesh:
     follows: np.ndarray  # triangle, corner, and the weights of pitch, yaw and opening on that corner
 
     def moved_by(self, pitch: ArrayLike = 0, yaw: ArrayLike = 0, opening: ArrayLike = 0) -> "Mesh":
+        """Return a copy whose vertices follow the pitch, yaw and jaw joints with the given weights."""
         shares = [np.broadcast_to(share, self.corners.shape[:2]) for share in (pitch, yaw, opening)]
         return replace(self, follows=np.stack(shares, axis=-1).astype(np.float32))
 

@@ -22,6 +22,7 @@ class Camera:
         return depth * np.array([(across - 0.5) * self.width / self.focal, (down - 0.5) * self.height / self.focal, 1])
 
     def sees(self, point: np.ndarray, margin: float) -> bool:
+        """Return whether a 3D point is within `margin` of the view frustum."""
         return bool(
             (np.abs(point[:2]) - margin < point[2] * np.array([self.width, self.height]) / 2 / self.focal).all()
         )
@@ -80,5 +81,6 @@ def apply_pose(instrument: Instrument, pose: Pose) -> tuple[np.ndarray, np.ndarr
 
 
 def _rotate(aside: np.ndarray, ahead: np.ndarray, angle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rotate two orthogonal axes by `angle` within their plane."""
     cos, sin = np.cos(angle), np.sin(angle)
     return aside * cos + ahead * sin, ahead * cos - aside * sin

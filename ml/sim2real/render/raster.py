@@ -67,6 +67,7 @@ def rasterise(corners: np.ndarray, values: np.ndarray, camera: Camera) -> Fragme
 
 
 def _ray(pixel: np.ndarray, size: int, camera: Camera) -> np.ndarray:
+    """Convert a pixel coordinate to the slope of its camera ray along that axis."""
     return (pixel - (size - 1) / 2) / camera.focal
 
 
@@ -91,5 +92,6 @@ def _spans(corners: np.ndarray, edges: np.ndarray, camera: Camera) -> tuple[np.n
 
 
 def _integer_range(low: np.ndarray, high: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first index and the count of the pixels from `low` to `high`, clipped to the image."""
     start = np.ceil(np.clip(low, 0, size)).astype(np.intp)
     return start, np.maximum(np.floor(np.clip(high, -1, size - 1)).astype(np.intp) + 1 - start, 0)

@@ -39,7 +39,7 @@ class Look:
     grain_offset: tuple[int, int]
 
 
-def random_look(rng: Generator, instrument: Instrument) -> Look:
+def random_instrument_look(rng: Generator, instrument: Instrument) -> Look:
     def grey(low: float, high: float, blue: float = 0.04) -> np.ndarray:
         return low * (high / low) ** rng.random() * (1 + np.array([-1, 0, 1]) * rng.normal(blue, 0.05))
 

@@ -57,7 +57,7 @@ def random_tissue(rng: Generator, width: int, height: int) -> Tissue:
 
     rows, columns = (axis + unit * 0.027 * noise(rng, shape, unit / 3, 2) for axis in np.indices(shape, np.float32))
     colour, relief = (cv2.remap(a, columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT) for a in (colour, relief))
-    return _light_tissue(rng, colour, relief, unit)
+    return _shade_tissue(rng, colour, relief, unit)
 
 
 def _organs(rng: Generator, vessels: np.ndarray, unit: float) -> Iterator[Organ]:
@@ -82,11 +82,11 @@ def _organs(rng: Generator, vessels: np.ndarray, unit: float) -> Iterator[Organ]
     yield Organ(FAT, extent, surface, blood, 0.6)
 
 
-def _light_tissue(rng: Generator, colour: np.ndarray, relief: np.ndarray, unit: float) -> Tissue:
+def _shade_tissue(rng: Generator, colour: np.ndarray, relief: np.ndarray, unit: float) -> Tissue:
     shape = relief.shape
     sunk = sum(np.maximum(_blur(relief, unit / n) - relief, 0) * n**0.6 for n in (8, 40)) / unit
-    light = (0.25 + 0.75 * _facing(_blur(relief, unit / 150)) ** 1.5) * np.exp(3 * (relief / unit - 0.17) - 3 * sunk)
-    wet = _facing(cv2.GaussianBlur(relief, (0, 0), unit / 400) + unit * 0.00045 * noise(rng, shape, unit / 90, 2))
+    light = (0.25 + 0.75 * _normal_z(_blur(relief, unit / 150)) ** 1.5) * np.exp(3 * (relief / unit - 0.17) - 3 * sunk)
+    wet = _normal_z(cv2.GaussianBlur(relief, (0, 0), unit / 400) + unit * 0.00045 * noise(rng, shape, unit / 90, 2))
     sheen = 1.5 * wet**1100 * np.clip(noise(rng, shape, unit / 7), 0, 1) + 0.012 * wet**40
     return Tissue(colour * light[..., None] ** SCATTERED, sheen * light, relief)
 
@@ -122,7 +122,7 @@ def _blur(field: np.ndarray, width: float) -> np.ndarray:
     return cv2.blur(cv2.blur(field, window), window)
 
 
-def _facing(relief: np.ndarray) -> np.ndarray:
+def _normal_z(relief: np.ndarray) -> np.ndarray:
     down, across = np.gradient(relief)
     return 1 / np.sqrt(1 + down**2 + across**2)
 

@@ -20,7 +20,7 @@ TOO_DARK = 0.06  # red level below which blood cannot be recognised
 def paint_blood(scene: Scene, rng: Random) -> None:
     if "blood" not in scene.labels:
         return  # the frame would have positive pixels and no negative ones
-    forms = [_pool, _film, _stream, _spots, _flood]
+    forms = [_pool_thickness, _film_thickness, _stream_thickness, _spots_thickness, _flood_thickness]
     chosen = rng.choice(len(forms), size=rng.integers(1, 3), p=[0.5, 0.24, 0.12, 0.06, 0.08])
     thickness = np.max([forms[n](scene, rng) for n in chosen], axis=0)
     instrument = scene.instrument
@@ -74,9 +74,16 @@ def paint_decoys(scene: Scene, rng: Random) -> None:
     """Paint char, bile, shadow, pale tissue or vessels, so that a painted edge alone does not signal blood."""
     light = scene.light()[..., None]
     if rng.random() < 0.3:
-        thickness, absorbed, body = _vessels(scene, rng), rgb(0.3, 1, rng.uniform(0.5, 0.9)), light * rgb(0.6, 0.2, 0.3)
+        thickness, absorbed, body = (
+            _random_vessel_map(scene, rng),
+            rgb(0.3, 1, rng.uniform(0.5, 0.9)),
+            light * rgb(0.6, 0.2, 0.3),
+        )
     else:
-        thickness, absorbed = [_pool, _film, _spots, _stream][rng.integers(4)](scene, rng), rgb(1, 1, 1)
+        thickness, absorbed = (
+            [_pool_thickness, _film_thickness, _spots_thickness, _stream_thickness][rng.integers(4)](scene, rng),
+            rgb(1, 1, 1),
+        )
         char, bile, pallor = rgb(0.22, 0.16, 0.12), rgb(0.7, 0.55, 0.12), rgb(1.05, 0.85, 0.75)
         shadow = scene.image * log_uniform(rng, 0.05, 0.7)
         body = [light * char, light * bile, light * pallor, shadow][rng.choice(4, p=[0.2, 0.15, 0.15, 0.5])]
@@ -104,35 +111,35 @@ def _hollows(scene: Scene, rng: Random) -> np.ndarray:
     return np.clip((around - smooth(red, 1.2)) / (around + 0.05), -0.5, 0.5)
 
 
-def _pool(scene: Scene, rng: Random) -> np.ndarray:
+def _pool_thickness(scene: Scene, rng: Random) -> np.ndarray:
     shape = blob(rng, scene.shape, log_uniform(rng, 12, 115)) + max(rng.uniform(-0.8, 2.5), 0) * _hollows(scene, rng)
     return np.clip(shape * log_uniform(rng, 2.5, 25), 0, rng.uniform(1.5, 8))
 
 
-def _film(scene: Scene, rng: Random) -> np.ndarray:
+def _film_thickness(scene: Scene, rng: Random) -> np.ndarray:
     extent = np.clip(blob(rng, scene.shape, log_uniform(rng, 25, 110)) * rng.uniform(2, 7), 0, 1)
     mottle = rng.uniform(1, 5) * _hollows(scene, rng) + rng.uniform(0.1, 0.45) * noise(rng, scene.shape, 14, 2)
     return extent * np.maximum(1 + mottle, 0) * log_uniform(rng, 0.5, 1.2)
 
 
-def _stream(scene: Scene, rng: Random) -> np.ndarray:
+def _stream_thickness(scene: Scene, rng: Random) -> np.ndarray:
     along, across = coordinates(rng, scene.shape, 0.15)
     off_course = np.abs(across + 9 * noise(rng, scene.shape, 45, 2)) / log_uniform(rng, 3, 14)
     shape = 1 - off_course - (along / rng.uniform(30, 110)) ** 2 + 0.3 * noise(rng, scene.shape, 16)
     return np.clip((shape + _hollows(scene, rng)) * rng.uniform(2, 6), 0, 4)
 
 
-def _spots(scene: Scene, rng: Random) -> np.ndarray:
+def _spots_thickness(scene: Scene, rng: Random) -> np.ndarray:
     extent = np.minimum(blob(rng, scene.shape, rng.uniform(30, 100)), 0)
     return np.clip((noise(rng, scene.shape, rng.uniform(7, 20), 2) - rng.uniform(0.6, 1.4) + 2 * extent) * 5, 0, 4)
 
 
-def _flood(scene: Scene, rng: Random) -> np.ndarray:
+def _flood_thickness(scene: Scene, rng: Random) -> np.ndarray:
     islands = blob(rng, scene.shape, log_uniform(rng, 8, 60))
     return np.clip(-islands * rng.uniform(2, 10), 0, rng.uniform(3, 12))
 
 
-def _vessels(scene: Scene, rng: Random) -> np.ndarray:
+def _random_vessel_map(scene: Scene, rng: Random) -> np.ndarray:
     tree = np.zeros(scene.shape, np.uint8)
     root = rng.uniform(0, scene.shape[::-1])
     branches = [(root, rng.uniform(0, 2 * np.pi), int(rng.integers(1, 5))) for _ in range(2)]

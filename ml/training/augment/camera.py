@@ -29,7 +29,7 @@ def underexposure(scene: Scene, rng: Random) -> None:
 def colour_cast(scene: Scene, rng: Random) -> None:
     """Shift the hue, further towards amber than towards magenta, as different cameras do."""
     gains = np.exp(rng.normal(0, [0.05, 0.05, 0.1]))
-    turn_hue(scene, rng.uniform(-12, 24), log_uniform(rng, 0.65, 1.45))
+    shift_hue(scene, rng.uniform(-12, 24), log_uniform(rng, 0.65, 1.45))
     scene.image *= gains.astype(np.float32)
 
 
@@ -46,7 +46,7 @@ def red_cast(scene: Scene, rng: Random) -> None:
     scene.image += rng.uniform(0, 0.7) * (scene.image - smooth(scene.image, 5))  # with the contrast that they add
 
 
-def turn_hue(scene: Scene, degrees: float, saturation: float) -> None:
+def shift_hue(scene: Scene, degrees: float, saturation: float) -> None:
     chroma = np.eye(3)
     chroma[1:, 1:] = cv2.getRotationMatrix2D((0, 0), -degrees, saturation)[:, :2]
     scene.image = cv2.transform(scene.image, np.linalg.inv(TO_YUV) @ chroma @ TO_YUV)

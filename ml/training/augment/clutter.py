@@ -10,6 +10,7 @@ from ml.training.augment.scene import Random, Scene, blob, coordinates, log_unif
 
 
 def gauze(scene: Scene, rng: Random) -> None:
+    """Draw a piece of synthetic gauze on the scene."""
     along, across = coordinates(rng, scene.shape)
     folds, pitch = noise(rng, scene.shape, 22, 2), rng.uniform(1, 2.2)
     weave = np.sin(along * pitch + 3 * folds) + np.sin(across * pitch - 3 * folds)

@@ -18,10 +18,12 @@ def invert_channel(scene: Scene, rng: Random) -> None:
 
 
 def add(scene: Scene, rng: Random) -> None:
+    """Add a random offset to the image's channels."""
     scene.image = np.clip(scene.image + _per_channel(rng, -50 / 255, 50 / 255), 0, 1)
 
 
 def multiply(scene: Scene, rng: Random) -> None:
+    """Multiply the image's channels by a random gain."""
     scene.image = np.clip(scene.image * _per_channel(rng, 0.25, 1.5), 0, 1)
 
 
@@ -50,6 +52,7 @@ def black_squares(scene: Scene, rng: Random) -> None:
 
 
 def elastic(scene: Scene, rng: Random) -> None:
+    """Apply a random elastic deformation to the scene."""
     cell = min(scene.shape) * rng.uniform(0.1, 0.3)
     strength = cell * rng.uniform(0.02, 0.1)
     rows, columns = (axis + strength * noise(rng, scene.shape, cell) for axis in np.indices(scene.shape, np.float32))

@@ -30,10 +30,15 @@ def draw_patient(scene: Scene, rng: Random) -> np.ndarray:
     view = Scene(scene.image.copy(), {"blood": blood.copy()})
     kind = rng.random()
     if kind < 0.2:
-        view.cover(_cloth(view.shape, rng) if rng.random() < 0.6 else _skin(view.shape, rng), np.ones(view.shape))
-        _face(view, rng)
+        view.cover(
+            _cloth_texture(view.shape, rng) if rng.random() < 0.6 else _skin_texture(view.shape, rng),
+            np.ones(view.shape),
+        )
+        _draw_face(view, rng)
     elif kind < 0.32:  # an organ or a specimen, with no skin in view
-        view.cover(_cloth(view.shape, rng), np.clip(-30 * _oval(view.shape, rng, rng.uniform(0.25, 0.55)), 0, 1))
+        view.cover(
+            _cloth_texture(view.shape, rng), np.clip(-30 * _oval(view.shape, rng, rng.uniform(0.25, 0.55)), 0, 1)
+        )
     else:
         _wound(view, rng, rng.uniform(0.15, 0.5) if kind < 0.75 else rng.uniform(0.02, 0.1))
     if rng.random() < 0.75:
@@ -41,7 +46,7 @@ def draw_patient(scene: Scene, rng: Random) -> np.ndarray:
     for _ in range(rng.choice(3, p=[0.5, 0.3, 0.2])):
         _hand(view, rng)
     for _ in range(rng.choice(4, p=[0.5, 0.2, 0.2, 0.1])):
-        _cable(view, rng)
+        _draw_cable(view, rng)
     scene.image = smooth(view.image, rng.uniform(0.4, 1))
     return view.labels["blood"]
 
@@ -61,7 +66,7 @@ def _oval(shape: tuple[int, int], rng: Random, size: float) -> np.ndarray:
     return 1 - distance + rng.uniform(0.02, 0.12) * noise(rng, shape, radius, 3)
 
 
-def _skin(shape: tuple[int, int], rng: Random) -> np.ndarray:
+def _skin_texture(shape: tuple[int, int], rng: Random) -> np.ndarray:
     along, across = coordinates(rng, shape, 0.2)
     curve = np.exp(-((along / rng.uniform(120, 500)) ** 2) - (across / rng.uniform(200, 700)) ** 2)
     folds = np.exp(-((noise(rng, shape, rng.uniform(90, 220)) / rng.uniform(0.04, 0.3)) ** 2))
@@ -86,7 +91,7 @@ def _wound(view: Scene, rng: Random, size: float) -> None:
     """Cover the tissue with skin, except for an opening with a pale cut edge and creases that run out from it."""
     opening = _oval(view.shape, rng, size)
     outward = np.maximum(-opening, 0) * size * min(view.shape)  # pixels from the edge
-    skin = _skin(view.shape, rng)
+    skin = _skin_texture(view.shape, rng)
     creases = np.clip(noise(rng, view.shape, rng.uniform(4, 10), 2) + rng.uniform(0, 1.2), 0, 2)
     stain = np.exp(-outward / log_uniform(rng, 3, 30)) * creases * rng.uniform(0, 0.7)
     skin *= np.exp(-stain[..., None] * rgb(0.45, 1, 1))
@@ -96,7 +101,7 @@ def _wound(view: Scene, rng: Random, size: float) -> None:
     view.cover(skin, np.clip(outward, 0, 1))
 
 
-def _face(view: Scene, rng: Random) -> None:
+def _draw_face(view: Scene, rng: Random) -> None:
     along, across = coordinates(rng, view.shape, 0.35)
     radius = rng.uniform(0.3, 0.8) * min(view.shape)
     x, y = across / radius, along / radius
@@ -106,7 +111,7 @@ def _face(view: Scene, rng: Random) -> None:
         return np.exp(-((((np.abs(x) - at_x) / width) ** 2 + ((y - at_y) / height) ** 2) ** 1.5))[..., None]
 
     outline, hair = np.hypot(x / 0.75, y), _pick(((0.1, 0.07, 0.05), (0.35, 0.22, 0.1), (0.6, 0.55, 0.45)), rng)
-    face = _skin(view.shape, rng) * np.clip(1.1 - 0.4 * outline**3, 0.3, 1.1)[..., None]
+    face = _skin_texture(view.shape, rng) * np.clip(1.1 - 0.4 * outline**3, 0.3, 1.1)[..., None]
     face *= (
         1 - 0.3 * spot(0.3, -0.13, 0.22, 0.13) - 0.2 * spot(0.13, 0.15, 0.05, 0.2) - 0.6 * spot(0.07, 0.27, 0.05, 0.03)
     )
@@ -115,12 +120,12 @@ def _face(view: Scene, rng: Random) -> None:
     face += (0.75 - face) * spot(0.3, -0.12, 0.12, lid)
     face += (hair - face) * np.maximum(spot(0.3, -0.12, 0.055, lid), 0.8 * spot(0.32, -0.3, 0.18, 0.03))
     strands = 1 + 0.25 * noise(rng, view.shape, 4, 2)[..., None]
-    cap = hair * strands if rng.random() < 0.6 else _cloth(view.shape, rng)
+    cap = hair * strands if rng.random() < 0.6 else _cloth_texture(view.shape, rng)
     view.cover(cap, np.clip((1.12 - np.hypot(x / 0.8, y + 0.15)) * 30, 0, 1))
     view.cover(face, np.clip(np.minimum(1 - outline, y + 0.65 - 0.4 * x**2) * 30, 0, 1))
 
 
-def _cloth(shape: tuple[int, int], rng: Random) -> np.ndarray:
+def _cloth_texture(shape: tuple[int, int], rng: Random) -> np.ndarray:
     along, _ = coordinates(rng, shape)
     folds = np.abs(np.sin(along / rng.uniform(10, 60) + rng.uniform(0.3, 1.5) * noise(rng, shape, 80, 2)))
     shade = 0.9 + rng.uniform(0.05, 0.6) * (folds - 0.6) + 0.12 * noise(rng, shape, 100)
@@ -139,7 +144,7 @@ def _drapes(view: Scene, rng: Random) -> None:
     beyond = np.max([x * np.cos(side) + y * np.sin(side) - rng.uniform(0.35, 0.9) for side in sides], axis=0)
     covered = beyond + rng.uniform(0, 0.08) * noise(rng, view.shape, 70, 2) > 0
     view.cast_shadow(covered, rng)
-    view.cover(_cloth(view.shape, rng), smooth(covered, 0.8))
+    view.cover(_cloth_texture(view.shape, rng), smooth(covered, 0.8))
 
 
 def _hand(view: Scene, rng: Random) -> None:
@@ -155,16 +160,16 @@ def _hand(view: Scene, rng: Random) -> None:
         parts.append((walk(palm + place * finger * ahead[::-1] * (-1, 1), headings, 1.6 * finger), finger))
     wrinkles = 1 + rng.uniform(0.01, 0.06) * noise(rng, view.shape, 16, 2)
     for line, width in parts:
-        _tube(view, line, width, colour * wrinkles[..., None], rng)
+        _draw_tube(view, line, width, colour * wrinkles[..., None], rng)
 
 
-def _cable(view: Scene, rng: Random) -> None:
+def _draw_cable(view: Scene, rng: Random) -> None:
     headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(rng.normal(0, 0.1), 0.03, 14))
     line = walk(rng.uniform(0, view.shape[::-1]), headings, 18)
-    _tube(view, line, log_uniform(rng, 2, 14), _pick(DRAPES, rng) * rng.uniform(0.8, 1.5), rng)
+    _draw_tube(view, line, log_uniform(rng, 2, 14), _pick(DRAPES, rng) * rng.uniform(0.8, 1.5), rng)
 
 
-def _tube(view: Scene, line: np.ndarray, width: float, colour: np.ndarray, rng: Random) -> None:
+def _draw_tube(view: Scene, line: np.ndarray, width: float, colour: np.ndarray, rng: Random) -> None:
     mask = cv2.polylines(np.zeros(view.shape, np.uint8), [line], False, 1, max(round(width), 1))
     depth = np.minimum(cv2.distanceTransform(mask, cv2.DIST_L2, 3) / (width / 2), 1)
     roundness = 1 - rng.uniform(0.15, 0.45) * (1 - depth) ** 2

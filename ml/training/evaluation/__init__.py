@@ -47,7 +47,9 @@ def evaluate(
     For each class, the baseline is the first model that segments it.
     """
     device = find_gpu()
-    trials = [Trial(name, bundle, device, threads) for name, bundle in zip(_names(bundles), bundles, strict=True)]
+    trials = [
+        Trial(name, bundle, device, threads) for name, bundle in zip(_unique_names(bundles), bundles, strict=True)
+    ]
     with resumable(out, work) as kept, staged(out) as folder:
         journal = Journal(kept)
         for done, sample in enumerate(samples):
@@ -57,22 +59,22 @@ def evaluate(
             for trial in trials:  # interleaved, so that machine load affects all timings equally
                 trial.add(sample, journal.recall(f"{trial.key} {key}", partial(trial.score, rgb, labels)))
         if not any(trial.frames for trial in trials):
-            raise BadInput("; ".join(map(_nothing_to_score, trials)))
-        evaluation = _summarise(trials, samples, device)
+            raise BadInput("; ".join(map(_no_labels_message, trials)))
+        evaluation = _build_evaluation(trials, samples, device)
         (folder / RESULT).write_text(evaluation.model_dump_json(indent=2) + "\n", "utf-8")
         write_sheet(trials, folder / SHEET)
         progress(1.0)
     return evaluation
 
 
-def _names(bundles: Sequence[Bundle]) -> Iterator[str]:
+def _unique_names(bundles: Sequence[Bundle]) -> Iterator[str]:
     uses: Counter[str] = Counter()
     for bundle in bundles:
         uses[bundle.label] += 1
         yield bundle.label if uses[bundle.label] == 1 else f"{bundle.label} ({uses[bundle.label]})"
 
 
-def _summarise(trials: Sequence[Trial], samples: Sequence[Sample], device: str | None) -> Evaluation:
+def _build_evaluation(trials: Sequence[Trial], samples: Sequence[Sample], device: str | None) -> Evaluation:
     comparisons = []
     for name in CLASSES:
         scored = [trial for trial in trials if name in trial.frames]
@@ -83,15 +85,15 @@ def _summarise(trials: Sequence[Trial], samples: Sequence[Sample], device: str |
         device=device or "cpu",
         models=[trial.scores() for trial in trials],
         comparisons=comparisons,
-        warnings=list(_warnings(trials, samples)),
+        warnings=list(_evaluation_warnings(trials, samples)),
     )
 
 
-def _warnings(trials: Sequence[Trial], samples: Sequence[Sample]) -> Iterator[str]:
+def _evaluation_warnings(trials: Sequence[Trial], samples: Sequence[Sample]) -> Iterator[str]:
     for trial in trials:
         card, seen = trial.bundle.card, trial.seen_cases()
         if not trial.frames:
-            yield f"{_nothing_to_score(trial)}."
+            yield f"{_no_labels_message(trial)}."
         elif not card.trained_cases:
             yield f"The card of {trial.name} lists no training cases, so it may have been trained on these."
         if seen:
@@ -106,5 +108,5 @@ def _format_cases(cases: set[str]) -> str:
     return f"{len(cases)} of the cases that it is scored on ({format_list(sorted(cases), MAX_CASES_NAMED)})"
 
 
-def _nothing_to_score(trial: Trial) -> str:
+def _no_labels_message(trial: Trial) -> str:
     return f"{trial.name} finds only {' and '.join(trial.bundle.card.classes)}, which none of these frames labels"

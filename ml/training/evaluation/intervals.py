@@ -19,7 +19,7 @@ def dice_interval(cases: Sequence[Confusion]) -> Interval | None:
     defined = [case for case in cases if case.dice is not None]
     if len(defined) < MIN_CASES:
         return None
-    return _interval(_dice(sum(defined, Confusion())), _dice_without_each(defined), defined, lowest=0)
+    return _jackknife_interval(_dice(sum(defined, Confusion())), _leave_one_out_dice(defined), defined, lowest=0)
 
 
 def dice_difference(pairs: Sequence[tuple[Confusion, Confusion]]) -> tuple[float, Interval | None]:
@@ -28,8 +28,8 @@ def dice_difference(pairs: Sequence[tuple[Confusion, Confusion]]) -> tuple[float
     difference = _dice(sum(first, Confusion())) - _dice(sum(second, Confusion()))
     if len(pairs) < MIN_CASES:
         return difference, None
-    without_each = _dice_without_each(first) - _dice_without_each(second)
-    return difference, _interval(difference, without_each, [a + b for a, b in pairs], lowest=-1)
+    without_each = _leave_one_out_dice(first) - _leave_one_out_dice(second)
+    return difference, _jackknife_interval(difference, without_each, [a + b for a, b in pairs], lowest=-1)
 
 
 def student_t(freedom: float) -> float:
@@ -47,12 +47,14 @@ def _dice(counts: Confusion) -> float:
     return counts.dice or 0.0
 
 
-def _dice_without_each(cases: Sequence[Confusion]) -> np.ndarray:
+def _leave_one_out_dice(cases: Sequence[Confusion]) -> np.ndarray:
     total = sum(cases, Confusion())
     return np.array([_dice(total - case) for case in cases])
 
 
-def _interval(estimate: float, without_each: np.ndarray, cases: Sequence[Confusion], lowest: float) -> Interval:
+def _jackknife_interval(
+    estimate: float, without_each: np.ndarray, cases: Sequence[Confusion], lowest: float
+) -> Interval:
     error = float(np.sqrt((len(cases) - 1) * without_each.var()))
     # A few large cases among many small ones are worth few: Kish's effective number. Counting all errs twice as often.
     weights = np.array([2 * case.tp + case.fp + case.fn for case in cases], float)

@@ -27,12 +27,12 @@ def write_sheet(trials: Sequence[Trial], path: Path) -> None:
     sections = []
     for name in CLASSES:
         if scored := [trial for trial in trials if name in trial.frames]:
-            strips = [_strip(sample, name, scored) for sample in _worst_samples(name, scored)]
+            strips = [_draw_sample_row(sample, name, scored) for sample in _worst_samples(name, scored)]
             title = f"{name.capitalize()}: {'the worst frames' if strips else 'no pixel is wrong'}"
-            sections.append(_heading(title))
+            sections.append(_draw_heading(title))
             if strips:
-                sections.append(_grid(strips, max(1, TILES_ACROSS // (1 + len(scored))), 2 * GAP))
-    ImageOps.expand(_grid(sections, 1, 0), 2 * GAP, PAPER).save(path, quality=88, subsampling=0)
+                sections.append(_arrange_in_grid(strips, max(1, TILES_ACROSS // (1 + len(scored))), 2 * GAP))
+    ImageOps.expand(_arrange_in_grid(sections, 1, 0), 2 * GAP, PAPER).save(path, quality=88, subsampling=0)
 
 
 def _worst_samples(name: ClassName, trials: Sequence[Trial]) -> list[Sample]:
@@ -42,18 +42,18 @@ def _worst_samples(name: ClassName, trials: Sequence[Trial]) -> list[Sample]:
     return list(samples.values())[:WORST_FRAMES]
 
 
-def _strip(sample: Sample, name: ClassName, trials: Sequence[Trial]) -> Image.Image:
+def _draw_sample_row(sample: Sample, name: ClassName, trials: Sequence[Trial]) -> Image.Image:
     rgb, labels = read_image(sample.image), sample.read_labels()[name]
-    tiles = [_tile(rgb, sample.name)]
+    tiles = [_captioned_tile(rgb, sample.name)]
     for trial in trials:
         mask = segment_image(trial.engine, rgb)[name]
         counts = confusion(mask, labels)
         score = f"{100 * counts.fp / counts.pixels:.2f} % false" if counts.recall is None else f"Dice {counts.dice:.2f}"
-        tiles.append(_tile(_errors(rgb, mask, labels), f"{trial.name}: {score}"))
-    return _grid(tiles, len(tiles), 2)
+        tiles.append(_captioned_tile(_draw_error_overlay(rgb, mask, labels), f"{trial.name}: {score}"))
+    return _arrange_in_grid(tiles, len(tiles), 2)
 
 
-def _errors(rgb: np.ndarray, mask: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _draw_error_overlay(rgb: np.ndarray, mask: np.ndarray, labels: np.ndarray) -> np.ndarray:
     drawn = np.array(Image.fromarray(rgb).convert("L").convert("RGB")) // 2
     foreground = labels == 1
     for colour, where in ((FOUND, mask & foreground), (MISSED, ~mask & foreground), (FALSE, mask & (labels == 0))):
@@ -61,7 +61,7 @@ def _errors(rgb: np.ndarray, mask: np.ndarray, labels: np.ndarray) -> np.ndarray
     return drawn
 
 
-def _tile(rgb: np.ndarray, caption: str) -> Image.Image:
+def _captioned_tile(rgb: np.ndarray, caption: str) -> Image.Image:
     width, height = IMAGE_SIZE
     tile = Image.new("RGB", (width, height + CAPTION), PAPER)
     tile.paste(ImageOps.pad(Image.fromarray(rgb), IMAGE_SIZE))
@@ -73,7 +73,7 @@ def _tile(rgb: np.ndarray, caption: str) -> Image.Image:
     return tile
 
 
-def _heading(title: str) -> Image.Image:
+def _draw_heading(title: str) -> Image.Image:
     heading = Image.new("RGB", (2 * IMAGE_SIZE[0], HEADING), PAPER)
     draw, middle = ImageDraw.Draw(heading), HEADING // 2
     draw.text((0, middle), title, INK, ImageFont.truetype(REGULAR_FONT, 20), "lm")
@@ -84,7 +84,7 @@ def _heading(title: str) -> Image.Image:
     return heading
 
 
-def _grid(parts: Sequence[Image.Image], across: int, gap: int) -> Image.Image:
+def _arrange_in_grid(parts: Sequence[Image.Image], across: int, gap: int) -> Image.Image:
     width = max(part.width for part in parts) + gap
     rows = [parts[row * across :][:across] for row in range(math.ceil(len(parts) / across))]
     sheet = Image.new("RGB", (width * len(rows[0]) - gap, sum(row[0].height for row in rows)), PAPER)

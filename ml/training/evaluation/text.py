@@ -11,14 +11,15 @@ FOOTNOTE = "* Averaged over background and foreground, then over frames, as in t
 
 
 def describe(evaluation: Evaluation) -> str:
+    """Format an evaluation as plain-text tables."""
     blocks = []
     for name in CLASSES:
         if models := {model.name: model.classes[name] for model in evaluation.models if name in model.classes}:
-            blocks += [_table([(name.capitalize(), *COLUMNS), *_score_rows(models)]), _cases(models)]
+            blocks += [_format_table([(name.capitalize(), *COLUMNS), *_score_rows(models)]), _cases(models)]
     speeds = [(m.name, f"{m.ms_per_frame:.1f}", f"{m.cpu_ms_per_frame:.1f}") for m in evaluation.models]
     blocks += [
         FOOTNOTE,
-        _table([(f"Speed on {evaluation.device.upper()}", "ms a frame", "CPU ms a frame"), *speeds]),
+        _format_table([(f"Speed on {evaluation.device.upper()}", "ms a frame", "CPU ms a frame"), *speeds]),
         "\n".join(comparison.sentence for comparison in evaluation.comparisons),
         "\n".join(f"Warning: {warning}" for warning in evaluation.warnings),
     ]
@@ -27,37 +28,45 @@ def describe(evaluation: Evaluation) -> str:
 
 def _score_rows(models: Mapping[str, ClassScores]) -> Iterator[Sequence[str]]:
     for name, scores in models.items():
-        yield _row(name, scores)
+        yield _format_score_row(name, scores)
         if len(scores.sources) > 1:
-            yield from (_row(f"  {source}", group) for source, group in scores.sources.items())
+            yield from (_format_score_row(f"  {source}", group) for source, group in scores.sources.items())
 
 
-def _row(name: str, group: GroupScores) -> Sequence[str]:
-    interval = " to ".join(map(_figure, group.interval)) if group.interval else "-"
+def _format_score_row(name: str, group: GroupScores) -> Sequence[str]:
+    interval = " to ".join(map(_format_score, group.interval)) if group.interval else "-"
     if not group.foreground_px:
-        interval = _dice_or_false(group)
-    by_frame = _figure(group.frame_iou) + ("" if group.frame_iou_sd is None else f" +/- {group.frame_iou_sd:.3f}")
-    with_background = map(_figure, (group.balanced_accuracy, group.mean_iou, group.mean_dice))
-    return name, str(group.frames), _figure(group.dice), interval, _figure(group.iou), by_frame, *with_background
+        interval = _format_dice_or_fp(group)
+    by_frame = _format_score(group.frame_iou) + ("" if group.frame_iou_sd is None else f" +/- {group.frame_iou_sd:.3f}")
+    with_background = map(_format_score, (group.balanced_accuracy, group.mean_iou, group.mean_dice))
+    return (
+        name,
+        str(group.frames),
+        _format_score(group.dice),
+        interval,
+        _format_score(group.iou),
+        by_frame,
+        *with_background,
+    )
 
 
 def _cases(models: Mapping[str, ClassScores]) -> str:
     """Return a table of Dice by case, worst first. Cases with no foreground come last."""
     cases = {case: [scores.cases[case] for scores in models.values()] for case in next(iter(models.values())).cases}
     order = sorted(cases, key=lambda case: min((not g.foreground_px, g.dice or 0, -g.false_share) for g in cases[case]))
-    rows = [(f"  {case}", *map(_dice_or_false, cases[case])) for case in order[:MAX_CASES_LISTED]]
+    rows = [(f"  {case}", *map(_format_dice_or_fp, cases[case])) for case in order[:MAX_CASES_LISTED]]
     title = "Dice by case" if len(rows) == len(cases) else f"Dice, worst {len(rows)} of {len(cases)} cases"
-    return _table([(title, *models), *rows])
+    return _format_table([(title, *models), *rows])
 
 
-def _dice_or_false(group: GroupScores) -> str:
-    return _figure(group.dice) if group.foreground_px else f"none labelled, {100 * group.false_share:.2f} % false"
+def _format_dice_or_fp(group: GroupScores) -> str:
+    return _format_score(group.dice) if group.foreground_px else f"none labelled, {100 * group.false_share:.2f} % false"
 
 
-def _figure(value: float | None) -> str:
+def _format_score(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
+def _format_table(rows: Sequence[Sequence[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)

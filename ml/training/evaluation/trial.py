@@ -44,6 +44,7 @@ class Trial:
         self._seconds: list[tuple[float, float]] = []
 
     def score(self, rgb: np.ndarray, labels: Labels) -> Outcome:
+        """Segment one image, and return its confusion counts by class and the time taken."""
         wall, cpu = time.perf_counter(), time.process_time()
         masks = segment_image(self.engine, rgb)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
@@ -61,6 +62,7 @@ class Trial:
         return {frame.sample.case for frames in self.frames.values() for frame in frames}
 
     def seen_cases(self) -> set[str]:
+        """Return the evaluated cases that the model was also trained on."""
         return self.cases().intersection(self.bundle.card.trained_cases)
 
     def scores(self) -> ModelScores:
@@ -75,7 +77,7 @@ class Trial:
         )
 
 
-def case_counts(frames: Sequence[Frame]) -> dict[str, Confusion]:
+def confusion_by_case(frames: Sequence[Frame]) -> dict[str, Confusion]:
     cases: dict[str, Confusion] = defaultdict(Confusion)
     for sample, counts in frames:
         cases[sample.case] += counts
@@ -116,7 +118,7 @@ def _scores_by(key: Callable[[Sample], str], frames: Sequence[Frame]) -> dict[st
 
 
 def _group_scores(frames: Sequence[Frame]) -> GroupScores:
-    cases = list(case_counts(frames).values())
+    cases = list(confusion_by_case(frames).values())
     pooled = sum(cases, Confusion())
     group = GroupScores(
         frames=len(frames),

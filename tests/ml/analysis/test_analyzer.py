@@ -12,7 +12,7 @@ from ml.analysis.machine import Machine
 from ml.analysis.options import Options
 from ml.analysis.report.types import Redaction
 from ml.bleeding.detector import EpisodeDetector
-from ml.redaction.edits import box_of
+from ml.redaction.edits import rect_to_box
 from ml.video.decode import DecodedFrame
 from ml.video.filters import Layout
 from ml.video.scaling import scale_frames
@@ -52,7 +52,7 @@ def test_a_bleed_in_an_endless_stream_is_reported_while_it_runs(open_stream):
 
 
 def test_each_frame_comes_with_its_status_and_redactions(open_stream):
-    manual = Redaction(kind="manual", start_s=0, end_s=0.5, box=box_of((100, 40, 100, 100)))
+    manual = Redaction(kind="manual", start_s=0, end_s=0.5, box=rect_to_box((100, 40, 100, 100)))
     analyzer, frames = open_stream([operation(30)] * 15 + [room()] * 15, redactions=(manual,))
     results = list(analyzer.analyze(frames))
     assert [result.observation.status for result in results] == ["ok"] * 15 + ["outside"] * 15

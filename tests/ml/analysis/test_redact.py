@@ -13,7 +13,7 @@ from ml.analysis.store import Store
 from ml.correct.suggestions import FrameSuggester
 from ml.errors import BadInput
 from ml.progress import no_progress
-from ml.redaction.edits import box_of
+from ml.redaction.edits import rect_to_box
 from ml.sim2real.sources import Sources
 from tests.ml.analysis.cases import SIZE, XS, YS, Results, operation, pool, room, run, write_masks
 from tests.ml.segment.toy_model import toy_model
@@ -24,7 +24,7 @@ INSIDE_BOX, AWAY = np.s_[54:126, 154:226], np.s_[100:140, 20:100]
 
 
 def manual(start_s, end_s, box=None):
-    return Redaction(kind="manual", start_s=start_s, end_s=end_s, box=box and box_of(box))
+    return Redaction(kind="manual", start_s=start_s, end_s=end_s, box=box and rect_to_box(box))
 
 
 def is_flat(image, area):

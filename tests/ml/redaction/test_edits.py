@@ -2,13 +2,13 @@ import pytest
 
 from ml.analysis.report.types import Redaction
 from ml.errors import BadInput
-from ml.redaction.edits import Timeline, apply_edits, box_of, check_redaction, merge, split_by_part
+from ml.redaction.edits import Timeline, apply_edits, check_redaction, merge, rect_to_box, split_by_part
 
 CAPTION = (10, 10, 200, 30)
 
 
 def redaction(kind, start_s, end_s, box=None):
-    return Redaction(kind=kind, start_s=start_s, end_s=end_s, box=box and box_of(box))
+    return Redaction(kind=kind, start_s=start_s, end_s=end_s, box=box and rect_to_box(box))
 
 
 def test_restoring_removes_only_its_own_kind_place_and_time():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from ml.redaction.boxes import slices
+from ml.redaction.boxes import box_to_slices
 from ml.redaction.search import MAX_LAG_S, search_frames
 from tests.ml.redaction.captions import NAME, burn_in, ink, panning
 
@@ -29,7 +29,7 @@ def hidden(images, rate=RATE, kind="text"):
     for _, findings in search_frames(stream(images, rate), shape[::-1], insets=kind == "outside"):
         masks.append(np.zeros(shape, bool))
         for finding in findings:
-            masks[-1][slices(finding.box)] |= finding.kind == kind
+            masks[-1][box_to_slices(finding.box)] |= finding.kind == kind
     return masks
 
 

@@ -12,7 +12,7 @@ from ml.segment.bundle import open_bundle
 from ml.segment.card import Card, InputSpec, NetworkSpec
 from ml.segment.engine import Segmenter
 from ml.segment.export import normalise, write_bundle
-from ml.segment.networks import build, restore
+from ml.segment.networks import build, load_network
 from ml.training.metrics import confusion
 
 
@@ -98,7 +98,7 @@ def test_only_a_second_input_sees_the_previous_frame_and_it_defaults_to_the_fram
 
 def test_its_bundle_agrees_with_torch_at_any_batch_and_size(network, spec, tmp_path):
     write_bundle(network, Card(name="tiny", classes=CLASSES, network=spec, input=INPUT), tmp_path)
-    segmenter, restored = Segmenter(open_bundle(tmp_path)), restore(open_bundle(tmp_path)).eval()
+    segmenter, restored = Segmenter(open_bundle(tmp_path)), load_network(open_bundle(tmp_path)).eval()
     for shape in [(1, 32, 64), (3, 96, 64), (1, 64, 160)]:
         pictures = tiny_set(*shape)[0]
         previous = pictures[:, ::-1].copy()

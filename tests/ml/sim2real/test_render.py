@@ -9,7 +9,7 @@ from ml.sim2real.render.mesh import Surface, join, revolve
 from ml.sim2real.render.pose import Camera, Pose, apply_pose, random_pose
 from ml.sim2real.render.raster import rasterise
 from ml.sim2real.render.scene import Actor, Optics, render_scene
-from ml.sim2real.render.shade import random_look
+from ml.sim2real.render.shade import random_instrument_look
 from ml.sim2real.settings import KINDS
 
 CAMERA = Camera(128, 96, 110)
@@ -18,7 +18,7 @@ SIDE_ON = {"pivot": np.array([150.0, 0, 70]), "target": np.array([-25.0, 0, 70])
 
 
 def drawn(instrument, pose, **optics):
-    actor = Actor(instrument, random_look(np.random.default_rng(0), instrument), pose)
+    actor = Actor(instrument, random_instrument_look(np.random.default_rng(0), instrument), pose)
     return render_scene(GROUND, [actor], CAMERA, Optics(**optics))
 
 

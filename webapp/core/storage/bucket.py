@@ -52,9 +52,10 @@ class Bucket:
 
     def write(self, target: Path, content: bytes) -> None:
         with _translate_errors():
-            self._client.put_object(**self._locate(target), Body=content)
+            self._client.put_object(**self._bucket_and_key(target), Body=content)
 
     def fetch(self, path: Path) -> Path:
+        """Download a file or folder, unless the local copy is current, and return the local path."""
         try:
             files = [self.stat(path)]
         except FileNotFoundError:
@@ -70,11 +71,11 @@ class Bucket:
 
     def download(self, path: Path, target: Path) -> None:
         with _translate_errors(), target.open("wb") as file:
-            self._client.download_fileobj(**self._locate(path), Fileobj=file, Config=TRANSFER)
+            self._client.download_fileobj(**self._bucket_and_key(path), Fileobj=file, Config=TRANSFER)
 
     def stat(self, path: Path) -> StoredFile:
         with _translate_errors():
-            head = self._client.head_object(**self._locate(path))
+            head = self._client.head_object(**self._bucket_and_key(path))
         return StoredFile(path, head["ContentLength"], head["LastModified"], head["ETag"].strip('"'))
 
     def open(self, file: StoredFile) -> BinaryIO:
@@ -82,14 +83,14 @@ class Bucket:
             conditions = {"Range": f"bytes={start}-", "IfMatch": f'"{file.version}"'}  # never a mix of two versions
             with (
                 _translate_errors(),
-                closing(self._client.get_object(**self._locate(file.path), **conditions)["Body"]) as body,
+                closing(self._client.get_object(**self._bucket_and_key(file.path), **conditions)["Body"]) as body,
             ):
                 yield from body.iter_chunks(CHUNK_BYTES)
 
         return BufferedReader(RangeReader(file.size, chunks_from))
 
     def read(self, path: Path) -> bytes:
-        with _translate_errors(), closing(self._client.get_object(**self._locate(path))["Body"]) as body:
+        with _translate_errors(), closing(self._client.get_object(**self._bucket_and_key(path))["Body"]) as body:
             return body.read()
 
     def walk(self, folder: Path) -> Iterator[StoredFile]:
@@ -101,7 +102,7 @@ class Bucket:
     def remove(self, path: Path) -> None:
         self._delete_all({"Key": item["Key"]} for item in self._list("list_objects_v2", "Contents", path))
         if self._delete_one(path):
-            key = self._locate(path)["Key"]
+            key = self._bucket_and_key(path)["Key"]
             self._delete_versions(f"{key}/", lambda _: True)
             self._delete_versions(key, lambda item: item["Key"] == key)
         Folder().remove(path)
@@ -123,7 +124,7 @@ class Bucket:
     def _delete_one(self, path: Path) -> bool:
         """Delete a key, and return whether the bucket is versioned. Asking directly would need more permissions."""
         with _translate_errors():
-            return self._client.delete_object(**self._locate(path)).get("DeleteMarker", False)
+            return self._client.delete_object(**self._bucket_and_key(path)).get("DeleteMarker", False)
 
     def _delete_all(self, objects: Iterator[dict[str, str]]) -> None:
         with _translate_errors():
@@ -146,7 +147,7 @@ class Bucket:
 
     def _upload(self, source: Path, target: Path) -> None:
         with _translate_errors(), source.open("rb") as file:  # opened once, as a checkpoint may be replaced meanwhile
-            self._client.upload_fileobj(file, **self._locate(target), Config=TRANSFER)
+            self._client.upload_fileobj(file, **self._bucket_and_key(target), Config=TRANSFER)
 
     def _list(self, call: str, field: str, folder: Path) -> Iterator[dict[str, Any]]:
         prefix, pages = self._folder_prefix(folder), self._client.get_paginator(call)
@@ -155,9 +156,9 @@ class Bucket:
                 yield from page.get(field, ())
 
     def _folder_prefix(self, folder: Path) -> str:
-        return self._prefix if folder == settings.FILES_DIR else f"{self._locate(folder)['Key']}/"
+        return self._prefix if folder == settings.FILES_DIR else f"{self._bucket_and_key(folder)['Key']}/"
 
-    def _locate(self, path: Path) -> dict[str, str]:
+    def _bucket_and_key(self, path: Path) -> dict[str, str]:
         return {"Bucket": self._name, "Key": self._prefix + path.relative_to(settings.FILES_DIR).as_posix()}
 
 

@@ -74,7 +74,7 @@ class _Backup:
             release=releases.RELEASE,
             migrations=sorted(migrations),
             made_at=made_at,
-            contents=tables | {_backup_name(path): entry for path, entry in sorted(self._copied.items())},
+            contents=tables | {_path_in_backup(path): entry for path, entry in sorted(self._copied.items())},
             lost=sorted(map(inventory.get_key, missed)),
         )
 
@@ -97,7 +97,7 @@ class _Backup:
             self._discard(new)
 
     def _copy(self, path: Path) -> None:
-        target = self._folder / _backup_name(path)
+        target = self._folder / _path_in_backup(path)
         self._copied.pop(path, None)
         with suppress(FileNotFoundError), storage.open_file(path) as file:
             self._copied[path] = manifest.save(manifest.iter_chunks(file), target)
@@ -107,8 +107,8 @@ class _Backup:
     def _discard(self, paths: Iterable[Path]) -> None:
         for path in paths:
             if self._copied.pop(path, None):
-                (self._folder / _backup_name(path)).unlink()
+                (self._folder / _path_in_backup(path)).unlink()
 
 
-def _backup_name(path: Path) -> str:
+def _path_in_backup(path: Path) -> str:
     return f"{FILES}/{inventory.get_key(path)}"

@@ -58,6 +58,7 @@ class Manifest(Origin):
 
 
 def read(folder: Path) -> Manifest:
+    """Read a backup's manifest. Raise BadInput if it is missing, damaged or from a newer release."""
     try:
         text = (folder / NAME).read_bytes()
         origin = Origin.model_validate_json(text)

@@ -42,6 +42,7 @@ def snapshot() -> Iterator[None]:
 
 
 def dump(model: type[Model]) -> Iterator[bytes]:
+    """Yield each row of the model's table as a line of JSON."""
     fields = model._meta.concrete_fields
     for row in model._base_manager.order_by("pk").iterator():
         yield (
@@ -64,6 +65,7 @@ def recreate_tables(migrations: set[releases.Migration]) -> Apps:
 
 @transaction.atomic
 def load(apps: Apps, folder: Path) -> None:
+    """Replace the rows of all tables with those in a backup folder."""
     models = list(get_tables(apps).values())
     table_names = [model._meta.db_table for model in apps.get_models(include_auto_created=True)]
     connection.ops.execute_sql_flush(

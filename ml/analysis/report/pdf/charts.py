@@ -66,9 +66,11 @@ class Plot:
     high: float = 1
 
     def x(self, time_s: float) -> float:
+        """Convert a time to a page x coordinate, clamped to the plot."""
         return self.left + self.width * min(max((time_s - self.start_s) / self._length_s, 0), 1)
 
     def y(self, value: float) -> float:
+        """Convert a value to a page y coordinate, clamped to the plot."""
         return self.bottom + self.height * min(max((value - self.low) / (self.high - self.low), 0), 1)
 
     def draw_y_axis(self, values: Iterable[float], name: Callable[[float], str]) -> None:
@@ -215,7 +217,7 @@ PANELS = (
 )
 
 
-def episode_curves(span: Span, curves: Curves) -> Drawing:
+def episode_charts(span: Span, curves: Curves) -> Drawing:
     def paint(canvas: Canvas) -> None:
         step = WIDTH / len(PANELS)
         for column, panel in enumerate(PANELS):

@@ -8,7 +8,7 @@ from reportlab.platypus import Flowable, KeepTogether, Spacer
 from ml.analysis.report import words
 from ml.analysis.report.curves import Curves
 from ml.analysis.report.pdf import theme
-from ml.analysis.report.pdf.charts import episode_curves, instrument_chart
+from ml.analysis.report.pdf.charts import episode_charts, instrument_chart
 from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.theme import HEADING, INTRO, NOTE, WIDTH, data_table, layout_table, padding, paragraph
 from ml.analysis.report.style import format_percent, format_time
@@ -85,7 +85,7 @@ def bleeding_pages(report: Report, curves: Sequence[Curves], images: FrameRender
         yield from _table_section("Blood in view", intro + _truncation_note(report.sightings, MAX_LISTED), periods)
 
 
-def map_section(report: Report, shares: np.ndarray, images: FrameRenderer) -> Iterator[Flowable]:
+def blood_map_section(report: Report, shares: np.ndarray, images: FrameRenderer) -> Iterator[Flowable]:
     if not report.summary.max_occupancy:
         return
     about = (
@@ -121,7 +121,7 @@ def _detail_section(
             _key_frame_row(episode, images),
             data_table(FIGURE_NAMES, [_format_descriptors(episode)], FIGURE_WIDTHS, 1),
             paragraph(_describe_onset(episode), theme.NOTE),
-            episode_curves(episode, curves[number - 1]),
+            episode_charts(episode, curves[number - 1]),
         ]
         rule, gap = ("LINEABOVE", (0, 0), (-1, 0), 0.6, theme.MUTED), ("BOTTOMPADDING", (0, -1), (-1, -1), 8)
         yield KeepTogether([*opening, layout_table([[row] for row in rows], [WIDTH], rule, *padding(top=4), gap)])

@@ -12,7 +12,7 @@ from reportlab.platypus import BaseDocTemplate, Flowable, Frame, PageBreak, Page
 from ml.analysis.report.curves import Curves
 from ml.analysis.report.log import FrameLog
 from ml.analysis.report.pdf.charts import draw_label
-from ml.analysis.report.pdf.details import appendix_section, bleeding_pages, instrument_section, map_section
+from ml.analysis.report.pdf.details import appendix_section, bleeding_pages, blood_map_section, instrument_section
 from ml.analysis.report.pdf.first_page import first_page
 from ml.analysis.report.pdf.pictures import FrameRenderer, KeyFrames
 from ml.analysis.report.pdf.theme import FOOT, HEIGHT, MARGIN, REGULAR, WIDTH, single_line
@@ -31,7 +31,7 @@ def write_pdf(path: Path, report: Report, log: FrameLog, curves: Sequence[Curves
         first_page(report, log.timeline, images),
         PageBreak(),
         *bleeding_pages(report, curves, images),
-        *map_section(report, log.blood_map, images),
+        *blood_map_section(report, log.blood_map, images),
         *instrument_section(report, log.timeline),
         *appendix_section(report),
     ]

@@ -32,7 +32,7 @@ def first_page(report: Report, curves: Curves, images: FrameRenderer) -> Flowabl
     best = [number for number, _ in words.rank_by_score(report.episodes, MAX_CARDS)]
     marks = {str(number): episode for number, episode in enumerate(report.episodes, 1)}
     possible = [name for name, episode in marks.items() if not episode.likely]
-    page = page_opening(report, words.headline(report), words.describe_findings(report), case_tiles(report))
+    page = first_page_header(report, words.headline(report), words.describe_findings(report), key_statistics(report))
     page += [Spacer(0, 14), timeline_chart(report, curves, marks, list(map(str, best)), possible=possible)]
     if cards := model_cards(report, best, images.geometry):
         note = "Everything detected as blood is outlined in blue."
@@ -55,7 +55,7 @@ def card_rows(cards: Sequence[Card], images: FrameRenderer) -> Flowable:
     return layout_table(rows, [WIDTH - 3 * (size[0] + FRAME_GAP), *[size[0] + FRAME_GAP] * 3], *style)
 
 
-def case_tiles(report: Report) -> list[tuple[str, str]]:
+def key_statistics(report: Report) -> list[tuple[str, str]]:
     summary, likely = report.summary, sum(episode.likely for episode in report.episodes)
     peak = f", at {format_time(summary.peak_s)}" if summary.peak_s is not None and summary.max_occupancy else ""
     return [
@@ -66,7 +66,7 @@ def case_tiles(report: Report) -> list[tuple[str, str]]:
     ]
 
 
-def page_opening(report: Report, headline: str, lead: str, figures: Sequence[tuple[str, str]]) -> list[Flowable]:
+def first_page_header(report: Report, headline: str, lead: str, figures: Sequence[tuple[str, str]]) -> list[Flowable]:
     video = report.video
     duration, model = words.format_duration(video.duration_s), single_line(report.model.name, 80)
     about = f"{duration}  ·  {video.width} × {video.height}  ·  model: {model}"

@@ -50,19 +50,19 @@ class FrameRenderer:
         """Draw a key frame with its blood outlined, and a ring around `source`, a point in the frame at `time_s`."""
 
         def paint(canvas: Canvas) -> None:
-            if (frame := self._load(time_s)) is None:
+            if (frame := self._load_key_frame(time_s)) is None:
                 canvas.setFillColor(theme.PAPER)
                 canvas.rect(0, 0, *size, stroke=0, fill=1)
                 draw_label(canvas, size[0] / 2, size[1] / 2, "no picture kept", "centre")
                 return
             canvas.drawImage(ImageReader(BytesIO(frame.jpeg)), 0, 0, *size)
             if frame.edges:
-                self._draw_edges(canvas, size, *frame.edges)
+                self._draw_outline(canvas, size, *frame.edges)
             if source and abs(frame.time_s - time_s) <= SAME_VIEW_S:
                 for colour, weight in ((black, 2.2), (white, 1.1)):
                     canvas.setStrokeColor(colour)
                     canvas.setLineWidth(weight)
-                    canvas.circle(*self._to_page(source, size), 5)
+                    canvas.circle(*self._to_page_coords(source, size), 5)
             label = f"{caption} {format_time(frame.time_s, tenths=True)}".strip()
             canvas.setFillColor(theme.INK)
             canvas.rect(0, 0, canvas.stringWidth(label, theme.REGULAR, 7) + 8, 11, stroke=0, fill=1)
@@ -72,7 +72,7 @@ class FrameRenderer:
 
     def time_before(self, time_s: float) -> float | None:
         """Return the time of a key frame shortly before `time_s`, or None if there is none."""
-        frames = (self._load(max(0, time_s - lead_s)) for lead_s in LEADS_S)
+        frames = (self._load_key_frame(max(0, time_s - lead_s)) for lead_s in LEADS_S)
         return next((frame.time_s for frame in frames if frame and frame.time_s < time_s), None)
 
     def blood_map(self, shares: np.ndarray, size: tuple[float, float], sources: dict[int, Point]) -> Drawing:
@@ -88,14 +88,14 @@ class FrameRenderer:
             for part in (0, 0.5, 1):
                 draw_label(canvas, size[0] + 23, part * (size[1] - 6) + 0.5, f"{part * scale_max * 100:g} %")
             for number, source in sources.items():
-                x, y = self._to_page(source, size)
+                x, y = self._to_page_coords(source, size)
                 canvas.setFillColor(theme.INK)
                 canvas.circle(x, y, 6, stroke=0, fill=1)
                 draw_label(canvas, x, y - 2.4, str(number), "centre", white, theme.BOLD)
 
         return Drawing(size[0] + 50, size[1], paint)
 
-    def _load(self, time_s: float) -> _KeyFrame | None:
+    def _load_key_frame(self, time_s: float) -> _KeyFrame | None:
         if time_s not in self._cache:
             self._cache[time_s] = None
             if (found := self._key_frame(time_s)) and abs(found[0].time_s - time_s) <= MAX_KEY_FRAME_OFFSET_S:
@@ -105,7 +105,7 @@ class FrameRenderer:
                 self._cache[time_s] = _KeyFrame(observation.time_s, to_jpeg(rgb), edges)
         return self._cache[time_s]
 
-    def _draw_edges(self, canvas: Canvas, size: tuple[float, float], points: np.ndarray, ends: list[int]) -> None:
+    def _draw_outline(self, canvas: Canvas, size: tuple[float, float], points: np.ndarray, ends: list[int]) -> None:
         shares = np.clip((points + 0.5) / self.geometry.size, 0, 1)
         steps = [f"{x * size[0]:.1f} {(1 - y) * size[1]:.1f}" for x, y in shares.tolist()]
         canvas.setStrokeColor(Color(*np.divide(BLOOD_COLOUR, 255)))
@@ -114,7 +114,7 @@ class FrameRenderer:
         for start, end in zip([0, *ends], ends, strict=False):
             canvas.addLiteral(f"{steps[start]} m {' l '.join(steps[start:end])} l s")
 
-    def _to_page(self, point: Point, size: tuple[float, float]) -> tuple[float, float]:
+    def _to_page_coords(self, point: Point, size: tuple[float, float]) -> tuple[float, float]:
         left, top, width, height = self.geometry.box
         across, down = np.clip(((point.x - left) / width, (point.y - top) / height), 0, 1)
         return across * size[0], (1 - down) * size[1]

@@ -12,7 +12,7 @@ from ml.analysis.report.log import TIMELINE_POINTS
 from ml.analysis.report.pdf import theme
 from ml.analysis.report.pdf.charts import timeline_chart
 from ml.analysis.report.pdf.document import build_pdf
-from ml.analysis.report.pdf.first_page import Card, card_rows, case_tiles, model_cards, page_opening
+from ml.analysis.report.pdf.first_page import Card, card_rows, first_page_header, key_statistics, model_cards
 from ml.analysis.report.pdf.pictures import FrameRenderer
 from ml.analysis.report.pdf.theme import HEADING, HEIGHT, INTRO, SMALL, WIDTH, data_table, paragraph, single_line
 from ml.analysis.report.style import format_percent, format_time
@@ -50,7 +50,7 @@ def write_summary(
         rejected=[entry.span for entry in entries if entry.verdict == "rejected"],
         possible=[entry.label for entry in not_rejected if not entry.counts],
     )
-    page = [*_opening(report, entries), Spacer(0, 12), lanes]
+    page = [*_summary_header(report, entries), Spacer(0, 12), lanes]
     if first:
         page += [Spacer(0, 8), _episode_table(first)]
     page += _comment_paragraphs(labelled[:MAX_COMMENTS], MAX_COMMENT_LENGTH)
@@ -79,20 +79,20 @@ def _sort_key(entry: ReviewedEpisode) -> tuple[bool, bool, bool, float]:
     return not entry.counts, entry.verdict != "confirmed", not entry.needs_review, -score
 
 
-def _opening(report: Report, entries: Sequence[ReviewedEpisode]) -> list[Flowable]:
+def _summary_header(report: Report, entries: Sequence[ReviewedEpisode]) -> list[Flowable]:
     if not (judged := [entry for entry in entries if entry.verdict != "unreviewed"]):
         unreviewed = " No episode has been reviewed yet." if report.episodes else ""
-        return page_opening(
-            report, words.headline(report), words.describe_findings(report) + unreviewed, case_tiles(report)
+        return first_page_header(
+            report, words.headline(report), words.describe_findings(report) + unreviewed, key_statistics(report)
         )
     counted = [entry for entry in entries if entry.counts]
     is_known = counted or report.summary.max_occupancy is not None
     count, duration = str(len(counted)), words.format_duration(union_duration_s(e.span for e in counted))
-    tiles = case_tiles(report)
+    tiles = key_statistics(report)
     tiles[0] = count if is_known else words.MISSING, f"{words.pluralize(len(counted), 'episode')} after review"
     tiles[1] = duration if is_known else words.MISSING, "of bleeding after review"
     headline = _headline(report, entries) if is_known else words.headline(report)
-    return page_opening(report, headline, " ".join(_review_sentences(report, entries, judged)), tiles)
+    return first_page_header(report, headline, " ".join(_review_sentences(report, entries, judged)), tiles)
 
 
 def _headline(report: Report, entries: Sequence[ReviewedEpisode]) -> str:
