@@ -173,6 +173,11 @@ def test_clips_are_saved_under_their_times_and_no_name(reviewer, member):
     assert member.get(url)["Content-Disposition"] == f'attachment; filename="{name}"'
 
 
+def test_a_clip_name_carries_rounded_seconds_into_the_minutes():
+    clip = Job(kind="clip", params={"start_s": 59.96, "end_s": 119.99, "overlay": False})
+    assert clip.download_name("clip.mp4").endswith("-1m00.0s-2m00.0s-plain.mp4")
+
+
 def test_the_earlier_detector_clears_no_case_and_a_new_analysis_really_runs(member, clip, case):
     dry = member.case(clip, name="Dry")
     work()

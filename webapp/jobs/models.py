@@ -149,7 +149,7 @@ class Job(TeamOwned):
         """Return the name that a browser saves a file under. A clip's has its case's id, never the case's name."""
         if self.kind != Kind.CLIP:
             return Path(name).name
-        times = (f"{int(at // 60)}m{at % 60:04.1f}s" for at in (self.params["start_s"], self.params["end_s"]))
+        times = ("{:.0f}m{:04.1f}s".format(*divmod(round(self.params[key], 1), 60)) for key in ("start_s", "end_s"))
         view = "overlay" if self.params["overlay"] else "plain"
         return f"clip-{str(self.case_id)[:8]}-{'-'.join(times)}-{view}.mp4"
 

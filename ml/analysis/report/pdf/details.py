@@ -1,6 +1,7 @@
 """The detail pages of the PDF: episodes, blood in view, instruments and the appendix."""
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 
 import numpy as np
 from reportlab.platypus import Flowable, KeepTogether, Spacer
@@ -140,8 +141,8 @@ def _key_frame_row(episode: Episode, images: FrameRenderer) -> Flowable:
 
 
 def _describe_reason(episode: Episode) -> str:
-    # Rounded down, so that a possible episode never shows the score of a likely one.
-    score = format_value(episode.score, lambda value: f"{int(value * 100) / 100:.2f}")
+    # Rounded down, so that a possible episode never shows the score of a likely one. As floats, 0.57 * 100 < 57.
+    score = format_value(episode.score, lambda value: f"{int(Decimal(str(value)) * 100) / 100:.2f}")
     detected = format_value(episode.detected_s, format_time)
     return f"{explain_episode(episode)} Score {score}; first reported at {detected}."
 

@@ -5,6 +5,7 @@ import pytest
 from pypdf import PdfReader
 
 from ml.analysis.report import words
+from ml.analysis.report.pdf.details import _describe_reason
 from ml.analysis.report.style import format_percent, format_time
 from ml.analysis.report.types import Episode, Model, Settings, Sighting, Summary
 from ml.instruments.figures import InstrumentFigures
@@ -46,6 +47,11 @@ def test_the_first_page_ranks_the_episodes_and_says_why(pages):
     for phrase in ("Where blood was seen", "52 000", "ab" * 32, "It misses thin films."):
         assert phrase in " ".join(rest)
     assert not re.search(r"\bm[lL]\b|millilit", " ".join([first, *rest]))
+
+
+@pytest.mark.parametrize(("score", "shown"), [(0.57, "0.57"), (0.29, "0.29"), (0.4999999, "0.49"), (1.0, "1.00")])
+def test_a_score_is_rounded_down_exactly(score, shown):
+    assert f"Score {shown};" in _describe_reason(Episode.model_construct(score=score))
 
 
 def test_of_sixty_the_first_page_shows_the_clearest_and_the_details_all(pages):
