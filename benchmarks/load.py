@@ -145,11 +145,11 @@ def run_user(url: str, ids: list[tuple[str, str]], pause: float, end: float, coo
 
 @contextmanager
 def start_site(*options: str) -> Iterator[tuple[Client, str]]:
-    from load_material import admin_token
+    from load_material import create_admin_token
 
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    site = Client(url := f"http://127.0.0.1:{port}", admin_token())
+    site = Client(url := f"http://127.0.0.1:{port}", create_admin_token())
     with run_trocar("serve", "--port", str(port), *options) as server:
         while server.poll() is None:
             with suppress(ClientError):

@@ -74,16 +74,11 @@ def paint_decoys(scene: Scene, rng: Random) -> None:
     """Paint char, bile, shadow, pale tissue or vessels, so that a painted edge alone does not signal blood."""
     light = scene.light()[..., None]
     if rng.random() < 0.3:
-        thickness, absorbed, body = (
-            _random_vessel_map(scene, rng),
-            rgb(0.3, 1, rng.uniform(0.5, 0.9)),
-            light * rgb(0.6, 0.2, 0.3),
-        )
+        thickness = _random_vessel_map(scene, rng)
+        absorbed, body = rgb(0.3, 1, rng.uniform(0.5, 0.9)), light * rgb(0.6, 0.2, 0.3)
     else:
-        thickness, absorbed = (
-            [_pool_thickness, _film_thickness, _spots_thickness, _stream_thickness][rng.integers(4)](scene, rng),
-            rgb(1, 1, 1),
-        )
+        forms = [_pool_thickness, _film_thickness, _spots_thickness, _stream_thickness]
+        thickness, absorbed = forms[rng.integers(4)](scene, rng), rgb(1, 1, 1)
         char, bile, pallor = rgb(0.22, 0.16, 0.12), rgb(0.7, 0.55, 0.12), rgb(1.05, 0.85, 0.75)
         shadow = scene.image * log_uniform(rng, 0.05, 0.7)
         body = [light * char, light * bile, light * pallor, shadow][rng.choice(4, p=[0.2, 0.15, 0.15, 0.5])]

@@ -39,15 +39,8 @@ def _format_score_row(name: str, group: GroupScores) -> Sequence[str]:
         interval = _format_dice_or_fp(group)
     by_frame = _format_score(group.frame_iou) + ("" if group.frame_iou_sd is None else f" +/- {group.frame_iou_sd:.3f}")
     with_background = map(_format_score, (group.balanced_accuracy, group.mean_iou, group.mean_dice))
-    return (
-        name,
-        str(group.frames),
-        _format_score(group.dice),
-        interval,
-        _format_score(group.iou),
-        by_frame,
-        *with_background,
-    )
+    dice, iou = _format_score(group.dice), _format_score(group.iou)
+    return name, str(group.frames), dice, interval, iou, by_frame, *with_background
 
 
 def _cases(models: Mapping[str, ClassScores]) -> str:
