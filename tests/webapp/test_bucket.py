@@ -50,7 +50,7 @@ def test_a_large_file_goes_both_ways_in_parts_and_flat_memory(job, tmp_path):
 
 
 def test_the_parts_of_a_killed_upload_are_dropped(job):
-    client, at = storage.get_backend()._client, storage.get_backend()._locate(job.folder / "video")
+    client, at = storage.get_backend()._client, storage.get_backend()._bucket_and_key(job.folder / "video")
     client.upload_part(**at, UploadId=client.create_multipart_upload(**at)["UploadId"], PartNumber=1, Body=b"x")
 
     def unfinished():
@@ -143,6 +143,7 @@ def test_a_versioned_bucket_keeps_no_version_of_what_is_deleted(versions, job):
 def test_old_versions_are_removed_and_the_latest_stay(versions, job):
     for name, content in (("report", b"with a name"), ("report", b"without"), ("video", b"x")):
         storage.write(job.folder / name, content)
-    storage.get_backend()._client.delete_object(**storage.get_backend()._locate(job.folder / "video"))  # as 0.1.0 did
+    bucket = storage.get_backend()
+    bucket._client.delete_object(**bucket._bucket_and_key(job.folder / "video"))  # as 0.1.0 did
     storage.remove_old_versions()
     assert versions() == ["report"] and storage.read(job.folder / "report") == b"without"
