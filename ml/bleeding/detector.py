@@ -74,19 +74,21 @@ class EpisodeDetector:
     def update(self, observation: Observation) -> list[Event]:
         """Take the next observation, and return the events that it causes."""
         self._time_s = observation.time_s
-        events = self._end([t for t in self._tracks if self._time_s - t.episode.end_s > self._thresholds.gap_s])
+        events = self._end_episodes(
+            [t for t in self._tracks if self._time_s - t.episode.end_s > self._thresholds.gap_s]
+        )
         self._follow_camera(observation)
         spreads = self._spreads.add(observation) or []
         if sample := self._meter.measure(observation):
             self._add_sample(sample)
             for spread in spreads:
                 self._add_spread(spread)
-            events += self._changes()
+            events += self._change_events()
         return events
 
     def finish(self) -> list[Event]:
         """End the episodes that are still open when the stream ends."""
-        return self._end(self._tracks)
+        return self._end_episodes(self._tracks)
 
     def _add_sample(self, sample: Sample) -> None:
         self._samples.append(sample)
@@ -118,7 +120,7 @@ class EpisodeDetector:
         if not (track := self._open_track()):
             if not evidence:
                 return None
-            track = self._start(onset.time_s)
+            track = self._start_episode(onset.time_s)
             for earlier in list(self._samples)[:-1]:
                 if earlier.time_s >= track.episode.start_s:
                     track.add(earlier)
@@ -165,7 +167,7 @@ class EpisodeDetector:
             track = near[0]
         elif self._is_fresh(spread):
             unplaced = self._open_track()
-            track = unplaced if unplaced and unplaced.place is None else self._start(spread.start_s)
+            track = unplaced if unplaced and unplaced.place is None else self._start_episode(spread.start_s)
         else:
             return
         # The first spread dates the onset better than the amount does; a later one can only move it back.
@@ -217,19 +219,19 @@ class EpisodeDetector:
         """Return the newest episode whose bleeding is not known to have stopped."""
         return next((track for track in reversed(self._tracks) if not track.controlled), None)
 
-    def _start(self, start_s: float, source: tuple[float, float] | None = None) -> _Track:
+    def _start_episode(self, start_s: float, source: tuple[float, float] | None = None) -> _Track:
         self._count += 1
         start_s = max(start_s, self._ended_s)
         self._tracks.append(_Track(Detection(self._count, start_s, start_s, self._time_s, source=source)))
         return self._tracks[-1]
 
-    def _end(self, tracks: list[_Track]) -> list[Event]:
+    def _end_episodes(self, tracks: list[_Track]) -> list[Event]:
         if tracks:
             self._tracks = [track for track in self._tracks if all(track is not ended for ended in tracks)]
             self._ended_s = max(self._ended_s, *(track.episode.end_s for track in tracks))
         return [Event("episode.ended", self._time_s, track.episode) for track in tracks]
 
-    def _changes(self) -> Iterator[Event]:
+    def _change_events(self) -> Iterator[Event]:
         for track in self._tracks:
             if track.reported is None or _summary(track.reported) != _summary(track.episode):
                 yield Event("episode.updated" if track.reported else "episode.started", self._time_s, track.episode)
