@@ -28,7 +28,7 @@ def test_a_job_says_why_it_waits_or_failed(member, clip):
     assert "trocar worker --queue analysis" in page(member, url)
     now = timezone.now()
     Worker.objects.create(name="box", queues=QUEUES, device="NVIDIA L4", started_at=now, last_seen=now)
-    assert "waits for its turn" in page(member, url)
+    assert "It is queued, with no other" in page(member, url)
     lifecycle.fail(lifecycle.claim("analysis", "box"), "The disk is <full>.")
     shown = page(member, url)
     assert all(text in shown for text in ("The disk is &lt;full&gt;.", "NVIDIA L4", "Began.", "/resume/"))
