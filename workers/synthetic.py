@@ -31,7 +31,7 @@ from webapp.accounts.models import User
 from webapp.cases.models import Case
 from webapp.cases.services import fetch_videos
 from webapp.core import storage
-from webapp.datasets.lineage import CASE_DELETED, source_case_ids, source_revisions
+from webapp.datasets.lineage import CASE_DELETED, source_case_ids, source_dataset_revisions
 from webapp.datasets.services import create_dataset
 from webapp.jobs.models import Job
 from webapp.redactions.models import Edit
@@ -114,7 +114,10 @@ def _zip_folder(job: Job, name: str) -> Path:
 def _add_dataset(job: Job, archive: Path, name: str, note: SyntheticMetadata) -> dict[str, Any]:
     team = User.objects.filter(team=job.team_id)  # the job's creator may have left the team
     owner = team.filter(pk=job.created_by_id or 0).first() or team.earliest("pk")
-    lineage: dict[str, Any] = {"cases": source_case_ids(job, note.background_cases), "made_from": source_revisions(job)}
+    lineage: dict[str, Any] = {
+        "cases": source_case_ids(job, note.background_cases),
+        "made_from": source_dataset_revisions(job),
+    }
     dataset = create_dataset(owner, archive, f"{note.kind}.zip", name=name, options={}, origin=note.kind, **lineage)
     return {"dataset": str(dataset.pk), "frames": note.frames, "dropped": note.dropped}
 

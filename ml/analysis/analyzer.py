@@ -54,7 +54,7 @@ class Analyzer:
         labelled = self._models.segment(prefetch(frames))
         labelled = status.set_status(self._own_masks.attach(labelled) if self._own_masks else labelled)
         if options.redact:
-            labelled = self._find_private_areas(labelled)
+            labelled = self._find_areas_to_redact(labelled)
         for frame in labelled:
             if frame.time_s > until_s:
                 return
@@ -67,7 +67,7 @@ class Analyzer:
             frame.redactions = apply_edits(found, manual.during(*times), restored.during(*times))
             yield frame
 
-    def _find_private_areas(self, frames: Iterator[LabelledFrame]) -> Iterator[LabelledFrame]:
+    def _find_areas_to_redact(self, frames: Iterator[LabelledFrame]) -> Iterator[LabelledFrame]:
         for frame, findings in search_frames(frames, self.geometry.display_size, insets=not self._options.bench):
             frame.findings = (Finding("outside", None), *findings) if status.must_blur(frame) else tuple(findings)
             yield frame

@@ -47,6 +47,7 @@ class Plan:
 
     @cached_property
     def interval_s(self) -> float:
+        """The median time between analysed frames."""
         return float(np.median(np.diff(self.times, append=self.recording.duration_s)))
 
     @cached_property
@@ -58,14 +59,17 @@ class Plan:
 
     @cached_property
     def framing(self) -> Framing:
+        """How each decoded frame is scaled and cropped to the field of view for analysis."""
         return make_framing(self.layout, self.field, self.options)
 
     @cached_property
     def geometry(self) -> Geometry:
+        """The position of the analysed crop in the displayed frame."""
         return make_geometry(self.framing, self.field)
 
     @cached_property
     def redactor(self) -> FrameRedactor:
+        """The object that hides redacted boxes and, if redaction is on, everything outside the field of view."""
         visible = self.field if self.options.redact else np.ones_like(self.field)
         return FrameRedactor(visible, self.framing.canvas_size, self.layout.display_size)
 

@@ -22,7 +22,7 @@ from ml.analysis.report.types import Redaction, Report
 from ml.analysis.report.write import write_report
 from ml.analysis.results import OVERLAY_FILE
 from ml.analysis.store import Store
-from ml.bleeding.marks import Marker
+from ml.bleeding.marks import SpreadMarker
 from ml.bleeding.observer import WARM_UP_S
 from ml.errors import BadInput
 from ml.files import flush, resumable, staged
@@ -69,6 +69,7 @@ class PlainVideo:
         join([piece for piece in pieces if piece.exists()], target, self._plan.recording.duration_s)
 
     def write_clip(self, target: Path, start_s: float, end_s: float, progress: Progress = no_progress) -> None:
+        """Write a time range of the recording as a redacted video with no overlay."""
         chunk = range(*np.searchsorted(self._plan.times, (start_s, end_s)))
         piece = target.with_suffix(".ts")
         if chunk:
@@ -198,7 +199,7 @@ class _Overlay(PlainVideo):
 
     def _frames(self, chunk: range) -> Iterator[Frame]:
         geometry, times = self._masks.geometry, self._plan.times
-        painter, marker = Painter(geometry, self._plan.framing.canvas_size), Marker(geometry)
+        painter, marker = Painter(geometry, self._plan.framing.canvas_size), SpreadMarker(geometry)
         observations = self._masks.read(times[chunk[0]] - WARM_UP_S, times[chunk[-1]])
         stored = next(observations, None)
         for frame in super()._frames(chunk):

@@ -65,6 +65,7 @@ class EpisodeReview(Result):
 
     @property
     def span(self) -> Span:
+        """The episode's time range: the reviewer's if they set one, or else the model's."""
         if self.start_s is not None and self.end_s is not None:
             return Span(start_s=self.start_s, end_s=self.end_s)
         assert self.finding

@@ -68,7 +68,7 @@ class StoreWriter:
         self._key_frames_s: list[float] = []
 
     def __enter__(self) -> Self:
-        self._context = self._writing()
+        self._context = self._write_archive()
         self._archive = self._context.__enter__()
         return self
 
@@ -88,7 +88,7 @@ class StoreWriter:
             self._key_frames_s.append(observation.time_s)
 
     @contextmanager
-    def _writing(self) -> Iterator[zipfile.ZipFile]:
+    def _write_archive(self) -> Iterator[zipfile.ZipFile]:
         with (
             staged(self._path.parent) as scratch,
             zipfile.ZipFile(scratch / self._path.name, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,

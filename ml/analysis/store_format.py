@@ -72,6 +72,7 @@ class MaskFileReader:
         _require(all(one.end_s < following.start_s for one, following in pairwise(self.header.chunks)))
 
     def geometry(self) -> Geometry:
+        """Read the position of the stored masks in the displayed frame, and the field of view."""
         field = self._array("field")
         _require(field.dtype == bool and field.ndim == 2 and min(field.shape) >= MIN_WORKING_SIDE and field.any())
         return Geometry(self.header.display_size, self.header.box, field)

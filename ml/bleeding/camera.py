@@ -29,6 +29,7 @@ class Scene:
 
     @classmethod
     def from_view(cls, view: View, grid: Grid) -> "Scene":
+        """Downscale a frame, and select the tissue pixels from which to estimate camera motion."""
         blood = np.zeros(grid.field.shape, np.float32) if view.blood is None else grid.coverage(view.blood)
         in_sight = grid.in_sight(view.instrument, 1)
         tissue = ~dilate(~in_sight | (blood > 0), WINDOW // 2)

@@ -47,6 +47,7 @@ class Grid:
 
     @cached_property
     def field_area(self) -> int:
+        """The number of grid pixels in the field of view, at least 1."""
         return max(1, int(np.count_nonzero(self.field)))
 
     @cached_property

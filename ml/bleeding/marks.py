@@ -13,7 +13,7 @@ MEMORY_S = 5.05  # within the observer's warm-up, and enough at one frame a seco
 MARK_DURATION_S = 2.0
 
 
-class Marker:
+class SpreadMarker:
     def __init__(self, geometry: Geometry) -> None:
         self._coarse, self._cells = Grid(geometry, COARSE), Grid(geometry, CELLS)
         self._finder = SpreadFinder(self._coarse, DEFAULTS, MEMORY_S)
@@ -32,6 +32,7 @@ class Marker:
         return tuple(marks)
 
     def _update(self, observation: Observation) -> None:
+        """Replace the marked regions with the latest spreading blood, or else move them with the camera."""
         if (spreads := self._finder.add(observation)) is not None:
             self._spreading = []
             for spread in reversed(spreads):  # the longest lag locates the source best

@@ -10,7 +10,7 @@ from ml.bleeding.camera import Scene, estimate_motion, refine_with_ecc
 from ml.bleeding.flow import blood_flow, flow_figures, restrict_to_roi
 from ml.bleeding.grid import CELLS, FINE, PATCHES, Grid, largest_blob, mask_points, warp_points
 from ml.bleeding.history import SNAPSHOT_S
-from ml.bleeding.marks import Marker
+from ml.bleeding.marks import SpreadMarker
 from ml.bleeding.observation import FrameFigures, Observation, area_figures
 from ml.view import Geometry, View
 
@@ -54,7 +54,7 @@ class Observer:
         self._patch_centres = warp_points(patches.centres, self._fine.from_working)
         self._drift = np.zeros((*patches.size[::-1], 2))  # since the last snapshot
         self._new_blood = SourceLocator(self._fine)
-        self._marker = Marker(geometry)
+        self._marker = SpreadMarker(geometry)
         self._snapshot_slot = -1
         self._last: tuple[View, Scene] | None = None
 

@@ -13,7 +13,7 @@ UNSTABLE_SETBACK = 1 / 3
 
 
 @dataclass(frozen=True)
-class Behaviour:
+class PatternFeatures:
     spreads: bool
     interval_s: float | None
     temporal_iou: float | None
@@ -23,6 +23,7 @@ class Behaviour:
 
     @property
     def pattern(self) -> Pattern | None:
+        """The bleeding pattern, or None if the frame rate is too low to tell."""
         if self.interval_s is None or self.interval_s > MAX_INTERVAL_S:
             return None
         if not self.spreads:

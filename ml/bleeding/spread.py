@@ -57,6 +57,7 @@ class SpreadFinder:
         return confirmed
 
     def _find_spreads(self, time_s: float) -> list[Spread]:
+        """Return the regions where blood has grown, compared with the snapshot at each of LAGS_S before."""
         snapshots = self._history.snapshots
         if len(snapshots) < 2 * HOLD or np.count_nonzero(self._history.now.blood) < self._min_growth:
             return []

@@ -6,7 +6,7 @@ from typing import Any
 
 from ml.bleeding.descriptors import MEASURES
 from ml.bleeding.observation import Observation
-from ml.bleeding.pattern import Behaviour
+from ml.bleeding.pattern import PatternFeatures
 from ml.bleeding.thresholds import Thresholds
 
 MIN_DURATION_S = 0.3  # blood in view for less time is mask flicker
@@ -40,6 +40,7 @@ class BloodStats:
 
     @property
     def peak_s(self) -> float:
+        """The time at which the most blood was in view."""
         return self._measures["peak_s"].value()
 
     @property
@@ -54,7 +55,7 @@ class BloodStats:
     def descriptors(self, spreads: bool) -> dict[str, Any]:
         """Return the values of the `Descriptors` fields by name, with None for those not measured."""
         found = {name: measure.value() for name, measure in self._measures.items()}
-        behaviour = Behaviour(
+        features = PatternFeatures(
             spreads,
             self._measured_s / self._intervals if self._intervals else None,
             found["mean_temporal_iou"],
@@ -62,7 +63,7 @@ class BloodStats:
             self._growth.fastest_second,
             self._falls / self._rises if self._rises else 0,
         )
-        return found | {"pattern": behaviour.pattern}
+        return found | {"pattern": features.pattern}
 
 
 class _Growth:

@@ -42,6 +42,7 @@ class Candidate:
 
     @classmethod
     def from_frame(cls, number: int, time_s: float, rgb: np.ndarray) -> "Candidate":
+        """Return a frame that may be suggested for correction, with the features that detect duplicates."""
         thumbnail = cv2.resize(rgb, THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
         return cls(number, time_s, 0, fingerprint(rgb), thumbnail.ravel())
 

@@ -58,6 +58,7 @@ class Mask:
     lossy: bool
 
     def colour(self, row: int) -> Colour:
+        """Return the RGB colour in one row of the mask's colour table."""
         red, green, blue = self.colours[row].tolist()
         return red, green, blue
 
@@ -132,6 +133,7 @@ class Legend:
 
     @property
     def targets(self) -> set[Target]:
+        """The classes that labels are mapped to, which may include background and ignore."""
         return {*self.colours.values(), *self.indices.values(), *filter(None, [self.rest])}
 
     def with_rules(self, labels: Mapping[str, Target]) -> "Legend":
@@ -152,6 +154,7 @@ class Legend:
             yield target, chosen.take(mask.index)
 
     def targets_in(self, file: File) -> set[Target]:
+        """Read a mask file, and return the classes that its colours or values map to."""
         return set(self._targets_by_row(read_mask(file)).values())
 
     def find_unknown_colours(self, mask: Mask, also_known: Sequence[Colour] = ()) -> list[Colour]:

@@ -36,9 +36,11 @@ class Instance:
 
     @property
     def heading(self) -> complex:
+        """The unit vector along the instrument's shaft, towards its tip."""
         return _unit_vector(self.tip - self.base)
 
     def is_on_axis(self, point: complex) -> bool:
+        """Return whether a point is in line with the instrument's shaft. The tolerance grows with distance."""
         offset = (point - self.base) / self.heading
         return abs(offset.imag) <= 0.75 * self.width + 0.12 * abs(offset.real)
 

@@ -42,6 +42,7 @@ class Bundle:
 
     @cached_property
     def card(self) -> Card:
+        """The model card, parsed from the bundle. Raises BadInput if it is invalid."""
         try:
             return Card.model_validate_json(self.read(CARD).decode("utf-8-sig", "replace"))
         except ValidationError as error:

@@ -31,6 +31,7 @@ class SyntheticMetadata(Provenance):
 
     @property
     def fingerprint(self) -> str:
+        """A hash of the settings and inputs that determine the frames."""
         return hashlib.sha256(json.dumps([self.kind, self.made_from], sort_keys=True).encode()).hexdigest()
 
 
@@ -62,7 +63,7 @@ class SyntheticFolder:
         """Return a frame's file stem. Its prefix marks the frame as synthetic in every export format."""
         return f"synthetic-{self.metadata.fingerprint[:8]}__{index:06d}"
 
-    def image(self, index: int) -> Path:
+    def image_path(self, index: int) -> Path:
         return self.path / "images" / f"{self.stem(index)}.jpg"
 
     def add(self, index: int, rgb: np.ndarray, mask: np.ndarray) -> None:
@@ -70,6 +71,7 @@ class SyntheticFolder:
         self.write(f"images/{self.stem(index)}.jpg", to_jpeg(rgb, JPEG_QUALITY))
 
     def finish(self, **facts: Any) -> SyntheticMetadata:
+        """Mark the dataset as complete in its metadata file, add `facts` to it, and return the metadata."""
         frames = sum(1 for _ in self.path.glob("images/*.jpg"))
         self.metadata = self.metadata.model_copy(update={"complete": True, "frames": frames, **facts})
         self.begin()

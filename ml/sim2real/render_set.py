@@ -50,7 +50,7 @@ def render_set(
     shown = []
     for index in range(settings.count):
         progress(GATHER_SHARE + (1 - GATHER_SHARE) * index / settings.count)
-        if index >= SHEET_FRAMES and folder.image(index).exists():
+        if index >= SHEET_FRAMES and folder.image_path(index).exists():
             continue
         rng = np.random.default_rng([settings.seed, index])
         rgb, mask = random_still(rng, backgrounds, settings.instruments, custom)

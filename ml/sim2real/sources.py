@@ -73,6 +73,7 @@ class Sources:
 
     @property
     def fingerprint(self) -> str:
+        """A hash of the real images, videos, redactions and model from which backgrounds are taken."""
         files = fingerprint_samples(self.stills), [video.path.stat().st_size for _, video in self.recordings]
         hidden = [list(self.redactions.get(video.path, ())) for _, video in self.recordings]
         return hashlib.sha256(repr((files, hidden, self.model and self.model.sha256, self.bench)).encode()).hexdigest()

@@ -91,7 +91,7 @@ def _train_loop(learner: Learner, plan: Plan, history: History, out: Path, progr
         history.losses.append(learner.learn(examples, history.step, rate))
         history.step += 1
         if history.step in checks:
-            _check(learner, val, history, rate, out)
+            _validate_and_keep(learner, val, history, rate, out)
         if history.step in checks or time.monotonic() - saved > SAVE_EVERY_S:
             save_checkpoint(out / CHECKPOINT, learner.parts, asdict(history))
             saved = time.monotonic()
@@ -120,7 +120,7 @@ def _disable_opencv_threads(loader: int) -> None:
     cv2.setNumThreads(0)
 
 
-def _check(learner: Learner, val: Frames, history: History, rate: float, out: Path) -> None:
+def _validate_and_keep(learner: Learner, val: Frames, history: History, rate: float, out: Path) -> None:
     """Validate, and keep these weights if the recipe keeps the last or they are the best so far."""
     learner.check_finite(history.step)
     training = learner.recipe.training

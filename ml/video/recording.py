@@ -33,6 +33,7 @@ class Recording:
 
     @cached_property
     def times(self) -> np.ndarray:
+        """The time of every frame, in seconds from the start of the first part."""
         return np.concatenate([index.times + self.starts_s[n] for n, index in enumerate(self.indexes)]).round(6)
 
     @property

@@ -39,4 +39,5 @@ class Reviews(Resource[Review]):
         self._connection.call("DELETE", self._url(review), version=review["version"])
 
     def comment(self, case: Ref, text: str, *, episode: int | None = None, time_s: float | None = None) -> Comment:
+        """Add a comment to a case, or to one of its episodes."""
         return self._connection.call("POST", "comments/", case=id_of(case), text=text, episode=episode, time_s=time_s)

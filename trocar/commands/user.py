@@ -36,7 +36,7 @@ def add(name: str, admin: bool, viewer: bool, team: str | None, token: bool, dat
     _write_audit_entry("created", user)
     click.echo(f"Added {user.username} to the team {user.team} as {'an' if admin else 'a'} {role}.")
     if token:
-        _print_token(user)
+        _issue_and_print_token(user)
 
 
 @command.command("list")
@@ -103,10 +103,10 @@ def token(name: str, replace: bool, data: Path | None) -> None:
     if replace:
         revoke_tokens(user)
         _write_audit_entry("changed", user, "tokens revoked")
-    _print_token(user)
+    _issue_and_print_token(user)
 
 
-def _print_token(user: "User") -> None:
+def _issue_and_print_token(user: "User") -> None:
     from webapp.accounts.services import issue_token
 
     api_token, text = issue_token(user, "Made on the server")

@@ -21,6 +21,7 @@ class Team(models.Model):
 
     @property
     def audit_id(self) -> str:
+        """The name that identifies the team in the audit log."""
         return self.name
 
 
@@ -94,6 +95,7 @@ class User(auth.AbstractUser):
 
     @property
     def audit_id(self) -> str:
+        """The name that identifies the user in the audit log."""
         return self.username
 
 

@@ -76,7 +76,8 @@ class SetupForm(BaseUserCreationForm):
 
 @login_not_required
 @sensitive_post_parameters()
-def first_admin_setup_page(request: HttpRequest) -> HttpResponse:
+def create_first_admin(request: HttpRequest) -> HttpResponse:
+    """Show the setup form. On a valid POST, create the site's first admin and their team, and log them in."""
     if not services.is_setup_allowed(request.GET.get("key", "")):
         return redirect("login")
     form = SetupForm(request.POST or None)

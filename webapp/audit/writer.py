@@ -50,6 +50,7 @@ def _log_failed_login(request: HttpRequest, credentials: dict[str, Any], **kwarg
 
 class AuditMiddleware(MiddlewareMixin):
     def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        """Write the audit entries for a logged-in user's successful request."""
         context = get_audit_context(request)
         route = request.resolver_match and request.resolver_match.view_name
         is_logged = response.status_code < 400 and route not in UNLOGGED_ROUTES and not context.skipped

@@ -73,6 +73,7 @@ class Part(models.Model):
 
     @property
     def path(self) -> Path:
+        """The storage path of this video file, which is one part of the case's recording."""
         return self.case.folder / f"part-{self.position}"
 
 

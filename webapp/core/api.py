@@ -82,6 +82,7 @@ class TeamViewSet(mixins.ListModelMixin, mixins.RetrieveModelMixin, viewsets.Gen
         return rows.usable(self.user) if reading else rows.restrict(self.user)
 
     def get_object(self) -> Any:
+        """Return the requested row, and record it for the audit log."""
         row = super().get_object()
         if self.request.method not in SAFE_METHODS and self._is_from_other_team(row):
             auditing.record_shared_use(self.request, row)

@@ -16,8 +16,9 @@ class Pagination(PageNumberPagination):
     page_size_query_description = f"How many results a page holds: {page_size} unless given, {max_page_size} at most."
 
 
-class _UtcField(IsoDateTimeField):
+class _UtcDateTimeField(IsoDateTimeField):
     def to_python(self, value: Any) -> datetime | None:
+        """Parse an ISO 8601 time and convert it to UTC. A time that then overflows is invalid."""
         time = super().to_python(value)
         try:
             return time and time.astimezone(UTC)
@@ -28,4 +29,4 @@ class _UtcField(IsoDateTimeField):
 class UtcDateTimeFilter(IsoDateTimeFilter):
     """Filters by an ISO 8601 time, converted to UTC because PostgreSQL refuses some valid offsets."""
 
-    field_class = _UtcField
+    field_class = _UtcDateTimeField

@@ -30,9 +30,11 @@ class Masked(models.Model):
         abstract = True
 
     def png(self, name: str) -> bytes:
+        """Return the mask of the class `name` as a PNG file."""
         return b64decode(self.masks[name])
 
     def labels(self) -> Labels:
+        """Decode the masks into one label array per class."""
         return decode_labels({name: self.png(name) for name in self.masks})
 
 

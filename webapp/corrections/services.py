@@ -113,7 +113,7 @@ def save_correction(
     frame.correction = Correction.objects.create(
         frame=frame,
         dataset=dataset,
-        added=_next_revision(dataset),
+        added=_increment_revision(dataset),
         masks=encode_masks(masks),
         pixels=pixels,
         created_by=user,
@@ -181,12 +181,12 @@ def _end_correction(frame: Frame) -> list[Dataset]:
     frame.version += 1
     if not ended:
         return []
-    ended.ended = _next_revision(ended.dataset)
+    ended.ended = _increment_revision(ended.dataset)
     ended.save(update_fields=["ended"])
     return [ended.dataset]
 
 
-def _next_revision(dataset: Dataset) -> int:
+def _increment_revision(dataset: Dataset) -> int:
     Dataset.objects.filter(pk=dataset.pk).update(revision=F("revision") + 1)
     dataset.refresh_from_db(fields=["revision"])
     return dataset.revision

@@ -47,8 +47,8 @@ def snapshots_of(job: Job) -> list[dict[str, Any]]:
     return [snapshot for key in ("datasets", "earlier", "renders") for snapshot in job.params.get(key, ())]
 
 
-def source_revisions(job: Job) -> list[dict[str, Any]]:
-    """Return the id and revision of each dataset whose frames appear in a job's synthetic datasets."""
+def source_dataset_revisions(job: Job) -> list[dict[str, Any]]:
+    """Return the id and revision of each dataset that a job reads, and of those that these were made from."""
     snapshots = [*job.params.get("datasets", ()), *job.params.get("renders", ())]
     read = [{"id": snapshot["id"], "revision": snapshot["revision"]} for snapshot in snapshots]
     datasets = Dataset.objects.filter(pk__in=[snapshot["id"] for snapshot in read])

@@ -37,6 +37,7 @@ class Dataset(Shareable):
 
     @property
     def is_corrected(self) -> bool:
+        """Whether the dataset consists of frames whose masks users corrected in the editor."""
         return self.origin == self.Origin.CORRECTED
 
     @property
@@ -64,6 +65,7 @@ class Dataset(Shareable):
         return self.tally or (self.job and self.job.result) or {}
 
     def corrections_at(self, revision: int) -> models.QuerySet:
+        """Return the corrected frames that the dataset held at a revision."""
         return self.corrections.filter(added__lte=revision).exclude(ended__lte=revision).order_by("frame_id")
 
     def case_ids(self) -> list[UUID]:

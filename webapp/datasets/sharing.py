@@ -43,6 +43,7 @@ class SharedSerializer(serializers.ModelSerializer):
         return row.team_id == self.context["request"].user.team_id
 
     def aliases_of(self, row: Shareable) -> Aliases:
+        """Return the function that maps the row's case names to the aliases that other teams see."""
         return alias_function(row.team_id, self._alias_keys.get(row.team_id))
 
     @cached_property

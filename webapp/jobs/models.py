@@ -142,6 +142,7 @@ class Job(TeamOwned):
 
     @property
     def previews(self) -> dict[str, Path]:
+        """The paths, by name, of the sample images and curves that the job has written so far."""
         paths = {name: self.work_folder / name for name in PREVIEWS.get(self.kind, ()) if self.attempt}
         return {name: path for name, path in paths.items() if storage.exists(path)}
 

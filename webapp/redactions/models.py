@@ -40,4 +40,5 @@ class Edit(models.Model):
 
     @property
     def redaction(self) -> Redaction:
+        """This row as the `Redaction` that the analysis code uses."""
         return Redaction.model_validate(self, from_attributes=True)

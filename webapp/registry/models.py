@@ -60,6 +60,7 @@ class ModelVersion(Trained):
 
     @property
     def bundle(self) -> Bundle:
+        """The model's bundle file, which is first downloaded if storage is remote."""
         return Bundle(storage.fetch(self.path), str(self))
 
 

@@ -38,6 +38,7 @@ class Review(TeamOwned):
     reviewed_at = models.DateTimeField(auto_now=True)
 
     def as_result(self) -> EpisodeReview:
+        """Return the review and its comments as the pydantic model that reports and the API use."""
         reviewer = self.reviewer and self.reviewer.username
         related = {"case": self.case_id, "reviewer": reviewer, "comments": [c.as_result() for c in self.comments.all()]}
         return EpisodeReview.model_validate(vars(self) | related)
@@ -55,6 +56,7 @@ class Comment(TeamOwned):
         ordering = ["created_at"]
 
     def as_result(self) -> Remark:
+        """Return the comment as the pydantic model that reports use."""
         author = self.created_by and self.created_by.username
         return Remark.model_validate(vars(self) | {"case": self.case_id, "review": self.review_id, "author": author})
 

@@ -68,40 +68,47 @@ class _RepeatedFilter(filters.Filter):
 
 class CaseFilter(filters.FilterSet):
     search = filters.CharFilter(
-        method="with_words", max_length=MAX_SEARCH_LENGTH, help_text="Words to find in its name, tags or file names."
+        method="filter_by_words",
+        max_length=MAX_SEARCH_LENGTH,
+        help_text="Words to find in its name, tags or file names.",
     )
-    tag = _RepeatedFilter(method="with_tags", help_text="Repeat it for cases that have all of several tags.")
-    tag_key = _RepeatedFilter(method="with_tag_keys", help_text="A tag's key, as in the pages' URLs.")
+    tag = _RepeatedFilter(method="filter_by_tags", help_text="Repeat it for cases that have all of several tags.")
+    tag_key = _RepeatedFilter(method="filter_by_tag_keys", help_text="A tag's key, as in the pages' URLs.")
     state = filters.MultipleChoiceFilter("job__state", choices=State.choices, distinct=False)
     finding = filters.ChoiceFilter(
-        method="with_finding",
+        method="filter_by_finding",
         choices=[(str(key), label) for key, (label, _) in FINDINGS.items()],
         help_text="The finding after review.",
     )
-    sha256 = filters.CharFilter(method="with_parts", help_text="Its parts' checksums, in order, comma-separated.")
+    sha256 = filters.CharFilter(
+        method="filter_by_checksums", help_text="Its parts' checksums, in order, comma-separated."
+    )
     created_after = UtcDateTimeFilter("created_at", "gte")
     created_before = UtcDateTimeFilter("created_at", "lt")
-    ordering = filters.ChoiceFilter(method="in_order", choices=[(key, label) for key, (label, _) in ORDERS.items()])
+    ordering = filters.ChoiceFilter(
+        method="apply_ordering", choices=[(key, label) for key, (label, _) in ORDERS.items()]
+    )
 
-    def with_words(self, cases: QuerySet[Case], name: str, text: str) -> QuerySet[Case]:
+    def filter_by_words(self, cases: QuerySet[Case], name: str, text: str) -> QuerySet[Case]:
         return cases.filter(*(Q(words__contains=word) for word in normalize_for_search(text).split()))
 
-    def with_tags(self, cases: QuerySet[Case], name: str, tags: list[str]) -> QuerySet[Case]:
+    def filter_by_tags(self, cases: QuerySet[Case], name: str, tags: list[str]) -> QuerySet[Case]:
         return cases.filter(*(Exists(Tag.objects.filter(case=OuterRef("pk"), name=normalize_tag(tag))) for tag in tags))
 
-    def with_tag_keys(self, cases: QuerySet[Case], name: str, keys: list[str]) -> QuerySet[Case]:
+    def filter_by_tag_keys(self, cases: QuerySet[Case], name: str, keys: list[str]) -> QuerySet[Case]:
+        """Keep the cases that have all these tags, each given by the key that stands for it in URLs."""
         used = Tag.objects.filter(case__in=cases.values("pk")).values_list("name", flat=True).distinct()
         tags = {tag_key(tag): tag for tag in used}
-        return self.with_tags(cases, name, [tags[key] for key in keys]) if tags.keys() >= {*keys} else cases.none()
+        return self.filter_by_tags(cases, name, [tags[key] for key in keys]) if tags.keys() >= {*keys} else cases.none()
 
-    def with_finding(self, cases: QuerySet[Case], name: str, key: str) -> QuerySet[Case]:
+    def filter_by_finding(self, cases: QuerySet[Case], name: str, key: str) -> QuerySet[Case]:
         return cases.filter(FINDINGS[key][1])
 
-    def with_parts(self, cases: QuerySet[Case], name: str, digests: str) -> QuerySet[Case]:
+    def filter_by_checksums(self, cases: QuerySet[Case], name: str, digests: str) -> QuerySet[Case]:
         """Keep the cases whose video files have exactly these comma-separated SHA-256 digests, in order."""
         wanted = [digest.strip() for digest in digests.lower().split(",")]
         found = cases.filter(parts__position=0, parts__sha256=wanted[0])
         return cases.filter(pk__in=[case.pk for case in found if [part.sha256 for part in case.parts.all()] == wanted])
 
-    def in_order(self, cases: QuerySet[Case], name: str, key: str) -> QuerySet[Case]:
+    def apply_ordering(self, cases: QuerySet[Case], name: str, key: str) -> QuerySet[Case]:
         return cases.order_by(*ORDERS[key][1], "-created_at")

@@ -19,11 +19,12 @@ TIMELINE = "timeline.json"
 
 
 @dataclass(frozen=True)
-class _ChunkFile:
+class _StoredMaskFile:
     name: str
     path: Path
 
     def open(self, mode: str) -> BinaryIO:
+        """Open the file in storage for binary reading. `mode` is ignored; it is there to match `Path.open`."""
         return storage.open_file(self.path)
 
 
@@ -45,7 +46,7 @@ def timeline(analysis: Job) -> Timeline:
 def open_masks(analysis: Job, start_s: float, end_s: float) -> Store:
     """Open the chunks of the analysis's mask store that cover a time range."""
     files = sorted(path for name, path in analysis.files.items() if name.startswith(f"{FOLDER}/stretch-"))
-    chunks = [_ChunkFile(path.name, path) for path in files]
+    chunks = [_StoredMaskFile(path.name, path) for path in files]
     return Store(analysis.out_folder, mask_files_between(chunks, start_s, end_s))
 
 

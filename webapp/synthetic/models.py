@@ -26,6 +26,7 @@ class Generator(Trained):
 
     @property
     def bundle(self) -> GeneratorBundle:
+        """The generator's bundle file, which is first downloaded if storage is remote."""
         return open_generator(storage.fetch(self.path), self.name)
 
 

@@ -78,6 +78,7 @@ class RealFrames:
     bench: bool
 
     def params(self, user: User) -> dict[str, Any]:
+        """Return the job parameters that name these sources, with each dataset at its current revision."""
         return {
             "datasets": snapshot_datasets(user, self.datasets),
             "cases": [str(case.pk) for case in self.cases],

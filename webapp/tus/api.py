@@ -111,6 +111,7 @@ class UploadViewSet(mixins.DestroyModelMixin, TeamViewSet):
         return super().get_queryset() if getattr(self, "swagger_fake_view", False) else get_user_uploads(self.user)
 
     def get_object(self) -> Upload:
+        """Return the upload. If its file is lost, delete the upload and raise Http404."""
         upload = super().get_object()
         if upload.is_lost:
             upload.delete()

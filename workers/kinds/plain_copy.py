@@ -26,5 +26,6 @@ def analysis_of(job: Job) -> Job:
 
 
 def plain_video(analysis: Job) -> PlainVideo:
+    """Read the analysis's recording, and return a writer of its redacted video with no overlay."""
     parts, options = load_inputs(analysis)
     return PlainVideo(make_plan(parts, replace(options, quick=False)), stored.report(analysis))

@@ -69,6 +69,7 @@ class Curves:
         return Curve(mean[:, 0] + (self._start_s or 0), low[:, column], mean[:, column], high[:, column])
 
     def _flush(self) -> None:
+        """Merge the buffered rows into each bin's minimum, maximum, sum and count."""
         if not self._buffer:
             return
         rows = np.array(self._buffer).reshape(-1, self._stats.shape[2])

@@ -31,7 +31,8 @@ SAVE_EVERY = 50  # frames
 
 
 @torch.no_grad()
-def translate_image(generator: nn.Module, rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def apply_generator(generator: nn.Module, rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Run a CycleGAN generator on an image and its instrument mask, and return the restyled RGB image."""
     channels = torch.from_numpy(as_channels(rgb, mask))[None].to(next(generator.parameters()).device)
     image = generator(*channels.split(3, dim=1))[0].permute(1, 2, 0)
     return ((image.clamp(-1, 1) + 1) * 127.5).round().byte().cpu().contiguous().numpy()
@@ -41,11 +42,11 @@ def cycle_sheet(generators: nn.ModuleDict, renders: Sequence[Sample]) -> bytes:
     """Return a JPEG with a row for each of the first renders: the render, its translation and its reconstruction."""
     tiles = []
     for render, mask in map(read_render, renders[:SHEET_ROWS]):
-        translation = translate_image(generators["to_real"], render, mask)
+        translation = apply_generator(generators["to_real"], render, mask)
         drop_reason = measure_fidelity(render, translation, mask).drop_reason
         title = f"dropped: {drop_reason}" if drop_reason else "translation"
         tiles += [add_title(render, "render"), add_title(translation, title)]
-        tiles.append(add_title(translate_image(generators["to_render"], translation, mask), "cycle"))
+        tiles.append(add_title(apply_generator(generators["to_render"], translation, mask), "cycle"))
     return contact_sheet(tiles, 3)
 
 
@@ -72,7 +73,7 @@ def translate_set(
     for index in range(len(measured), len(renders)):
         progress(index / len(renders))
         render, mask = read_render(renders[index])
-        translation = translate_image(generators["to_real"], render, mask)
+        translation = apply_generator(generators["to_real"], render, mask)
         measured.append(measure_fidelity(render, translation, mask))
         if not measured[-1].drop_reason:
             folder.add(index, translation, mask)

@@ -23,6 +23,7 @@ class Scene:
 
     @property
     def instrument(self) -> np.ndarray:
+        """The boolean instrument mask, which is empty if the frame has no instrument labels."""
         return self.labels["instrument"] == 1 if "instrument" in self.labels else np.zeros(self.shape, bool)
 
     def light(self) -> np.ndarray:

@@ -18,7 +18,7 @@ from ml.training.evaluation.comparison import compare
 from ml.training.evaluation.journal import Journal, frame_key
 from ml.training.evaluation.result import Evaluation
 from ml.training.evaluation.sheet import write_sheet
-from ml.training.evaluation.trial import Trial
+from ml.training.evaluation.trial import ModelScorer
 
 RESULT, SHEET = "evaluation.json", "worst.jpg"
 MAX_CASES_NAMED = 5
@@ -47,8 +47,8 @@ def evaluate(
     For each class, the baseline is the first model that segments it.
     """
     device = find_gpu()
-    trials = [
-        Trial(name, bundle, device, threads) for name, bundle in zip(_unique_names(bundles), bundles, strict=True)
+    scorers = [
+        ModelScorer(name, bundle, device, threads) for name, bundle in zip(_unique_names(bundles), bundles, strict=True)
     ]
     with resumable(out, work) as kept, staged(out) as folder:
         journal = Journal(kept)
@@ -56,13 +56,13 @@ def evaluate(
             progress(done / len(samples))
             rgb, labels = read_image(sample.image), sample.read_labels()
             key = frame_key(sample.image, labels)
-            for trial in trials:  # interleaved, so that machine load affects all timings equally
-                trial.add(sample, journal.recall(f"{trial.key} {key}", partial(trial.score, rgb, labels)))
-        if not any(trial.frames for trial in trials):
-            raise BadInput("; ".join(map(_no_labels_message, trials)))
-        evaluation = _build_evaluation(trials, samples, device)
+            for scorer in scorers:  # interleaved, so that machine load affects all timings equally
+                scorer.add(sample, journal.recall(f"{scorer.key} {key}", partial(scorer.score, rgb, labels)))
+        if not any(scorer.frames for scorer in scorers):
+            raise BadInput("; ".join(map(_no_labels_message, scorers)))
+        evaluation = _build_evaluation(scorers, samples, device)
         (folder / RESULT).write_text(evaluation.model_dump_json(indent=2) + "\n", "utf-8")
-        write_sheet(trials, folder / SHEET)
+        write_sheet(scorers, folder / SHEET)
         progress(1.0)
     return evaluation
 
@@ -74,32 +74,32 @@ def _unique_names(bundles: Sequence[Bundle]) -> Iterator[str]:
         yield bundle.label if uses[bundle.label] == 1 else f"{bundle.label} ({uses[bundle.label]})"
 
 
-def _build_evaluation(trials: Sequence[Trial], samples: Sequence[Sample], device: str | None) -> Evaluation:
+def _build_evaluation(scorers: Sequence[ModelScorer], samples: Sequence[Sample], device: str | None) -> Evaluation:
     comparisons = []
     for name in CLASSES:
-        scored = [trial for trial in trials if name in trial.frames]
-        comparisons += [compare(trial, scored[0], name) for trial in scored[1:]]
+        scored = [scorer for scorer in scorers if name in scorer.frames]
+        comparisons += [compare(scorer, scored[0], name) for scorer in scored[1:]]
     return Evaluation(
         frames=len(samples),
         cases=len({sample.case for sample in samples}),
         device=device or "cpu",
-        models=[trial.scores() for trial in trials],
+        models=[scorer.scores() for scorer in scorers],
         comparisons=comparisons,
-        warnings=list(_evaluation_warnings(trials, samples)),
+        warnings=list(_evaluation_warnings(scorers, samples)),
     )
 
 
-def _evaluation_warnings(trials: Sequence[Trial], samples: Sequence[Sample]) -> Iterator[str]:
-    for trial in trials:
-        card, seen = trial.bundle.card, trial.seen_cases()
-        if not trial.frames:
-            yield f"{_no_labels_message(trial)}."
+def _evaluation_warnings(scorers: Sequence[ModelScorer], samples: Sequence[Sample]) -> Iterator[str]:
+    for scorer in scorers:
+        card, seen = scorer.bundle.card, scorer.seen_cases()
+        if not scorer.frames:
+            yield f"{_no_labels_message(scorer)}."
         elif not card.trained_cases:
-            yield f"The card of {trial.name} lists no training cases, so it may have been trained on these."
+            yield f"The card of {scorer.name} lists no training cases, so it may have been trained on these."
         if seen:
-            yield f"{trial.name} was trained on {_format_cases(seen)}, so it scores higher here than on new cases."
-        if validated := trial.cases().intersection(card.validated_cases) - seen:
-            yield f"{trial.name} was validated on {_format_cases(validated)}, which may favour it a little."
+            yield f"{scorer.name} was trained on {_format_cases(seen)}, so it scores higher here than on new cases."
+        if validated := scorer.case_ids().intersection(card.validated_cases) - seen:
+            yield f"{scorer.name} was validated on {_format_cases(validated)}, which may favour it a little."
     if any(sample.synthetic for sample in samples):
         yield "Synthetic frames are among those scored, and say nothing of real ones."
 
@@ -108,5 +108,5 @@ def _format_cases(cases: set[str]) -> str:
     return f"{len(cases)} of the cases that it is scored on ({format_list(sorted(cases), MAX_CASES_NAMED)})"
 
 
-def _no_labels_message(trial: Trial) -> str:
-    return f"{trial.name} finds only {' and '.join(trial.bundle.card.classes)}, which none of these frames labels"
+def _no_labels_message(scorer: ModelScorer) -> str:
+    return f"{scorer.name} finds only {' and '.join(scorer.bundle.card.classes)}, which none of these frames labels"

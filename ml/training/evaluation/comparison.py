@@ -3,10 +3,10 @@
 from ml.classes import ClassName
 from ml.training.evaluation.intervals import MIN_CASES, dice_difference
 from ml.training.evaluation.result import Comparison, Verdict
-from ml.training.evaluation.trial import Trial, confusion_by_case
+from ml.training.evaluation.trial import ModelScorer, confusion_by_case
 
 
-def compare(model: Trial, baseline: Trial, name: ClassName) -> Comparison:
+def compare(model: ModelScorer, baseline: ModelScorer, name: ClassName) -> Comparison:
     ours, theirs = confusion_by_case(model.frames[name]), confusion_by_case(baseline.frames[name])
     seen = (model.seen_cases() | baseline.seen_cases()) & ours.keys()
     unseen = [(ours[case], theirs[case]) for case in ours if case not in seen]

@@ -13,7 +13,7 @@ from ml.classes import CLASSES, ClassName
 from ml.datasets.images import read_image
 from ml.datasets.sample import Sample
 from ml.segment.stills import segment_image
-from ml.training.evaluation.trial import WORST_FRAMES, Trial, worst
+from ml.training.evaluation.trial import WORST_FRAMES, ModelScorer, worst
 from ml.training.metrics import confusion
 
 IMAGE_SIZE = (320, 180)
@@ -23,10 +23,10 @@ PAPER, INK = (20, 20, 20), (235, 235, 235)
 FOUND, MISSED, FALSE = (86, 180, 233), (240, 228, 66), (213, 60, 0)  # distinct with any colour blindness
 
 
-def write_sheet(trials: Sequence[Trial], path: Path) -> None:
+def write_sheet(scorers: Sequence[ModelScorer], path: Path) -> None:
     sections = []
     for name in CLASSES:
-        if scored := [trial for trial in trials if name in trial.frames]:
+        if scored := [scorer for scorer in scorers if name in scorer.frames]:
             strips = [_draw_sample_row(sample, name, scored) for sample in _worst_samples(name, scored)]
             title = f"{name.capitalize()}: {'the worst frames' if strips else 'no pixel is wrong'}"
             sections.append(_draw_heading(title))
@@ -35,21 +35,21 @@ def write_sheet(trials: Sequence[Trial], path: Path) -> None:
     ImageOps.expand(_arrange_in_grid(sections, 1, 0), 2 * GAP, PAPER).save(path, quality=88, subsampling=0)
 
 
-def _worst_samples(name: ClassName, trials: Sequence[Trial]) -> list[Sample]:
+def _worst_samples(name: ClassName, scorers: Sequence[ModelScorer]) -> list[Sample]:
     """Return the worst frames, taking one from each model in turn."""
-    ranks = zip_longest(*(worst(trial.frames[name]) for trial in trials))
+    ranks = zip_longest(*(worst(scorer.frames[name]) for scorer in scorers))
     samples = {frame.sample.image: frame.sample for rank in ranks for frame in rank if frame}
     return list(samples.values())[:WORST_FRAMES]
 
 
-def _draw_sample_row(sample: Sample, name: ClassName, trials: Sequence[Trial]) -> Image.Image:
+def _draw_sample_row(sample: Sample, name: ClassName, scorers: Sequence[ModelScorer]) -> Image.Image:
     rgb, labels = read_image(sample.image), sample.read_labels()[name]
     tiles = [_captioned_tile(rgb, sample.name)]
-    for trial in trials:
-        mask = segment_image(trial.engine, rgb)[name]
+    for scorer in scorers:
+        mask = segment_image(scorer.engine, rgb)[name]
         counts = confusion(mask, labels)
         score = f"{100 * counts.fp / counts.pixels:.2f} % false" if counts.recall is None else f"Dice {counts.dice:.2f}"
-        tiles.append(_captioned_tile(_draw_error_overlay(rgb, mask, labels), f"{trial.name}: {score}"))
+        tiles.append(_captioned_tile(_draw_error_overlay(rgb, mask, labels), f"{scorer.name}: {score}"))
     return _arrange_in_grid(tiles, len(tiles), 2)
 
 

@@ -30,10 +30,11 @@ class Frame(NamedTuple):
 
     @property
     def wrong_share(self) -> float:
+        """The fraction of the labelled pixels that the model misclassified."""
         return (self.counts.fp + self.counts.fn) / self.counts.pixels
 
 
-class Trial:
+class ModelScorer:
     """Collects one model's pixel counts. It stores no masks, so a dataset of any size fits in memory."""
 
     def __init__(self, name: str, bundle: Bundle, device: str | None, threads: int) -> None:
@@ -58,12 +59,13 @@ class Trial:
             if counts.pixels:
                 self.frames.setdefault(name, []).append(Frame(sample, counts))
 
-    def cases(self) -> set[str]:
+    def case_ids(self) -> set[str]:
+        """Return the ids of the cases that have a scored frame."""
         return {frame.sample.case for frames in self.frames.values() for frame in frames}
 
     def seen_cases(self) -> set[str]:
         """Return the evaluated cases that the model was also trained on."""
-        return self.cases().intersection(self.bundle.card.trained_cases)
+        return self.case_ids().intersection(self.bundle.card.trained_cases)
 
     def scores(self) -> ModelScores:
         wall, cpu = (1000 * median(seconds) for seconds in zip(*self._seconds, strict=True))

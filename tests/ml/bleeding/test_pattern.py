@@ -1,7 +1,7 @@
 import pytest
 
 from ml.bleeding.observation import FrameFigures, Observation
-from ml.bleeding.pattern import Behaviour
+from ml.bleeding.pattern import PatternFeatures
 from ml.bleeding.stats import BloodStats
 
 
@@ -10,15 +10,15 @@ from ml.bleeding.stats import BloodStats
     [(0.789, 0.258, "unstable"), (0.690, 0.179, "unstable"), (0.882, 0.055, "coherent"), (0.856, 0.045, "coherent")],
 )
 def test_the_rule_fits_the_papers_examples(iou, ratio, pattern):
-    assert Behaviour(True, 1 / 25, iou, ratio).pattern == pattern
+    assert PatternFeatures(True, 1 / 25, iou, ratio).pattern == pattern
 
 
 def test_quick_steady_growth_is_not_unstable():
-    assert Behaviour(True, 1 / 12, 0.8, 0.2, setback=0).pattern == "coherent"
+    assert PatternFeatures(True, 1 / 12, 0.8, 0.2, setback=0).pattern == "coherent"
 
 
 def test_too_few_frames_a_second_give_no_pattern():
-    assert Behaviour(True, 1 / 3, 0.9, 0.05).pattern is None
+    assert PatternFeatures(True, 1 / 3, 0.9, 0.05).pattern is None
 
 
 def descriptors_of(areas):

@@ -94,7 +94,7 @@ def test_the_papers_recipe_has_its_settings_and_networks_that_learn():
 
 def test_the_small_generator_starts_by_changing_nothing_at_any_size():
     rgb, mask = material.frame(width=131, height=67)
-    assert (translate.translate_image(Generator(GAN_RECIPES.load("small").generator), rgb, mask) == rgb).all()
+    assert (translate.apply_generator(Generator(GAN_RECIPES.load("small").generator), rgb, mask) == rgb).all()
 
 
 def test_the_small_discriminators_learn_heads_on_an_encoder_that_stays_as_it_is():
@@ -120,7 +120,7 @@ def test_it_learns_the_real_instruments_colour_and_leaves_the_tissue():
         critic.extract_features = None  # or the result would depend on the default model's weights
     for step in range(70):
         learner.train_step(*(torch.tensor(as_channels(image, mask))[None] for image in (dark, light)), step)
-    change = translate.translate_image(learner.kept["to_real"], dark, mask).astype(int) - dark
+    change = translate.apply_generator(learner.kept["to_real"], dark, mask).astype(int) - dark
     assert change[mask > 0].mean() > 40
     assert np.abs(change[:5]).mean() < 12
 
@@ -159,10 +159,10 @@ def test_a_stopped_run_resumes_to_the_same_generator(renders, real, run, tmp_pat
 
 
 def test_frames_that_fail_are_dropped_and_counted_also_across_a_stop(renders, run, tmp_path, monkeypatch):
-    spoiled, original = translate.read_render(renders[1])[0], translate.translate_image
+    spoiled, original = translate.read_render(renders[1])[0], translate.apply_generator
     monkeypatch.setattr(translate, "SAVE_EVERY", 2)
     monkeypatch.setattr(
-        translate, "translate_image", lambda g, rgb, mask: original(g, rgb, mask) if (rgb != spoiled).any() else ~rgb
+        translate, "apply_generator", lambda g, rgb, mask: original(g, rgb, mask) if (rgb != spoiled).any() else ~rgb
     )
     bundle = open_generator(run / "generator.zip")
     with pytest.raises(Stop):

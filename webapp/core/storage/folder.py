@@ -41,6 +41,7 @@ class Folder:
             self.put(scratch / target.name)
 
     def fetch(self, path: Path) -> Path:
+        """Return the path, since the file is already local. Raises FileNotFoundError if it is missing."""
         path.stat()
         return path
 

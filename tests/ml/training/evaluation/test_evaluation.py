@@ -15,7 +15,7 @@ from ml.segment.card import InputSpec
 from ml.training.evaluation import RESULT, SHEET, evaluate, held_out
 from ml.training.evaluation.result import Evaluation
 from ml.training.evaluation.text import describe
-from ml.training.evaluation.trial import Trial
+from ml.training.evaluation.trial import ModelScorer
 from tests.ml.segment.toy_model import toy_model
 from trocar.cli import main
 
@@ -143,8 +143,8 @@ def test_a_stopped_evaluation_resumes_and_scores_mended_labels_again(tmp_path, f
     (journal,) = (tmp_path / "out" / UNFINISHED).iterdir()
     journal.write_bytes(journal.read_bytes() + b'\n["cut off')
     write_frame(tmp_path / "set", "a__0", left=18, missed=8)
-    scored, score = [], Trial.score
-    monkeypatch.setattr(Trial, "score", lambda *arguments: scored.append(1) or score(*arguments))
+    scored, score = [], ModelScorer.score
+    monkeypatch.setattr(ModelScorer, "score", lambda *arguments: scored.append(1) or score(*arguments))
 
     resumed = run(tmp_path, bundle, model(tmp_path / "other", sharp=False)).models[0].classes
 
