@@ -14,7 +14,7 @@ from ml.datasets.images import read_image, size_and_orientation
 from ml.datasets.label_mapping import classes_among
 from ml.datasets.sample import ExportFrame, Sample
 from ml.datasets.splits import METADATA_FILE, Provenance, background_cases_of
-from ml.datasets.tree import fold_case
+from ml.datasets.tree import caseless_key
 from ml.errors import BadInput
 from ml.files import scratch_in
 from ml.progress import Progress, no_progress, sub_progress
@@ -71,10 +71,10 @@ def _export_names(samples: Sequence[Sample]) -> Iterator[str]:
         stem = PurePosixPath(sample.name).stem.removeprefix(f"{sample.case}__")
         folder = f"{_sanitise_name(sample.source)}/" if several and sample.source else ""
         name = base = f"{folder}{_sanitise_name(sample.case)}__{_sanitise_name(stem)}"
-        while fold_case(name) in taken:
-            taken[fold_case(base)] += 1
-            name = f"{base}-{taken[fold_case(base)]}"
-        taken[fold_case(name)] = 1
+        while caseless_key(name) in taken:
+            taken[caseless_key(base)] += 1
+            name = f"{base}-{taken[caseless_key(base)]}"
+        taken[caseless_key(name)] = 1
         yield name
 
 

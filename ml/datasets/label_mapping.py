@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from ml.classes import CLASSES, ClassName
 from ml.datasets.options import DatasetOptions, Target
-from ml.datasets.tree import fold_case
+from ml.datasets.tree import caseless_key
 from ml.errors import BadInput, Option
 
 WHOLE_NAMES: dict[Target, str] = {
@@ -27,7 +27,7 @@ WILDCARD = "*"
 
 def normalise_label(name: str) -> str:
     """Normalise a label name for comparison: fold its case, and turn separators into single spaces."""
-    return " ".join(fold_case(name).replace("_", " ").replace("-", " ").split())
+    return " ".join(caseless_key(name).replace("_", " ").replace("-", " ").split())
 
 
 def default_target(name: str) -> Target | None:

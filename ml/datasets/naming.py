@@ -11,7 +11,7 @@ from unicodedata import normalize
 from ml.datasets.frames import Frame
 from ml.datasets.options import DatasetOptions
 from ml.datasets.sample import Split
-from ml.datasets.tree import fold_case
+from ml.datasets.tree import caseless_key
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 # A UUID, a hash or a timestamp, or a longer random key. Label Studio writes both `HASH-` and `HASH__`.
@@ -116,8 +116,8 @@ def infer_cases_and_splits(
             "frame": frame.image.name.rpartition(".")[0],
         }[options.cases]
         case = case or (f"{set_name} {split}" if split and not _parse_split(set_name) else set_name)
-        case = spellings.setdefault(fold_case(case), normalize("NFC", case))  # macOS decomposes accented letters
-        folded = [*map(fold_case, folders), fold_case(case)]
-        source = "".join(folders[: folded.index(fold_case(case))][-1:])  # the folder directly above the case's
+        case = spellings.setdefault(caseless_key(case), normalize("NFC", case))  # macOS decomposes accented letters
+        folded = [*map(caseless_key, folders), caseless_key(case)]
+        source = "".join(folders[: folded.index(caseless_key(case))][-1:])  # the folder directly above the case's
         placed.append((case, source, None if options.resplit else split))
     return placed

@@ -22,13 +22,15 @@ Key = tuple[str, ...]
 """A path inside the dataset, normalised so that names are equal if Windows or macOS treats them as equal."""
 
 
-def fold_case(text: str) -> str:
+def caseless_key(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
 def key_of(name: str) -> Key:
     """Convert a path from an annotation file to a lookup key, dropping `.` and `..`."""
-    return tuple(part for part in fold_case(name).strip().replace("\\", "/").split("/") if part not in ("", ".", ".."))
+    return tuple(
+        part for part in caseless_key(name).strip().replace("\\", "/").split("/") if part not in ("", ".", "..")
+    )
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class File:
     @cached_property
     def key(self) -> Key:
         """Return the path's components, case-folded for comparison."""
-        return tuple(fold_case(self.name).split("/"))
+        return tuple(caseless_key(self.name).split("/"))
 
     @property
     def folder(self) -> Key:
@@ -157,7 +159,7 @@ class Tree:
         if prefix.count("/") > MAX_DEPTH:
             raise BadInput(f"{prefix[:80]}…: over {MAX_DEPTH} folders deep")
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            names = fold_case(entry.name), fold_case(prefix + entry.name)
+            names = caseless_key(entry.name), caseless_key(prefix + entry.name)
             if is_clutter(entry.name) or any(fnmatchcase(name, rule) for rule in self._exclude for name in names):
                 continue
             path, name = folder / entry.name, prefix + os.fsencode(entry.name).decode(errors="backslashreplace")

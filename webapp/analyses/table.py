@@ -91,7 +91,7 @@ def _comments_by_case(jobs: Sequence[Job]) -> dict[UUID | None, list[Remark]]:
 
 
 def _case_columns(job: Job, models: Sequence[ModelVersion]) -> Row:
-    """Return the columns that identify a case and its analysis."""
+    """Return the columns that describe a case, its analysis and models, and its overall finding."""
     case, findings = cast(Case, job.case), getattr(job, "findings", None)
     return {
         "case": str(case.pk),

@@ -62,7 +62,10 @@ def edit(user: User, analysis: Job, hide: Sequence[Redaction], restore: Sequence
     _restart_unfinished(case)
     hide_in_copies(analysis, hide)
     first, *others = findings.analyses(case)
-    return [_redraw(user, first, _frame_ids_within(case, restore)), *(_redraw(user, other) for other in others)]
+    return [
+        _queue_redraw(user, first, _frame_ids_within(case, restore)),
+        *(_queue_redraw(user, other) for other in others),
+    ]
 
 
 @transaction.atomic
@@ -70,7 +73,7 @@ def queue_text_redaction(user: User, case: Case) -> list[Job]:
     """Queue a redaction job for each analysis whose text was never checked, or whose images are still withheld."""
     analyses = findings.analyses(_lock(case))
     return [
-        job if (job := unfinished_job(analysis)) and job.is_active else _redraw(user, analysis)
+        job if (job := unfinished_job(analysis)) and job.is_active else _queue_redraw(user, analysis)
         for analysis in analyses
         if analysis.pictures_withheld or is_unchecked(analysis)
     ]
@@ -130,8 +133,8 @@ def _restart_unfinished(case: Case) -> None:
             jobs.restart(job)
 
 
-def _redraw(user: User, analysis: Job, frames_to_retake: Sequence[str] = ()) -> Job:
-    """Withhold an analysis's images, and return the job that redraws them."""
+def _queue_redraw(user: User, analysis: Job, frames_to_retake: Sequence[str] = ()) -> Job:
+    """Withhold and delete an analysis's images and videos, and return the job that makes them again."""
     analysis.pictures_withheld = True
     analysis.save(update_fields=["pictures_withheld"])
     storage.remove_outputs(analysis, DRAWN_FILES)

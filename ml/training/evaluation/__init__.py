@@ -48,7 +48,8 @@ def evaluate(
     """
     device = find_gpu()
     scorers = [
-        ModelScorer(name, bundle, device, threads) for name, bundle in zip(_unique_names(bundles), bundles, strict=True)
+        ModelScorer(name, bundle, device, threads)
+        for name, bundle in zip(_numbered_labels(bundles), bundles, strict=True)
     ]
     with resumable(out, work) as kept, staged(out) as folder:
         journal = Journal(kept)
@@ -67,7 +68,8 @@ def evaluate(
     return evaluation
 
 
-def _unique_names(bundles: Sequence[Bundle]) -> Iterator[str]:
+def _numbered_labels(bundles: Sequence[Bundle]) -> Iterator[str]:
+    """Yield each bundle's label, with a number added to repeats."""
     uses: Counter[str] = Counter()
     for bundle in bundles:
         uses[bundle.label] += 1
