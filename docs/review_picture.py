@@ -27,7 +27,12 @@ def take_screenshot(site: Served, video: Path) -> bytes:
     site.post("comments", json={"case": case["id"], "episode": episode["episode"], "text": "Keep for teaching."})
     moment_s = 0.3 * episode["start_s"] + 0.7 * episode["end_s"]
 
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=shutil.which("chromium")) as app:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(
+            executable_path=shutil.which("chromium-headless-shell") or shutil.which("chromium")
+        ) as app,
+    ):
         page = app.new_page(viewport=WINDOW, locale="en-GB")
         page.set_default_timeout(TIMEOUT_MS)
         page.goto(f"{site.url}/login/")
