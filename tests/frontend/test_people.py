@@ -60,7 +60,7 @@ def test_a_colleague_is_added_makes_a_token_and_is_deactivated(site, visit):
     check_page(ada, "people-edit")
     dialog.get_by_role("checkbox", name="Active").uncheck()
     dialog.get_by_role("button", name="Save").click()
-    expect(ada.get_by_role("region", name="People")).to_contain_text("Deactivated")
+    expect(ada.get_by_role("row", name="noor")).to_contain_text("Deactivated")
     assert script.get(f"{site.url}/api/v1/cases/").status_code == 401
     check_page(ada, "people")
 
