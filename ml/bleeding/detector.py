@@ -49,12 +49,15 @@ class _Track:
             self.dose += sample.fresh * sample.interval_s
             self.active_s += sample.interval_s
 
-    def extend(self, end_s: float, *evidence: Evidence) -> None:
-        """Move the end on, add evidence, and update the score."""
+    def extend(self, end_s: float) -> None:
+        self.set(end_s=max(self.episode.end_s, end_s))
+
+    def rescore(self, *evidence: Evidence) -> None:
+        """Add any new evidence, and update the score."""
         evidence = tuple(dict.fromkeys([*self.episode.evidence, *evidence]))
         weight = self.dose / LIKELY_DOSE + self.novelty * min(self.active_s / APPEARED_S, 1)
         weight += ("spreading" in evidence) + ("flooded" in evidence)
-        self.set(end_s=max(self.episode.end_s, end_s), evidence=evidence, score=weight / (weight + 1))
+        self.set(evidence=evidence, score=weight / (weight + 1))
 
 
 class EpisodeDetector:
@@ -111,7 +114,9 @@ class EpisodeDetector:
             floor = max(floor, SUSTAIN * track.dose / (track.active_s or 1))
             if level >= floor and (sample.changing or track.place is None):
                 track.add(sample)
-                track.extend(sample.time_s if sample.fresh >= floor else track.episode.end_s)
+                track.rescore()
+                if sample.fresh >= floor:
+                    track.extend(sample.time_s)
 
     def _weigh_evidence(self, onset: Sample, level: float, recent: list[Sample]) -> _Track | None:
         """Add the present evidence to the open episode, or start one with it. Returns that episode's track."""
@@ -131,7 +136,7 @@ class EpisodeDetector:
             track.novelty = max(0, 1 - baseline / self._thresholds.fresh)
             if not track.episode.source and onset.source is not None:
                 track.set(source=self._grid.geometry.to_display(*onset.source.tolist()))
-        track.extend(track.episode.end_s, *evidence)
+        track.rescore(*evidence)
         return track
 
     def _baseline(self) -> float:
@@ -178,7 +183,8 @@ class EpisodeDetector:
             track.place, track.spread_s = spread.place, max(track.spread_s, spread.end_s)
         if spread.end_s > track.episode.end_s:
             track.controlled, self._moved_s = False, max(self._moved_s, spread.end_s)
-        track.extend(spread.end_s, "spreading")
+        track.extend(spread.end_s)
+        track.rescore("spreading")
 
     def _is_fresh(self, spread: Spread) -> bool:
         """Return whether fresh blood rose during a spread. Stains and shadows seem to spread when tissue moves."""
