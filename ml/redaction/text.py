@@ -63,7 +63,7 @@ def find_text(rgb: np.ndarray) -> list[Box]:
 
 
 def _detect(mean: np.ndarray, samples: Sequence[np.ndarray], known: Sequence[Box]) -> list[Box]:
-    """Return the boxes of the captions that the detector finds. One in a known box needs no confirmation.
+    """Return the boxes of the captions in a mean frame. A line inside a `known` box is accepted without checks.
 
     The surroundings of a new caption are searched again at full size, for the rest of it and for lines next to it.
     """

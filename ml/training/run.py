@@ -121,7 +121,7 @@ def _disable_opencv_threads(loader: int) -> None:
 
 
 def _validate_and_keep(learner: Learner, val: Frames, history: History, rate: float, out: Path) -> None:
-    """Validate, and keep these weights if the recipe keeps the last or they are the best so far."""
+    """Score and log the current weights. Keep them if they score best so far, or if the recipe keeps the last."""
     learner.check_finite(history.step)
     training = learner.recipe.training
     scores, val_loss = _validate(learner, val, out)

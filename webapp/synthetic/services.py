@@ -146,7 +146,7 @@ def start_translation(user: User, name: str, renders: Dataset, generator: Genera
 def start_adaptation(
     user: User, real: RealFrames, name: str, settings: RenderSettings, meshes: list[Mesh], gan_recipe: str, recipe: str
 ) -> Job:
-    """Queue one job for all the steps. Its model also learns from the labels of the real datasets."""
+    """Queue a job that renders frames, translates them with a CycleGAN, and trains on them and the real datasets."""
     with real.open(user) as sources:
         params = _render_params(settings, meshes, sources)
         params |= _gan_params(gan_recipe, (settings.width, settings.height), sources)
